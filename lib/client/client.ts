@@ -1,0 +1,47 @@
+import { endpoints, logEndpoint } from "../model/endpoints.js";
+import { logHeaders } from "../model/run.js";
+import {
+  type CallOptions,
+  type Calls,
+  type ClientOptions,
+  createCalls,
+  send,
+} from "./transport.js";
+
+export interface LogPage {
+  readonly text: string;
+  readonly nextOffset: number;
+  /** The run has ended and there is no more. */
+  readonly complete: boolean;
+}
+
+export type Client = Calls<typeof endpoints> & {
+  readLog(runId: string, offset?: number, options?: CallOptions): Promise<LogPage>;
+};
+
+/** A client with one method for each call of the HTTP API. Failures throw an `ApiError`. */
+export function createClient(client: ClientOptions): Client {
+  return {
+    ...createCalls(client, endpoints),
+    async readLog(runId, offset = 0, options = {}) {
+      const { text, headers } = await send(client, logEndpoint, runId, { offset }, options);
+      return {
+        text,
+        nextOffset: Number(headers.get(logHeaders.nextOffset) ?? offset),
+        complete: headers.get(logHeaders.complete) === "true",
+      };
+    },
+  };
+}
+
+/** Every item of a list: `paginate((cursor) => client.listRuns({ cursor }))`. */
+export async function* paginate<T>(
+  list: (cursor: string | undefined) => Promise<{ items: T[]; nextCursor: string | null }>,
+): AsyncGenerator<T> {
+  let cursor: string | undefined;
+  do {
+    const page = await list(cursor);
+    yield* page.items;
+    cursor = page.nextCursor ?? undefined;
+  } while (cursor !== undefined);
+}

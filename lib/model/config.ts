@@ -1,0 +1,216 @@
+/**
+ * The config, as `wakelock.yaml` has it and as it is stored. Parsing fills in defaults and nothing
+ * else, so a parsed config parses to itself. The CLI makes paths absolute before it applies one.
+ */
+import * as z from "zod";
+import { durationPattern, toMs } from "./duration.js";
+import { LongText, Name } from "./fields.js";
+
+function duration(least: string, most = "365d") {
+  const advice = "must be a duration with a unit, such as 90s, 2m or 1h";
+  return z
+    .string(advice)
+    .regex(durationPattern, { error: advice, abort: true })
+    .refine((text) => toMs(text) >= toMs(least), `must be at least ${least}`)
+    .refine((text) => toMs(text) <= toMs(most), `must be at most ${most}`);
+}
+
+const Text = z.string().min(1, "must not be empty");
+const ShellCommand = Text.describe("A command line for /bin/sh");
+const Argv = z.array(z.string(), "must be a list of arguments, such as [npm, run, lint]");
+const RunLimit = z.int().min(1).max(1_000);
+const VariableName = z.string().regex(/^[A-Za-z_]\w*$/, "must be a valid variable name");
+
+export const WorkspaceMode = z.enum(["isolated_workspace", "shared_workspace"]);
+export type WorkspaceMode = z.infer<typeof WorkspaceMode>;
+
+export const Concurrency = z.enum(["auto", "serialize", "allow", "exclusive"]);
+export type Concurrency = z.infer<typeof Concurrency>;
+
+export const Budget = z
+  .strictObject({
+    monthlyUsd: z.number().min(0).optional(),
+    monthlyTokens: z.int().min(0).optional(),
+    monthlyRuns: z.int().min(0).optional(),
+  })
+  .describe("Limits for each UTC month");
+export type Budget = z.infer<typeof Budget>;
+
+export const EnvBinding = z.union(
+  [z.string(), z.strictObject({ secret: Text }), z.strictObject({ fromEnv: VariableName })],
+  "must be a quoted string, { secret: NAME } or { fromEnv: NAME }",
+);
+export type EnvBinding = z.infer<typeof EnvBinding>;
+
+export const Settings = z.strictObject({
+  lease: duration("3s", "1h").default("2m").describe("How long a silent runner keeps its runs"),
+  staleAfter: duration("1s").default("1h").describe("Silence after which a holder is stale"),
+  enableIsolatedWorkspaces: z.boolean().default(true),
+  enableIsolatedWorkspacesByDefault: z.boolean().default(true),
+  forceKubernetes: Name.optional().describe("Every run goes to this environment"),
+  worktreeExecutionCutoff: z.iso
+    .datetime({ offset: true, error: "must be a time such as 2026-01-31T09:00:00Z" })
+    .optional()
+    .describe("Issues older than this run only when a person asks"),
+  worktreeRetention: duration("1s").default("7d").describe("From closing to a worktree's removal"),
+  retention: duration("1d", "3650d").default("90d").describe("Of finished runs"),
+  logRetention: duration("1d", "3650d").default("30d"),
+  unattendedRunsPerIssue: z.int().min(1).default(10),
+  unattendedRunsPerFamily: z.int().min(1).default(100),
+  budget: Budget.optional(),
+  webhookUrl: z
+    .url({ protocol: /^https?$/ })
+    .optional()
+    .describe("Told of notices, failed logins, budget warnings and offline runners"),
+});
+
+export const EnvironmentKind = z.enum(["local", "ssh", "sandbox", "plugin", "kubernetes"]);
+export type EnvironmentKind = z.infer<typeof EnvironmentKind>;
+
+export const Environment = z.strictObject({
+  kind: EnvironmentKind,
+  maxConcurrentRuns: RunLimit.default(8),
+  volume: Text.max(200).optional().describe("Names a file system that machines share"),
+  host: Text.optional().describe("ssh: the destination, as ssh takes it"),
+  sshArgs: Argv.optional().describe("ssh: more arguments for ssh"),
+  remoteCommand: Argv.min(1).optional().describe("ssh: how to start wakelock on the host"),
+  remoteData: Text.optional().describe("ssh: the runner's data directory on the host"),
+  launcher: Argv.min(1).optional().describe("plugin: the command that wraps the agent"),
+  stopCommand: Argv.min(1).optional().describe("plugin: ends what the launcher started elsewhere"),
+  network: z.boolean().optional().describe("sandbox: false cuts the agent off the network"),
+  readOnlyPaths: z.array(Text).optional().describe("sandbox: more paths that the agent may read"),
+});
+export type Environment = z.infer<typeof Environment>;
+
+export const Account = z.strictObject({
+  quotaHook: ShellCommand.optional().describe("Runs when the gate closes; success reopens it"),
+});
+
+export const Agent = z.strictObject({
+  adapter: z.enum(["claude", "codex", "process"]),
+  command: Argv.min(1).optional().describe("Required for the process adapter"),
+  args: Argv.default([]).describe("Added to the adapter's own arguments"),
+  environment: Name.default("local"),
+  account: Name.optional(),
+  instructions: z
+    .union([Text, z.strictObject({ text: LongText })])
+    .optional()
+    .describe("A file, which is read when the config is applied, or { text }"),
+  model: Text.optional(),
+  maxTurns: z.int().min(1).optional(),
+  isolation: z.enum(["shared", "workspace", "run"]).default("shared"),
+  canDelegateTo: z.array(Name).default([]).describe("Agents that its runs may assign and mention"),
+  permissions: z.enum(["edit", "full"]).default("edit"),
+  maxConcurrentRuns: RunLimit.default(4),
+  timeout: duration("1s", "7d").default("4h"),
+  stopGrace: duration("0s", "1h").default("10s").describe("Between SIGTERM and SIGKILL"),
+  heartbeat: duration("1s").optional().describe("How often to look in the agent's inbox"),
+  env: z.record(VariableName, EnvBinding).default({}),
+  budget: Budget.optional(),
+});
+export type Agent = z.infer<typeof Agent>;
+
+export const WorkspaceStrategy = z.strictObject({
+  type: z.literal("git_worktree").default("git_worktree"),
+  baseRef: Text.optional().describe("By default the remote's default branch, else HEAD"),
+  branchTemplate: Text.max(200).default("{{issue.identifier}}-{{slug}}"),
+  worktreeParentDir: Text.optional(),
+  provisionCommand: ShellCommand.optional(),
+  finishCommand: ShellCommand.optional(),
+  teardownCommand: ShellCommand.optional(),
+  commandTimeout: duration("1s", "1d").default("15m").describe("For each of the three commands"),
+});
+export type WorkspaceStrategy = z.infer<typeof WorkspaceStrategy>;
+
+export const Service = z.strictObject({
+  command: ShellCommand.describe("Gets a free port in $PORT"),
+  readyPath: z.string().startsWith("/").optional().describe("By default, ready once it listens"),
+  readyTimeout: duration("1s", "1h").default("1m"),
+});
+export type Service = z.infer<typeof Service>;
+
+export const Project = z.strictObject({
+  workspace: z
+    .strictObject({
+      cwd: Text.optional(),
+      repoUrl: Text.optional().describe("Cloned by a runner that has no checkout"),
+    })
+    .optional(),
+  executionWorkspacePolicy: z
+    .strictObject({
+      defaultMode: WorkspaceMode.optional(),
+      sharedWorkspaceConcurrency: Concurrency.optional(),
+      workspaceStrategy: WorkspaceStrategy.optional(),
+    })
+    .optional(),
+  trust: z.enum(["trusted", "untrusted"]).default("trusted"),
+  services: z.record(Name, Service).default({}),
+  budget: Budget.optional(),
+  github: z
+    .strictObject({
+      repo: z.string().regex(/^[\w.-]+\/[\w.-]+$/, "must be owner/name"),
+      label: Text.default("wakelock"),
+      assignee: Name.describe("The agent that gets the labelled issues"),
+      apiUrl: z.url({ protocol: /^https?$/ }).default("https://api.github.com"),
+      pollEvery: duration("1s", "1d").default("1m"),
+    })
+    .optional(),
+});
+export type Project = z.infer<typeof Project>;
+
+/** The shape alone. `checkConfig` holds the rules that span keys. */
+export const Config = z.strictObject({
+  $schema: z.string().optional(),
+  directory: Text.optional().describe("Where quota hooks run. By default, the config's folder"),
+  settings: Settings.prefault({}),
+  environments: z.record(Name, Environment).prefault({ local: { kind: "local" } }),
+  accounts: z.record(Name, Account).default({}),
+  agents: z.record(Name, Agent).default({}),
+  projects: z.record(Name, Project).default({}),
+});
+export type Config = z.infer<typeof Config>;
+export type ConfigInput = z.input<typeof Config>;
+
+export function configJsonSchema(): object {
+  return z.toJSONSchema(Config, { io: "input" });
+}
+
+/** The environment that an agent's runs go to, after `forceKubernetes`. */
+export function environmentOf(config: Config, agent: Agent): string {
+  return config.settings.forceKubernetes ?? agent.environment;
+}
+
+/** The agent's account. By default there is one for each adapter and environment. */
+export function accountOf(config: Config, agent: Agent): string {
+  return agent.account ?? `${agent.adapter}-${environmentOf(config, agent)}`;
+}
+
+/** Every account, declared or implied. */
+export function accountsOf(config: Config): string[] {
+  const implied = Object.values(config.agents).map((agent) => accountOf(config, agent));
+  return [...new Set([...Object.keys(config.accounts), ...implied])];
+}
+
+/** Whether runs there are confined, and so cannot share a folder with another run. */
+export function isConfined(kind: EnvironmentKind): boolean {
+  return kind !== "local" && kind !== "ssh";
+}
+
+/** The mode of a project's issues, unless they set their own. */
+export function defaultModeOf(config: Config, project: Project | undefined): WorkspaceMode {
+  const policy = project?.executionWorkspacePolicy;
+  if (policy?.defaultMode) return policy.defaultMode;
+  const { enableIsolatedWorkspaces, enableIsolatedWorkspacesByDefault } = config.settings;
+  const byDefault = enableIsolatedWorkspaces && enableIsolatedWorkspacesByDefault;
+  return byDefault && project?.workspace && !policy ? "isolated_workspace" : "shared_workspace";
+}
+
+export function defaultConcurrencyOf(project: Project | undefined): Concurrency {
+  return project?.executionWorkspacePolicy?.sharedWorkspaceConcurrency ?? "auto";
+}
+
+const defaultStrategy = WorkspaceStrategy.parse({});
+
+export function strategyOf(project: Project | undefined): WorkspaceStrategy {
+  return project?.executionWorkspacePolicy?.workspaceStrategy ?? defaultStrategy;
+}

@@ -1,0 +1,312 @@
+/** The public HTTP calls. The routes, the client and the OpenAPI document all come from here. */
+import * as z from "zod";
+import { PageQuery, page } from "./fields.js";
+import * as issue from "./issue.js";
+import { QueueName } from "./messages.js";
+import * as operations from "./operations.js";
+import { RunQuery, RunView } from "./run.js";
+import { WakeRequest, WakeView } from "./wake.js";
+
+/** A token's role, or `run` for a run's own token, which the steps restrict further. */
+export type Audience = operations.Role | "run";
+
+export interface Endpoint {
+  readonly summary: string;
+  readonly method: "GET" | "POST" | "PUT" | "PATCH" | "DELETE";
+  /** It has at most one `{parameter}`. */
+  readonly path: string;
+  readonly roles: readonly Audience[];
+  /** The query of a GET, else the body. */
+  readonly input: z.ZodType;
+  readonly reply: z.ZodType;
+  readonly status?: 201 | 202;
+}
+
+const admins = ["admin"] as const;
+const operators = [...admins, "operator"] as const;
+const readers = [...operators, "viewer"] as const;
+
+export const Nothing = z.strictObject({});
+
+export const endpoints = {
+  createIssue: {
+    summary: "Create an issue, and wake its assignee",
+    method: "POST",
+    path: "/v1/issues",
+    roles: [...operators, "run"],
+    input: issue.IssueRequest,
+    reply: issue.IssueView,
+    status: 201,
+  },
+  listIssues: {
+    summary: "List issues, newest first",
+    method: "GET",
+    path: "/v1/issues",
+    roles: [...readers, "run"],
+    input: issue.IssueQuery,
+    reply: page(issue.IssueSummary),
+  },
+  getIssue: {
+    summary: "Read an issue, by UUID or identifier",
+    method: "GET",
+    path: "/v1/issues/{issue}",
+    roles: [...readers, "run"],
+    input: Nothing,
+    reply: issue.IssueView,
+  },
+  updateIssue: {
+    summary: "Change an issue",
+    method: "PATCH",
+    path: "/v1/issues/{issue}",
+    roles: [...operators, "run"],
+    input: issue.IssueUpdate,
+    reply: issue.IssueView,
+  },
+  retryIssue: {
+    summary: "Clear an issue's notice and wake its assignee",
+    method: "POST",
+    path: "/v1/issues/{issue}/retry",
+    roles: operators,
+    input: Nothing,
+    reply: WakeView,
+    status: 202,
+  },
+  holdIssue: {
+    summary: "Keep an issue and its descendants from starting",
+    method: "PUT",
+    path: "/v1/issues/{issue}/hold",
+    roles: operators,
+    input: z.strictObject({ reason: z.string().max(200).optional() }),
+    reply: issue.IssueView,
+  },
+  releaseIssue: {
+    summary: "Lift a hold",
+    method: "DELETE",
+    path: "/v1/issues/{issue}/hold",
+    roles: operators,
+    input: Nothing,
+    reply: issue.IssueView,
+  },
+  explainIssue: {
+    summary: "Follow an issue's waits to their cause",
+    method: "GET",
+    path: "/v1/issues/{issue}/why",
+    roles: readers,
+    input: Nothing,
+    reply: operations.WhyView,
+  },
+  createComment: {
+    summary: "Comment, and wake the assignee and each @agent",
+    method: "POST",
+    path: "/v1/issues/{issue}/comments",
+    roles: [...operators, "run"],
+    input: issue.CommentRequest,
+    reply: issue.CommentView,
+    status: 201,
+  },
+  listComments: {
+    summary: "List comments, oldest first",
+    method: "GET",
+    path: "/v1/issues/{issue}/comments",
+    roles: [...readers, "run"],
+    input: PageQuery,
+    reply: page(issue.CommentView),
+  },
+  createWake: {
+    summary: "Wake an agent",
+    method: "POST",
+    path: "/v1/wakes",
+    roles: operators,
+    input: WakeRequest,
+    reply: WakeView,
+    status: 202,
+  },
+  getWake: {
+    summary: "Read a wake's outcome",
+    method: "GET",
+    path: "/v1/wakes/{id}",
+    roles: readers,
+    input: Nothing,
+    reply: WakeView,
+  },
+  listRuns: {
+    summary: "List runs, newest first",
+    method: "GET",
+    path: "/v1/runs",
+    roles: readers,
+    input: RunQuery,
+    reply: page(RunView),
+  },
+  getRun: {
+    summary: "Read a run",
+    method: "GET",
+    path: "/v1/runs/{id}",
+    roles: [...readers, "run"],
+    input: Nothing,
+    reply: RunView,
+  },
+  cancelRun: {
+    summary: "Cancel a run. A live one keeps its locks until its processes are gone",
+    method: "POST",
+    path: "/v1/runs/{id}/cancel",
+    roles: operators,
+    input: Nothing,
+    reply: RunView,
+  },
+  getStatus: {
+    summary: "Runners, live and waiting runs, gates and spend",
+    method: "GET",
+    path: "/v1/status",
+    roles: readers,
+    input: Nothing,
+    reply: operations.StatusView,
+  },
+  listAgents: {
+    summary: "List agents",
+    method: "GET",
+    path: "/v1/agents",
+    roles: readers,
+    input: Nothing,
+    reply: page(operations.AgentView),
+  },
+  listProjects: {
+    summary: "List projects, with their effective policy",
+    method: "GET",
+    path: "/v1/projects",
+    roles: readers,
+    input: Nothing,
+    reply: page(operations.ProjectView),
+  },
+  pause: {
+    summary: "Keep new runs from starting",
+    method: "POST",
+    path: "/v1/pause",
+    roles: operators,
+    input: operations.PauseRequest,
+    reply: operations.PausesView,
+  },
+  resume: {
+    summary: "Lift a pause",
+    method: "POST",
+    path: "/v1/resume",
+    roles: operators,
+    input: operations.PauseRequest,
+    reply: operations.PausesView,
+  },
+  listAccounts: {
+    summary: "List accounts and their gates",
+    method: "GET",
+    path: "/v1/accounts",
+    roles: readers,
+    input: Nothing,
+    reply: page(operations.AccountView),
+  },
+  getAccount: {
+    summary: "Read an account's gate",
+    method: "GET",
+    path: "/v1/accounts/{id}",
+    roles: readers,
+    input: Nothing,
+    reply: operations.AccountView,
+  },
+  reopenAccount: {
+    summary: "Reopen a closed gate. One probe run goes first",
+    method: "POST",
+    path: "/v1/accounts/{id}/reopen",
+    roles: operators,
+    input: Nothing,
+    reply: operations.AccountView,
+  },
+  listWorkspaces: {
+    summary: "List worktrees, newest first",
+    method: "GET",
+    path: "/v1/workspaces",
+    roles: readers,
+    input: PageQuery,
+    reply: page(operations.WorkspaceView),
+  },
+  pruneWorkspace: {
+    summary: "Remove a worktree whose issues are all closed, saving its work first",
+    method: "POST",
+    path: "/v1/workspaces/{id}/prune",
+    roles: operators,
+    input: Nothing,
+    reply: operations.WorkspaceView,
+    status: 202,
+  },
+  listDeadLetters: {
+    summary: "List dead letters",
+    method: "GET",
+    path: "/v1/dead-letters",
+    roles: operators,
+    input: Nothing,
+    reply: page(operations.DeadLetterView),
+  },
+  redriveDeadLetters: {
+    summary: "Send dead letters back to their queues",
+    method: "POST",
+    path: "/v1/dead-letters/redrive",
+    roles: operators,
+    input: z.strictObject({ queue: QueueName.optional() }),
+    reply: z.object({ moved: z.number() }),
+  },
+  getConfig: {
+    summary: "Read the config",
+    method: "GET",
+    path: "/v1/config",
+    roles: admins,
+    input: Nothing,
+    reply: operations.ConfigView,
+  },
+  applyConfig: {
+    summary: "Replace the config",
+    method: "PUT",
+    path: "/v1/config",
+    roles: admins,
+    input: operations.ApplyRequest,
+    reply: operations.ApplyReply,
+  },
+  createToken: {
+    summary: "Create a token. Only this reply shows it",
+    method: "POST",
+    path: "/v1/tokens",
+    roles: admins,
+    input: operations.TokenRequest,
+    reply: operations.TokenView.extend({ token: z.string() }),
+    status: 201,
+  },
+  listTokens: {
+    summary: "List tokens",
+    method: "GET",
+    path: "/v1/tokens",
+    roles: admins,
+    input: PageQuery,
+    reply: page(operations.TokenView),
+  },
+  revokeToken: {
+    summary: "Revoke a token",
+    method: "DELETE",
+    path: "/v1/tokens/{id}",
+    roles: admins,
+    input: Nothing,
+    reply: operations.TokenView,
+  },
+  getCaller: {
+    summary: "Say whose token this is",
+    method: "GET",
+    path: "/v1/caller",
+    roles: [...readers, "runner", "run"],
+    input: Nothing,
+    reply: operations.CallerView,
+  },
+} as const satisfies Record<string, Endpoint>;
+
+/** Apart from the others because its reply is plain text, with `logHeaders`. */
+export const logEndpoint = {
+  summary: "Read a page of a run's log, from a byte offset",
+  method: "GET",
+  path: "/v1/runs/{id}/log",
+  roles: [...readers, "run"],
+  input: z.strictObject({ offset: z.coerce.number<number>().int().min(0).default(0) }),
+  reply: z.string(),
+} as const satisfies Endpoint;

@@ -1,0 +1,66 @@
+import * as z from "zod";
+import { limits } from "./limits.js";
+
+const encoder = new TextEncoder();
+
+export function byteLength(text: string): number {
+  return encoder.encode(text).length;
+}
+
+/** The longest start of `text` that fits `maxBytes` of UTF-8, cut between characters. */
+export function clipBytes(text: string, maxBytes: number): string {
+  if (text.length * 3 <= maxBytes) return text;
+  return text.slice(0, encoder.encodeInto(text, new Uint8Array(maxBytes)).read);
+}
+
+/** The name of an agent, project, environment or account. It is safe in a key, URL or path. */
+export const Name = z
+  .string()
+  .regex(/^[A-Za-z][\w-]{0,63}$/, "must be a letter, then up to 63 letters, digits, - or _");
+
+/** A name, id or identifier that is only looked up. */
+export const Reference = z.string().trim().min(1, "must not be empty").max(200);
+
+export const LongText = z
+  .string()
+  .refine(
+    (text) => byteLength(text) <= limits.textBytes,
+    `must be at most ${limits.textBytes / 1024} KiB; put longer text in a file and name its path`,
+  );
+
+export const IdempotencyKey = z.string().min(1).max(limits.idempotencyKeyCharacters);
+
+/** ISO 8601, in replies. Stored records count epoch milliseconds. */
+export const Time = z.string().meta({ format: "date-time" });
+
+/** An enum in a reply. A newer server may send values that this client does not know. */
+export function open<T extends string>(known: {
+  readonly options: readonly T[];
+}): z.ZodType<T | (string & {})> {
+  return z.string().meta({ examples: [...known.options] });
+}
+
+export function page<T extends z.ZodType>(item: T) {
+  return z.object({ items: z.array(item), nextCursor: z.string().nullable() });
+}
+
+export const PageQuery = z.strictObject({
+  cursor: z.string().min(1).max(200).optional(),
+  limit: z.coerce.number<number>().int().min(1).max(limits.pageSize).default(100),
+});
+
+/** `record[key]`, for a key from outside: `constructor` is nobody's agent. */
+export function lookUp<T>(record: Readonly<Record<string, T>>, key: string | null): T | undefined {
+  return key !== null && Object.hasOwn(record, key) ? record[key] : undefined;
+}
+
+/** One line that names each field at fault. */
+export function describeProblems(error: z.ZodError): string {
+  return error.issues
+    .map(({ path, message }) => (path.length > 0 ? `${path.join(".")}: ${message}` : message))
+    .join("; ");
+}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}

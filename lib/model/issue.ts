@@ -1,0 +1,157 @@
+import * as z from "zod";
+import { Concurrency, WorkspaceMode } from "./config.js";
+import { IdempotencyKey, LongText, open, PageQuery, Reference, Time } from "./fields.js";
+import { limits } from "./limits.js";
+
+export const IssueStatus = z.enum([
+  "backlog",
+  "todo",
+  "in_progress",
+  "in_review",
+  "blocked",
+  "done",
+  "cancelled",
+]);
+export type IssueStatus = z.infer<typeof IssueStatus>;
+
+/** Most urgent first. */
+export const Priority = z.enum(["critical", "high", "medium", "low"]);
+export type Priority = z.infer<typeof Priority>;
+
+export const WorkspacePreference = z.enum([
+  "inherit",
+  "reuse_existing",
+  "isolated_workspace",
+  "shared_workspace",
+]);
+
+export const WorkspaceSettings = z.strictObject({
+  mode: WorkspaceMode.optional(),
+  sharedWorkspaceConcurrency: Concurrency.optional(),
+});
+
+export const Notice = z.object({
+  code: z.string(),
+  message: z.string(),
+  runId: z.string().nullable(),
+});
+export type Notice = z.infer<typeof Notice>;
+
+export const AuthorType = z.enum(["person", "agent", "system"]);
+export const CommentKind = z.enum(["comment", "summary", "notice"]);
+
+export function isClosed(status: string): boolean {
+  return status === "done" || status === "cancelled";
+}
+
+const WebUrl = z.url({ protocol: /^https?$/ }).max(500);
+
+const Title = z
+  .string()
+  .trim()
+  .min(1, "must not be empty")
+  .refine(
+    (title) => [...title].length <= limits.titleCharacters,
+    `must be at most ${limits.titleCharacters} characters; put the rest in the description`,
+  );
+
+/** Null clears a field, and a field that is left out stays as it is. */
+export const IssueUpdate = z.strictObject({
+  title: Title.optional(),
+  description: LongText.nullish(),
+  project: Reference.nullish(),
+  assignee: Reference.nullish(),
+  status: IssueStatus.optional(),
+  priority: Priority.optional(),
+  parent: Reference.nullish(),
+  blockedBy: z
+    .array(Reference)
+    .max(limits.blockers, `must name at most ${limits.blockers} issues; group some under a parent`)
+    .optional(),
+  executionWorkspacePreference: WorkspacePreference.nullish(),
+  executionWorkspaceId: Reference.nullish(),
+  executionWorkspaceSettings: WorkspaceSettings.nullish(),
+  externalUrl: WebUrl.nullish().describe("Where the issue came from, such as a GitHub issue"),
+  pullRequestUrl: WebUrl.nullish(),
+});
+export type IssueUpdate = z.infer<typeof IssueUpdate>;
+
+export const IssueRequest = IssueUpdate.extend({
+  title: Title,
+  idempotencyKey: IdempotencyKey.optional(),
+});
+export type IssueRequest = z.infer<typeof IssueRequest>;
+
+export const IssueQuery = PageQuery.extend({
+  status: IssueStatus.optional(),
+  project: Reference.optional(),
+  assignee: Reference.optional(),
+  parent: Reference.optional(),
+});
+
+const AuthorView = z.object({
+  type: open(AuthorType),
+  /** A token's name, or an agent. */
+  name: z.string(),
+  runId: z.string().nullable(),
+});
+
+/** An issue in a list, which leaves out the description. */
+export const IssueSummary = z.object({
+  id: z.string(),
+  identifier: z.string(),
+  title: z.string(),
+  project: z.string().nullable(),
+  assignee: z.string().nullable(),
+  status: open(IssueStatus),
+  priority: open(Priority),
+  parent: z.string().nullable(),
+  blockedBy: z.array(z.string()),
+  executionWorkspacePreference: open(WorkspacePreference).nullable(),
+  executionWorkspaceId: z.string().nullable(),
+  executionWorkspaceSettings: z
+    .object({
+      mode: open(WorkspaceMode).optional(),
+      sharedWorkspaceConcurrency: open(Concurrency).optional(),
+    })
+    .nullable(),
+  externalUrl: z.string().nullable(),
+  pullRequestUrl: z.string().nullable(),
+  notice: Notice.nullable(),
+  hold: z.object({ reason: z.string().nullable(), since: Time }).nullable(),
+  liveRunId: z.string().nullable(),
+  pendingRunIds: z.array(z.string()),
+  parkedRunIds: z.array(z.string()),
+  unsettledChildren: z.number(),
+  commentCount: z.number(),
+  author: AuthorView,
+  createdAt: Time,
+  updatedAt: Time,
+});
+export type IssueSummary = z.infer<typeof IssueSummary>;
+
+export const IssueView = IssueSummary.extend({
+  description: z.string(),
+  /** Only in the reply to a run that created a child: what to do next. */
+  advice: z.string().optional(),
+});
+export type IssueView = z.infer<typeof IssueView>;
+
+export const CommentRequest = z.strictObject({
+  body: LongText.refine((body) => body.trim() !== "", "must not be empty"),
+  interrupt: z.boolean().optional(),
+  idempotencyKey: IdempotencyKey.optional(),
+});
+export type CommentRequest = z.infer<typeof CommentRequest>;
+
+export const CommentView = z.object({
+  id: z.string(),
+  issueId: z.string(),
+  /** Counts from 1 on each issue. As a `cursor`, it lists the comments after this one. */
+  number: z.number(),
+  kind: open(CommentKind),
+  body: z.string(),
+  author: AuthorView,
+  createdAt: Time,
+});
+export type CommentView = z.infer<typeof CommentView>;

@@ -1,0 +1,16 @@
+/** Limits that callers meet. Each is refused at once, with 400 or 413. */
+export const limits = {
+  requestBytes: 1024 * 1024,
+  titleCharacters: 500,
+  textBytes: 64 * 1024,
+  blockers: 50,
+  ancestors: 20,
+  issuesPerRun: 20,
+  idempotencyKeyCharacters: 256,
+  configBytes: 300 * 1024,
+  logChunkBytes: 128 * 1024,
+  /** Of one run's log in the control plane. The runner's copy has its own, larger bound. */
+  logBytes: 4 * 1024 * 1024,
+  errorMessageCharacters: 2_000,
+  pageSize: 200,
+} as const;

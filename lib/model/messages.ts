@@ -1,0 +1,14 @@
+/** What travels on the queues. Apart from an outside producer's wake, a message is only a hint. */
+import * as z from "zod";
+
+export const QueueName = z.enum(["wake", "claim", "recovery"]);
+export type QueueName = z.infer<typeof QueueName>;
+
+/** A stored wake wants resolving. The wake queue also takes a `WakeRequest`. */
+export const WakeHint = z.object({ wakeId: z.string().min(1) });
+
+/** A pending run wants admitting. */
+export const ClaimHint = z.object({ runId: z.string().min(1) });
+
+/** The item with this key may be due. */
+export const RecoveryHint = z.object({ pk: z.string().min(1), sk: z.string().min(1) });

@@ -1,0 +1,191 @@
+/** What operators read and change, apart from issues, wakes and runs. */
+import * as z from "zod";
+import { Config, EnvironmentKind } from "./config.js";
+import { Name, open, Reference, Time } from "./fields.js";
+import { QueueName } from "./messages.js";
+import { RunView } from "./run.js";
+
+export const Role = z.enum(["admin", "operator", "viewer", "runner"]);
+export type Role = z.infer<typeof Role>;
+
+export const TokenRequest = z.strictObject({
+  name: z.string().trim().min(1).max(100),
+  role: Role,
+  environment: Name.optional().describe("The one environment that a runner token serves"),
+});
+export type TokenRequest = z.infer<typeof TokenRequest>;
+
+export const TokenView = z.object({
+  id: z.string(),
+  name: z.string(),
+  role: open(Role),
+  environment: z.string().nullable(),
+  createdAt: Time,
+});
+export type TokenView = z.infer<typeof TokenView>;
+
+/** Who the caller is. The role of a run's own token is `run`. */
+export const CallerView = z.object({ name: z.string(), role: z.string() });
+
+export const ApplyRequest = z.strictObject({
+  config: Config,
+  /** Refuse if the current revision is another. Null: if there is any. */
+  ifRevision: z.string().nullish(),
+  /** Apply even if it strands live or pending runs. */
+  force: z.boolean().optional(),
+  dryRun: z.boolean().optional(),
+});
+export type ApplyRequest = z.infer<typeof ApplyRequest>;
+
+export const ApplyReply = z.object({
+  revision: z.string(),
+  changed: z.boolean(),
+  warnings: z.array(z.string()),
+});
+
+/** Before the first `apply`, the revision is null and the config holds only defaults. */
+export const ConfigView = z.object({
+  revision: z.string().nullable(),
+  config: z.record(z.string(), z.unknown()),
+});
+
+export const ProjectView = z.object({
+  id: z.string(),
+  cwd: z.string().nullable(),
+  repoUrl: z.string().nullable(),
+  trust: z.string(),
+  /** After all defaults. */
+  defaultMode: z.string(),
+  sharedWorkspaceConcurrency: z.string(),
+  /** Whether its issues may ask for `isolated_workspace`. */
+  canIsolate: z.boolean(),
+  baseRef: z.string().nullable(),
+  branchTemplate: z.string(),
+  services: z.array(z.object({ name: z.string(), command: z.string() })),
+  paused: z.boolean(),
+});
+export type ProjectView = z.infer<typeof ProjectView>;
+
+export const AgentView = z.object({
+  id: z.string(),
+  adapter: z.string(),
+  environment: z.string(),
+  account: z.string(),
+  maxConcurrentRuns: z.number(),
+  paused: z.boolean(),
+});
+export type AgentView = z.infer<typeof AgentView>;
+
+export const AccountState = z.enum(["open", "closed", "probing"]);
+
+export const AccountView = z.object({
+  id: z.string(),
+  state: open(AccountState),
+  reopensAt: Time.nullable(),
+  /** `provider_quota_exhausted` or `provider_auth_failed`, unless it is open. */
+  reason: z.string().nullable(),
+  message: z.string().nullable(),
+  probeRunId: z.string().nullable(),
+});
+export type AccountView = z.infer<typeof AccountView>;
+
+/** With neither field, the whole installation. */
+export const PauseRequest = z.strictObject({
+  agent: Reference.optional(),
+  project: Reference.optional(),
+});
+export type PauseRequest = z.infer<typeof PauseRequest>;
+
+/** Each is a scope: `installation`, `agent:NAME` or `project:NAME`. */
+export const PausesView = z.object({ paused: z.array(z.string()) });
+
+export const SpendView = z.object({
+  /** `installation`, `agent:NAME` or `project:NAME`. */
+  scope: z.string(),
+  costUsd: z.number(),
+  tokens: z.number(),
+  runs: z.number(),
+  budget: z
+    .object({
+      monthlyUsd: z.number().optional(),
+      monthlyTokens: z.number().optional(),
+      monthlyRuns: z.number().optional(),
+    })
+    .nullable(),
+  state: open(z.enum(["ok", "warning", "blocked"])),
+});
+export type SpendView = z.infer<typeof SpendView>;
+
+export const EnvironmentView = z.object({
+  id: z.string(),
+  kind: open(EnvironmentKind),
+  maxConcurrentRuns: z.number(),
+  runners: z.array(
+    z.object({ leaseId: z.string(), host: z.string(), draining: z.boolean(), since: Time }),
+  ),
+});
+
+export const StatusView = PausesView.extend({
+  now: Time,
+  /** The UTC month that `spend` covers, as `2026-01`. */
+  month: z.string(),
+  environments: z.array(EnvironmentView),
+  live: z.array(RunView),
+  /** In the order of their lines. */
+  waiting: z.array(RunView),
+  /** Whether there are more live and waiting runs than are listed. */
+  truncated: z.boolean(),
+  accounts: z.array(AccountView),
+  spend: z.array(SpendView),
+});
+export type StatusView = z.infer<typeof StatusView>;
+
+/** The chain of waits from an issue to its cause, which is the last step. */
+export const WhyView = z.object({
+  steps: z.array(
+    z.object({
+      issueIdentifier: z.string().nullable(),
+      runId: z.string().nullable(),
+      /** A deferral reason, or a state such as `running`, `parked`, `closed` or `unassigned`. */
+      reason: z.string(),
+      message: z.string(),
+      /** 1 is next. */
+      placeInLine: z.number().nullable(),
+      nextCheckAt: Time.nullable(),
+      /** What would help. */
+      command: z.string().nullable(),
+    }),
+  ),
+});
+export type WhyView = z.infer<typeof WhyView>;
+
+export const WorkspaceState = z.enum(["planned", "ready", "removing", "removed"]);
+
+/** An issue's worktree. */
+export const WorkspaceView = z.object({
+  id: z.string(),
+  project: z.string(),
+  issueIdentifier: z.string(),
+  environment: z.string(),
+  volume: z.string(),
+  path: z.string(),
+  branch: z.string(),
+  state: open(WorkspaceState),
+  removeAt: Time.nullable(),
+  /** Where its HEAD and uncommitted files were saved at removal. */
+  savedRef: z.string().nullable(),
+  /** Why the last removal did not happen. */
+  problem: z.string().nullable(),
+});
+export type WorkspaceView = z.infer<typeof WorkspaceView>;
+
+export const DeadLetterView = z.object({
+  queue: open(QueueName),
+  id: z.string(),
+  body: z.string(),
+  reason: z.string().nullable(),
+  sentAt: Time,
+});
+export type DeadLetterView = z.infer<typeof DeadLetterView>;
+
+export const ErrorReply = z.object({ error: z.object({ code: z.string(), message: z.string() }) });

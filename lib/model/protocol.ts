@@ -1,0 +1,240 @@
+/** What a runner and the control plane say to each other. Every call is safe to repeat. */
+import * as z from "zod";
+import { Agent, Environment, Service, WorkspaceStrategy } from "./config.js";
+import { LongText, Name, open } from "./fields.js";
+import { CommentView, IssueView } from "./issue.js";
+import { limits } from "./limits.js";
+import { StopReason, Usage } from "./run.js";
+
+export const protocolVersion = 1;
+
+/** The share of a lease, from the sending of the last acknowledged sync, that runs may live. */
+export const fenceFraction = 0.8;
+
+const Path = z.string().startsWith("/").max(1_000);
+const Message = z.string().max(limits.errorMessageCharacters);
+
+/** A run can be claimed again after a hand-back, so a runner always names the claim as well. */
+export const ClaimRef = z.object({ runId: z.uuid(), claimId: z.uuid() });
+export type ClaimRef = z.infer<typeof ClaimRef>;
+
+/** Read before the first sync, and again whenever a sync names another revision. */
+export const RunnerSetup = z.object({
+  revision: z.string().nullable(),
+  environment: z.object(Environment.shape),
+  /** The folders that the config names. The runner reports where they really are. */
+  paths: z.array(z.string()),
+});
+export type RunnerSetup = z.infer<typeof RunnerSetup>;
+
+export const SyncRequest = z.object({
+  protocol: z.int(),
+  environment: Name,
+  /** Minted by the runner process. Its first sync creates the lease. */
+  leaseId: z.uuid(),
+  host: z.string().min(1).max(200),
+  /** The environment's `volume`, if it has one, overrides this. */
+  volume: z.string().min(1).max(200),
+  /** The real path under which managed directories, clones and worktrees go. */
+  root: Path,
+  /** The real path of each of `RunnerSetup.paths` that differs from it. */
+  realPaths: z.record(z.string(), Path),
+  /** A draining runner is offered nothing. */
+  draining: z.boolean(),
+  running: z.array(ClaimRef.extend({ silentForMs: z.number().min(0) })).max(1_000),
+});
+export type SyncRequest = z.infer<typeof SyncRequest>;
+
+export const SyncReply = z.object({
+  /** A revoked lease never comes back: kill its runs, report them, and mint another. */
+  revoked: z.boolean(),
+  /** The lease lasts at least this long from when the request was sent. */
+  leaseMs: z.number(),
+  revision: z.string().nullable(),
+  /** Every run that is `running` under this lease. Start one that is unknown: a reply was lost. */
+  assigned: z.array(ClaimRef.extend({ stop: open(StopReason).nullable() })),
+  /** Claimed runs that any runner of the environment may start, most urgent first. */
+  offered: z.array(ClaimRef),
+  errands: z.array(z.string()),
+  /** Where the server has a doorbell: its count of rings before this sync read anything. */
+  rings: z.number().nullable(),
+});
+export type SyncReply = z.infer<typeof SyncReply>;
+
+export const StartRequest = z.object({
+  leaseId: z.uuid(),
+  claimId: z.uuid(),
+  /** `hashToken` of the run's token. A repeated start sends the same one. */
+  tokenHash: z.string().regex(/^[0-9a-f]{64}$/),
+});
+export type StartRequest = z.infer<typeof StartRequest>;
+
+export const WorkspaceSpec = z.object({
+  id: z.string(),
+  /**
+   * - `shared`: the project's own checkout.
+   * - `managed`: a plain directory that the runner makes.
+   * - `worktree`: an issue's worktree, kept between runs.
+   * - `ephemeral`: for this run only. A worktree if there is a `checkout`, else a directory.
+   */
+  kind: z.enum(["shared", "managed", "worktree", "ephemeral"]),
+  /** The working directory, and the folder that is locked. */
+  path: z.string(),
+  /** If false, other runs may hold the folder too. */
+  exclusive: z.boolean(),
+  /** The project's base checkout. With `repoUrl`, the runner clones it if it is missing. */
+  checkout: z.object({ path: z.string(), repoUrl: z.string().nullable() }).nullable(),
+  /** Of a `worktree`. */
+  branch: z.string().nullable(),
+  /** The parent issue's branch, from which a new worktree starts in place of `baseRef`. */
+  parentBranch: z.string().nullable(),
+  /** The volume that the worktree was made on, if it is not this one. */
+  movedFrom: z.string().nullable(),
+  strategy: z.object(WorkspaceStrategy.shape),
+});
+export type WorkspaceSpec = z.infer<typeof WorkspaceSpec>;
+
+export const Session = z.object({
+  id: z.string().max(200),
+  adapter: z.string().max(20),
+  cwd: Path,
+  /** The adapter's own running totals, for a CLI that reports usage cumulatively. */
+  totals: z.record(z.string().max(40), z.number()),
+});
+export type Session = z.infer<typeof Session>;
+
+/** All that a runner needs for one run. */
+export const RunSpec = ClaimRef.extend({
+  agentId: z.string(),
+  /** Its `instructions` are `{ text }`, if any. */
+  agent: z.object(Agent.shape),
+  environment: z.object(Environment.shape),
+  project: z.string().nullable(),
+  services: z.record(z.string(), z.object(Service.shape)),
+  /** `mentioned` may only read and comment. `taskless` has no issue. */
+  role: z.enum(["assignee", "mentioned", "taskless"]),
+  wakeReason: z.string(),
+  /** Of all the wakes that merged into the run. */
+  wakeReasons: z.array(z.string()),
+  /** The wakes' notes, oldest first. */
+  notes: z.array(z.string()),
+  omittedNotes: z.number(),
+  retryOfRunId: z.string().nullable(),
+  issue: IssueView.nullable(),
+  /** The latest comments, oldest first. New ones came since this agent's last success here. */
+  comments: z.array(CommentView.extend({ isNew: z.boolean() })),
+  omittedComments: z.number(),
+  workspace: WorkspaceSpec,
+  /** The runs that held the folder when this one took it. */
+  concurrentHolders: z.array(
+    z.object({
+      runId: z.string(),
+      agent: z.string(),
+      issueId: z.string().nullable(),
+      issueIdentifier: z.string().nullable(),
+    }),
+  ),
+  /** The last session of this agent on this issue. Resume it only in the same directory. */
+  session: Session.nullable(),
+  /** What is left of the tightest budgets. Null where there is none. */
+  remainingBudget: z.object({ costUsd: z.number().nullable(), tokens: z.number().nullable() }),
+});
+export type RunSpec = z.infer<typeof RunSpec>;
+
+/** No spec: another runner has the run, or it was withdrawn. Forget it. */
+export const StartReply = z.object({ spec: RunSpec.nullable() });
+
+export const FailureCode = z.enum([
+  "process_failed",
+  "command_not_found",
+  "workspace_validation_failed",
+  "provision_failed",
+  "finish_command_failed",
+  "service_failed",
+  "secret_missing",
+  "environment_unavailable",
+  "permission_denied",
+  "budget_exceeded",
+  "runner_error",
+]);
+export type FailureCode = z.infer<typeof FailureCode>;
+
+/** How a run ended. A message gives the cause, and the fix if the runner knows one. */
+export const Ending = z.discriminatedUnion("outcome", [
+  z.object({ outcome: z.literal("succeeded") }),
+  z.object({ outcome: z.literal("failed"), code: FailureCode, message: Message }),
+  z.object({ outcome: z.literal("transient"), message: Message }),
+  z.object({ outcome: z.literal("turn_limit") }),
+  /** `resetAt` is in epoch milliseconds. */
+  z.object({ outcome: z.literal("quota"), resetAt: z.number().nullable(), message: Message }),
+  z.object({ outcome: z.literal("auth"), message: Message }),
+  /** The agent's `timeout` passed, counted from the start. */
+  z.object({ outcome: z.literal("timed_out") }),
+  /** Ended because a sync said `stop`. */
+  z.object({ outcome: z.literal("stopped") }),
+  /** Killed by the runner or its guard. `drained` and `slept` use no attempt. */
+  z.object({
+    outcome: z.literal("lost"),
+    cause: z.enum(["fenced", "crashed", "drained", "slept"]),
+  }),
+  /** The folder's operating-system lock was taken, so nothing was started. */
+  z.object({ outcome: z.literal("workspace_busy") }),
+]);
+export type Ending = z.infer<typeof Ending>;
+
+export const RunResult = z.object({
+  ending: Ending,
+  summary: LongText.optional(),
+  usage: Usage.optional(),
+  /** Null forgets the stored session. Left out, it stays. */
+  session: Session.nullish(),
+  /** The worktree exists on this volume. */
+  worktreeMade: z.boolean().optional(),
+});
+export type RunResult = z.infer<typeof RunResult>;
+
+/** Sent once the run's process tree is empty and its log is uploaded. */
+export const FinishRequest = RunResult.extend({ leaseId: z.uuid(), claimId: z.uuid() });
+export type FinishRequest = z.infer<typeof FinishRequest>;
+
+/** Either way the call is acknowledged, and must not be sent again. */
+export const Acknowledgement = z.object({ accepted: z.boolean() });
+
+/** `offset` counts the UTF-8 bytes before `text`. Chunks may overlap, but must leave no gap. */
+export const LogChunk = z.object({
+  leaseId: z.uuid(),
+  offset: z.int().min(0),
+  text: z.string().min(1),
+});
+export type LogChunk = z.infer<typeof LogChunk>;
+
+/** Work for a runner that is not a run. Only one runner gets it, and only for `timeoutMs`. */
+export const ErrandSpec = z.discriminatedUnion("kind", [
+  z.object({
+    kind: z.literal("quota_hook"),
+    timeoutMs: z.number(),
+    account: z.string(),
+    reason: z.string(),
+    command: z.string(),
+    cwd: z.string().nullable(),
+  }),
+  z.object({
+    kind: z.literal("teardown"),
+    timeoutMs: z.number(),
+    issueIdentifier: z.string(),
+    workspace: WorkspaceSpec,
+  }),
+]);
+export type ErrandSpec = z.infer<typeof ErrandSpec>;
+
+/** `attemptId` is minted by the runner for each taking, and repeated in the result. */
+export const TakeErrandRequest = z.object({ leaseId: z.uuid(), attemptId: z.uuid() });
+export const TakeErrandReply = z.object({ spec: ErrandSpec.nullable() });
+
+export const ErrandResult = z.object({
+  attemptId: z.uuid(),
+  ok: z.boolean(),
+  message: Message.optional(),
+  savedRef: z.string().max(500).optional(),
+});
+export type ErrandResult = z.infer<typeof ErrandResult>;

@@ -1,0 +1,131 @@
+import * as z from "zod";
+import { open, PageQuery, Reference, Time } from "./fields.js";
+import { Priority } from "./issue.js";
+import { WakeReason } from "./wake.js";
+
+export const RunStatus = z.enum([
+  "queued",
+  "deferred",
+  "claimed",
+  "running",
+  "succeeded",
+  "failed",
+  "timed_out",
+  "cancelled",
+  "lost",
+  "parked",
+]);
+export type RunStatus = z.infer<typeof RunStatus>;
+
+/** Waiting to be admitted. It holds nothing. */
+export function isPending(status: string): boolean {
+  return status === "queued" || status === "deferred";
+}
+
+/** Holding its locks. */
+export function isLive(status: string): boolean {
+  return status === "claimed" || status === "running";
+}
+
+export function isFinal(status: string): boolean {
+  return !isPending(status) && !isLive(status);
+}
+
+export const DeferralReason = z.enum([
+  "paused",
+  "issue_tree_hold_active",
+  "budget.blocked",
+  "issue_dependencies_blocked",
+  "provider_capacity",
+  "retry_backoff",
+  "runner_offline",
+  "issue_busy",
+  "workspace_busy",
+  "agent_at_capacity",
+  "environment_at_capacity",
+]);
+export type DeferralReason = z.infer<typeof DeferralReason>;
+
+export const StopReason = z.enum([
+  "cancelled_by_operator",
+  "issue_assignee_changed",
+  "issue_terminal_status",
+  "interrupted",
+  "timeout",
+]);
+export type StopReason = z.infer<typeof StopReason>;
+
+export const RunError = z.object({
+  code: z.string(),
+  /** Narrows the code, where there is more to say. */
+  reason: z.string().nullable(),
+  holderStale: z.boolean(),
+  message: z.string(),
+});
+export type RunError = z.infer<typeof RunError>;
+
+export const Usage = z.object({ costUsd: z.number().min(0), tokens: z.number().min(0) });
+export type Usage = z.infer<typeof Usage>;
+
+export const RunQuery = PageQuery.extend({
+  issue: Reference.optional(),
+  agent: Reference.optional(),
+  status: RunStatus.optional(),
+});
+
+export const RunView = z.object({
+  id: z.string(),
+  agent: z.string(),
+  issueId: z.string().nullable(),
+  issueIdentifier: z.string().nullable(),
+  project: z.string().nullable(),
+  priority: open(Priority),
+  status: open(RunStatus),
+  wakeReason: open(WakeReason),
+  /** How many wakes the run answers. */
+  wakeCount: z.number(),
+  retryOfRunId: z.string().nullable(),
+  /** The retry, or the run that resumed this parked one. */
+  nextRunId: z.string().nullable(),
+  /** Retries used so far. */
+  attempt: z.number(),
+  deferral: z
+    .object({
+      reason: open(DeferralReason),
+      /** The thing waited for, as `kind:name`: `agent:coder`, `folder:host:/src/app`. */
+      waitingFor: z.string(),
+      holderRunId: z.string().nullable(),
+      executionWorkspaceId: z.string().nullable(),
+      since: Time,
+      nextCheckAt: Time,
+    })
+    .nullable(),
+  error: RunError.nullable(),
+  environment: z.string().nullable(),
+  account: z.string().nullable(),
+  executionWorkspaceId: z.string().nullable(),
+  volume: z.string().nullable(),
+  /** The folder that it holds, held or waits for. */
+  cwd: z.string().nullable(),
+  stopRequested: open(StopReason).nullable(),
+  /** Silent for longer than `settings.staleAfter`. */
+  stale: z.boolean(),
+  usage: Usage,
+  /** The first lines. On an issue, the whole summary is a comment. */
+  summary: z.string().nullable(),
+  /** The latest changes of status or of the reason for waiting, oldest first. */
+  events: z.array(z.object({ at: Time, status: open(RunStatus), reason: z.string().nullable() })),
+  createdAt: Time,
+  claimedAt: Time.nullable(),
+  startedAt: Time.nullable(),
+  finishedAt: Time.nullable(),
+});
+export type RunView = z.infer<typeof RunView>;
+
+/** Headers of `GET /v1/runs/{id}/log`. */
+export const logHeaders = {
+  /** The byte offset to ask for next. */
+  nextOffset: "wakelock-next-offset",
+  /** `true` once the run has ended and this page reaches the end of its log. */
+  complete: "wakelock-log-complete",
+} as const;

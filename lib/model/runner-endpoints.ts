@@ -1,0 +1,81 @@
+/** The HTTP calls that runners make. */
+import * as z from "zod";
+import { type Endpoint, Nothing } from "./endpoints.js";
+import * as protocol from "./protocol.js";
+
+const runners = ["admin", "runner"] as const;
+
+export const runnerEndpoints = {
+  getRunnerSetup: {
+    summary: "What a runner must know before it syncs",
+    method: "GET",
+    path: "/v1/runner/environments/{id}",
+    roles: runners,
+    input: Nothing,
+    reply: protocol.RunnerSetup,
+  },
+  awaitDoorbell: {
+    summary: "Wait until there is news, where a sync reports `rings`",
+    method: "GET",
+    path: "/v1/runner/environments/{id}/doorbell",
+    roles: runners,
+    input: z.strictObject({ after: z.coerce.number<number>() }),
+    reply: z.object({ rings: z.number() }),
+  },
+  sync: {
+    summary: "Renew a lease, and learn what to run and what to stop",
+    method: "POST",
+    path: "/v1/runner/sync",
+    roles: runners,
+    input: protocol.SyncRequest,
+    reply: protocol.SyncReply,
+  },
+  releaseLease: {
+    summary: "Give up a lease whose runs have no process left. Unreported runs are lost",
+    method: "POST",
+    path: "/v1/runner/leases/{id}/release",
+    roles: runners,
+    input: Nothing,
+    reply: protocol.Acknowledgement,
+  },
+  startRun: {
+    summary: "Take a claimed run",
+    method: "POST",
+    path: "/v1/runner/runs/{id}/start",
+    roles: runners,
+    input: protocol.StartRequest,
+    reply: protocol.StartReply,
+  },
+  appendLog: {
+    summary: "Add to a running run's log",
+    method: "POST",
+    path: "/v1/runner/runs/{id}/log",
+    roles: runners,
+    input: protocol.LogChunk,
+    reply: protocol.Acknowledgement,
+  },
+  finishRun: {
+    summary: "Report how a run ended",
+    method: "POST",
+    path: "/v1/runner/runs/{id}/finish",
+    roles: runners,
+    input: protocol.FinishRequest,
+    reply: protocol.Acknowledgement,
+  },
+  takeErrand: {
+    summary: "Take a quota hook or a teardown",
+    method: "POST",
+    path: "/v1/runner/errands/{id}/take",
+    roles: runners,
+    input: protocol.TakeErrandRequest,
+    reply: protocol.TakeErrandReply,
+  },
+  finishErrand: {
+    summary: "Report how an errand went",
+    method: "POST",
+    path: "/v1/runner/errands/{id}/finish",
+    roles: runners,
+    input: protocol.ErrandResult,
+    reply: protocol.Acknowledgement,
+  },
+} as const satisfies Record<string, Endpoint>;

@@ -1,0 +1,109 @@
+/** The table port. `docs/storage.md` describes what is kept in it. */
+
+/** DynamoDB's limits, or tighter ones of our own. Every implementation enforces them. */
+export const tableLimits = {
+  actionsPerCommit: 25,
+  itemBytes: 400 * 1024,
+  commitBytes: 4 * 1024 * 1024,
+  pageBytes: 1024 * 1024,
+} as const;
+
+/** How many lists one item can be in. Each position is an index of its own. */
+export const listPositions = [0, 1, 2, 3] as const;
+export type ListPosition = (typeof listPositions)[number];
+
+export interface Key {
+  readonly pk: string;
+  readonly sk: string;
+}
+
+export interface Item extends Key {
+  /** The id of the commit that last wrote the item. */
+  readonly version: string;
+  readonly format: number;
+  /** The record, as JSON text. */
+  readonly data: string;
+  /** Puts the item in the due index. `at` is in epoch milliseconds. */
+  readonly due?: { readonly shard: number; readonly at: number };
+  /** Puts the item in a list for each position that has a name. `names` has no trailing null. */
+  readonly listed?: { readonly names: readonly (string | null)[]; readonly order: string };
+  /** Epoch seconds after which the store may drop the item, at its leisure. */
+  readonly expiresAtSeconds?: number;
+}
+
+/** What an action requires of the stored item. */
+export type Expected = "anything" | "absent" | { readonly version: string };
+
+export type Action =
+  | { readonly type: "put"; readonly item: Item; readonly expected: Expected }
+  | { readonly type: "delete"; readonly key: Key; readonly expected: Expected }
+  | { readonly type: "check"; readonly key: Key; readonly expected: Exclude<Expected, "anything"> };
+
+export interface Commit {
+  /** A UUID, which is also the `version` of every item put. */
+  readonly id: string;
+  /** Each key at most once. */
+  readonly actions: readonly Action[];
+}
+
+export interface Query {
+  readonly pk: string;
+  readonly prefix?: string;
+  /** Continue past this sort key, which need not exist. It starts with `prefix`. */
+  readonly after?: string;
+  readonly descending?: boolean;
+  readonly limit: number;
+}
+
+export interface ListQuery {
+  readonly position: ListPosition;
+  readonly name: string;
+  /** Only entries whose `order` is less than this. */
+  readonly before?: string;
+  readonly limit: number;
+}
+
+export interface DueQuery {
+  readonly shard: number;
+  /** Inclusive. */
+  readonly until: number;
+  readonly after?: DueEntry;
+  readonly limit: number;
+}
+
+export interface ListEntry extends Key {
+  readonly order: string;
+}
+
+export interface DueEntry extends Key {
+  readonly at: number;
+}
+
+/**
+ * `query`, `list` and `due` return fewer than `limit` results only when there are no more: an
+ * implementation follows its store's own pages. Sort keys compare as UTF-8 bytes.
+ */
+export interface Table {
+  /** Strongly consistent. */
+  get(key: Key): Promise<Item | undefined>;
+  /** Strongly consistent for each item, but not a snapshot. Any number of keys, in order. */
+  getMany(keys: readonly Key[]): Promise<(Item | undefined)[]>;
+  /** Strongly consistent for each item, but not a snapshot. */
+  query(query: Query): Promise<Item[]>;
+  /** Greatest `order` first. From an index, so it may lag without bound. */
+  list(query: ListQuery): Promise<ListEntry[]>;
+  /** Earliest first. From an index, so it may lag without bound. */
+  due(query: DueQuery): Promise<DueEntry[]>;
+  /**
+   * Applies every action or none. `conflict` means that nothing was written and trying again may
+   * work. When it throws anything but a `LimitError`, the commit may or may not have landed.
+   */
+  commit(commit: Commit): Promise<"committed" | "conflict">;
+  /** The counter's next value, from 1. A lost reply leaves a gap, never a repeat. */
+  increment(key: Key): Promise<number>;
+}
+
+/** Thrown before anything is sent, when a commit or message is one that AWS would refuse. */
+export class LimitError extends Error {
+  override readonly name = "LimitError";
+}
