@@ -1,0 +1,299 @@
+/** The rules of a config that span keys. `Config` holds the shape of each key alone. */
+import { posix } from "node:path";
+import {
+  type Agent,
+  type Config,
+  defaultModeOf,
+  type Environment,
+  type EnvironmentKind,
+  environmentOf,
+  isConfined,
+  type Project,
+} from "./config.js";
+import { lookUp } from "./fields.js";
+import { suggestName } from "./nearest.js";
+
+export interface ConfigProblem {
+  readonly path: string[];
+  readonly message: string;
+}
+
+export interface ConfigProblems {
+  readonly errors: ConfigProblem[];
+  readonly warnings: ConfigProblem[];
+}
+
+type Finding = ConfigProblem & { readonly isError: boolean };
+type Findings = Generator<Finding>;
+
+const branchPlaceholders = ["issue.identifier", "issue.id", "slug", "project", "agent"];
+
+const kindOfKey = {
+  host: "ssh",
+  sshArgs: "ssh",
+  remoteCommand: "ssh",
+  remoteData: "ssh",
+  launcher: "plugin",
+  stopCommand: "plugin",
+  network: "sandbox",
+  readOnlyPaths: "sandbox",
+} satisfies Partial<Record<keyof Environment, EnvironmentKind>>;
+
+const runVariable =
+  /^WAKELOCK_(URL|TOKEN|(RUN|AGENT|ISSUE)_ID|ISSUE_IDENTIFIER|WAKE_REASON|(CONTEXT|RESULT)_FILE)$/;
+
+/** A caller that can see the file system passes `realPath`, so that a link cannot hide nesting. */
+export function checkConfig(config: Config, realPath = posix.normalize): ConfigProblems {
+  const problems: ConfigProblems = { errors: [], warnings: [] };
+  for (const { isError, ...problem } of findings(config, realPath)) {
+    (isError ? problems.errors : problems.warnings).push(problem);
+  }
+  return problems;
+}
+
+function* findings(config: Config, realPath: (path: string) => string): Findings {
+  yield* absolute(["directory"], config.directory);
+  yield* checkForcedEnvironment(config);
+  for (const section of ["environments", "accounts", "agents", "projects"] as const) {
+    yield* distinctNames([section], config[section]);
+  }
+  for (const [name, environment] of Object.entries(config.environments)) {
+    yield* checkEnvironment(["environments", name], environment);
+  }
+  for (const [name, agent] of Object.entries(config.agents)) {
+    yield* checkAgentReferences(["agents", name], agent, config);
+    yield* checkAgent(["agents", name], agent);
+  }
+  for (const [name, project] of Object.entries(config.projects)) {
+    yield* checkProject(name, project, config);
+    yield* checkPolicy(["projects", name, "executionWorkspacePolicy"], project, config);
+    yield* checkTrust(["projects", name, "trust"], project, config);
+    yield* checkNesting(name, project, config, realPath);
+  }
+}
+
+function* checkForcedEnvironment({ settings, environments }: Config): Findings {
+  const name = settings.forceKubernetes;
+  if (name === undefined) return;
+  const path = ["settings", "forceKubernetes"];
+  yield* resolves(path, "environment", name, Object.keys(environments));
+  const kind = lookUp(environments, name)?.kind;
+  if (kind !== undefined && kind !== "kubernetes") {
+    yield error(path, `"${name}" is of kind ${kind}. Name an environment of kind kubernetes.`);
+  }
+}
+
+function* checkEnvironment(path: string[], environment: Environment): Findings {
+  const { kind, host, launcher, stopCommand, readOnlyPaths = [] } = environment;
+  for (const [key, value] of Object.entries(environment)) {
+    const owner = lookUp<string>(kindOfKey, key);
+    if (value === undefined || owner === undefined || owner === kind) continue;
+    yield error([...path, key], `applies only to kind ${owner}, and this is ${kind}. Remove it.`);
+  }
+  if (kind === "ssh" && host === undefined) {
+    yield error(path, "an ssh environment needs a host, such as host: me@build-box.");
+  }
+  if (host?.startsWith("-")) {
+    yield error([...path, "host"], "must not start with a dash. Options go in sshArgs.");
+  }
+  if (kind === "plugin" && launcher === undefined) {
+    yield error(path, "a plugin environment needs a launcher, such as launcher: [./wrap.sh].");
+  }
+  yield* runnable([...path, "launcher"], launcher);
+  yield* runnable([...path, "stopCommand"], stopCommand);
+  for (const [index, folder] of readOnlyPaths.entries()) {
+    yield* absolute([...path, "readOnlyPaths", String(index)], folder);
+  }
+}
+
+function* checkAgentReferences(path: string[], agent: Agent, config: Config): Findings {
+  const defaultIsUnused = config.settings.forceKubernetes && agent.environment === "local";
+  if (!defaultIsUnused) {
+    const known = Object.keys(config.environments);
+    yield* resolves([...path, "environment"], "environment", agent.environment, known);
+  }
+  if (agent.account !== undefined) {
+    yield* resolves([...path, "account"], "account", agent.account, Object.keys(config.accounts));
+  }
+  for (const [index, name] of agent.canDelegateTo.entries()) {
+    const known = Object.keys(config.agents);
+    yield* resolves([...path, "canDelegateTo", String(index)], "agent", name, known);
+  }
+}
+
+function* checkAgent(path: string[], agent: Agent): Findings {
+  yield* runnable([...path, "command"], agent.command);
+  if (typeof agent.instructions === "string") {
+    const message = "names a file, which the API cannot read. Use `wakelock apply`, or { text }.";
+    yield error([...path, "instructions"], message);
+  }
+  for (const name of Object.keys(agent.env).filter((name) => runVariable.test(name))) {
+    yield error([...path, "env", name], "is set by Wakelock for each run. Remove it.");
+  }
+  if (agent.adapter !== "process") return;
+  if (agent.command === undefined) {
+    yield error(path, "the process adapter needs a command, such as command: [npm, run, lint].");
+  }
+  const foreign = "has no effect on the process adapter. Remove it, or pass it in args.";
+  if (agent.model !== undefined) yield error([...path, "model"], foreign);
+  if (agent.maxTurns !== undefined) yield error([...path, "maxTurns"], foreign);
+  if (agent.permissions === "full") yield warning([...path, "permissions"], foreign);
+}
+
+function* checkProject(name: string, project: Project, config: Config): Findings {
+  const path = ["projects", name];
+  const { workspace, github } = project;
+  if (name.toUpperCase() === "WL") {
+    yield error(path, "WL-1, WL-2, ... are the issues without a project. Choose another name.");
+  }
+  if (workspace && workspace.cwd === undefined && workspace.repoUrl === undefined) {
+    yield error([...path, "workspace"], "needs a cwd or a repoUrl. Add one, or remove it.");
+  }
+  yield* absolute([...path, "workspace", "cwd"], workspace?.cwd);
+  yield* distinctNames([...path, "services"], project.services);
+  if (github === undefined) return;
+  const agents = Object.keys(config.agents);
+  yield* resolves([...path, "github", "assignee"], "agent", github.assignee, agents);
+  const [first] =
+    Object.entries(config.projects).find(([, other]) => feedOf(other) === feedOf(project)) ?? [];
+  if (first !== name) {
+    const message = `project "${first}" takes the same issues. Give one of them another label.`;
+    yield error([...path, "github"], message);
+  }
+}
+
+function feedOf({ github }: Project): string | undefined {
+  return github && `${github.apiUrl} ${github.repo} ${github.label}`.toLowerCase();
+}
+
+function* checkPolicy(path: string[], project: Project, config: Config): Findings {
+  const policy = project.executionWorkspacePolicy;
+  if (policy === undefined) return;
+  if (policy.defaultMode === "isolated_workspace") {
+    const at = [...path, "defaultMode"];
+    if (!config.settings.enableIsolatedWorkspaces) {
+      const fix = "Turn that on, or use shared_workspace.";
+      yield error(at, `asks for isolation, but settings.enableIsolatedWorkspaces is false. ${fix}`);
+    }
+    if (project.workspace === undefined) {
+      yield error(at, "a worktree needs a repository. Give the project workspace: { cwd: . }.");
+    }
+  }
+  const isUnconfined = kindsInUse(config).some((kind) => !isConfined(kind));
+  if (policy.sharedWorkspaceConcurrency === "serialize" && isUnconfined) {
+    const message = "serialize has no effect on local and ssh. Use exclusive to make runs wait.";
+    yield warning([...path, "sharedWorkspaceConcurrency"], message);
+  }
+  const strategy = policy.workspaceStrategy;
+  if (strategy === undefined) return;
+  const at = [...path, "workspaceStrategy"];
+  if (policy.defaultMode === undefined) {
+    yield error(at, "has no effect without a mode. Add defaultMode: isolated_workspace beside it.");
+  }
+  yield* absolute([...at, "worktreeParentDir"], strategy.worktreeParentDir);
+  yield* checkBranchTemplate([...at, "branchTemplate"], strategy.branchTemplate);
+}
+
+function* checkBranchTemplate(path: string[], template: string): Findings {
+  const placeholder = /\{\{\s*([^{}]*?)\s*\}\}/g;
+  const used = [...template.matchAll(placeholder)].map(([, name = ""]) => name);
+  for (const name of used) yield* resolves(path, "placeholder", name, branchPlaceholders);
+  if (/[{}]/.test(template.replace(placeholder, ""))) {
+    yield error(path, "has a stray brace. Write a placeholder as {{issue.identifier}}.");
+  } else if (!used.some((name) => name.startsWith("issue."))) {
+    yield warning(path, "can give two issues one branch. Add {{issue.identifier}}.");
+  }
+}
+
+function* checkTrust(path: string[], project: Project, config: Config): Findings {
+  if (project.trust === "trusted") return;
+  if (defaultModeOf(config, project) !== "isolated_workspace") {
+    const fix = "Give it a workspace and defaultMode: isolated_workspace.";
+    yield warning(path, `an untrusted project's runs are refused outside a worktree. ${fix}`);
+  }
+  const refused = Object.entries(config.agents).filter(([, agent]) => {
+    const kind = kindOf(config, agent);
+    return kind !== undefined && !isConfined(kind);
+  });
+  if (refused.length > 0) {
+    const names = refused.map(([name]) => name).join(", ");
+    const need = "need a sandbox, plugin or kubernetes environment";
+    yield warning(path, `an untrusted project's runs ${need}, so those of ${names} are refused.`);
+  }
+}
+
+/** Locks go by path, so a lock on the inner folder would not keep out a run in the outer one. */
+function* checkNesting(
+  name: string,
+  { workspace, executionWorkspacePolicy: policy }: Project,
+  config: Config,
+  realPath: (path: string) => string,
+): Findings {
+  const asFolder = (path: string): string => posix.join(realPath(path), "/");
+  const cwd = workspace?.cwd && asFolder(workspace.cwd);
+  const parentDir = policy?.workspaceStrategy?.worktreeParentDir;
+  const path = ["projects", name];
+  const parentPath = [
+    ...path,
+    "executionWorkspacePolicy",
+    "workspaceStrategy",
+    "worktreeParentDir",
+  ];
+  for (const [other, project] of Object.entries(config.projects)) {
+    if (project.workspace?.cwd === undefined) continue;
+    const outer = asFolder(project.workspace.cwd);
+    const nested = `is nested in the workspace of project "${other}" (${project.workspace.cwd})`;
+    const why = `${nested}, so two runs could write to the same files.`;
+    if (cwd && cwd !== outer && cwd.startsWith(outer)) {
+      yield error([...path, "workspace", "cwd"], `${why} Name the same folder, or one outside it.`);
+    }
+    if (parentDir !== undefined && asFolder(parentDir).startsWith(outer)) {
+      yield (cwd === outer ? warning : error)(parentPath, `${why} Name a folder outside it.`);
+    }
+  }
+}
+
+function kindOf(config: Config, agent: Agent): EnvironmentKind | undefined {
+  return lookUp(config.environments, environmentOf(config, agent))?.kind;
+}
+
+function kindsInUse(config: Config): EnvironmentKind[] {
+  return Object.values(config.agents).flatMap((agent) => kindOf(config, agent) ?? []);
+}
+
+function* resolves(path: string[], noun: string, name: string, known: string[]): Findings {
+  if (known.includes(name)) return;
+  const advice = known.length > 0 ? suggestName(name, known) : `Add it under ${noun}s.`;
+  yield error(path, `there is no ${noun} "${name}". ${advice}`);
+}
+
+/** Identifiers and mentions ignore letter case, and so do some file systems. */
+function* distinctNames(path: string[], section: object): Findings {
+  const seen = new Map<string, string>();
+  for (const name of Object.keys(section)) {
+    const twin = seen.get(name.toLowerCase());
+    if (twin === undefined) seen.set(name.toLowerCase(), name);
+    else yield error([...path, name], `differs from "${twin}" only in letter case. Rename one.`);
+  }
+}
+
+function* absolute(path: string[], value: string | undefined): Findings {
+  if (value === undefined || posix.isAbsolute(value)) return;
+  const fix = "Use `wakelock apply`, which resolves paths against the config file.";
+  yield error(path, `"${value}" must be an absolute path. ${fix}`);
+}
+
+/** A program is either looked up on the PATH or named in full. */
+function* runnable(path: string[], argv: readonly string[] | undefined): Findings {
+  const program = argv?.[0];
+  if (program === "") yield error(path, "must start with the name of a program.");
+  else if (program?.includes("/")) yield* absolute(path, program);
+}
+
+function error(path: string[], message: string): Finding {
+  return { path, message, isError: true };
+}
+
+function warning(path: string[], message: string): Finding {
+  return { path, message, isError: false };
+}
