@@ -1,0 +1,44 @@
+/**
+ * What command files share. Each `commands/NAME.ts` exports `register(program)`. All of them load
+ * on every start, so they import only light modules (this one, `errors`, `output`, `text`,
+ * `terminal-log`, `connect`) and load the rest, zod included, with `await import()` in the action.
+ */
+import { type Command, Option } from "commander";
+
+export interface ConnectionOptions {
+  readonly url?: string;
+  readonly token?: string;
+  readonly data?: string;
+  /** Of commands that take a config: it also says which `wakelock dev` is meant. */
+  readonly config?: string;
+}
+
+/** The options of a command that went through `callsApi`. */
+export interface ApiOptions extends ConnectionOptions {
+  readonly json?: boolean;
+}
+
+const connectionFlags = [
+  ["--url <url>", "the API (default: WAKELOCK_URL, a running `wakelock dev`, or the saved login)"],
+  ["--token <token>", "its token; WAKELOCK_TOKEN keeps it out of `ps`"],
+  ["--data <dir>", "the data directory of a running `wakelock dev`"],
+] as const;
+
+/** Adds `--url`, `--token` and `--data`, but for those that the command has already. */
+export function withConnection(command: Command): Command {
+  for (const [flags, description] of connectionFlags) {
+    const option = new Option(flags, description).helpGroup("Connection:");
+    if (!command.options.some(({ long }) => long === option.long)) command.addOption(option);
+  }
+  return command;
+}
+
+/** Adds `--json` and the connection's flags. */
+export function callsApi(command: Command): Command {
+  return withConnection(command.option("--json", "print the result as JSON"));
+}
+
+/** For `.addHelpText("after", examples("wakelock status"))`. */
+export function examples(...lines: string[]): string {
+  return `\nExamples:\n${lines.map((line) => `  ${line}`).join("\n")}`;
+}

@@ -1,0 +1,47 @@
+/** A URL and its token on disk: `connection.json` of `wakelock dev`, and the saved login. */
+import { mkdir, readFile, rename, writeFile } from "node:fs/promises";
+import { homedir } from "node:os";
+import { dirname, join } from "node:path";
+import * as z from "zod";
+import { CliError, systemCodeOf } from "./errors.js";
+
+const Credentials = z.object({ url: z.url(), token: z.string().min(1) });
+export type Credentials = z.infer<typeof Credentials>;
+
+export function devConnectionFile(dataDirectory: string): string {
+  return join(dataDirectory, "connection.json");
+}
+
+export function loginFile(): string {
+  return join(process.env.XDG_CONFIG_HOME || join(homedir(), ".config"), "wakelock", "login.json");
+}
+
+/** Saves the login that commands use when nothing else names an API, and gives its path. */
+export async function saveLogin(credentials: Credentials): Promise<string> {
+  await writeConnectionFile(loginFile(), credentials);
+  return loginFile();
+}
+
+/** Mode 0600 from its first byte, and never seen half written. */
+export async function writeConnectionFile(file: string, credentials: Credentials): Promise<void> {
+  await mkdir(dirname(file), { recursive: true, mode: 0o700 });
+  const draft = `${file}.${crypto.randomUUID()}`;
+  const text = `${JSON.stringify(Credentials.parse(credentials), null, 2)}\n`;
+  await writeFile(draft, text, { mode: 0o600 });
+  await rename(draft, file);
+}
+
+/** Undefined if there is no such file. */
+export async function readConnectionFile(file: string): Promise<Credentials | undefined> {
+  try {
+    return Credentials.parse(JSON.parse(await readFile(file, "utf8")));
+  } catch (cause) {
+    const code = systemCodeOf(cause);
+    if (code === "ENOENT" || code === "ENOTDIR") return undefined;
+    // A parser's own message would quote the file, token and all.
+    throw new CliError(`Cannot use ${file}: ${code ?? "it is not JSON with a url and a token"}.`, {
+      exit: "unreachable",
+      hint: "Remove it. `wakelock dev` or `wakelock login` writes it again.",
+    });
+  }
+}

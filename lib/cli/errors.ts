@@ -1,0 +1,47 @@
+export const exitCodes = {
+  ok: 0,
+  /** The run or check that the command reports on failed, or something broke. */
+  failed: 1,
+  /** The command line, its input or the config is wrong. */
+  usage: 2,
+  unreachable: 3,
+  notFound: 4,
+  /** The token is unknown, or its role may not do this. */
+  denied: 5,
+  /** Refused because of the present state, such as live work or a newer config. */
+  conflict: 6,
+  /** `--timeout` passed. The work goes on. */
+  stillWaiting: 7,
+} as const;
+
+export type Exit = keyof typeof exitCodes;
+
+interface CliErrorOptions extends ErrorOptions {
+  /** @default "usage" */
+  readonly exit?: Exit;
+  /** What to do about it, shown on a line of its own. */
+  readonly hint?: string;
+  /** The `error.code` of `--json`. By default, the name of `exit` in snake case. */
+  readonly code?: string;
+}
+
+/** Thrown by a command for a cause that its user can mend. It is shown without a stack. */
+export class CliError extends Error {
+  override readonly name = "CliError";
+  readonly exit: Exit;
+  readonly hint: string | undefined;
+  readonly code: string;
+
+  constructor(message: string, options: CliErrorOptions = {}) {
+    super(message, options);
+    this.exit = options.exit ?? "usage";
+    this.hint = options.hint;
+    this.code = options.code ?? this.exit.replace(/[A-Z]/g, (first) => `_${first.toLowerCase()}`);
+  }
+}
+
+/** The code of a system error, such as `ENOENT`. */
+export function systemCodeOf(error: unknown): string | undefined {
+  const hasCode = error instanceof Error && "code" in error;
+  return hasCode && typeof error.code === "string" ? error.code : undefined;
+}

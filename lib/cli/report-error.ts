@@ -1,0 +1,39 @@
+import { ApiError } from "../client/transport.js";
+import { messageOf } from "../model/fields.js";
+import { CliError, type Exit, exitCodes } from "./errors.js";
+import { note, printJson } from "./output.js";
+import { dim, red } from "./text.js";
+
+const exitsByStatus: Readonly<Record<number, Exit>> = {
+  400: "usage",
+  401: "denied",
+  403: "denied",
+  404: "notFound",
+  409: "conflict",
+  413: "usage",
+};
+
+/** Shows what a command threw, in the API's error shape with `--json`, and gives the exit code. */
+export function reportError(thrown: unknown, json: boolean): number {
+  const { code, message, hint, exit } = explain(thrown);
+  if (json) printJson({ error: { code, message, hint } });
+  note(red("error: "), message);
+  if (hint) note(dim(hint));
+  if (process.env.WAKELOCK_DEBUG) console.error(thrown);
+  return exitCodes[exit];
+}
+
+function explain(thrown: unknown): CliError {
+  if (thrown instanceof CliError) return thrown;
+  if (!(thrown instanceof ApiError)) {
+    const hint = "Set WAKELOCK_DEBUG=1 to see where it happened.";
+    return new CliError(messageOf(thrown), { exit: "failed", hint });
+  }
+  // A connection that gave up knows more about the cause than the client does.
+  if (thrown.cause instanceof CliError) return thrown.cause;
+  return new CliError(thrown.message, {
+    code: thrown.code,
+    exit: exitsByStatus[thrown.status] ?? (thrown.retryable ? "unreachable" : "failed"),
+    hint: thrown.status === 401 ? "`wakelock doctor` shows which token is in use." : undefined,
+  });
+}

@@ -1,0 +1,63 @@
+/**
+ * Styled text. A style is kept beside its text, not in it, so `render` can make every string
+ * harmless and no caller has to remember to: `print("Created ", bold(issue.identifier))`.
+ */
+import { harmless } from "./harmless.js";
+
+const codes = { bold: 1, dim: 2, red: 31, green: 32, yellow: 33, blue: 34, magenta: 35, cyan: 36 };
+export type Style = keyof typeof codes;
+
+/** Parts that are `false`, null or undefined are left out. */
+export type Text = string | Styled | false | null | undefined | readonly Text[];
+
+interface Styled {
+  readonly style: Style;
+  readonly parts: readonly Text[];
+}
+
+/** A string with all the styles that apply to it. */
+export interface Span {
+  readonly text: string;
+  readonly styles: readonly Style[];
+}
+
+export type Paint = (...parts: Text[]) => Text;
+
+function paint(style: Style): Paint {
+  return (...parts) => ({ style, parts });
+}
+
+export const bold = paint("bold");
+export const dim = paint("dim");
+export const red = paint("red");
+export const green = paint("green");
+export const yellow = paint("yellow");
+export const blue = paint("blue");
+export const magenta = paint("magenta");
+export const cyan = paint("cyan");
+
+/** Flattens text into harmless spans. */
+export function spansOf(text: Text, styles: readonly Style[] = []): Span[] {
+  if (!text) return [];
+  if (typeof text === "string") return [{ text: harmless(text), styles }];
+  if ("style" in text) return spansOf(text.parts, [...styles, text.style]);
+  return text.flatMap((part) => spansOf(part, styles));
+}
+
+export function textOf({ text, styles }: Span): Text {
+  return styles.reduce<Text>((inner, style) => ({ style, parts: [inner] }), text);
+}
+
+export function render(text: Text, colour = false): string {
+  return spansOf(text)
+    .map((span) => {
+      if (!colour || span.styles.length === 0) return span.text;
+      return `\x1b[${span.styles.map((style) => codes[style]).join(";")}m${span.text}\x1b[0m`;
+    })
+    .join("");
+}
+
+/** The parts that are there, with `separator` between them. */
+export function joined(parts: readonly Text[], separator: Text): Text {
+  return parts.filter(Boolean).map((part, index) => [index > 0 && separator, part]);
+}
