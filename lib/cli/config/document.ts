@@ -1,0 +1,125 @@
+/** A config's text as data, with the way back from a key to its line. */
+import {
+  type Document,
+  isAlias,
+  isMap,
+  isNode,
+  isScalar,
+  isSeq,
+  LineCounter,
+  parseDocument,
+  visit,
+  type YAMLError,
+} from "yaml";
+import { messageOf } from "../../model/fields.js";
+
+/** A number, boolean or null with its spelling, for keys that want `1.10` or `~` as text. */
+export class Literal {
+  constructor(
+    readonly value: unknown,
+    readonly source: string,
+  ) {}
+}
+
+export interface LineProblem {
+  readonly line: number | undefined;
+  readonly message: string;
+}
+
+export interface ConfigDocument {
+  /** Maps, arrays, strings and `Literal`s. */
+  readonly data: unknown;
+  readonly problems: readonly LineProblem[];
+  /** The line of the key at `path`, or else of its nearest ancestor. */
+  lineOf(path: readonly string[]): number;
+}
+
+/** What word processors, chat tools and web pages leave in pasted text. */
+const pastedCharacters: readonly [RegExp, string][] = [
+  [/^[“”‘’„].*[“”‘’]$/, "has curly quotes, which YAML does not take as quotes. Use straight ones."],
+  [/^\s|\s$|[\u200b\u2060\ufeff]/, "has a no-break or invisible space. Type it again."],
+];
+
+/** JSON is read as YAML too, which gives its problems lines as well. */
+export function readDocument(text: string): ConfigDocument {
+  const lineCounter = new LineCounter();
+  const options = { lineCounter, merge: true, prettyErrors: false, uniqueKeys: false };
+  const document = parseDocument(text, options);
+  const lineAt = (offset = 0): number => lineCounter.linePos(offset).line;
+  const lineOf = (path: readonly string[]): number => lineAt(offsetOf(document, path));
+  // What follows a syntax error is mostly its echo.
+  const [error] = [...document.errors, ...document.warnings];
+  if (error) {
+    const line = lineAt(error.pos[0]);
+    const message = explain(error, text.split("\n")[line - 1] ?? "");
+    return { data: undefined, problems: [{ line, message }], lineOf };
+  }
+  const problems = inspect(document, lineAt);
+  try {
+    return { data: document.toJS({ mapAsMap: true }), problems, lineOf };
+  } catch (cause) {
+    problems.push({ line: undefined, message: messageOf(cause) });
+    return { data: undefined, problems, lineOf };
+  }
+}
+
+function explain({ code, message }: YAMLError, line: string): string {
+  if (code === "TAB_AS_INDENT") return "YAML does not allow a tab as indentation. Use spaces.";
+  if (code === "MULTIPLE_DOCS") return "A second document starts here. Remove the --- line.";
+  if (/^(<{7}|={7}|>{7})/.test(line)) return "This is a merge conflict. Resolve it.";
+  if (/(^|\s)\/[/*]/.test(line)) return "A comment starts with #, not with a slash.";
+  if (line.includes("\u00a0")) return "This line has a no-break space. Use plain spaces.";
+  return `${message}. Check the indentation, quotes and brackets here and on the line before.`;
+}
+
+/** Finds what YAML would read without complaint but wrongly, and keeps each literal's spelling. */
+function inspect(document: Document, lineAt: (offset?: number) => number): LineProblem[] {
+  const problems: LineProblem[] = [];
+  visit(document, {
+    Map(_, map) {
+      const firstLines = new Map<unknown, number>();
+      for (const { key } of map.items) {
+        const line = lineAt(isNode(key) ? key.range?.[0] : map.range?.[0]);
+        if (!isScalar(key)) {
+          problems.push({ line, message: "A value that starts with {{ must be in quotes." });
+          continue;
+        }
+        const first = firstLines.get(key.value);
+        if (first === undefined) firstLines.set(key.value, line);
+        else problems.push({ line, message: `"${key.source}" is already set on line ${first}.` });
+      }
+    },
+    Alias(_, alias) {
+      if (alias.resolve(document) !== undefined) return;
+      const message = `No &${alias.source} comes before this. Quote a value that starts with *.`;
+      problems.push({ line: lineAt(alias.range?.[0]), message });
+    },
+    Scalar(role, scalar) {
+      const { value, source = "", type, range } = scalar;
+      if (typeof value === "symbol") return;
+      if (typeof value !== "string") {
+        scalar.value = role === "key" ? source : new Literal(value, source);
+      } else if (type === "PLAIN") {
+        const [, advice] = pastedCharacters.find(([pattern]) => pattern.test(value)) ?? [];
+        if (advice) problems.push({ line: lineAt(range?.[0]), message: `${source} ${advice}` });
+      }
+    },
+  });
+  return problems;
+}
+
+function offsetOf(document: Document, path: readonly string[]): number | undefined {
+  let node: unknown = document.contents;
+  let offset = document.contents?.range?.[0];
+  for (const step of path) {
+    if (isAlias(node)) node = node.resolve(document);
+    const pair = isMap(node)
+      ? node.items.find(({ key }) => isScalar(key) && key.value === step)
+      : undefined;
+    const marker = isSeq(node) ? node.items[Number(step)] : pair?.key;
+    if (!isNode(marker)) break;
+    offset = marker.range?.[0];
+    node = pair ? pair.value : marker;
+  }
+  return offset;
+}

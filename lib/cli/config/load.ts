@@ -1,0 +1,91 @@
+import { dirname, relative, resolve } from "node:path";
+import { type Config, Environment } from "../../model/config.js";
+import { type ConfigProblem, checkConfig } from "../../model/config-checks.js";
+import { describeProblems, LongText } from "../../model/fields.js";
+import { type LineProblem, readDocument } from "./document.js";
+import { absolutePath, realPath, withAbsolutePaths } from "./paths.js";
+import { parseShape } from "./shape.js";
+import { readTextFile } from "./text-file.js";
+
+export { findConfigFile } from "./find.js";
+
+export interface LoadedConfig {
+  /** Ready to apply: its paths are absolute and its instructions are text. */
+  readonly config: Config;
+  readonly warnings: string[];
+}
+
+/** The config cannot be used. The message has a line for each problem, as `file:line: what`. */
+export class ConfigError extends Error {
+  override readonly name = "ConfigError";
+}
+
+/** `onRead` hears of each file that the config depends on, even if the config turns out wrong. */
+export async function loadConfig(
+  file: string,
+  onRead: (path: string) => void = () => {},
+): Promise<LoadedConfig> {
+  const path = absolutePath(process.cwd(), file);
+  const refusal = (problems: readonly LineProblem[]): ConfigError =>
+    new ConfigError(report(path, problems).join("\n"));
+
+  onRead(path);
+  const read = await readTextFile(path);
+  if ("problem" in read) throw refusal([{ line: read.line, message: `the file ${read.problem}` }]);
+  const { data, problems, lineOf } = readDocument(read.text);
+  if (problems.length > 0) throw refusal(problems);
+  if (data === null) {
+    throw refusal([{ line: 1, message: "the file is empty. `wakelock init` writes a config." }]);
+  }
+  const locate = ({ path, message }: ConfigProblem): LineProblem => ({
+    line: lineOf(path),
+    message: `${path.length > 0 ? `${path.join(".")}:` : "the config"} ${message}`,
+  });
+
+  const shape = parseShape(data);
+  if (shape.config === undefined) throw refusal(shape.errors.map(locate));
+  const config = withAbsolutePaths(shape.config, dirname(path));
+  addDefaultEnvironment(config);
+  const unread = await readInstructions(config, dirname(path), onRead);
+  const { errors, warnings } = checkConfig(config, (folder) => realPath(resolve(folder)));
+  if (unread.length + errors.length > 0) throw refusal([...unread, ...errors].map(locate));
+  return { config, warnings: report(path, warnings.map(locate)) };
+}
+
+function report(path: string, problems: readonly LineProblem[]): string[] {
+  const nearby = relative(process.cwd(), path);
+  const name = nearby === "" || nearby.startsWith("..") ? path : nearby;
+  return problems
+    .toSorted((a, b) => (a.line ?? Infinity) - (b.line ?? Infinity))
+    .map(({ line, message }) => `${name}${line === undefined ? "" : `:${line}`}: ${message}`);
+}
+
+function addDefaultEnvironment(config: Config): void {
+  const isUsed = Object.values(config.agents).some((agent) => agent.environment === "local");
+  if (!isUsed || config.settings.forceKubernetes !== undefined) return;
+  config.environments.local ??= Environment.parse({ kind: "local" });
+}
+
+async function readInstructions(
+  config: Config,
+  folder: string,
+  onRead: (path: string) => void,
+): Promise<ConfigProblem[]> {
+  const problems: ConfigProblem[] = [];
+  for (const [name, agent] of Object.entries(config.agents)) {
+    if (typeof agent.instructions !== "string") continue;
+    const path = ["agents", name, "instructions"];
+    const file = absolutePath(folder, agent.instructions);
+    const isProse = /\s/.test(agent.instructions) && !/\.\w+$/.test(agent.instructions);
+    onRead(file);
+    const read = await readTextFile(file);
+    const text = "text" in read ? read.text : "";
+    agent.instructions = { text };
+    const { error } = LongText.safeParse(text);
+    if (error) problems.push({ path, message: `${file} ${describeProblems(error)}` });
+    if ("text" in read) continue;
+    const prose = "names a file. For the words themselves, write instructions: { text: ... }.";
+    problems.push({ path, message: isProse ? prose : `${file} ${read.problem}` });
+  }
+  return problems;
+}

@@ -1,0 +1,34 @@
+import { readFile } from "node:fs/promises";
+import { messageOf } from "../../model/fields.js";
+
+/** `problem` completes a sentence that starts with the file's name. */
+export type TextFile = { readonly text: string } | { readonly problem: string; line?: number };
+
+const readProblems = new Map<unknown, string>([
+  ["ENOENT", "does not exist."],
+  ["ENOTDIR", "does not exist."],
+  ["EISDIR", "is a folder, not a file."],
+  ["EACCES", "may not be read by this user."],
+]);
+
+/** Reads text as editors and shells save it: UTF-8 or UTF-16, with any line ends. */
+export async function readTextFile(path: string): Promise<TextFile> {
+  let bytes: Buffer;
+  try {
+    bytes = await readFile(path);
+  } catch (error) {
+    const code = error instanceof Error && "code" in error ? error.code : undefined;
+    return { problem: readProblems.get(code) ?? `cannot be read: ${messageOf(error)}` };
+  }
+  const text = new TextDecoder(encodingOf(bytes)).decode(bytes).replace(/\r\n?/g, "\n");
+  const damaged = text.split("\n").findIndex((line) => /[\0\ufffd]/.test(line));
+  if (damaged === -1) return { text };
+  return { problem: "has bytes that are not UTF-8. Save it as UTF-8.", line: damaged + 1 };
+}
+
+/** Without a byte-order mark, UTF-16 shows in the zero byte of its first, ASCII, character. */
+function encodingOf([first, second]: Buffer): string {
+  if ((first === 0xff && second === 0xfe) || second === 0) return "utf-16le";
+  if ((first === 0xfe && second === 0xff) || first === 0) return "utf-16be";
+  return "utf-8";
+}
