@@ -1,0 +1,50 @@
+/** The table and the queues, defined once: for the CDK construct, and for `--aws-endpoint`. */
+import { deadLetterRetentionMs } from "../plane/port-limits.js";
+import { type ListPosition, listPositions } from "../plane/table.js";
+
+export interface KeyAttribute {
+  readonly name: string;
+  readonly type: "S" | "N";
+}
+
+export interface KeySchema {
+  readonly partitionKey: KeyAttribute;
+  readonly sortKey: KeyAttribute;
+}
+
+export interface IndexDefinition extends KeySchema {
+  readonly indexName: string;
+}
+
+export const dueIndex = {
+  indexName: "due",
+  partitionKey: { name: "ds", type: "N" },
+  sortKey: { name: "da", type: "N" },
+} as const satisfies IndexDefinition;
+
+export function listIndex(position: ListPosition): IndexDefinition {
+  return {
+    indexName: `list${position}`,
+    partitionKey: { name: `l${position}`, type: "S" },
+    sortKey: { name: "o", type: "S" },
+  };
+}
+
+/** Every index is sparse and holds keys only, so a write that leaves its keys alone is free. */
+export const tableDefinition = {
+  partitionKey: { name: "pk", type: "S" },
+  sortKey: { name: "sk", type: "S" },
+  timeToLiveAttribute: "x",
+  indexes: [dueIndex, ...listPositions.map(listIndex)],
+} as const;
+
+/** How long a queue's function may run. */
+export const handlerTimeoutSeconds = 30;
+
+export const queueDefinition = {
+  /** Lambda's guide asks for six times the timeout, so that it can retry a throttled batch. */
+  visibilitySeconds: 6 * handlerTimeoutSeconds,
+  retentionSeconds: 4 * 24 * 3_600,
+  /** Longer than the queue's own, because a dead letter keeps the time at which it was first sent. */
+  deadLetterRetentionSeconds: deadLetterRetentionMs / 1000,
+} as const;

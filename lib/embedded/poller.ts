@@ -1,0 +1,87 @@
+/** Feeds a queue's messages to a handler, as Lambda's event source does on AWS. */
+import type { QueueName } from "../model/messages.js";
+import type { Log } from "../plane/plane.js";
+import type { PollableQueue, QueueHandler, QueueRecord } from "../plane/queue.js";
+import { createWaiters } from "./waiters.js";
+
+export interface PollerOptions {
+  readonly queue: PollableQueue;
+  readonly name: QueueName;
+  readonly handler: QueueHandler;
+  readonly log: Log;
+  /** How many batches may be in their handlers at once. */
+  readonly concurrency?: number;
+}
+
+export interface Poller {
+  /** Resolves when the batches in hand are done. */
+  stop(): Promise<void>;
+}
+
+const defaultConcurrency = 8;
+const firstRetryMs = 100;
+const longestRetryMs = 10_000;
+
+export function startPoller(options: PollerOptions): Poller {
+  const { queue, name, handler, log, concurrency = defaultConcurrency } = options;
+  const stopping = new AbortController();
+  const { signal } = stopping;
+  const waiters = createWaiters<"room" | "retry">();
+  const batches = new Set<Promise<void>>();
+  let failures = 0;
+
+  /** An outage is logged when it starts and when it ends, however long it lasts. */
+  async function receive(): Promise<QueueRecord[]> {
+    try {
+      const records = await queue.receive(name, signal);
+      if (failures > 0 && !signal.aborted) {
+        log.info("The queue can be read again", { queue: name, failures });
+      }
+      failures = 0;
+      return records;
+    } catch (error) {
+      if (failures === 0) log.error("Cannot read the queue", { queue: name, error: String(error) });
+      await waiters.wait("retry", Math.min(firstRetryMs * 2 ** failures, longestRetryMs), signal);
+      failures += 1;
+      return [];
+    }
+  }
+
+  async function deliver(records: readonly QueueRecord[]): Promise<void> {
+    try {
+      const { batchItemFailures } = await handler({ Records: records });
+      const kept = new Set(batchItemFailures.map((failure) => failure.itemIdentifier));
+      const receipts = records
+        .filter((record) => !kept.has(record.messageId))
+        .map((record) => record.receiptHandle);
+      if (receipts.length > 0) await queue.delete(name, receipts);
+    } catch (error) {
+      log.error("A batch failed, and will come back", { queue: name, error: String(error) });
+    }
+  }
+
+  async function poll(): Promise<void> {
+    while (!signal.aborted) {
+      if (batches.size >= concurrency) {
+        await waiters.wait("room", longestRetryMs, signal);
+        continue;
+      }
+      const records = await receive();
+      if (records.length === 0) continue;
+      const batch = deliver(records).then(() => {
+        batches.delete(batch);
+        waiters.wake("room");
+      });
+      batches.add(batch);
+    }
+    await Promise.all(batches);
+  }
+
+  const polling = poll();
+  return {
+    stop() {
+      stopping.abort();
+      return polling;
+    },
+  };
+}

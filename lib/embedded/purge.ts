@@ -1,0 +1,28 @@
+import { deadLetterRetentionMs } from "../plane/port-limits.js";
+import type { Database } from "./database.js";
+
+const purgeEveryMs = 60_000;
+/** Small enough that one page does not hold up a hand-off. */
+const pageRows = 200;
+
+/** Drops expired items and old dead letters, as DynamoDB and SQS do. Gives the way to stop. */
+export function startPurging({ prepare }: Database, now: () => number): () => void {
+  const items = prepare(`
+    DELETE FROM items WHERE rowid IN
+    (SELECT rowid FROM items WHERE expires_at_seconds < ? LIMIT ${pageRows})`);
+  const deadLetters = prepare("DELETE FROM dead_letters WHERE sent_at < ?");
+  let timer = setTimeout(purge, 0).unref();
+
+  function purge(): void {
+    let more = false;
+    try {
+      more = items.run(now() / 1000) === pageRows;
+      deadLetters.run(now() - deadLetterRetentionMs);
+    } catch (error) {
+      process.emitWarning(`Could not purge expired items, and will try again: ${error}`);
+    }
+    timer = setTimeout(purge, more ? 0 : purgeEveryMs).unref();
+  }
+
+  return () => clearTimeout(timer);
+}

@@ -1,0 +1,143 @@
+import { randomUUID } from "node:crypto";
+import { setImmediate as nextTurn } from "node:timers/promises";
+import * as z from "zod";
+import type { QueueName } from "../model/messages.js";
+import {
+  checkBody,
+  clamp,
+  polledVisibilityMs,
+  sendable,
+  sendableReason,
+} from "../plane/port-limits.js";
+import {
+  maxReceiveCount,
+  type PollableQueue,
+  type QueueRecord,
+  queueLimits,
+} from "../plane/queue.js";
+import type { Database } from "./database.js";
+import { createWaiters } from "./waiters.js";
+
+/** Timers stop while a laptop sleeps, so a receiver looks at the clock at least this often. */
+const longPollMs = 1_000;
+
+/** Names one delivery of one message, so that the receipt of an earlier one matches nothing. */
+const byReceipt = "seq = CAST(?1 AS INTEGER) AND ?1 = seq || ':' || id || ':' || receives";
+
+const MessageRow = z.tuple([z.number(), z.string(), z.number(), z.string()]);
+const DeadLetterRow = z.tuple([
+  z.number(),
+  z.string(),
+  z.string(),
+  z.string().nullable(),
+  z.number(),
+]);
+const NextVisibleRow = z.tuple([z.number().nullable()]);
+
+export function createSqliteQueue(database: Database, now: () => number): PollableQueue {
+  const { prepare, transaction } = database;
+  const insert = prepare(
+    "INSERT INTO messages (id, queue, sent_at, visible_at, body) VALUES (?, ?, ?, ?, ?)",
+  );
+  const nextVisible = prepare("SELECT min(visible_at) FROM messages WHERE queue = ?");
+  const hide = prepare(`UPDATE messages SET visible_at = ?2, in_flight = 0 WHERE ${byReceipt}`);
+  const remove = prepare(`DELETE FROM messages WHERE ${byReceipt}`);
+  const insertDead = prepare(
+    "INSERT INTO dead_letters (id, queue, sent_at, reason, body) VALUES (?, ?, ?, ?, ?)",
+  );
+  const selectDead = prepare(
+    "SELECT seq, id, body, reason, sent_at FROM dead_letters WHERE queue = ? ORDER BY seq LIMIT ?",
+  );
+  const removeDead = prepare("DELETE FROM dead_letters WHERE seq = ?");
+  const take = prepareTake(database);
+  const waiters = createWaiters<QueueName>();
+
+  // The lock on the file proves that whoever had received these is dead.
+  prepare("UPDATE messages SET visible_at = ?, in_flight = 0 WHERE in_flight").run(now());
+
+  function msUntilVisible(queue: QueueName): number {
+    const [visibleAt] = NextVisibleRow.parse(nextVisible.first(queue));
+    return visibleAt === null ? Number.POSITIVE_INFINITY : visibleAt - now();
+  }
+
+  function deadRows(queue: QueueName, limit: number): z.infer<typeof DeadLetterRow>[] {
+    return selectDead.all(queue, limit).map((row) => DeadLetterRow.parse(row));
+  }
+
+  return {
+    async send(queue, messages) {
+      const accepted = sendable(messages);
+      transaction(() => {
+        for (const { body, delayMs } of accepted) {
+          insert.run(randomUUID(), queue, now(), now() + delayMs, body);
+        }
+      });
+      waiters.wake(queue);
+    },
+    async receive(queue, signal) {
+      const waitMs = Math.min(msUntilVisible(queue), longPollMs);
+      if (waitMs > 0) await waiters.wait(queue, waitMs, signal);
+      // Every call here is synchronous underneath, so a busy poller would otherwise starve all I/O.
+      await nextTurn();
+      if (signal.aborted || msUntilVisible(queue) > 0) return [];
+      return transaction(() => take(queue, now()));
+    },
+    async hide(queue, receipt, forMs) {
+      hide.run(receipt, now() + clamp(forMs, queueLimits.hideMs));
+      waiters.wake(queue);
+    },
+    async delete(_queue, receipts) {
+      transaction(() => {
+        for (const receipt of receipts) remove.run(receipt);
+      });
+    },
+    async deadLetter(queue, body, reason) {
+      checkBody(body);
+      insertDead.run(randomUUID(), queue, now(), sendableReason(reason), body);
+    },
+    deadLetters: async (queue, limit) =>
+      deadRows(queue, limit).map(([, id, body, reason, sentAt]) => ({ id, body, reason, sentAt })),
+    async redrive(queue, limit) {
+      const rows = deadRows(queue, limit);
+      transaction(() => {
+        for (const [seq, , body] of rows) {
+          insert.run(randomUUID(), queue, now(), now(), body);
+          removeDead.run(seq);
+        }
+      });
+      waiters.wake(queue);
+      return rows.length;
+    },
+  };
+}
+
+/** Receives a batch. As in SQS, it is the receive after the last that makes a dead letter. */
+function prepareTake({ prepare }: Database): (queue: QueueName, now: number) => QueueRecord[] {
+  const visible = prepare(`
+    SELECT seq, id, receives + 1, body FROM messages WHERE queue = ? AND visible_at <= ?
+    ORDER BY visible_at, seq LIMIT ${queueLimits.batchSize}`);
+  const deliver = prepare(
+    "UPDATE messages SET visible_at = ?, receives = receives + 1, in_flight = 1 WHERE seq = ?",
+  );
+  const bury = prepare(`
+    INSERT INTO dead_letters (id, queue, sent_at, body)
+    SELECT id, queue, sent_at, body FROM messages WHERE seq = ?`);
+  const remove = prepare("DELETE FROM messages WHERE seq = ?");
+
+  return (queue, now) =>
+    visible.all(queue, now).flatMap((row) => {
+      const [seq, messageId, receives, body] = MessageRow.parse(row);
+      if (receives > maxReceiveCount) {
+        bury.run(seq);
+        remove.run(seq);
+        return [];
+      }
+      deliver.run(now + polledVisibilityMs, seq);
+      return {
+        messageId,
+        receiptHandle: `${seq}:${messageId}:${receives}`,
+        body,
+        attributes: { ApproximateReceiveCount: String(receives) },
+      };
+    });
+}

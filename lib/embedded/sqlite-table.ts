@@ -1,0 +1,147 @@
+import * as z from "zod";
+import { checkCommit, checkKey, keyOf } from "../plane/port-limits.js";
+import {
+  type Commit,
+  type Expected,
+  type Item,
+  type Key,
+  listPositions,
+  type Table,
+} from "../plane/table.js";
+import { type Database, NumberRow, type Statement } from "./database.js";
+
+const columns = `pk, sk, version, format, data, due_shard, due_at, expires_at_seconds, list_order,
+  ${listPositions.map((position) => `list${position}`).join(", ")}`;
+
+const text = z.string();
+const maybeNumber = z.number().nullable();
+const ItemRow = z.tuple(
+  [text, text, text, z.number(), text, maybeNumber, maybeNumber, maybeNumber, text.nullable()],
+  text.nullable(),
+);
+const VersionRow = z.tuple([text]).optional();
+const ListRow = z.tuple([text, text, text]);
+const DueRow = z.tuple([text, text, z.number()]);
+
+/** No UTF-8 text holds this byte, so it sorts after every text. */
+const highest = "CAST(x'ff' AS TEXT)";
+
+export function createSqliteTable(database: Database): Table {
+  const { prepare } = database;
+  const select = prepare(`SELECT ${columns} FROM items WHERE pk = ? AND sk = ?`);
+  const ascending = prepare(`
+    SELECT ${columns} FROM items
+    WHERE pk = ?1 AND sk >= coalesce(?3, ?2) AND sk < ?2 || ${highest} AND sk IS NOT ?3
+    ORDER BY sk LIMIT ?4`);
+  const descending = prepare(`
+    SELECT ${columns} FROM items
+    WHERE pk = ?1 AND sk >= ?2 AND sk < coalesce(?3, ?2 || ${highest})
+    ORDER BY sk DESC LIMIT ?4`);
+  const list = (position: number): Statement =>
+    prepare(`
+      SELECT pk, sk, list_order FROM items
+      WHERE list${position} = ? AND list_order < coalesce(?, ${highest})
+      ORDER BY list_order DESC LIMIT ?`);
+  const lists = [list(0), list(1), list(2), list(3)] as const;
+  const due = prepare(`
+    SELECT pk, sk, due_at FROM items
+    WHERE due_shard = ? AND due_at <= ? AND (due_at, pk, sk) > (?, ?, ?)
+    ORDER BY due_at, pk, sk LIMIT ?`);
+  const increment = prepare(`
+    INSERT INTO counters VALUES (?, ?, 1)
+    ON CONFLICT DO UPDATE SET value = value + 1`);
+  const counter = prepare("SELECT value FROM counters WHERE pk = ? AND sk = ?");
+  const apply = prepareCommit(database);
+
+  function get({ pk, sk }: Key): Item | undefined {
+    const row = select.first(pk, sk);
+    return row === undefined ? undefined : toItem(row);
+  }
+
+  return {
+    get: async (key) => get(key),
+    getMany: async (keys) => keys.map(get),
+    query: async (query) =>
+      (query.descending ? descending : ascending)
+        .all(query.pk, query.prefix ?? "", query.after ?? null, query.limit)
+        .map(toItem),
+    list: async ({ position, name, before, limit }) =>
+      lists[position].all(name, before ?? null, limit).map((row) => {
+        const [pk, sk, order] = ListRow.parse(row);
+        return { pk, sk, order };
+      }),
+    due: async ({ shard, until, after = { at: Number.MIN_SAFE_INTEGER, pk: "", sk: "" }, limit }) =>
+      due.all(shard, until, after.at, after.pk, after.sk, limit).map((row) => {
+        const [pk, sk, at] = DueRow.parse(row);
+        return { pk, sk, at };
+      }),
+    async commit(commit) {
+      checkCommit(commit);
+      return database.syncedTransaction(() => apply(commit));
+    },
+    async increment(key) {
+      checkKey(key);
+      database.syncedTransaction(() => increment.run(key.pk, key.sk));
+      return NumberRow.parse(counter.first(key.pk, key.sk))[0];
+    },
+  };
+}
+
+function prepareCommit({ prepare }: Database): (commit: Commit) => "committed" | "conflict" {
+  const selectVersion = prepare("SELECT version FROM items WHERE pk = ? AND sk = ?");
+  const remove = prepare("DELETE FROM items WHERE pk = ? AND sk = ?");
+  const put = prepare(
+    `INSERT OR REPLACE INTO items (${columns}) VALUES (${columns.replace(/\w+/g, "?")})`,
+  );
+
+  return ({ id, actions }) => {
+    const versions = actions
+      .map(keyOf)
+      .map(({ pk, sk }) => VersionRow.parse(selectVersion.first(pk, sk))?.[0]);
+    if (!actions.every(({ expected }, index) => holds(expected, versions[index]))) {
+      // As on DynamoDB, a commit that is sent again is recognised, and not applied twice.
+      return versions.includes(id) ? "committed" : "conflict";
+    }
+    for (const action of actions) {
+      if (action.type === "put") put.run(...toRow(action.item));
+      if (action.type === "delete") remove.run(action.key.pk, action.key.sk);
+    }
+    return "committed";
+  };
+}
+
+function holds(expected: Expected, version: string | undefined): boolean {
+  if (expected === "anything") return true;
+  return version === (expected === "absent" ? undefined : expected.version);
+}
+
+function toRow(item: Item): z.infer<typeof ItemRow> {
+  return [
+    item.pk,
+    item.sk,
+    item.version,
+    item.format,
+    item.data,
+    item.due?.shard ?? null,
+    item.due?.at ?? null,
+    item.expiresAtSeconds ?? null,
+    item.listed?.order ?? null,
+    ...listPositions.map((position) => item.listed?.names[position] ?? null),
+  ];
+}
+
+function toItem(row: unknown): Item {
+  const [pk, sk, version, format, data, shard, at, expiresAtSeconds, order, ...names] =
+    ItemRow.parse(row);
+  while (names.at(-1) === null) names.pop();
+  return {
+    pk,
+    sk,
+    version,
+    format,
+    data,
+    ...(shard !== null && at !== null && { due: { shard, at } }),
+    ...(order !== null && { listed: { names, order } }),
+    ...(expiresAtSeconds !== null && { expiresAtSeconds }),
+  };
+}
