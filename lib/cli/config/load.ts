@@ -2,6 +2,7 @@ import { dirname, relative, resolve } from "node:path";
 import { type Config, Environment } from "../../model/config.js";
 import { type ConfigProblem, checkConfig } from "../../model/config-checks.js";
 import { describeProblems, LongText } from "../../model/fields.js";
+import { CliError } from "../errors.js";
 import { type LineProblem, readDocument } from "./document.js";
 import { absolutePath, realPath, withAbsolutePaths } from "./paths.js";
 import { parseShape } from "./shape.js";
@@ -15,19 +16,17 @@ export interface LoadedConfig {
   readonly warnings: string[];
 }
 
-/** The config cannot be used. The message has a line for each problem, as `file:line: what`. */
-export class ConfigError extends Error {
-  override readonly name = "ConfigError";
-}
-
-/** `onRead` hears of each file that the config depends on, even if the config turns out wrong. */
+/**
+ * Throws a `CliError` with a line for each problem, as `file:line: what`. `onRead` hears of each
+ * file that the config depends on, even if the config turns out wrong.
+ */
 export async function loadConfig(
   file: string,
   onRead: (path: string) => void = () => {},
 ): Promise<LoadedConfig> {
   const path = absolutePath(process.cwd(), file);
-  const refusal = (problems: readonly LineProblem[]): ConfigError =>
-    new ConfigError(report(path, problems).join("\n"));
+  const refusal = (problems: readonly LineProblem[]): CliError =>
+    new CliError(report(path, problems).join("\n"), { code: "invalid_config" });
 
   onRead(path);
   const read = await readTextFile(path);

@@ -1,5 +1,6 @@
 import { readFile } from "node:fs/promises";
 import { messageOf } from "../../model/fields.js";
+import { systemCodeOf } from "../errors.js";
 
 /** `problem` completes a sentence that starts with the file's name. */
 export type TextFile = { readonly text: string } | { readonly problem: string; line?: number };
@@ -17,8 +18,9 @@ export async function readTextFile(path: string): Promise<TextFile> {
   try {
     bytes = await readFile(path);
   } catch (error) {
-    const code = error instanceof Error && "code" in error ? error.code : undefined;
-    return { problem: readProblems.get(code) ?? `cannot be read: ${messageOf(error)}` };
+    return {
+      problem: readProblems.get(systemCodeOf(error)) ?? `cannot be read: ${messageOf(error)}`,
+    };
   }
   const text = new TextDecoder(encodingOf(bytes)).decode(bytes).replace(/\r\n?/g, "\n");
   const damaged = text.split("\n").findIndex((line) => /[\0\ufffd]/.test(line));

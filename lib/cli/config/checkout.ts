@@ -1,0 +1,34 @@
+import { execFile } from "node:child_process";
+import { resolve } from "node:path";
+import { realPath } from "./paths.js";
+
+export interface Checkout {
+  readonly root: string;
+  /** The git directory that all worktrees of the repository share. */
+  readonly repository: string;
+  /** Made by `git worktree add`. */
+  readonly isLinked: boolean;
+}
+
+/** Git's answer, or undefined if it has none: no such folder, repository, ref, or no git. */
+export function askGit(folder: string, ...args: string[]): Promise<string | undefined> {
+  return new Promise((resolve) => {
+    execFile("git", ["-C", folder, ...args], (error, stdout) => {
+      resolve(error ? undefined : stdout.replace(/\n$/, ""));
+    });
+  });
+}
+
+/** The git checkout that `folder` lies in. */
+export async function checkoutOf(folder: string): Promise<Checkout | undefined> {
+  const answer = await askGit(
+    folder,
+    "rev-parse",
+    "--show-toplevel",
+    "--git-common-dir",
+    "--git-dir",
+  );
+  const paths = answer?.split("\n").map((path) => realPath(resolve(realPath(folder), path)));
+  const [root, repository, own] = paths ?? [];
+  return root && repository ? { root, repository, isLinked: own !== repository } : undefined;
+}

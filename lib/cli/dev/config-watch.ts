@@ -1,0 +1,58 @@
+import { statSync } from "node:fs";
+import { isDeepStrictEqual } from "node:util";
+import type { Config } from "../../model/config.js";
+import { messageOf } from "../../model/fields.js";
+import type { Log } from "../../plane/plane.js";
+import { loadConfig } from "../config/load.js";
+import { CliError } from "../errors.js";
+import type { Instance } from "./instance.js";
+import { repeat, type Stoppable } from "./repeat.js";
+
+/** Polled, because editors replace a file in ways that file events miss. */
+const checkEveryMs = 500;
+const retryAfterChecks = 6;
+
+/** Applies the config again whenever it, or a file that it reads, has changed. */
+export function watchConfig(file: string, first: Config, instance: Instance, log: Log): Stoppable {
+  let last = first;
+  /** Each file's stamp from before it was last read. Empty at first, so no early edit is missed. */
+  let read = new Map<string, string>();
+  let lastProblem: string | undefined;
+  let ticksToRetry = Number.POSITIVE_INFINITY;
+
+  async function reload(): Promise<void> {
+    read = new Map();
+    const { config, warnings } = await loadConfig(file, (path) => read.set(path, stampOf(path)));
+    const changed = !isDeepStrictEqual(config, last) && (await instance.apply(config));
+    last = config;
+    if (changed || lastProblem !== undefined) log.info("Reloaded the config.");
+    for (const warning of changed ? warnings : []) log.warn(warning);
+    lastProblem = undefined;
+  }
+
+  async function check(): Promise<void> {
+    const isUnchanged = read.size > 0 && [...read].every(([path, was]) => stampOf(path) === was);
+    if (isUnchanged && --ticksToRetry > 0) return;
+    ticksToRetry = Number.POSITIVE_INFINITY;
+    try {
+      await reload();
+    } catch (error) {
+      // A wrong file stays wrong until it changes, but live work ends and a store comes back.
+      if (!(error instanceof CliError)) ticksToRetry = retryAfterChecks;
+      const problem = messageOf(error);
+      if (problem !== lastProblem) log.error(`Keeping the old config.\n${problem}`);
+      lastProblem = problem;
+    }
+  }
+
+  return repeat({ name: "Watching the config", log, everyMs: () => checkEveryMs, work: check });
+}
+
+function stampOf(path: string): string {
+  try {
+    const { ino, size, mtimeMs, ctimeMs } = statSync(path);
+    return `${ino} ${size} ${mtimeMs} ${ctimeMs}`;
+  } catch (error) {
+    return messageOf(error);
+  }
+}

@@ -1,0 +1,109 @@
+/** The five functions of the control plane, in this process and on one store. */
+import { setImmediate as nextTurn } from "node:timers/promises";
+import { fileURLToPath } from "node:url";
+import { createApi } from "../../api/app.js";
+import { createDoorbell } from "../../api/doorbell.js";
+import { startPoller } from "../../embedded/poller.js";
+import { secondMs } from "../../model/duration.js";
+import { endpoints } from "../../model/endpoints.js";
+import {
+  createClaimHandler,
+  createRecoveryHandler,
+  createWakeHandler,
+} from "../../plane/handlers.js";
+import { createPlane, type Log, type Plane } from "../../plane/plane.js";
+import { sweep } from "../../plane/sweep.js";
+import { listen } from "./listen.js";
+import { repeat, type Stoppable } from "./repeat.js";
+import type { Store } from "./store.js";
+
+export interface ControlPlaneOptions {
+  readonly store: Store;
+  readonly port: number | undefined;
+  readonly log: Log;
+  /** The present `settings.lease`. */
+  leaseMs(): number;
+  /** Called when a config comes in through the API, before the reply goes out. */
+  onConfig(): Promise<void>;
+}
+
+export interface ControlPlane {
+  readonly plane: Plane;
+  readonly url: string;
+  /** Reaches the API without a socket. */
+  fetch(url: string, init: RequestInit): Promise<Response>;
+  /** Starts the pollers and the sweep. Until then, wakes are stored but nothing comes of them. */
+  startWork(): Stoppable;
+  close(): Promise<void>;
+}
+
+const sweepBoundsMs = { least: secondMs, most: 5 * secondMs };
+const sweepsPerLease = 3;
+const dashboardDirectory = fileURLToPath(new URL("../../../dashboard", import.meta.url));
+
+export async function openControlPlane(options: ControlPlaneOptions): Promise<ControlPlane> {
+  const { table, queue } = options.store;
+  const { log } = options;
+  const doorbell = createDoorbell();
+  const plane: Plane = {
+    ...createPlane({ table, queue, log, ring: doorbell.ring }),
+    get sweepEveryMs() {
+      const wanted = Math.round(options.leaseMs() / sweepsPerLease);
+      return Math.max(sweepBoundsMs.least, Math.min(sweepBoundsMs.most, wanted));
+    },
+  };
+  const api = createApi(plane, { doorbell, dashboardDirectory, loopbackOnly: true });
+
+  async function answer(request: Request): Promise<Response> {
+    const response = await api.fetch(request);
+    const { method, path } = endpoints.applyConfig;
+    const isApply = request.method === method && new URL(request.url).pathname === path;
+    if (isApply && response.ok) await options.onConfig();
+    return response;
+  }
+
+  const listener = await listen(answer, options.port);
+  const { host } = new URL(listener.url);
+  return {
+    plane,
+    url: listener.url,
+    async fetch(url, init) {
+      // The embedded store answers at once, so without this a busy caller would starve all I/O.
+      await nextTurn();
+      const request = new Request(url, init);
+      request.headers.set("host", host);
+      return unlessAborted(answer(request), init.signal);
+    },
+    startWork() {
+      const workers = [
+        startPoller({ queue, log, name: "wake", handler: createWakeHandler(plane) }),
+        startPoller({ queue, log, name: "claim", handler: createClaimHandler(plane) }),
+        startPoller({ queue, log, name: "recovery", handler: createRecoveryHandler(plane) }),
+        repeat({
+          name: "The sweep",
+          log,
+          everyMs: () => plane.sweepEveryMs,
+          work: () => sweep(plane),
+        }),
+      ];
+      return {
+        async stop() {
+          await Promise.all(workers.map((worker) => worker.stop()));
+        },
+      };
+    },
+    async close() {
+      doorbell.close();
+      await listener.close();
+    },
+  };
+}
+
+/** As `fetch` does: the caller stops waiting, whatever becomes of the request. */
+function unlessAborted<T>(work: Promise<T>, signal?: AbortSignal | null): Promise<T> {
+  return new Promise((resolve, reject) => {
+    if (signal?.aborted) reject(signal.reason);
+    signal?.addEventListener("abort", () => reject(signal.reason), { once: true });
+    work.then(resolve, reject);
+  });
+}

@@ -1,0 +1,154 @@
+/** A whole Wakelock in one process: what `wakelock dev` and `wakelock demo` run. */
+import { mkdirSync, realpathSync, rmSync } from "node:fs";
+import { type Client, createClient } from "../../client/client.js";
+import { Config } from "../../model/config.js";
+import { toMs } from "../../model/duration.js";
+import { messageOf } from "../../model/fields.js";
+import { applyConfig } from "../../plane/apply.js";
+import type { Log, Plane } from "../../plane/plane.js";
+import { devConnectionFile, writeConnectionFile } from "../connection-file.js";
+import { CliError } from "../errors.js";
+import { openControlPlane } from "./control-plane.js";
+import { lockInstance } from "./instance-lock.js";
+import { keptToken } from "./kept-tokens.js";
+import { adaptToSeed, prepareSeed, type SeedRequest } from "./seed.js";
+import { type AwsTarget, openStore, type Store } from "./store.js";
+import { createWorkers } from "./workers.js";
+
+export interface InstanceOptions {
+  /** Left out, the stored config stays. */
+  readonly config?: Config;
+  readonly dataDirectory: string;
+  readonly port?: number;
+  readonly withRunners: boolean;
+  readonly aws?: AwsTarget;
+  readonly seed?: SeedRequest;
+  readonly log: Log;
+  /** Stands between the control plane and its store, to watch what passes. */
+  readonly wrapStore?: (store: Store) => Store;
+}
+
+export interface Instance {
+  readonly url: string;
+  /** An admin's. */
+  readonly token: string;
+  readonly client: Client;
+  readonly plane: Plane;
+  /** Applies a config unless that strands live work, and says whether anything changed. */
+  apply(config: Config): Promise<boolean>;
+  /** Shuts down once the live runs have ended. */
+  drain(): Promise<void>;
+  /** Shuts down now, or hurries a drain. The live runs are stopped, and retried next time. */
+  stop(): Promise<void>;
+}
+
+/** What has been started so far, to be undone last first. */
+type Undo = (() => unknown)[];
+
+export async function startInstance(options: InstanceOptions): Promise<Instance> {
+  const undo: Undo = [];
+  try {
+    return await assemble(options, undo);
+  } catch (error) {
+    await unwind(undo, options.log);
+    throw error;
+  }
+}
+
+async function assemble(options: InstanceOptions, undo: Undo): Promise<Instance> {
+  const { log, port, withRunners, wrapStore = (store) => store } = options;
+  const dataDirectory = makeDataDirectory(options.dataDirectory);
+  undo.push(await lockInstance(dataDirectory));
+  // After a crash the old file is still there, and would pass for a sign that this one is ready.
+  const connectionFile = devConnectionFile(dataDirectory);
+  rmSync(connectionFile, { force: true });
+  undo.push(() => rmSync(connectionFile, { force: true }));
+
+  const seed = await prepareSeed(dataDirectory, options.seed, log);
+  const store = await openStore(dataDirectory, options.aws);
+  undo.push(() => store.close());
+
+  let applied = Config.parse({});
+  let following = Promise.resolve();
+  let isEnding = false;
+  const control = await openControlPlane({
+    store: wrapStore(store),
+    port,
+    log,
+    leaseMs: () => toMs(applied.settings.lease),
+    onConfig: () => follow(),
+  });
+  undo.push(control.close);
+  const { url, fetch, plane } = control;
+  const workers = createWorkers({ control, dataDirectory, log, withRunners });
+  const token = await keptToken(control, dataDirectory, { name: "dev", role: "admin" });
+  const client = createClient({ url, fetch, token });
+
+  /** Reads the store, since `wakelock apply` can change the config as well as the file can. */
+  function follow(): Promise<void> {
+    following = following
+      .then(async () => {
+        if (isEnding) return;
+        applied = await adaptToSeed(await storedConfig(client), seed);
+        if (seed) await applyConfig(plane, { config: applied });
+        await workers.follow(applied);
+      })
+      .catch((error: unknown) => log.error(`Cannot follow the config: ${messageOf(error)}`));
+    return following;
+  }
+
+  // Forced, because whoever starts an instance with a config means that one and no other.
+  applied = await adaptToSeed(options.config ?? (await storedConfig(client)), seed);
+  await applyConfig(plane, { config: applied, force: true });
+  undo.push(control.startWork().stop);
+  undo.push(workers.stop);
+  await follow();
+  await writeConnectionFile(connectionFile, { url, token });
+
+  let ended: Promise<void> | undefined;
+  async function end(how: "drain" | "stop"): Promise<void> {
+    isEnding = true;
+    await following;
+    await workers[how]();
+    ended ??= unwind(undo, log);
+    await ended;
+  }
+
+  return {
+    url,
+    token,
+    client,
+    plane,
+    async apply(config) {
+      const { changed } = await applyConfig(plane, { config: await adaptToSeed(config, seed) });
+      await follow();
+      return changed;
+    },
+    drain: () => end("drain"),
+    stop: () => end("stop"),
+  };
+}
+
+async function storedConfig(client: Client): Promise<Config> {
+  return Config.parse((await client.getConfig()).config);
+}
+
+function makeDataDirectory(path: string): string {
+  try {
+    mkdirSync(path, { recursive: true, mode: 0o700 });
+    return realpathSync(path);
+  } catch (cause) {
+    const hint = "Name a folder that this user can write to with --data.";
+    throw new CliError(`Cannot keep data in ${path}: ${messageOf(cause)}`, { hint, cause });
+  }
+}
+
+async function unwind(undo: Undo, log: Log): Promise<void> {
+  for (const step of undo.toReversed()) {
+    try {
+      await step();
+    } catch (error) {
+      log.error(`A part did not shut down cleanly: ${messageOf(error)}`);
+    }
+  }
+}

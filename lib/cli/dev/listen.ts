@@ -1,0 +1,41 @@
+import { once } from "node:events";
+import { createServer, type Server } from "node:http";
+import { getRequestListener } from "@hono/node-server";
+import { CliError, systemCodeOf } from "../errors.js";
+import { defaultPort } from "./defaults.js";
+
+export interface Listener {
+  readonly url: string;
+  close(): Promise<void>;
+}
+
+const loopback = "127.0.0.1";
+/** How long requests that are under way may take once the server is closing. */
+const closeGraceMs = 1_000;
+
+/** Serves on loopback. With no port it takes the default one, or any free one if that is taken. */
+export async function listen(
+  answer: (request: Request) => Promise<Response>,
+  port: number | undefined,
+): Promise<Listener> {
+  const server = createServer(getRequestListener(answer, { overrideGlobalObjects: false }));
+  try {
+    await once(server.listen(port ?? defaultPort, loopback), "listening");
+  } catch (cause) {
+    const code = systemCodeOf(cause);
+    if (code !== "EADDRINUSE" && code !== "EACCES") throw cause;
+    if (port === undefined) return listen(answer, 0);
+    const why = code === "EACCES" ? "is closed to this user" : "is already in use";
+    const hint = "Choose another with --port. Port 0 picks a free one.";
+    throw new CliError(`Port ${port} ${why}.`, { exit: "conflict", hint, cause });
+  }
+  const address = server.address();
+  if (address === null || typeof address === "string") throw new Error("The server has no port.");
+  return { url: `http://${loopback}:${address.port}`, close: () => close(server) };
+}
+
+async function close(server: Server): Promise<void> {
+  const timer = setTimeout(() => server.closeAllConnections(), closeGraceMs);
+  await once(server.close(), "close");
+  clearTimeout(timer);
+}

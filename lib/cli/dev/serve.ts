@@ -1,0 +1,69 @@
+/** `wakelock dev`, from its options to its exit. */
+import { dirname } from "node:path";
+import type { Log } from "../../plane/plane.js";
+import { findConfigFile, loadConfig } from "../config/load.js";
+import { absolutePath } from "../config/paths.js";
+import { CliError } from "../errors.js";
+import { createTerminalLog } from "../terminal-log.js";
+import { printBanner } from "./banner.js";
+import { watchConfig } from "./config-watch.js";
+import { defaultDataDirectory } from "./data-directory.js";
+import { type Instance, startInstance } from "./instance.js";
+import { onInterrupt } from "./interrupts.js";
+
+export interface DevOptions {
+  readonly config?: string;
+  readonly data?: string;
+  readonly port?: number;
+  readonly runner: boolean;
+  readonly awsEndpoint?: string;
+  readonly awsName?: string;
+  readonly seedFrom?: string;
+}
+
+export async function serve(options: DevOptions): Promise<void> {
+  const { awsEndpoint: endpoint, awsName: name, seedFrom } = options;
+  if (name !== undefined && endpoint === undefined) {
+    throw new CliError("--aws-name has no effect without --aws-endpoint.");
+  }
+  const cwd = process.cwd();
+  const file = options.config ? absolutePath(cwd, options.config) : findConfigFile(cwd);
+  if (file === undefined && seedFrom === undefined) {
+    const hint = "`wakelock init` writes one, and --config names one elsewhere.";
+    throw new CliError(`There is no wakelock.yaml in ${cwd} or above it.`, { hint });
+  }
+  const loaded = file === undefined ? undefined : await loadConfig(file);
+  const dataDirectory = absolutePath(cwd, options.data ?? defaultDataDirectory(file));
+  const here = file === undefined ? [cwd] : [cwd, dirname(file)];
+  const log = createTerminalLog();
+  for (const warning of loaded?.warnings ?? []) log.warn(warning);
+
+  const starting = startInstance({
+    config: loaded?.config,
+    dataDirectory,
+    port: options.port,
+    withRunners: options.runner,
+    aws: endpoint === undefined ? undefined : { endpoint, name },
+    seed: seedFrom === undefined ? undefined : { from: absolutePath(cwd, seedFrom), here },
+    log,
+  });
+  // Listening comes first, since a signal can follow connection.json at once.
+  const interrupts = onInterrupt();
+  try {
+    const instance = await starting;
+    printBanner({ instance, file, config: loaded?.config, dataDirectory, options });
+    const watch = file && loaded ? watchConfig(file, loaded.config, instance, log) : undefined;
+    await interrupts.first;
+    await watch?.stop();
+    await shutDown(instance, interrupts.second, log);
+  } finally {
+    interrupts.release();
+    log.flush();
+  }
+}
+
+async function shutDown(instance: Instance, hurried: Promise<void>, log: Log): Promise<void> {
+  log.info("Letting live runs end. Press Ctrl-C again to stop them now; they will be retried.");
+  await Promise.race([instance.drain(), hurried.then(() => instance.stop())]);
+  log.info("Stopped.");
+}
