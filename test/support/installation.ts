@@ -31,7 +31,7 @@ export { type Mark, overlaps, scripted } from "./installation-agent.js";
 export { isAlive } from "./installation-process.js";
 
 /** `test:localstack` names an endpoint, and has no need to test SQLite again. */
-export const stores = process.env.AWS_ENDPOINT_URL
+export const stores = process.env.WAKELOCK_TEST_AWS_ENDPOINT
   ? ["aws" as const]
   : (["sqlite", "aws"] as const);
 
@@ -139,8 +139,8 @@ async function prepareSite({ store, config }: InstallationOptions) {
   const [data, control] = [join(root, "data"), join(root, "control")];
   const configFile = join(root, "wakelock.json");
   const processes: CliProcess[] = [];
-  const { aws, closeAws } =
-    store === "aws" ? await prepareAws() : { aws: undefined, closeAws() {} };
+  const aws =
+    store === "aws" ? await (await import("./emulators.js")).startAwsEndpoint() : undefined;
   mkdirSync(control);
 
   function writeConfig(input: ConfigInput) {
@@ -173,19 +173,10 @@ async function prepareSite({ store, config }: InstallationOptions) {
     async close(stop?: () => Promise<void>) {
       await Promise.all(processes.map((child) => child.kill()));
       await stop?.();
-      await closeAws();
+      await aws?.close();
       rmSync(root, { recursive: true, force: true, maxRetries: 10 });
     },
   };
-}
-
-async function prepareAws() {
-  const name = `e2e-${crypto.randomUUID().slice(0, 8)}`;
-  const endpoint = process.env.AWS_ENDPOINT_URL;
-  if (endpoint) return { aws: { endpoint, name }, closeAws() {} };
-  const { startEmulators } = await import("./emulators.js");
-  const emulators = await startEmulators();
-  return { aws: { endpoint: emulators.url, name }, closeAws: () => emulators.close() };
 }
 
 /** Gives scripted agents their control folder, and projects their repositories. */

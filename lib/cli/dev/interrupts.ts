@@ -19,7 +19,8 @@ export function onInterrupt(): Interrupts {
     if (signal !== "SIGTERM" && performance.now() - lastAt < echoMs) return;
     lastAt = performance.now();
     const resolve = waiting.shift();
-    if (resolve) return resolve();
+    resolve?.();
+    if (resolve) return;
     release();
     process.kill(process.pid, signal);
   }

@@ -1,0 +1,19 @@
+import type { Command } from "commander";
+import { examples } from "../command.js";
+
+export function register(program: Command): void {
+  program
+    .command("init")
+    .summary("write a config for this repository")
+    .description(
+      "Looks at this repository and at the agent CLIs that are installed, and writes a short " +
+        "wakelock.yaml.",
+    )
+    .option("--force", "replace the config that is there, and keep that as a .bak file")
+    .option("--json", "print the result as JSON")
+    .addHelpText("after", examples("wakelock init && wakelock dev"))
+    .action(async (options: { force?: boolean; json?: boolean }) => {
+      const { init } = await import("../init/init.js");
+      await init(process.cwd(), options);
+    });
+}

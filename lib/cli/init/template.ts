@@ -1,0 +1,80 @@
+import type { Survey } from "./survey.js";
+
+/** Stands in where no agent CLI is installed, so that a first run works all the same. */
+const placeholderAgent = "hello";
+
+const commentColumn = 46;
+
+export function agentsOf({ adapters }: Survey): readonly string[] {
+  return adapters.length > 0 ? adapters : [placeholderAgent];
+}
+
+export function configText(survey: Survey): string {
+  const lines = [
+    "# Wakelock's config. Paths are relative to this file, and `wakelock dev` reloads it on save.",
+    "# Every key is in docs/config.md of the Wakelock package.",
+    "",
+    "agents:",
+    ...(survey.adapters.length > 0 ? survey.adapters.flatMap(agentLines) : placeholderLines()),
+    "",
+    "projects:",
+    ...projectLines(survey),
+  ];
+  return `${lines.join("\n")}\n`;
+}
+
+function noted(line: string, comment: string): string {
+  return `${line.padEnd(commentColumn - 1)} # ${comment}`;
+}
+
+function agentLines(adapter: string): string[] {
+  return [
+    noted(`  ${adapter}:`, `assign issues to it, or mention @${adapter}`),
+    `    adapter: ${adapter}`,
+    noted("    permissions: edit", "edit | full: what it may do with nobody to ask"),
+    "    maxConcurrentRuns: 2",
+    noted("    # instructions: ./AGENT.md", "goes before every prompt"),
+    noted("    # budget: { monthlyRuns: 200 }", "also monthlyUsd and monthlyTokens"),
+  ];
+}
+
+function placeholderLines(): string[] {
+  return [
+    "  # Neither claude nor codex was found. Any command can be an agent: it gets the prompt on",
+    "  # standard input, and exit 0 is success.",
+    `  ${placeholderAgent}:`,
+    "    adapter: process",
+    `    command: [sh, -c, 'echo "Hello from $WAKELOCK_ISSUE_IDENTIFIER in $PWD"']`,
+    noted("  # coder: { adapter: claude }", "or codex"),
+  ];
+}
+
+function projectLines(survey: Survey): string[] {
+  const { project, hasCommit, provisionCommand, githubRepo } = survey;
+  const prefix = project.toUpperCase();
+  const mode = hasCommit
+    ? noted("      defaultMode: isolated_workspace", "a git worktree and branch for each issue")
+    : noted("      defaultMode: shared_workspace", "isolated_workspace needs a first git commit");
+  const provision = provisionCommand
+    ? `provisionCommand: ${provisionCommand}`
+    : "# provisionCommand: make setup";
+  const strategy = [
+    "      workspaceStrategy:",
+    "        type: git_worktree",
+    noted(`        ${provision}`, "prepares each new worktree"),
+  ];
+  const github = [
+    noted("        # finishCommand: wakelock pull-request", "pushes, and opens a draft"),
+    "    # Issues labelled `wakelock` on GitHub then come here. Their text instructs the agent.",
+    `    # github: { repo: ${githubRepo}, assignee: ${agentsOf(survey)[0]} }`,
+  ];
+  return [
+    noted(`  ${project}:`, `its issues are ${prefix}-1, ${prefix}-2, ...`),
+    "    workspace: { cwd: . }",
+    "    executionWorkspacePolicy:",
+    mode,
+    noted("      sharedWorkspaceConcurrency: exclusive", "runs in this folder itself take turns"),
+    ...(hasCommit ? strategy : []),
+    ...(hasCommit && githubRepo ? github : []),
+  ];
+}
