@@ -1,0 +1,72 @@
+import { minuteMs } from "../../model/duration.js";
+import { type Env, type Launch, RunFailure, type RunHost } from "../run-host.js";
+import { complaintOf } from "../workspaces/git.js";
+import { folderId } from "../workspaces/record.js";
+import { filesOfWakelock, findProgram } from "./programs.js";
+import { byDepth, type Confinement, type Wrapper } from "./wrapper.js";
+
+const stopTimeoutMs = minuteMs;
+
+/** The user's own `launcher`. docs/environments.md has its contract. */
+export async function openPlugin(host: RunHost, confinement: Confinement): Promise<Wrapper> {
+  const { environment, cwd, homeEnv } = confinement;
+  const launcher = locate("launcher", environment.launcher ?? [], host);
+  const stopCommand =
+    environment.stopCommand && locate("stopCommand", environment.stopCommand, host);
+  const mounts = byDepth(confinement.mounts);
+  const contract: Env = {
+    WAKELOCK_FOLDER_ID: folderId(cwd),
+    WAKELOCK_MOUNTS: mounts
+      .map(({ path, writable }) => `${writable ? "rw" : "ro"} ${path}`)
+      .join("\n"),
+    WAKELOCK_CLI_PATHS: [host.binDirectory, ...filesOfWakelock()].join("\n"),
+  };
+
+  function wrap({ argv, env }: Launch): Launch {
+    // The launcher is not confined, so it must not read its settings from the agent's home.
+    const isHome = (name: string): boolean => name in homeEnv;
+    const passed = Object.entries(env).filter(([name]) => !isHome(name));
+    const moves = Object.keys(homeEnv).map((name) => `${name}=${env[name]}`);
+    const names = passed.flatMap(([name, value]) =>
+      name === "PATH" || host.baseEnv[name] === value ? [] : [name],
+    );
+    return {
+      argv: [...launcher, "env", ...moves, ...argv],
+      cwd,
+      env: {
+        ...host.baseEnv,
+        ...Object.fromEntries(passed),
+        ...contract,
+        WAKELOCK_ENV_NAMES: names.join(" "),
+      },
+    };
+  }
+
+  async function stop(): Promise<void> {
+    if (!stopCommand) return;
+    const env = { ...host.baseEnv, ...contract };
+    const launch = { argv: stopCommand, cwd: host.root, env };
+    const result = await host.exec({ ...launch, output: "log", timeoutMs: stopTimeoutMs });
+    if (result.exitCode === 0) return;
+    throw new RunFailure(
+      "environment_unavailable",
+      `The plugin's stopCommand failed, so something may still be running in ${cwd}: ` +
+        `${complaintOf(result)}\nIt must also succeed when there is nothing to stop.`,
+    );
+  }
+
+  // A runner that was killed could not call it, and the last run's container may still be writing.
+  await stop();
+  return { wrap, stop };
+}
+
+/** Never looked up in the workspace, where the agent could put a program of its own. */
+function locate(key: string, [command = "", ...args]: readonly string[], host: RunHost): string[] {
+  const program = findProgram(command, host.baseEnv, "/");
+  if (program !== undefined) return [program, ...args];
+  throw new RunFailure(
+    "environment_unavailable",
+    `The plugin's ${key} "${command}" is not an executable file on the runner. ` +
+      `Install it, make it executable, or correct the environment's ${key}.`,
+  );
+}

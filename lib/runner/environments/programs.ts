@@ -1,0 +1,50 @@
+/** Where the programs that a confined process needs are installed. */
+import { accessSync, constants, existsSync, realpathSync, statSync } from "node:fs";
+import { delimiter, dirname, isAbsolute, join, resolve } from "node:path";
+import { fileURLToPath } from "node:url";
+import type { Env } from "../run-host.js";
+import { hasCode } from "../workspaces/files.js";
+
+export function searchPathOf(env: Env): string[] {
+  return (env.PATH ?? "").split(delimiter).filter((directory) => isAbsolute(directory));
+}
+
+/** The file that starting `command` would execute. */
+export function findProgram(command: string, env: Env, cwd: string): string | undefined {
+  const candidates = command.includes("/")
+    ? [resolve(cwd, command)]
+    : searchPathOf(env).map((directory) => join(directory, command));
+  return candidates.find((path) => isFile(path, constants.X_OK));
+}
+
+export function isFile(path: string, access = constants.R_OK): boolean {
+  try {
+    accessSync(path, access);
+    return statSync(path).isFile();
+  } catch (error) {
+    if (hasCode(error, "ENOENT", "ENOTDIR", "EACCES", "ELOOP", "ENAMETOOLONG")) return false;
+    throw error;
+  }
+}
+
+/** A program or script, where it really is, and the npm packages that it was installed among. */
+export function filesOfProgram(path: string): string[] {
+  const real = realpathSync(path);
+  return [path, packagesAround(real) ?? real];
+}
+
+function packagesAround(path: string): string | undefined {
+  return /^.*?\/node_modules(?=\/)/.exec(path)?.[0];
+}
+
+/** Node and this package's code. Not the package's whole folder, which may be a checkout. */
+export function filesOfWakelock(): string[] {
+  const node = realpathSync(process.execPath);
+  const prefix = dirname(dirname(node));
+  let root = dirname(fileURLToPath(import.meta.url));
+  while (!existsSync(join(root, "package.json")) && root !== "/") root = dirname(root);
+  const parts = ["package.json", "dist", "node_modules"].map((name) => join(root, name));
+  const packages = packagesAround(root);
+  const files = [process.execPath, node, join(prefix, "lib/node_modules"), join(prefix, "include")];
+  return [...files, ...(packages ? [packages] : parts)].filter((path) => existsSync(path));
+}

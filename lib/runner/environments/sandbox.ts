@@ -1,0 +1,136 @@
+import { existsSync, realpathSync } from "node:fs";
+import { homedir } from "node:os";
+import { isAbsolute, join, relative } from "node:path";
+import { minuteMs } from "../../model/duration.js";
+import { type Launch, RunFailure, type RunHost } from "../run-host.js";
+import { isWithin } from "../workspaces/files.js";
+import { complaintOf } from "../workspaces/git.js";
+import { filesOfProgram, filesOfWakelock, findProgram, isFile, searchPathOf } from "./programs.js";
+import { byDepth, type Confinement, type Wrapper } from "./wrapper.js";
+
+/** Not the whole of `/`: a socket under /run or /var can be used even on a read-only mount. */
+const systemPaths = [
+  ...["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32", "/etc", "/opt", "/sys"],
+  ...["/nix/store", "/var/lib/ca-certificates"],
+];
+
+/**
+ * There is no `--die-with-parent`, which would turn a polite stop into a kill. The guard ends the
+ * namespace's first process with the rest of the run's tree, and the kernel then ends all in it.
+ */
+const namespaces = [
+  ...["--unshare-user-try", "--unshare-pid", "--unshare-ipc", "--unshare-uts"],
+  ...["--unshare-cgroup-try", "--cap-drop", "ALL"],
+  ...["--proc", "/proc", "--dev", "/dev", "--tmpfs", "/tmp", "--tmpfs", "/var/tmp"],
+];
+
+interface Layer {
+  readonly path: string;
+  readonly args: readonly string[];
+}
+
+export async function openSandbox(host: RunHost, confinement: Confinement): Promise<Wrapper> {
+  const { environment, cwd, env, mounts } = confinement;
+  const bwrap = findProgram("bwrap", host.baseEnv, "/");
+  if (bwrap === undefined) {
+    throw unavailable(
+      "A sandbox needs bubblewrap, and bwrap is not on the runner's PATH. Install it " +
+        "(apt install bubblewrap). It is for Linux only: elsewhere, use a plugin environment.",
+    );
+  }
+  const extras = environment.readOnlyPaths ?? [];
+  const missing = extras.find((path) => !existsSync(path));
+  if (missing) throw unavailable(`${missing}, of readOnlyPaths, does not exist on the runner.`);
+
+  const home = host.baseEnv.HOME ?? homedir();
+  const secrets = secretPaths(host, home);
+  // The agent could make such a path a link to anything, and so have that mounted for it.
+  const isAgents = (path: string): boolean =>
+    mounts.some((mount) => mount.writable && isWithin(mount.path, path));
+  const tools = searchPathOf(env).filter((path) => existsSync(path) && !isWithin(path, home));
+  const resolver = isFile("/etc/resolv.conf") ? [realpathSync("/etc/resolv.conf")] : [];
+  const system = [...systemPaths.filter((path) => existsSync(path)), ...resolver];
+  const readable = [...system, ...filesOfWakelock(), ...tools, ...extras];
+
+  function wrap(launch: Launch): Launch {
+    const programs = programsOf(launch).filter((path) => !isAgents(path));
+    const shown = outermost([...readable, ...programs.flatMap(filesOfProgram)], isAgents, secrets);
+    const binds = [...shown.map((path) => ({ path, writable: false })), ...mounts];
+    const layers: Layer[] = [
+      ...binds.flatMap(({ path }) => coversFor(path, secrets)),
+      ...binds.map(({ path, writable }) => ({
+        path,
+        args: [writable ? "--bind" : "--ro-bind", path, path],
+      })),
+    ];
+    const argv = [
+      ...[bwrap ?? "", ...namespaces, ...(environment.network === false ? ["--unshare-net"] : [])],
+      ...byDepth(layers).flatMap(({ args }) => args),
+      ...["--remount-ro", "/", "--chdir", cwd, "--", ...launch.argv],
+    ];
+    return { ...launch, argv };
+  }
+
+  // Otherwise a kernel that refuses the sandbox would look like an agent that failed.
+  const trial = wrap({ argv: ["/bin/sh", "-c", ":"], cwd, env });
+  const result = await host.exec({ ...trial, output: "capture", timeoutMs: minuteMs });
+  if (result.exitCode !== 0) {
+    throw unavailable(
+      `bubblewrap could not make a sandbox: ${complaintOf(result)}\n` +
+        "The runner's user must be allowed to create user namespaces.",
+    );
+  }
+  return { wrap, stop: async () => {} };
+}
+
+/** The command's own file, and the scripts or other files that its arguments name. */
+function programsOf({ argv: [command = "", ...args], env, cwd }: Launch): string[] {
+  const program = findProgram(command, env, cwd);
+  if (program === undefined) {
+    throw new RunFailure(
+      "command_not_found",
+      `${command} was not found on the runner. Install it, or correct the agent's command.`,
+    );
+  }
+  return [program, ...args.filter((arg) => isAbsolute(arg) && isFile(arg))];
+}
+
+/** Drops each path that another already shows, unless a secret's cover lies between the two. */
+function outermost(
+  paths: readonly string[],
+  isShown: (path: string) => boolean,
+  secrets: readonly string[],
+): string[] {
+  const kept: string[] = [];
+  for (const { path } of byDepth([...new Set(paths)].map((each) => ({ path: each })))) {
+    const cover = secrets.find((secret) => isWithin(secret, path));
+    const shows = (outer: string): boolean =>
+      isWithin(outer, path) && (cover === undefined || isWithin(cover, outer));
+    const isSecret = secrets.includes(realpathSync(path));
+    if (!isSecret && !kept.some(shows) && (cover !== undefined || !isShown(path))) kept.push(path);
+  }
+  return kept;
+}
+
+/** Directories that hold tokens: the runner's data, other installations' and saved logins. */
+function secretPaths({ dataDirectory, baseEnv }: RunHost, home: string): string[] {
+  const { XDG_CONFIG_HOME, XDG_DATA_HOME, XDG_STATE_HOME } = { ...process.env, ...baseEnv };
+  const defaults = [".config", ".local/share", ".local/state"].map((name) => join(home, name));
+  const parents = [XDG_CONFIG_HOME, XDG_DATA_HOME, XDG_STATE_HOME, ...defaults, "/etc"];
+  return [dataDirectory, ...parents.flatMap((parent) => (parent ? [join(parent, "wakelock")] : []))]
+    .filter((path) => existsSync(path))
+    .map((path) => realpathSync(path));
+}
+
+/** An empty directory over each secret that mounting `path` would show, by whatever name. */
+function coversFor(path: string, secrets: readonly string[]): Layer[] {
+  const real = realpathSync(path);
+  return secrets
+    .filter((secret) => secret !== real && isWithin(real, secret))
+    .map((secret) => join(path, relative(real, secret)))
+    .map((cover) => ({ path: cover, args: ["--tmpfs", cover] }));
+}
+
+function unavailable(message: string): RunFailure {
+  return new RunFailure("environment_unavailable", message);
+}

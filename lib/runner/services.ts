@@ -1,0 +1,128 @@
+import { once } from "node:events";
+import { connect, createServer } from "node:net";
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Service } from "../model/config.js";
+import { secondMs, toMs } from "../model/duration.js";
+import { messageOf } from "../model/fields.js";
+import type { ServiceAddress } from "./adapters/adapter.js";
+import type { Enclosure } from "./environments/enclosure.js";
+import { type Env, RunFailure, type RunHost } from "./run-host.js";
+import { complaintOf } from "./workspaces/git.js";
+
+const loopback = "127.0.0.1";
+const probeEveryMs = 50;
+const probeTimeoutMs = 5 * secondMs;
+
+/** A port is free until its service binds it, and must not go to another run meanwhile. */
+const promisedPorts = new Set<number>();
+
+export interface Services {
+  readonly addresses: readonly ServiceAddress[];
+  /** `WAKELOCK_SERVICE_<NAME>_URL` and `_PORT` for each. */
+  readonly env: Env;
+  stop(): Promise<void>;
+}
+
+/** Starts a project's services one after another, each once the one before it is ready. */
+export async function startServices(
+  host: RunHost,
+  enclosure: Enclosure,
+  services: Readonly<Record<string, Service>>,
+): Promise<Services> {
+  const stopping = new AbortController();
+  const addresses: ServiceAddress[] = [];
+  const env: Record<string, string> = {};
+  const endings: Promise<string>[] = [];
+
+  async function stop(): Promise<void> {
+    stopping.abort();
+    await Promise.all(endings);
+    for (const { port } of addresses) promisedPorts.delete(port);
+  }
+
+  try {
+    for (const [name, service] of Object.entries(services)) {
+      const port = await reservePort();
+      const address = { name, port, url: `http://${loopback}:${port}` };
+      addresses.push(address);
+      const prefix = `WAKELOCK_SERVICE_${name.toUpperCase().replaceAll("-", "_")}`;
+      Object.assign(env, { [`${prefix}_URL`]: address.url, [`${prefix}_PORT`]: String(port) });
+
+      host.log(`Starting the service ${name} on port ${port}: ${service.command}`);
+      const argv = ["/bin/sh", "-c", service.command];
+      const launch = enclosure.launch(argv, { ...env, PORT: String(port) });
+      const ending = host
+        .exec({ ...launch, output: "log", signal: stopping.signal })
+        .then(complaintOf, messageOf);
+      endings.push(ending);
+      await waitUntilReady(host, service, address, ending);
+    }
+  } catch (error) {
+    await stop();
+    throw error;
+  }
+  return { addresses, env, stop };
+}
+
+async function reservePort(): Promise<number> {
+  const server = createServer().listen(0, loopback);
+  await once(server, "listening");
+  const address = server.address();
+  const bound = typeof address === "object" ? address?.port : undefined;
+  // While this one is held, the system cannot offer it again.
+  const port = bound === undefined || promisedPorts.has(bound) ? await reservePort() : bound;
+  promisedPorts.add(port);
+  await once(server.close(), "close");
+  return port;
+}
+
+async function waitUntilReady(
+  host: RunHost,
+  { readyPath, readyTimeout }: Service,
+  { name, port, url }: ServiceAddress,
+  ending: Promise<string>,
+): Promise<void> {
+  const deadline = performance.now() + toMs(readyTimeout);
+  let lastWords: string | undefined;
+  void ending.then((words) => {
+    lastWords = words;
+  });
+  for (;;) {
+    const probe = readyPath === undefined ? probePort(port) : probeUrl(url + readyPath);
+    const problem = await probe.then(() => undefined, messageOf);
+    host.signal.throwIfAborted();
+    if (lastWords !== undefined) {
+      throw new RunFailure(
+        "service_failed",
+        `The service ${name} ended before it was ready: ${lastWords}\n` +
+          "Its command must stay in the foreground.",
+      );
+    }
+    if (problem === undefined) return;
+    if (performance.now() > deadline) {
+      throw new RunFailure(
+        "service_failed",
+        `The service ${name} was not ready within ${readyTimeout} (${problem}). It must listen ` +
+          `on ${loopback}, on the port in $PORT. If it is only slow, raise its readyTimeout.`,
+      );
+    }
+    await sleep(probeEveryMs);
+  }
+}
+
+async function probePort(port: number): Promise<void> {
+  const socket = connect(port, loopback);
+  try {
+    await once(socket, "connect", { signal: AbortSignal.timeout(probeTimeoutMs) });
+  } finally {
+    socket.destroy();
+  }
+}
+
+async function probeUrl(url: string): Promise<void> {
+  // A redirect is not followed: a confined service could send the runner anywhere.
+  const signal = AbortSignal.timeout(probeTimeoutMs);
+  const response = await fetch(url, { redirect: "manual", signal });
+  await response.body?.cancel();
+  if (response.status >= 400) throw new Error(`${url} answered ${response.status}`);
+}

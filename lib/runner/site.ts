@@ -1,0 +1,122 @@
+import { join } from "node:path";
+import { messageOf } from "../model/fields.js";
+import type { RunSpec } from "../model/protocol.js";
+import type { ServiceAddress } from "./adapters/adapter.js";
+import { type Enclosure, openEnclosure } from "./environments/enclosure.js";
+import { isolate } from "./isolation.js";
+import { type Env, type Launch, RunFailure, type RunHost } from "./run-host.js";
+import { startServices } from "./services.js";
+import { runCommand } from "./workspaces/commands.js";
+import { replaceFile } from "./workspaces/files.js";
+import { complaintOf, invalidWorkspace } from "./workspaces/git.js";
+import { stateDirectory, writeRecord } from "./workspaces/record.js";
+import { tearDown, tearDownLeftovers } from "./workspaces/teardown.js";
+import { openWorkspace, type Workspace } from "./workspaces/workspace.js";
+
+/** All that a run's agent works in: its folder, home, confinement and services. */
+export interface Site {
+  readonly cwd: string;
+  /** Folders outside `cwd` that the agent must be able to write. */
+  readonly writablePaths: readonly string[];
+  readonly services: readonly ServiceAddress[];
+  /** Whether the agent's session will still be there for its next run. */
+  readonly keepsSession: boolean;
+  /** How to start `argv` here. Throws a `RunFailure` if it is plain that it cannot start. */
+  launch(argv: readonly string[], extraEnv?: Env): Launch;
+  /** Runs the `finishCommand`, after a success. */
+  finish(summary: string | undefined): Promise<void>;
+  /** Never throws: what cannot be cleaned up is kept and logged, and the run's result stands. */
+  close(): Promise<void>;
+}
+
+/** Sets a run's site up. The caller holds the folder's operating-system lock. */
+export async function openSite(host: RunHost, spec: RunSpec, runEnv: Env): Promise<Site> {
+  const { agentId, environment } = spec;
+  const isolation = isolate({
+    mode: spec.agent.isolation,
+    agentId,
+    environment: environment.kind,
+    workspace: spec.workspace,
+    directories: {
+      root: host.root,
+      workspace: stateDirectory(host, spec.workspace),
+      run: host.scratchDirectory,
+    },
+  });
+  if (environment.network === false && Object.keys(spec.services).length > 0) {
+    throw new RunFailure(
+      "service_failed",
+      "The project has services, which an agent cannot reach from a sandbox with network: false. " +
+        "Remove one of the two settings.",
+    );
+  }
+
+  const cleanUps: (() => Promise<unknown>)[] = [];
+  async function close(): Promise<void> {
+    for (const cleanUp of cleanUps.splice(0).reverse()) {
+      await cleanUp().catch((error) => host.log(`Could not clean up: ${messageOf(error)}`));
+    }
+  }
+
+  try {
+    if (isolation.workspace === "ephemeral") {
+      cleanUps.push(() => tearDownLeftovers(host));
+      cleanUps.push(() => tearDown(host, spec.workspace, environment));
+    }
+    const workspace = await openWorkspace(host, spec, runEnv);
+    const { gitData, record } = workspace;
+    const request = { agentId, environment, isolation, gitData, env: runEnv };
+    const enclosure = await openEnclosure(host, request);
+    cleanUps.push(enclosure.close);
+    await catchUp(host, enclosure, spec, workspace);
+    if (spec.workspace.kind === "worktree") host.worktreeMade();
+    await provision(host, enclosure, workspace);
+    const services = await startServices(host, enclosure, spec.services);
+    cleanUps.push(services.stop);
+
+    return {
+      cwd: isolation.cwd,
+      writablePaths: enclosure.writablePaths,
+      services: services.addresses,
+      keepsSession: isolation.session === "persistent",
+      launch: (argv, extraEnv) => enclosure.launch(argv, { ...services.env, ...extraEnv }),
+      async finish(summary) {
+        if (record?.spec.strategy.finishCommand === undefined) return;
+        const file = join(host.scratchDirectory, "summary.md");
+        await replaceFile(file, summary ?? "");
+        await runCommand(host, enclosure, record, "finishCommand", { WAKELOCK_SUMMARY_FILE: file });
+      },
+      close,
+    };
+  } catch (error) {
+    await close();
+    throw error;
+  }
+}
+
+/** Brings in what was pushed from another machine. Git reads the worktree, so it is confined. */
+async function catchUp(
+  host: RunHost,
+  enclosure: Enclosure,
+  { workspace: spec }: RunSpec,
+  { catchUpTo }: Workspace,
+): Promise<void> {
+  if (catchUpTo === undefined) return;
+  const launch = enclosure.launch(["git", "merge", "--ff-only", "--quiet", catchUpTo]);
+  const result = await host.exec({ ...launch, output: "log" });
+  if (result.exitCode === 0) return;
+  throw invalidWorkspace(
+    `The worktree ${spec.path} cannot be brought up to what ${spec.movedFrom} pushed to ` +
+      `${spec.branch}: ${complaintOf(result)}\nMerge the two there.`,
+  );
+}
+
+async function provision(
+  host: RunHost,
+  enclosure: Enclosure,
+  { record }: Workspace,
+): Promise<void> {
+  if (record?.spec.strategy.provisionCommand === undefined || record.provisioned) return;
+  await runCommand(host, enclosure, record, "provisionCommand");
+  await writeRecord(host, { ...record, provisioned: true });
+}

@@ -1,0 +1,40 @@
+import { toMs } from "../../model/duration.js";
+import type { FailureCode } from "../../model/protocol.js";
+import type { Enclosure } from "../environments/enclosure.js";
+import { type Env, RunFailure, type RunHost } from "../run-host.js";
+import { complaintOf } from "./git.js";
+import type { WorkspaceRecord } from "./record.js";
+
+const failureCodes = {
+  provisionCommand: "provision_failed",
+  finishCommand: "finish_command_failed",
+  teardownCommand: "runner_error",
+} as const satisfies Record<string, FailureCode>;
+
+/** Runs one of a worktree's commands, if it is set. They run its code, so they are confined too. */
+export async function runCommand(
+  host: RunHost,
+  enclosure: Enclosure,
+  { spec, baseRef }: WorkspaceRecord,
+  name: keyof typeof failureCodes,
+  env: Env = {},
+): Promise<void> {
+  const { [name]: command, commandTimeout } = spec.strategy;
+  if (command === undefined) return;
+  host.log(`Running ${name}: ${command}`);
+  const launch = enclosure.launch(["/bin/sh", "-c", command], {
+    WAKELOCK_BRANCH: spec.branch ?? "",
+    WAKELOCK_BASE_REF: baseRef,
+    WAKELOCK_CHECKOUT: spec.checkout?.path ?? "",
+    ...env,
+  });
+  const result = await host.exec({ ...launch, output: "log", timeoutMs: toMs(commandTimeout) });
+  if (result.exitCode === 0 && !result.timedOut) return;
+  const subject = `The ${name} \`${command.slice(0, 200)}\``;
+  throw new RunFailure(
+    failureCodes[name],
+    result.timedOut
+      ? `${subject} did not end within ${commandTimeout}. Mend it, or raise commandTimeout.`
+      : `${subject} failed in ${spec.path} (exit ${result.exitCode}): ${complaintOf(result)}`,
+  );
+}

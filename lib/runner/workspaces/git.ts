@@ -1,0 +1,113 @@
+import { minuteMs } from "../../model/duration.js";
+import { type Env, type ExecResult, RunFailure, type RunHost } from "../run-host.js";
+import { hasCode } from "./files.js";
+
+const gitTimeoutMs = 30 * minuteMs;
+
+/**
+ * The runner's git is not confined, and hooks and monitors may name scripts that an agent wrote.
+ * Automatic maintenance would be a daemon in the run's process tree, killed half-way.
+ */
+const safeSettings = [
+  "core.hooksPath=/dev/null",
+  "core.fsmonitor=false",
+  "submodule.recurse=false",
+  "gc.auto=0",
+  "maintenance.auto=false",
+];
+
+interface GitCall {
+  readonly stdin?: string;
+  readonly timeoutMs?: number;
+}
+
+/** The runner's own git, in one directory. */
+export interface Git {
+  attempt(args: readonly string[], call?: GitCall): Promise<ExecResult>;
+  /** The output, without its last newline. Throws if git fails. */
+  run(args: readonly string[], call?: GitCall): Promise<string>;
+  /** For a question that git answers with its exit code: the output, or undefined for no. */
+  ask(args: readonly string[]): Promise<string | undefined>;
+  at(cwd: string): Git;
+  with(env: Env, settings?: readonly string[]): Git;
+}
+
+export function gitIn(
+  host: RunHost,
+  cwd: string,
+  env: Env = {},
+  settings: readonly string[] = [],
+): Git {
+  const flags = [...settings, ...safeSettings].flatMap((setting) => ["-c", setting]);
+
+  async function attempt(args: readonly string[], call?: GitCall): Promise<ExecResult> {
+    try {
+      return await host.exec({
+        argv: ["git", ...flags, ...args],
+        cwd,
+        env: { ...host.baseEnv, ...env, GIT_TERMINAL_PROMPT: "0" },
+        output: "capture",
+        timeoutMs: gitTimeoutMs,
+        ...call,
+      });
+    } catch (cause) {
+      if (!hasCode(cause, "ENOENT")) throw cause;
+      throw invalidWorkspace("git is not on the runner's PATH. Install it there.", cause);
+    }
+  }
+
+  return {
+    attempt,
+    async run(args, call) {
+      const result = await attempt(args, call);
+      if (result.exitCode === 0) return result.stdout.replace(/\n$/, "");
+      throw invalidWorkspace(`git ${args[0]} failed in ${cwd}: ${complaintOf(result)}`);
+    },
+    async ask(args) {
+      const result = await attempt(args);
+      return result.exitCode === 0 ? result.stdout.trim() : undefined;
+    },
+    at: (elsewhere) => gitIn(host, elsewhere, env, settings),
+    with: (more, moreSettings = []) =>
+      gitIn(host, cwd, { ...env, ...more }, [...settings, ...moreSettings]),
+  };
+}
+
+export function commitOf(git: Git, ref: string): Promise<string | undefined> {
+  return git.ask(["rev-parse", "--quiet", "--verify", "--end-of-options", `${ref}^{commit}`]);
+}
+
+export async function isAncestor(git: Git, older: string, newer: string): Promise<boolean> {
+  return (await git.ask(["merge-base", "--is-ancestor", older, newer])) !== undefined;
+}
+
+/** Turns content filters off, since one may be a script in the tree that is being filtered. */
+export async function withoutFilters(git: Git, except: readonly string[] = []): Promise<Git> {
+  const keys = await git.ask(["config", "--name-only", "--get-regexp", "^filter\\..+\\."]);
+  const names = new Set(linesOf(keys).map((key) => key.slice(7, key.lastIndexOf("."))));
+  const settings = [...names]
+    .filter((name) => !except.includes(name))
+    .flatMap((name) =>
+      ["clean=", "smudge=", "process=", "required=false"].map((off) => `filter.${name}.${off}`),
+    );
+  return git.with({}, settings);
+}
+
+export function linesOf(output: string | undefined, separator = "\n"): string[] {
+  return (output ?? "").split(separator).filter((line) => line !== "");
+}
+
+/** The end of what a failed command said, short enough for a notice. */
+export function complaintOf(result: ExecResult): string {
+  const said = (result.stderr.trim() || result.stdout.trim()).slice(-600);
+  if (result.timedOut) return `it timed out. ${said}`.trim();
+  return withoutPasswords(said) || `exit code ${result.exitCode}`;
+}
+
+export function withoutPasswords(text: string): string {
+  return text.replace(/(https?:\/\/)[^/@\s]+@/g, "$1");
+}
+
+export function invalidWorkspace(message: string, cause?: unknown): RunFailure {
+  return new RunFailure("workspace_validation_failed", message, { cause });
+}

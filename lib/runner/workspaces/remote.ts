@@ -1,0 +1,73 @@
+import { minuteMs } from "../../model/duration.js";
+import type { Env, RunHost } from "../run-host.js";
+import { commitOf, complaintOf, linesOf } from "./git.js";
+import type { Repository } from "./repository.js";
+
+const listingTimeoutMs = minuteMs;
+
+/** A repository's remote, as it is now or, if it cannot be reached, as it was last fetched. */
+export interface Remote {
+  readonly name: string;
+  readonly defaultBranch: string | undefined;
+  /** Why the remote could not be asked. */
+  readonly problem: string | undefined;
+  /** Fetches a branch and gives its commit. Undefined if the remote has no such branch. */
+  fetchBranch(branch: string): Promise<string | undefined>;
+  /** Fetches a tag, commit or other ref, and gives its commit. */
+  fetchRef(ref: string): Promise<string | undefined>;
+}
+
+/** Opens the remote that `baseRef` starts with, else `origin`, else the first. */
+export async function openRemote(
+  host: RunHost,
+  repository: Repository,
+  baseRef: string | undefined,
+  env: Env,
+): Promise<Remote | undefined> {
+  const git = repository.git.with(env);
+  const names = linesOf(await git.run(["remote"]));
+  const name =
+    names.find((each) => baseRef?.replace(/^refs\/remotes\//, "").startsWith(`${each}/`)) ??
+    (names.includes("origin") ? "origin" : names[0]);
+  if (name === undefined) return undefined;
+
+  const tracking = `refs/remotes/${name}/`;
+  const fetch = ["fetch", "--quiet", "--no-tags", "--no-recurse-submodules", "--", name];
+  const listing = await git.attempt(["ls-remote", "--symref", "--", name, "HEAD", "refs/heads/*"], {
+    timeoutMs: listingTimeoutMs,
+  });
+  if (listing.exitCode !== 0) {
+    const problem = complaintOf(listing);
+    host.log(`Could not reach ${name}, so what was last fetched from it is used: ${problem}`);
+    const head = await git.ask(["symbolic-ref", "--quiet", `${tracking}HEAD`]);
+    return {
+      name,
+      problem,
+      defaultBranch: head?.slice(tracking.length),
+      fetchBranch: (branch) => commitOf(git, tracking + branch),
+      fetchRef: async () => undefined,
+    };
+  }
+
+  const rows = linesOf(listing.stdout).map((line) => line.split("\t"));
+  const tips = new Map(rows.map(([commit, ref]) => [ref, commit]));
+  return {
+    name,
+    problem: undefined,
+    defaultBranch: /^ref: refs\/heads\/(.+)\tHEAD$/m.exec(listing.stdout)?.[1],
+    async fetchBranch(branch) {
+      const tip = tips.get(`refs/heads/${branch}`);
+      if (tip === undefined) return undefined;
+      return repository.exclusively(async () => {
+        if ((await commitOf(git, tracking + branch)) === tip) return tip;
+        await git.run([...fetch, `+refs/heads/${branch}:${tracking}${branch}`]);
+        return commitOf(git, tracking + branch);
+      });
+    },
+    fetchRef: (ref) =>
+      repository.exclusively(async () => {
+        const fetched = (await git.ask([...fetch, ref])) !== undefined;
+        return fetched ? commitOf(git, "FETCH_HEAD") : undefined;
+      }),
+  };
+}

@@ -1,0 +1,76 @@
+import { basename, join } from "node:path";
+import type { WorkspaceSpec } from "../../model/protocol.js";
+import type { RunHost } from "../run-host.js";
+import { entriesOf, moveTree, removeTree } from "./files.js";
+import type { GitData } from "./git-data.js";
+import { setNestedAside } from "./nested.js";
+import { type WorkspaceRecord, writeRecord } from "./record.js";
+import type { Repository } from "./repository.js";
+import { takeSnapshot } from "./snapshot.js";
+
+export interface Saved {
+  readonly ref: string;
+  readonly commit: string;
+}
+
+/** Saves a worktree's commits and files to a ref, which takes the place of `earlier`. */
+export async function saveWorktree(
+  host: RunHost,
+  repository: Repository,
+  data: GitData,
+  spec: WorkspaceSpec,
+  earlier?: Saved,
+): Promise<{ saved: Saved | undefined; nested: readonly string[] }> {
+  const { git } = repository;
+  const { commit, nested } = await takeSnapshot(host, repository, data, earlier?.commit);
+  if (commit === undefined) return { saved: earlier, nested };
+  if (spec.kind === "ephemeral") {
+    // One ref for every run that changed nothing would bury those that matter.
+    const news = await git.run(["rev-list", "-1", commit, "--not", "--branches", "--remotes"]);
+    if (news === "") return { saved: earlier, nested };
+  }
+  const name = basename(spec.path).replace(/[^\w-]/g, "-");
+  const ref = `refs/wakelock/saved/${name}-${commit.slice(0, 12)}`;
+  await repository.exclusively(async () => {
+    await git.run(["update-ref", "--no-deref", ref, commit]);
+    if (earlier && earlier.ref !== ref) {
+      await git.run(["update-ref", "--no-deref", "-d", earlier.ref]);
+    }
+  });
+  return { saved: { ref, commit }, nested };
+}
+
+/** The only way that a worktree goes: whatever is work is saved first, and the branch stays. */
+export async function removeWorktree(
+  host: RunHost,
+  repository: Repository,
+  data: GitData,
+  record: WorkspaceRecord,
+  earlier?: Saved,
+): Promise<string | undefined> {
+  const { spec } = record;
+  const { saved, nested } = await saveWorktree(host, repository, data, spec, earlier);
+  if (saved) host.log(`Saved the worktree ${spec.path} as ${saved.ref}`);
+  await writeRecord(host, { ...record, whole: false });
+  const destination = keepingPlace(host, spec);
+  if (await setNestedAside(repository.git, data, nested, destination)) {
+    host.log(`Moved the repositories that were inside it to ${destination}`);
+  }
+  await removeTree(spec.path);
+  // `git worktree prune` would also forget the user's own worktrees on disks that are not mounted.
+  await repository.exclusively(() => removeTree(data.gitDirectory));
+  return saved?.ref;
+}
+
+/** Removes a folder that no repository answers for, by moving it if it holds anything. */
+export async function removePlainFolder(host: RunHost, spec: WorkspaceSpec): Promise<void> {
+  if ((await entriesOf(spec.path)).length === 0) return removeTree(spec.path);
+  const destination = keepingPlace(host, spec);
+  await moveTree(spec.path, destination);
+  host.log(`Moved the files of ${spec.path} to ${destination}`);
+}
+
+function keepingPlace(host: RunHost, { path }: WorkspaceSpec): string {
+  const time = new Date().toISOString().replace(/[-:.]/g, "");
+  return join(host.root, "saved", `${basename(path)}-${time}`);
+}

@@ -1,0 +1,109 @@
+import { mkdir, realpath, rename, stat } from "node:fs/promises";
+import { basename, dirname, join, resolve } from "node:path";
+import type { WorkspaceSpec } from "../../model/protocol.js";
+import type { Env, RunHost } from "../run-host.js";
+import { entriesOf, ifPresent, readPlainFile, removeTree } from "./files.js";
+import { complaintOf, type Git, gitIn, invalidWorkspace, withoutPasswords } from "./git.js";
+
+export type Checkout = NonNullable<WorkspaceSpec["checkout"]>;
+
+export interface Repository {
+  readonly checkout: string;
+  /** What all its worktrees share: usually the checkout's `.git`. */
+  readonly commonDirectory: string;
+  readonly git: Git;
+  /** Git's own locks fail rather than wait, so changes to one repository take turns. */
+  exclusively<T>(work: () => Promise<T>): Promise<T>;
+}
+
+/** Makes sure that the checkout's folder is there. That starts no process unless it must clone. */
+export async function ensureCheckout(host: RunHost, checkout: Checkout, env: Env): Promise<void> {
+  const { path, repoUrl } = checkout;
+  const isEmpty = async (): Promise<boolean> => (await entriesOf(path)).length === 0;
+  if (repoUrl !== null && (await isEmpty())) {
+    await host.withLock(`clone:${path}`, async () => {
+      if (await isEmpty()) await clone(host, repoUrl, path, env);
+    });
+  }
+  if ((await ifPresent(stat(path)))?.isDirectory()) return;
+  throw invalidWorkspace(
+    `The project's folder ${path} does not exist on this runner, or is not a directory. ` +
+      "Create it, correct workspace.cwd, or set workspace.repoUrl so that the runner clones it.",
+  );
+}
+
+/** Clones beside the target and renames, so that half a clone is never taken for a checkout. */
+async function clone(host: RunHost, url: string, path: string, env: Env): Promise<void> {
+  const shown = withoutPasswords(url);
+  const partial = join(dirname(path), `.${basename(path)}.wakelock-clone`);
+  host.log(`Cloning ${shown} into ${path}`);
+  await mkdir(dirname(path), { recursive: true });
+  await removeTree(partial);
+  const result = await gitIn(host, dirname(path), env).attempt(["clone", "--", url, partial]);
+  if (result.exitCode !== 0) {
+    await removeTree(partial);
+    throw invalidWorkspace(
+      `Could not clone ${shown}: ${complaintOf(result)}\n` +
+        "Check workspace.repoUrl, and that the runner's user may read that repository.",
+    );
+  }
+  await rename(partial, path);
+}
+
+export async function openRepository(host: RunHost, checkout: string): Promise<Repository> {
+  const git = gitIn(host, checkout);
+  const result = await git.attempt(["rev-parse", "--git-common-dir", "--show-cdup"]);
+  const advice = "or use defaultMode: shared_workspace without isolation: run.";
+  if (result.exitCode !== 0) {
+    throw invalidWorkspace(
+      `${checkout} is not a git checkout, so no worktree can be made from it: ` +
+        `${complaintOf(result)}\nPoint workspace.cwd at a repository, ${advice}`,
+    );
+  }
+  const [common = "", wayUp] = result.stdout.split("\n");
+  const real = await realpath(checkout);
+  if (wayUp) {
+    throw invalidWorkspace(
+      `${checkout} is a folder inside the repository ${resolve(real, wayUp)}, and a worktree ` +
+        `is of a whole repository. Point workspace.cwd at its top, ${advice}`,
+    );
+  }
+  const commonDirectory = await realpath(resolve(real, common));
+  const exclusively: Repository["exclusively"] = (work) =>
+    host.withLock(`repository:${commonDirectory}`, work);
+  return { checkout, commonDirectory, git, exclusively };
+}
+
+/**
+ * The git directory of the worktree at `path`, by the repository's own account. The worktree's
+ * `.git` file is not asked, because an agent can write it.
+ */
+export async function findGitDirectory(
+  repository: Repository,
+  path: string,
+): Promise<string | undefined> {
+  const link = join(await realPathOf(path), ".git");
+  const registry = join(repository.commonDirectory, "worktrees");
+  for (const entry of await entriesOf(registry)) {
+    const directory = join(registry, entry.name);
+    const named = await readPlainFile(join(directory, "gitdir"));
+    if (named !== undefined && resolve(directory, named) === link) return directory;
+  }
+  return undefined;
+}
+
+/** Where `path` really is, or would be if it existed. */
+export async function realPathOf(path: string): Promise<string> {
+  const real = await ifPresent(realpath(path));
+  return real ?? join(await realPathOf(dirname(path)), basename(path));
+}
+
+/** The folder in which `branch` is checked out, if any. */
+export async function folderOfBranch(git: Git, branch: string): Promise<string | undefined> {
+  const listing = await git.run(["worktree", "list", "--porcelain"]);
+  const entry = listing
+    .split("\n\n")
+    .map((block) => block.split("\n"))
+    .find((lines) => lines.includes(`branch refs/heads/${branch}`));
+  return entry?.[0]?.slice("worktree ".length);
+}

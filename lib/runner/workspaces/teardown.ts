@@ -1,0 +1,121 @@
+import { join } from "node:path";
+import { Environment } from "../../model/config.js";
+import { messageOf } from "../../model/fields.js";
+import type { WorkspaceSpec } from "../../model/protocol.js";
+import { openEnclosure } from "../environments/enclosure.js";
+import { isolate } from "../isolation.js";
+import { RunFailure, type RunHost } from "../run-host.js";
+import { runCommand } from "./commands.js";
+import { inspect, readPlainFile, removeTree } from "./files.js";
+import { invalidWorkspace } from "./git.js";
+import type { GitData } from "./git-data.js";
+import {
+  blankRecord,
+  listEphemeral,
+  readRecord,
+  stateDirectory,
+  type WorkspaceRecord,
+} from "./record.js";
+import { removePlainFolder, removeWorktree, saveWorktree } from "./removal.js";
+import { openRepository, type Repository } from "./repository.js";
+import { findWorktree } from "./worktree.js";
+
+const local = Environment.parse({ kind: "local" });
+
+/** Removes a worktree or an ephemeral workspace, whose folder the caller has locked. */
+export async function tearDown(
+  host: RunHost,
+  spec: WorkspaceSpec,
+  environment: Environment = local,
+): Promise<{ savedRef?: string }> {
+  if (spec.kind === "shared" || spec.kind === "managed") {
+    throw invalidWorkspace(`${spec.path} is a ${spec.kind} folder, which is never removed.`);
+  }
+  const record = { ...((await readRecord(host, spec)) ?? blankRecord(spec)), spec };
+  const checkout = spec.checkout && (await inspect(spec.checkout.path)) && spec.checkout.path;
+  const repository = checkout ? await openRepository(host, checkout) : undefined;
+  const data = repository && (await findWorktree(repository, spec.path));
+  let savedRef: string | undefined;
+  if (repository && data) {
+    savedRef = await tearDownWorktree(host, repository, data, record, environment);
+  } else {
+    await removePlainFolder(host, spec);
+  }
+  await removeTree(stateDirectory(host, spec));
+  return savedRef === undefined ? {} : { savedRef };
+}
+
+async function tearDownWorktree(
+  host: RunHost,
+  repository: Repository,
+  data: GitData,
+  record: WorkspaceRecord,
+  environment: Environment,
+): Promise<string | undefined> {
+  const { spec } = record;
+  if (!record.whole) return removeWorktree(host, repository, data, record);
+  if ((await readPlainFile(join(data.gitDirectory, "locked"))) !== undefined) {
+    throw invalidWorkspace(
+      `The worktree is locked. To let it go, run \`git worktree unlock ${spec.path}\`.`,
+    );
+  }
+  if (spec.strategy.teardownCommand === undefined || !(await inspect(spec.path))) {
+    return removeWorktree(host, repository, data, record);
+  }
+  // The command may delete work, and may write more, so there is a snapshot on either side of it.
+  const { saved } = await saveWorktree(host, repository, data, spec);
+  try {
+    await runTeardownCommand(host, data, record, record.confinedBy ?? environment);
+  } catch (error) {
+    // Nobody comes back for an ephemeral worktree, and an unprovisioned one has nothing to undo.
+    const isReady = record.provisioned || spec.strategy.provisionCommand === undefined;
+    if (!(error instanceof RunFailure) || (spec.kind === "worktree" && isReady)) throw error;
+    host.log(error.message);
+  }
+  return removeWorktree(host, repository, data, record, saved);
+}
+
+async function runTeardownCommand(
+  host: RunHost,
+  gitData: GitData,
+  record: WorkspaceRecord,
+  environment: Environment,
+): Promise<void> {
+  const agentId = "wakelock";
+  const isolation = isolate({
+    mode: record.confinedBy ? "run" : "shared",
+    agentId,
+    environment: environment.kind,
+    workspace: record.spec,
+    directories: {
+      root: host.root,
+      workspace: stateDirectory(host, record.spec),
+      run: host.scratchDirectory,
+    },
+  });
+  const enclosure = await openEnclosure(host, {
+    agentId,
+    environment,
+    isolation,
+    gitData,
+    env: {},
+  });
+  try {
+    await runCommand(host, enclosure, record, "teardownCommand");
+  } finally {
+    await enclosure.close();
+  }
+}
+
+/** Tears down the ephemeral workspaces of runs that were killed before they could. */
+export async function tearDownLeftovers(host: RunHost): Promise<void> {
+  for (const spec of await listEphemeral(host)) {
+    try {
+      await host.ifFolderIsFree(spec.path, async () => {
+        if (await readRecord(host, spec)) await tearDown(host, spec);
+      });
+    } catch (error) {
+      host.log(`Could not remove ${spec.path}, which an earlier run left: ${messageOf(error)}`);
+    }
+  }
+}

@@ -1,0 +1,45 @@
+import { mkdir } from "node:fs/promises";
+import type { RunSpec } from "../../model/protocol.js";
+import { isWrapped } from "../environments/enclosure.js";
+import type { Env, RunHost } from "../run-host.js";
+import { type GitData, gitDataOf } from "./git-data.js";
+import { blankRecord, type WorkspaceRecord, writeRecord } from "./record.js";
+import { ensureCheckout, openRepository } from "./repository.js";
+import { clearStaleLocks } from "./stale-locks.js";
+import { ensureWorktree } from "./worktree.js";
+
+export interface Workspace {
+  readonly gitData: GitData | undefined;
+  /** Only a worktree has one, and only a worktree has commands. */
+  readonly record?: WorkspaceRecord;
+  /** A commit that the branch must be brought up to before the agent starts. */
+  readonly catchUpTo?: string | undefined;
+}
+
+/** Makes sure that the run's folder is there and usable. There is no fallback directory. */
+export async function openWorkspace(host: RunHost, run: RunSpec, runEnv: Env): Promise<Workspace> {
+  const { workspace: spec, environment } = run;
+  // Credentials in the agent's `env` serve the runner's clone and fetch too, but not its folders.
+  const env = { ...runEnv, ...host.baseEnv };
+
+  if (spec.kind === "shared") {
+    await ensureCheckout(host, { path: spec.path, repoUrl: spec.checkout?.repoUrl ?? null }, env);
+    const gitData = await gitDataOf(spec.path);
+    if (gitData && run.concurrentHolders.length === 0) await clearStaleLocks(host, gitData, null);
+    return { gitData };
+  }
+  if (spec.kind === "managed" || spec.checkout === null) {
+    if (spec.kind === "ephemeral") await writeRecord(host, blankRecord(spec));
+    await mkdir(spec.path, { recursive: true });
+    return { gitData: undefined };
+  }
+
+  await ensureCheckout(host, spec.checkout, env);
+  const repository = await openRepository(host, spec.checkout.path);
+  const worktree = await ensureWorktree({ host, repository, spec, environment, env });
+  await clearStaleLocks(host, worktree.data, spec.branch);
+  const confinedBy = isWrapped(environment) ? environment : worktree.record.confinedBy;
+  const record = { ...worktree.record, spec, confinedBy };
+  if (confinedBy !== worktree.record.confinedBy) await writeRecord(host, record);
+  return { gitData: worktree.data, record, catchUpTo: worktree.catchUpTo };
+}
