@@ -2,10 +2,8 @@
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
 import { existsSync, readFileSync } from "node:fs";
-import { fileURLToPath } from "node:url";
+import { programs } from "../../lib/runner/package-files.js";
 import { until } from "./until.js";
-
-const main = fileURLToPath(new URL("../../dist/lib/cli/main.js", import.meta.url));
 
 export interface SpawnOptions {
   cwd?: string;
@@ -15,7 +13,7 @@ export interface SpawnOptions {
 export type CliProcess = ReturnType<typeof spawnCli>;
 
 export function spawnCli(args: string[], { cwd, env }: SpawnOptions = {}) {
-  const child = spawn(process.execPath, [main, ...args], {
+  const child = spawn(process.execPath, [programs.cli, ...args], {
     cwd,
     env: { ...process.env, WAKELOCK_URL: undefined, WAKELOCK_TOKEN: undefined, ...env },
     stdio: ["ignore", "pipe", "pipe"],

@@ -1,6 +1,6 @@
 import { execFile } from "node:child_process";
 import { resolve } from "node:path";
-import { realPath } from "./paths.js";
+import { realPathOf } from "../../runner/real-path.js";
 
 export interface Checkout {
   readonly root: string;
@@ -28,7 +28,7 @@ export async function checkoutOf(folder: string): Promise<Checkout | undefined> 
     "--git-common-dir",
     "--git-dir",
   );
-  const paths = answer?.split("\n").map((path) => realPath(resolve(realPath(folder), path)));
+  const paths = answer?.split("\n").map((path) => realPathOf(resolve(realPathOf(folder), path)));
   const [root, repository, own] = paths ?? [];
   return root && repository ? { root, repository, isLinked: own !== repository } : undefined;
 }

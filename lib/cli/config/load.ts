@@ -1,10 +1,11 @@
-import { dirname, relative, resolve } from "node:path";
+import { dirname, relative } from "node:path";
 import { type Config, Environment } from "../../model/config.js";
 import { type ConfigProblem, checkConfig } from "../../model/config-checks.js";
 import { describeProblems, LongText } from "../../model/fields.js";
+import { realPathOf } from "../../runner/real-path.js";
 import { CliError } from "../errors.js";
 import { type LineProblem, readDocument } from "./document.js";
-import { absolutePath, realPath, withAbsolutePaths } from "./paths.js";
+import { absolutePath, withAbsolutePaths } from "./paths.js";
 import { parseShape } from "./shape.js";
 import { readTextFile } from "./text-file.js";
 
@@ -46,7 +47,7 @@ export async function loadConfig(
   const config = withAbsolutePaths(shape.config, dirname(path));
   addDefaultEnvironment(config);
   const unread = await readInstructions(config, dirname(path), onRead);
-  const { errors, warnings } = checkConfig(config, (folder) => realPath(resolve(folder)));
+  const { errors, warnings } = checkConfig(config, realPathOf);
   if (unread.length + errors.length > 0) throw refusal([...unread, ...errors].map(locate));
   return { config, warnings: report(path, warnings.map(locate)) };
 }

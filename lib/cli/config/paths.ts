@@ -1,7 +1,7 @@
 /** Makes a config's paths absolute, so that it means the same wherever it is read. */
-import { existsSync, realpathSync, statSync } from "node:fs";
+import { existsSync, statSync } from "node:fs";
 import { homedir } from "node:os";
-import { basename, dirname, join, resolve } from "node:path";
+import { basename, join, resolve } from "node:path";
 import type { Config } from "../../model/config.js";
 
 const interpreter = /^(node|tsx|bun|sh|bash|dash|zsh|python[\d.]*|ruby|perl|php)$/;
@@ -9,11 +9,6 @@ const explicitPath = /^(\.\.?|~)(\/|$)/;
 
 export function absolutePath(folder: string, path: string): string {
   return resolve(folder, path.replace(/^~(?=\/|$)/, homedir));
-}
-
-/** The path without links, as far as it exists. */
-export function realPath(path: string): string {
-  return existsSync(path) ? realpathSync(path) : join(realPath(dirname(path)), basename(path));
 }
 
 export function withAbsolutePaths(written: Config, folder: string): Config {

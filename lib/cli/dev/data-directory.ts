@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
-import { existsSync, realpathSync } from "node:fs";
 import { homedir } from "node:os";
 import { basename, dirname, isAbsolute, join, resolve } from "node:path";
+import { realPathOf } from "../../runner/real-path.js";
 
 /**
  * Where an instance keeps its store, secrets and worktrees: one directory for each folder that
@@ -11,8 +11,7 @@ export function defaultDataDirectory(configFile: string | undefined): string {
   const { XDG_STATE_HOME: state = "" } = process.env;
   const parent = join(isAbsolute(state) ? state : join(homedir(), ".local", "state"), "wakelock");
   if (configFile === undefined) return join(parent, "default");
-  const named = dirname(resolve(configFile));
-  const folder = existsSync(named) ? realpathSync(named) : named;
+  const folder = realPathOf(dirname(resolve(configFile)));
   const label =
     basename(folder)
       .replace(/[^\w-]/g, "")

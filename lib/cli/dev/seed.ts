@@ -6,10 +6,10 @@ import { copyEmbeddedStore } from "../../embedded/store.js";
 import type { Config } from "../../model/config.js";
 import { createPlane, type Log } from "../../plane/plane.js";
 import { detachCopy } from "../../plane/seed.js";
+import { realPathOf } from "../../runner/real-path.js";
 import { copySecrets } from "../../runner/secrets.js";
 import { checkoutOf } from "../config/checkout.js";
 import { configFileNames } from "../config/find.js";
-import { realPath } from "../config/paths.js";
 import { CliError } from "../errors.js";
 import { defaultDataDirectory } from "./data-directory.js";
 import { readState, writeState } from "./state-file.js";
@@ -107,5 +107,5 @@ async function rebind(cwd: string, { here }: Seed): Promise<string> {
   const [own, ...candidates] = await Promise.all([cwd, ...here].map(checkoutOf));
   const siblings = candidates.filter((other) => other?.repository === own?.repository);
   const target = siblings.find((other) => other?.isLinked) ?? siblings[0];
-  return own && target ? join(target.root, relative(own.root, realPath(cwd))) : cwd;
+  return own && target ? join(target.root, relative(own.root, realPathOf(cwd))) : cwd;
 }

@@ -1,0 +1,18 @@
+import type { Command } from "commander";
+import { examples } from "../command.js";
+
+export function register(program: Command): void {
+  program
+    .command("demo")
+    .summary("watch Wakelock work on a scratch repository")
+    .description(
+      "Shows turns in one folder, worktrees, a waiting comment, a killed runner and a quota " +
+        "limit, with real processes. It needs no config or account, and leaves nothing behind.",
+    )
+    .option("--dashboard", "print a link to the dashboard, and stay up until Ctrl-C")
+    .addHelpText("after", examples("wakelock demo", "wakelock demo --dashboard"))
+    .action(async (options: { dashboard?: boolean }) => {
+      const { demo } = await import("../demo/demo.js");
+      await demo(options);
+    });
+}

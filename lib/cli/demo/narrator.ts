@@ -1,0 +1,96 @@
+/** Tells what happens to runs as it happens, from what the API reports. */
+import { secondMs } from "../../model/duration.js";
+import type { RunView } from "../../model/run.js";
+import { print } from "../output.js";
+import { blue, bold, dim, green, magenta, red, type Text, yellow } from "../text.js";
+
+export interface Narrator {
+  /** Says what is new about these runs. */
+  hear(runs: readonly RunView[]): void;
+  /** Says what the demo itself does. */
+  act(who: string, what: Text): void;
+}
+
+type RunEvent = RunView["events"][number];
+type Line = readonly [symbol: Text, words: Text];
+
+const subjectWidth = 8;
+
+export function createNarrator(placeOf: (run: RunView) => string): Narrator {
+  let startedAt: number | undefined;
+  const told = new Set<string>();
+
+  function say(at: number, subject: string, [symbol, words]: Line): void {
+    startedAt ??= at;
+    const time = `${((at - startedAt) / secondMs).toFixed(1)}s`.padStart(7);
+    print(dim(time), "  ", symbol, " ", bold(subject.padEnd(subjectWidth)), " ", words);
+  }
+
+  return {
+    hear(runs) {
+      const news = runs
+        .flatMap((run) => run.events.map((event) => ({ run, event, at: Date.parse(event.at) })))
+        .sort((a, b) => a.at - b.at);
+      for (const { run, event, at } of news) {
+        const key = `${run.id} ${event.status} ${event.reason}`;
+        if (told.has(key)) continue;
+        told.add(key);
+        const line = lineFor(run, event, runs, placeOf(run));
+        if (line) say(at, run.issueIdentifier ?? run.agent, line);
+      }
+    },
+    act: (who, what) => say(Date.now(), who, [magenta("»"), magenta(what)]),
+  };
+}
+
+function lineFor(
+  run: RunView,
+  { status, reason }: RunEvent,
+  runs: readonly RunView[],
+  place: string,
+): Line | undefined {
+  switch (status) {
+    case "queued":
+    case "claimed":
+      return undefined;
+    case "deferred":
+      return [yellow("○"), [yellow("waits"), " ", causeOfWait(run, reason, runs, place)]];
+    case "running":
+      return [blue("●"), [blue("starts"), ` in ${place}`, dim(occasionOf(run))]];
+    case "succeeded":
+      return [green("✓"), [green("done"), " and committed"]];
+    case "lost":
+      return [red("✗"), [red("lost"), ": its lease ran out, and its process is dead"]];
+    case "parked":
+      return [yellow("‖"), [yellow("parked"), ": out of quota, so it gives up its locks"]];
+    default:
+      return [red("✗"), [red(status), run.error && `: ${run.error.message}`]];
+  }
+}
+
+function causeOfWait(
+  run: RunView,
+  reason: string | null,
+  runs: readonly RunView[],
+  place: string,
+): string {
+  const holder = runs.find(({ id }) => id === run.deferral?.holderRunId)?.issueIdentifier;
+  switch (reason) {
+    case "workspace_busy":
+      return `for ${place}${holder ? `, which ${holder} holds` : ""}`;
+    case "issue_busy":
+      return "to answer, since the issue has a live run";
+    case "provider_capacity":
+      return "for the account's gate";
+    case "runner_offline":
+      return "for a runner";
+    default:
+      return `(${reason})`;
+  }
+}
+
+function occasionOf({ wakeReason, retryOfRunId }: RunView): string {
+  if (wakeReason === "provider_quota_exhausted_recovered") return ", back on its own issue";
+  if (retryOfRunId !== null) return ", as a retry";
+  return wakeReason === "issue_commented" ? ", to answer the comment" : "";
+}

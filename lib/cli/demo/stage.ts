@@ -1,0 +1,118 @@
+/** What the demo's scenes can do, and wait for. */
+import { rmSync, writeFileSync } from "node:fs";
+import { basename, join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Client } from "../../client/client.js";
+import { minuteMs } from "../../model/duration.js";
+import { isFinal, type RunView } from "../../model/run.js";
+import type { Instance } from "../dev/instance.js";
+import { CliError } from "../errors.js";
+import { cues } from "./cues.js";
+import { type Presence, readPresences } from "./marks.js";
+import { createNarrator, type Narrator } from "./narrator.js";
+import { type RunnerProcess, spawnRunner } from "./runner-process.js";
+import { checkoutIn, demoNames } from "./scratch.js";
+
+const lookEveryMs = 50;
+const patienceMs = minuteMs;
+
+export class Stage {
+  readonly client: Client;
+  readonly narrator: Narrator = createNarrator((run) => this.placeOf(run));
+  /** As last seen, oldest first. */
+  runs: readonly RunView[] = [];
+  runner: RunnerProcess | undefined;
+
+  constructor(
+    private readonly instance: Instance,
+    private readonly folder: string,
+    private readonly signal: AbortSignal,
+  ) {
+    this.client = instance.client;
+  }
+
+  async startRunner(): Promise<void> {
+    const { token } = await this.client.createToken({
+      name: "demo",
+      role: "runner",
+      environment: "local",
+    });
+    this.runner = spawnRunner(this.instance.url, token, join(this.folder, "runner"));
+  }
+
+  /** Gives its identifier. */
+  async createIssue(title: string, { inWorktree = false } = {}): Promise<string> {
+    const issue = await this.client.createIssue({
+      title,
+      project: demoNames.project,
+      assignee: demoNames.agent,
+      executionWorkspaceSettings: inWorktree ? { mode: "isolated_workspace" } : undefined,
+    });
+    return issue.identifier;
+  }
+
+  /** Agents do not finish before `scene` has. */
+  async whileAgentsWork(scene: () => Promise<void>): Promise<void> {
+    const file = join(this.folder, cues.keepWorking);
+    writeFileSync(file, "");
+    await scene();
+    rmSync(file);
+  }
+
+  throttleUntil(time: number): void {
+    writeFileSync(join(this.folder, cues.throttledUntil), String(time));
+  }
+
+  presences(): Presence[] {
+    return readPresences(join(this.folder, cues.marks));
+  }
+
+  placeOf({ cwd }: RunView): string {
+    if (cwd === null) return "its folder";
+    return cwd === checkoutIn(this.folder) ? `${basename(cwd)}/` : `worktree ${basename(cwd)}`;
+  }
+
+  /** Until a process of each issue has been at work for a moment. */
+  working(...issues: string[]): Promise<void> {
+    return this.until(`${issues.join(" and ")} to start`, () => {
+      const busy = this.presences().filter(({ first, last }) => last - first > 4);
+      const runs = this.runs.filter(({ id }) => busy.some(({ runId }) => runId === id));
+      return issues.every((issue) => runs.some((run) => run.issueIdentifier === issue));
+    });
+  }
+
+  /** Until each issue has a run with this status. */
+  reached(status: string, ...issues: string[]): Promise<void> {
+    return this.until(`${issues.join(" and ")} to be ${status}`, () =>
+      issues.every((issue) =>
+        this.runs.some((run) => run.issueIdentifier === issue && run.status === status),
+      ),
+    );
+  }
+
+  async finished(...issues: string[]): Promise<void> {
+    await this.reached("succeeded", ...issues);
+    const isOver = (run: RunView): boolean =>
+      !issues.includes(run.issueIdentifier ?? "") || isFinal(run.status);
+    await this.until("the last run to end", () => this.runs.every(isOver));
+  }
+
+  /** Narrates until `condition` holds. */
+  async until(what: string, condition: () => boolean | Promise<boolean>): Promise<void> {
+    for (const deadline = performance.now() + patienceMs; performance.now() < deadline; ) {
+      this.runs = (await this.client.listRuns()).items.toReversed();
+      this.narrator.hear(this.runs);
+      if (await condition()) return;
+      const complaint = this.runner?.complaint();
+      const failure = this.runs.find(({ status }) => status === "failed")?.error?.message;
+      if (complaint !== undefined) throw brokenDemo(`its runner exited.\n${complaint}`);
+      if (failure !== undefined) throw brokenDemo(failure);
+      await sleep(lookEveryMs, undefined, { signal: this.signal });
+    }
+    throw brokenDemo(`it waited a minute for ${what}.`);
+  }
+}
+
+function brokenDemo(cause: string): CliError {
+  return new CliError(`The demo cannot go on: ${cause}`, { exit: "failed" });
+}
