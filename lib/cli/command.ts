@@ -42,3 +42,34 @@ export function callsApi(command: Command): Command {
 export function examples(...lines: string[]): string {
   return `\nExamples:\n${lines.map((line) => `  ${line}`).join("\n")}`;
 }
+
+export interface ListOptions extends ApiOptions {
+  readonly limit: string;
+  readonly all?: boolean;
+}
+
+/** `callsApi`, with `--limit` and `--all`. */
+export function lists(command: Command): Command {
+  const limit = new Option("-n, --limit <count>", "how many to show").default("30", "30");
+  return callsApi(command.addOption(limit).option("--all", "show all of them"));
+}
+
+export interface WaitOptions extends ApiOptions {
+  readonly wait?: boolean;
+  readonly timeout?: string;
+}
+
+/** `callsApi`, with `--wait` and `--timeout`. */
+export function canWait(command: Command): Command {
+  const timeout = new Option("--timeout <duration>", "stop waiting after this long, such as 30m");
+  return callsApi(
+    command
+      .option("-w, --wait", "follow the run, through retries and parking, and exit with its result")
+      .addOption(timeout.implies({ wait: true })),
+  );
+}
+
+export const configOption = [
+  "-c, --config <file>",
+  "the config (default: wakelock.yaml here or in a folder above)",
+] as const;

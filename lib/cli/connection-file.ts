@@ -5,7 +5,10 @@ import { dirname, join } from "node:path";
 import * as z from "zod";
 import { CliError, systemCodeOf } from "./errors.js";
 
-const Credentials = z.object({ url: z.url(), token: z.string().min(1) });
+const Credentials = z.object({
+  url: z.url().transform((url) => url.replace(/\/+$/, "")),
+  token: z.string().min(1),
+});
 export type Credentials = z.infer<typeof Credentials>;
 
 export function devConnectionFile(dataDirectory: string): string {

@@ -47,12 +47,14 @@ async function findStored(options: ConnectionOptions): Promise<Connection> {
       `No \`wakelock dev\` is running with its data in ${resolve(options.data)}.`,
       {
         exit: "unreachable",
+        code: "no_connection",
         hint: `Start it with \`wakelock dev --data ${options.data}\`.`,
       },
     );
   }
   throw new CliError("Found no Wakelock to talk to.", {
     exit: "unreachable",
+    code: "no_connection",
     hint: "Start `wakelock dev`, run `wakelock login`, or set WAKELOCK_URL and WAKELOCK_TOKEN.",
   });
 }
@@ -68,11 +70,9 @@ async function* storedConnections(options: ConnectionOptions): AsyncGenerator<Co
 }
 
 async function nearestDataDirectory(configFile: string | undefined): Promise<string> {
-  const { findConfigFile } = await import("./config/load.js");
+  const { findConfigFile } = await import("./config/find.js");
   const { defaultDataDirectory } = await import("./dev/data-directory.js");
-  return defaultDataDirectory(
-    configFile ? resolve(configFile) : await findConfigFile(process.cwd()),
-  );
+  return defaultDataDirectory(configFile ? resolve(configFile) : findConfigFile(process.cwd()));
 }
 
 function baseOf(url: string): string {

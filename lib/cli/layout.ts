@@ -8,6 +8,8 @@ export interface Column<T> {
   readonly cell: (row: T) => Text;
   /** Marks a column that may be cut, down to this width, when the table is too wide. */
   readonly shrinkTo?: number;
+  /** Cuts from the start, as suits a path. */
+  readonly keepsEnd?: boolean;
   readonly alignRight?: boolean;
 }
 
@@ -37,7 +39,7 @@ export function table<T>(
   const lines = (sized[0]?.cells ?? []).map((_, row) => {
     const last = sized.findLastIndex(({ cells }) => widthOf(cells[row]) > 0);
     const cells = sized.slice(0, last + 1).map((column, index) => {
-      const cell = clip(column.cells[row], column.width);
+      const cell = clip(column.cells[row], column.width, column.keepsEnd);
       const padding = " ".repeat(column.width - widthOf(cell));
       return column.alignRight ? [padding, cell] : [cell, index < last && padding];
     });
@@ -67,7 +69,7 @@ export function wrap(text: Text, lead: Text = "", width = terminalWidth()): Text
         space += piece;
         continue;
       }
-      const size = stringWidth(piece);
+      const size = widthOf(piece);
       const overflows = used > 0 && space && indent.length + used + space.length + size > width;
       if (piece === "\n" || overflows) {
         parts.push("\n");
@@ -91,20 +93,22 @@ function shrink(columns: { width: number; shrinkTo?: number }[], room: number): 
   }
 }
 
-function clip(text: Text, width: number): Text {
+function clip(text: Text, width: number, keepsEnd = false): Text {
   if (widthOf(text) <= width) return text;
+  const inOrder = <T>(items: T[]): T[] => (keepsEnd ? items.toReversed() : items);
   const kept: Text[] = [];
   let room = width - 1;
-  for (const span of spansOf(text)) {
-    let start = "";
-    for (const { segment } of segmenter.segment(span.text)) {
-      room -= stringWidth(segment);
-      if (room < 0) return [kept, textOf({ ...span, text: `${start}…` })];
-      start += segment;
+  for (const span of inOrder(spansOf(text))) {
+    const graphemes: string[] = [];
+    for (const { segment } of inOrder([...segmenter.segment(span.text)])) {
+      room -= widthOf(segment);
+      graphemes.push(room < 0 ? "…" : segment);
+      if (room < 0) break;
     }
-    kept.push(textOf({ ...span, text: start }));
+    kept.push(textOf({ ...span, text: inOrder(graphemes).join("") }));
+    if (room < 0) break;
   }
-  return kept;
+  return inOrder(kept);
 }
 
 function flatten(text: Text): Text {

@@ -1,8 +1,6 @@
 #!/usr/bin/env node
-import { CommanderError } from "commander";
-import { exitCodes, systemCodeOf } from "./errors.js";
-import { printJson } from "./output.js";
-import { createProgram } from "./program.js";
+import { systemCodeOf } from "./errors.js";
+import { runCli } from "./program.js";
 
 // A reader that has seen enough, as in `wakelock logs APP-1 | head`, is no fault.
 process.stdout.on("error", (error) => {
@@ -10,20 +8,4 @@ process.stdout.on("error", (error) => {
   process.exit();
 });
 
-try {
-  await createProgram().parseAsync();
-} catch (error) {
-  process.exitCode = await exitCodeOf(error, process.argv.includes("--json"));
-}
-
-async function exitCodeOf(error: unknown, json: boolean): Promise<number> {
-  if (!(error instanceof CommanderError)) {
-    const { reportError } = await import("./report-error.js");
-    return reportError(error, json);
-  }
-  // Commander has shown its help or its complaint already.
-  if (error.exitCode === 0) return exitCodes.ok;
-  const message = error.message.replace(/^error: /, "");
-  if (json) printJson({ error: { code: "usage", message } });
-  return exitCodes.usage;
-}
+await runCli(process.argv.slice(2));

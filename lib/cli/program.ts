@@ -1,11 +1,57 @@
 import { createRequire } from "node:module";
-import { Command } from "commander";
+import { Command, CommanderError } from "commander";
 import { examples } from "./command.js";
+import * as account from "./commands/account.js";
+import * as apply from "./commands/apply.js";
+import * as demo from "./commands/demo.js";
+import * as dev from "./commands/dev.js";
+import * as dlq from "./commands/dlq.js";
+import * as doctor from "./commands/doctor.js";
+import * as github from "./commands/github.js";
+import * as init from "./commands/init.js";
+import * as issue from "./commands/issue.js";
+import * as logs from "./commands/logs.js";
+import * as pause from "./commands/pause.js";
+import * as pullRequest from "./commands/pull-request.js";
+import * as run from "./commands/run.js";
+import * as status from "./commands/status.js";
+import * as token from "./commands/token.js";
+import * as wake from "./commands/wake.js";
+import * as why from "./commands/why.js";
+import * as workspace from "./commands/workspace.js";
+import { exitCodes } from "./errors.js";
 import { harmless } from "./harmless.js";
-import { usesColour } from "./output.js";
+import { printJson, usesColour } from "./output.js";
+import { bold, render } from "./text.js";
 
 /** The commands, under the headings and in the order that help shows. */
-const groups: Record<string, { register(program: Command): void }[]> = {};
+const groups: Record<string, { register(program: Command): void }[]> = {
+  "Start:": [demo, init, dev, doctor],
+  "Work:": [issue, wake, logs, run],
+  "Watch and steer:": [status, why, pause, account, workspace],
+  "Operate:": [apply, token, dlq],
+  "GitHub:": [github, pullRequest],
+};
+
+/** Runs a command line, and leaves the result in `process.exitCode`. */
+export async function runCli(args: readonly string[]): Promise<void> {
+  try {
+    await createProgram().parseAsync(args, { from: "user" });
+  } catch (error) {
+    process.exitCode = await exitCodeOf(error, args.includes("--json"));
+  }
+}
+
+async function exitCodeOf(error: unknown, json: boolean): Promise<number> {
+  if (!(error instanceof CommanderError)) {
+    const { reportError } = await import("./report-error.js");
+    return reportError(error, json);
+  }
+  // Commander has shown its help or its complaint already.
+  if (error.exitCode === 0) return exitCodes.ok;
+  if (json) printJson({ error: { code: "usage", message: error.message.replace(/^error: /, "") } });
+  return exitCodes.usage;
+}
 
 export function createProgram(): Command {
   const { version } = createRequire(import.meta.url)("wakelock/package.json");
@@ -18,7 +64,10 @@ export function createProgram(): Command {
       getOutHasColors: () => usesColour(process.stdout),
       getErrHasColors: () => usesColour(process.stderr),
     })
-    .configureHelp({ styleTitle: (title) => `\x1b[1m${title}\x1b[0m` })
+    .configureHelp({
+      subcommandTerm: (command) => command.name(),
+      styleTitle: (title) => render(bold(title), true),
+    })
     .showHelpAfterError("Add --help to see the options and examples.")
     .addHelpText(
       "after",
@@ -32,5 +81,5 @@ export function createProgram(): Command {
     program.commandsGroup(heading);
     for (const command of commands) command.register(program);
   }
-  return program;
+  return program.commandsGroup("Help:").helpCommand("help [command]", "show a command's help");
 }

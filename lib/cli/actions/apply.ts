@@ -1,0 +1,61 @@
+import { ApiError } from "../../client/transport.js";
+import type { ApiOptions } from "../command.js";
+import { findConfigFile, loadConfig } from "../config/load.js";
+import { type Change, diffConfigs } from "../config-diff.js";
+import { connect } from "../connect.js";
+import { CliError } from "../errors.js";
+import { print, printJson, warn } from "../output.js";
+import { shortId } from "../references.js";
+import { dim, green, joined, red, type Text, yellow } from "../text.js";
+import { count } from "../views/words.js";
+
+export interface ApplyOptions extends ApiOptions {
+  readonly dryRun?: boolean;
+  readonly force?: boolean;
+}
+
+export async function applyConfig(options: ApplyOptions): Promise<void> {
+  const { dryRun = false, force } = options;
+  const file = options.config ?? findConfigFile(process.cwd());
+  if (file === undefined) {
+    const hint = "Name one with --config, or write one with `wakelock init`.";
+    throw new CliError("There is no wakelock.yaml here or in a folder above.", { hint });
+  }
+  const { config, warnings: ofFile } = await loadConfig(file);
+  const client = await connect(options);
+  const current = await client.getConfig();
+  const changes = diffConfigs(current.config, config);
+  if (!options.json && changes.length > 0) print(joined(changes.map(describeChange), "\n"), "\n");
+  // With `ifRevision`, what is replaced is the config that the diff was made from.
+  const reply = await client
+    .applyConfig({ config, ifRevision: current.revision, dryRun, force })
+    .catch(refuse);
+  // The API repeats the file's warnings, without their lines.
+  const ofApi = reply.warnings.filter((text) => !ofFile.some((known) => known.endsWith(text)));
+  const warnings = [...ofFile, ...ofApi];
+  if (options.json) return printJson({ ...reply, warnings, changes, dryRun });
+  for (const warning of warnings) warn(warning);
+  const amount = count(changes.length, "change");
+  if (!reply.changed) print("The config is applied already. Nothing changed.");
+  else if (dryRun) print(`Would apply ${amount}. Nothing changed.`);
+  else print(`Applied ${amount} as revision ${shortId(reply.revision)}.`);
+}
+
+function refuse(cause: unknown): never {
+  if (!(cause instanceof ApiError && cause.status === 409)) throw cause;
+  const hint = /revision/.test(cause.code)
+    ? "Nothing was applied. Run it again to see the new difference."
+    : "Nothing was applied. Let those runs end, cancel them, or add --force.";
+  throw new CliError(cause.message, { exit: "conflict", code: cause.code, hint, cause });
+}
+
+function describeChange({ kind, path, before, after }: Change): Text {
+  if (kind === "removed") return red(`- ${path}`);
+  if (kind === "added") return [green(`+ ${path}: `), describeValue(after)];
+  return [yellow(`~ ${path}: `), dim(describeValue(before), " → "), describeValue(after)];
+}
+
+function describeValue(value: unknown): string {
+  if (typeof value !== "string") return JSON.stringify(value);
+  return value.includes("\n") ? `(${count(value.trimEnd().split("\n").length, "line")})` : value;
+}

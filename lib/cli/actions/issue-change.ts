@@ -1,0 +1,100 @@
+import type { IssueUpdate, IssueView } from "../../model/issue.js";
+import type { ApiOptions, WaitOptions } from "../command.js";
+import { connect } from "../connect.js";
+import { CliError } from "../errors.js";
+import { readText } from "../input.js";
+import { wrap } from "../layout.js";
+import { printResult } from "../output.js";
+import { isIdentifier, issueOrOwn, isUuid } from "../references.js";
+import { bold, joined, type Text } from "../text.js";
+import { coloured, suggest } from "../views/words.js";
+import { prepareWait } from "../wait.js";
+import { type FieldOptions, fieldsOf } from "./issue-fields.js";
+import { reportWake } from "./wake.js";
+
+export interface UpdateOptions extends FieldOptions, ApiOptions {
+  readonly title?: string;
+  readonly pullRequestUrl?: string;
+}
+
+export async function updateIssue(
+  given: string | undefined,
+  options: UpdateOptions,
+): Promise<void> {
+  const name = issueOrOwn(given);
+  const { title, pullRequestUrl } = options;
+  const update: IssueUpdate = { ...(await fieldsOf(options)), title, pullRequestUrl };
+  if (Object.values(update).every((value) => value === undefined)) {
+    throw new CliError("Say what to change, such as --status done.", {
+      hint: "`wakelock issue update --help` has all the fields.",
+    });
+  }
+  const client = await connect(options);
+  const settings = update.executionWorkspaceSettings;
+  if (settings && !(options.workspace && options.concurrency)) {
+    // The API replaces the settings as a whole, so the half that was not given is carried over.
+    const old = (await client.getIssue(name)).executionWorkspaceSettings;
+    const kept = options.workspace ? "sharedWorkspaceConcurrency" : "mode";
+    Object.assign(settings, { [kept]: old?.[kept] });
+  }
+  printResult(options, await client.updateIssue(name, update), describeUpdate);
+}
+
+function describeUpdate({ identifier, status, priority, assignee }: IssueView): Text {
+  const owner = assignee ? `assigned to ${assignee}` : "unassigned";
+  const state = joined([coloured(status), `${priority} priority`, owner], ", ");
+  return ["Updated ", bold(identifier), ": ", state];
+}
+
+export interface CommentOptions extends ApiOptions {
+  readonly file?: string;
+  readonly interrupt?: boolean;
+  readonly idempotencyKey?: string;
+}
+
+export async function commentOnIssue(
+  first: string | undefined,
+  second: string | undefined,
+  options: CommentOptions,
+): Promise<void> {
+  // Inside a run, a lone argument is the comment unless it names an issue.
+  const isLoneBody =
+    first !== undefined && second === undefined && !isIdentifier(first) && !isUuid(first);
+  const name = issueOrOwn(isLoneBody ? undefined : first);
+  const body = await readText("comment", isLoneBody ? first : second, options.file);
+  if (body === undefined) {
+    throw new CliError("Give the comment as an argument, in --file, or as - for standard input.");
+  }
+  const client = await connect(options);
+  const { interrupt, idempotencyKey = crypto.randomUUID() } = options;
+  const comment = await client.createComment(name, { body, interrupt, idempotencyKey });
+  const issue = isUuid(name) ? "the issue" : bold(name.toUpperCase());
+  printResult(options, comment, ({ number }) => [`Added comment ${number} to `, issue, "."]);
+}
+
+export async function retryIssue(name: string, options: WaitOptions): Promise<void> {
+  const wait = prepareWait(options);
+  const client = await connect(options);
+  await reportWake(client, await client.retryIssue(issueOrOwn(name)), options, wait);
+}
+
+export async function holdIssue(
+  name: string,
+  options: ApiOptions & { readonly reason?: string },
+): Promise<void> {
+  const client = await connect(options);
+  const held = await client.holdIssue(issueOrOwn(name), { reason: options.reason });
+  printResult(options, held, ({ identifier, liveRunId }) => [
+    wrap([
+      ["Holding ", bold(identifier), ": no run starts on it or its descendants."],
+      liveRunId && " Its live run goes on.",
+    ]),
+    ["\nTo lift the hold: ", suggest(`wakelock issue release ${identifier}`)],
+  ]);
+}
+
+export async function releaseIssue(name: string, options: ApiOptions): Promise<void> {
+  const client = await connect(options);
+  const released = await client.releaseIssue(issueOrOwn(name));
+  printResult(options, released, ({ identifier }) => ["Released ", bold(identifier), "."]);
+}

@@ -1,0 +1,89 @@
+import { sep } from "node:path";
+import type { Client } from "../../client/client.js";
+import { type IssueView, isClosed } from "../../model/issue.js";
+import type { WaitOptions } from "../command.js";
+import { connect } from "../connect.js";
+import { CliError } from "../errors.js";
+import { firstRunOn } from "../follow.js";
+import { wrap } from "../layout.js";
+import { note, print, printJson } from "../output.js";
+import { ownRunId } from "../references.js";
+import { bold, dim, joined, type Text } from "../text.js";
+import { suggest } from "../views/words.js";
+import { prepareWait } from "../wait.js";
+import { type FieldOptions, fieldsOf } from "./issue-fields.js";
+
+export interface CreateOptions extends FieldOptions, WaitOptions {
+  readonly idempotencyKey?: string;
+}
+
+interface Choice {
+  readonly name?: string;
+  /** What to tell the user about it. */
+  readonly remark?: string;
+}
+
+export async function createIssue(title: string, options: CreateOptions): Promise<void> {
+  const wait = prepareWait(options);
+  const fields = await fieldsOf(options);
+  const client = await connect(options);
+  // A run may not list agents or projects, and a child's project is its parent's.
+  const [project, agent] = await Promise.all<Choice>([
+    fields.project !== undefined || fields.parent || ownRunId() ? {} : defaultProject(client),
+    fields.assignee !== undefined || ownRunId() ? {} : defaultAgent(client),
+  ]);
+  const assignee = agent?.name ?? fields.assignee;
+  if (wait) refuseEndlessWait(assignee, fields.status, agent?.remark);
+  const issue = await client.createIssue({
+    ...fields,
+    title,
+    assignee,
+    project: project?.name ?? fields.project,
+    idempotencyKey: options.idempotencyKey ?? crypto.randomUUID(),
+  });
+  if (!options.json) print(wrap(issue.title, ["Created ", bold(issue.identifier), ": "]));
+  const remarks = [project?.remark, agent?.remark].filter(Boolean);
+  if (remarks.length > 0) note(wrap(dim(joined(remarks, " "))));
+  if (!wait) return options.json ? printJson(issue) : note(wrap(nextStep(issue)));
+  const run = await wait(client, (watcher) =>
+    firstRunOn(watcher, issue.id, { agent: issue.assignee ?? "" }),
+  );
+  if (options.json) printJson({ ...(await client.getIssue(issue.id)), run });
+}
+
+async function defaultProject(client: Client): Promise<Choice> {
+  const { items } = await client.listProjects();
+  const [first] = items;
+  if (!first) return {};
+  if (items.length === 1) return { name: first.id, remark: `In ${first.id}, the only project.` };
+  const here = items.find(({ cwd }) => cwd && (process.cwd() + sep).startsWith(cwd + sep));
+  if (here) return { name: here.id, remark: `In ${here.id}, the project of this folder.` };
+  return { remark: `In no project: --project takes ${oneOf(items)}.` };
+}
+
+async function defaultAgent(client: Client): Promise<Choice> {
+  const { items } = await client.listAgents();
+  const [first] = items;
+  if (!first) return { remark: "The config has no agents." };
+  if (items.length === 1) return { name: first.id, remark: `For ${first.id}, the only agent.` };
+  return { remark: `--assignee takes ${oneOf(items)}.` };
+}
+
+function oneOf(items: readonly { id: string }[]): string {
+  return new Intl.ListFormat("en-GB", { type: "disjunction" }).format(items.map(({ id }) => id));
+}
+
+function refuseEndlessWait(assignee: unknown, status = "todo", hint: string | undefined): void {
+  if (!assignee) throw new CliError("--wait needs an assignee, or nothing would run.", { hint });
+  if (status === "backlog" || isClosed(status)) {
+    throw new CliError(`An issue that is ${status} wakes nobody, so --wait would never end.`);
+  }
+}
+
+function nextStep({ identifier, assignee, status, advice }: IssueView): Text {
+  const update = `wakelock issue update ${identifier}`;
+  if (!assignee) return ["Nobody works on it until: ", suggest(`${update} --assignee AGENT`)];
+  if (status === "backlog") return ["To start it: ", suggest(`${update} --status todo`)];
+  if (ownRunId() || isClosed(status)) return advice ?? `It is assigned to ${assignee}.`;
+  return ["To watch it: ", suggest(`wakelock logs ${identifier} -f`)];
+}

@@ -1,0 +1,49 @@
+import { Concurrency, WorkspaceMode } from "../../model/config.js";
+import { IssueStatus, type IssueUpdate, Priority, WorkspacePreference } from "../../model/issue.js";
+import { choose, readText } from "../input.js";
+
+/** The options that `issue create` and `issue update` share. `--no-NAME` gives false. */
+export interface FieldOptions {
+  readonly description?: string;
+  readonly descriptionFile?: string;
+  readonly project?: string | false;
+  readonly assignee?: string | false;
+  readonly parent?: string | false;
+  readonly blockedBy?: string[] | false;
+  readonly status?: string;
+  readonly priority?: string;
+  readonly workspace?: string;
+  readonly concurrency?: string;
+}
+
+/** The fields that the options set. The others are undefined, and so are not sent. */
+export async function fieldsOf(options: FieldOptions): Promise<IssueUpdate> {
+  const preference = preferenceOf(options.workspace);
+  const mode = WorkspaceMode.safeParse(preference).data;
+  const concurrency = choose("--concurrency", options.concurrency, Concurrency.options);
+  return {
+    status: choose("--status", options.status, IssueStatus.options),
+    priority: choose("--priority", options.priority, Priority.options),
+    project: orNull(options.project),
+    assignee: orNull(options.assignee),
+    parent: orNull(options.parent),
+    blockedBy: options.blockedBy === false ? [] : options.blockedBy,
+    executionWorkspacePreference: preference,
+    executionWorkspaceSettings:
+      preference || concurrency ? { mode, sharedWorkspaceConcurrency: concurrency } : undefined,
+    description: await readText("description", options.description, options.descriptionFile),
+  };
+}
+
+/** An agent may be written as it is mentioned, with an @. */
+function orNull(name: string | false | undefined): string | null | undefined {
+  return name === false || name === "" ? null : name?.replace(/^@/, "");
+}
+
+/** The first word of a preference is enough. */
+function preferenceOf(given: string | undefined): IssueUpdate["executionWorkspacePreference"] {
+  const firstWord = (text: string): string => text.replace(/[_-](workspace|existing)$/i, "");
+  const known = WorkspacePreference.options;
+  const word = choose("--workspace", given && firstWord(given), known.map(firstWord));
+  return known.find((preference) => firstWord(preference) === word);
+}

@@ -1,0 +1,73 @@
+import type { Client } from "../../client/client.js";
+import { ApiError } from "../../client/transport.js";
+import type { IssueView } from "../../model/issue.js";
+import { isPending, type RunView } from "../../model/run.js";
+import type { ApiOptions } from "../command.js";
+import { connect } from "../connect.js";
+import { CliError } from "../errors.js";
+import { firstRunOn, follow } from "../follow.js";
+import { wrap } from "../layout.js";
+import { createLogReader } from "../log-reader.js";
+import { note } from "../output.js";
+import { findRun, isIdentifier, isUuid, ownRunId, shortId } from "../references.js";
+import { dim } from "../text.js";
+import { awaited } from "../views/run.js";
+import { createWatcher } from "../watcher.js";
+
+export interface LogsOptions extends ApiOptions {
+  readonly follow?: boolean;
+  readonly raw?: boolean;
+}
+
+export async function showLogs(name: string | undefined, options: LogsOptions): Promise<void> {
+  if (name === undefined && !ownRunId()) {
+    throw new CliError("Name an issue or a run, such as `wakelock logs APP-12`.");
+  }
+  const client = await connect(options);
+  const run = await runNamed(client, name, options);
+  const format = options.json ? "json" : options.raw ? "raw" : "harmless";
+  if (options.follow) {
+    if (run.id === ownRunId()) throw new CliError("A run cannot follow its own log to the end.");
+    await follow({ watcher: createWatcher(client), format, logOutput: process.stdout }, run.id);
+    return;
+  }
+  const log = createLogReader(client, run.id, format);
+  const { hadNews, complete } = await log.catchUp();
+  log.end();
+  const label = `Run ${shortId(run.id)}`;
+  if (isPending(run.status)) note(wrap(`${label} has not started. It waits for ${awaited(run)}.`));
+  else if (!complete) note(dim(`${label} is still going. Add -f to follow it.`));
+  else if (!hadNews) note(dim(`${label} printed nothing, or its log has expired.`));
+}
+
+async function runNamed(
+  client: Client,
+  name: string | undefined,
+  options: LogsOptions,
+): Promise<RunView> {
+  try {
+    if (name === undefined || !isIdentifier(name)) return await findRun(client, name);
+  } catch (error) {
+    const mayBeIssue = name && isUuid(name) && error instanceof ApiError && error.status === 404;
+    if (!mayBeIssue) throw error;
+  }
+  return client.getRun(await runOfIssue(client, await client.getIssue(name ?? ""), options));
+}
+
+/** The live run. Else the next one when following, and otherwise the last that has a log. */
+async function runOfIssue(client: Client, issue: IssueView, options: LogsOptions): Promise<string> {
+  const { id, identifier, assignee, liveRunId, pendingRunIds } = issue;
+  const current = liveRunId ?? (options.follow ? pendingRunIds[0] : undefined);
+  if (current) return current;
+  const { items } = await client.listRuns({ issue: id });
+  const last = options.follow ? items[0] : (items.find(({ claimedAt }) => claimedAt) ?? items[0]);
+  const known = last?.id ?? pendingRunIds[0];
+  if (known) return known;
+  const isComing = options.follow && assignee;
+  const first = isComing && (await firstRunOn(createWatcher(client), id, { agent: assignee }));
+  if (first) return first;
+  throw new CliError(`${identifier} has had no run yet.`, {
+    exit: "notFound",
+    hint: `\`wakelock why ${identifier}\` says what it waits for.`,
+  });
+}

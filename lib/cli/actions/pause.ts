@@ -1,0 +1,24 @@
+import type { PauseRequest } from "../../model/operations.js";
+import type { ApiOptions } from "../command.js";
+import { connect } from "../connect.js";
+import { printResult } from "../output.js";
+import { pauses } from "../views/status.js";
+
+export type PauseOptions = ApiOptions & PauseRequest;
+
+export async function pause({ agent, project, ...options }: PauseOptions): Promise<void> {
+  const client = await connect(options);
+  printResult(options, await client.pause({ agent, project }), ({ paused }) => [
+    pauses(paused),
+    "\nLive runs go on. New ones wait, and nothing is lost.",
+  ]);
+}
+
+export async function resume({ agent, project, ...options }: PauseOptions): Promise<void> {
+  const client = await connect(options);
+  printResult(options, await client.resume({ agent, project }), ({ paused }) =>
+    paused.length === 0
+      ? "Resumed. Nothing is paused."
+      : ["Other pauses remain.\n", pauses(paused)],
+  );
+}

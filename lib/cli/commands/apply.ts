@@ -1,0 +1,14 @@
+import type { Command } from "commander";
+import { callsApi, configOption, examples } from "../command.js";
+
+export function register(program: Command): void {
+  const apply = program
+    .command("apply")
+    .description("show how the config differs, and apply it")
+    .option(...configOption)
+    .option("--dry-run", "check it and show the difference, but change nothing")
+    .option("--force", "apply it even if that strands live or waiting runs");
+  callsApi(apply)
+    .addHelpText("after", examples("wakelock apply --dry-run", "wakelock apply --config prod.yaml"))
+    .action(async (options) => (await import("../actions/apply.js")).applyConfig(options));
+}

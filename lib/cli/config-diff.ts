@@ -1,0 +1,55 @@
+import { isDeepStrictEqual } from "node:util";
+import { Agent, Environment, Project } from "../model/config.js";
+import { lookUp } from "../model/fields.js";
+
+export interface Change {
+  /** Such as `agents.coder.model`. */
+  readonly path: string;
+  readonly kind: "added" | "removed" | "changed";
+  readonly before?: unknown;
+  readonly after?: unknown;
+}
+
+type Tree = Readonly<Record<string, unknown>>;
+
+/** What an entry of each section has without saying so. A new entry is shown without these. */
+const entryDefaults: Readonly<Record<string, Tree>> = {
+  agents: Agent.omit({ adapter: true }).parse({}),
+  environments: Environment.omit({ kind: true }).parse({}),
+  projects: Project.parse({}),
+};
+
+/** A diff is often printed where others read it, and these can hold a credential. */
+const sensitivePath = /^settings\.webhookUrl$|^agents\.[^.]+\.env\.[^.]+$/;
+const urlCredentials = /(?<=:\/\/)[^/@\s]+@/g;
+
+/** The values that differ between two configs. An entry that went is one change. */
+export function diffConfigs(before: Tree, after: Tree): Change[] {
+  return diff([], before, after);
+}
+
+function diff(path: readonly string[], before: unknown, after: unknown): Change[] {
+  if (isDeepStrictEqual(before, after)) return [];
+  const name = path.join(".");
+  if (isTree(after) && (isTree(before) || before === undefined)) {
+    const base = before ?? (path.length === 2 ? lookUp(entryDefaults, path[0] ?? null) : {}) ?? {};
+    const changes = [...new Set([...Object.keys(after), ...Object.keys(base)])].flatMap((key) =>
+      diff([...path, key], lookUp(base, key), lookUp(after, key)),
+    );
+    if (before !== undefined) return changes;
+    if (changes.length === 0) return [{ path: name, kind: "added", after: {} }];
+    return changes.map((change) => ({ path: change.path, kind: "added", after: change.after }));
+  }
+  if (after === undefined) return [{ path: name, kind: "removed" }];
+  const kind = before === undefined ? "added" : "changed";
+  return [{ path: name, kind, before: masked(name, before), after: masked(name, after) }];
+}
+
+function masked(path: string, value: unknown): unknown {
+  if (typeof value !== "string") return value;
+  return sensitivePath.test(path) ? "(hidden)" : value.replace(urlCredentials, "(hidden)@");
+}
+
+function isTree(value: unknown): value is Tree {
+  return typeof value === "object" && value !== null && !Array.isArray(value);
+}

@@ -1,0 +1,95 @@
+/** What the API says about itself. */
+import type { Client } from "../../client/client.js";
+import { ApiError } from "../../client/transport.js";
+import type { Config } from "../../model/config.js";
+import type { StatusView } from "../../model/operations.js";
+import type { ConnectionOptions } from "../command.js";
+import { diffConfigs } from "../config-diff.js";
+import { CliError } from "../errors.js";
+import { type Connection, findConnection } from "../find-connection.js";
+import { createPatientClient } from "../patient-client.js";
+import { count, homely } from "../views/words.js";
+import { type Check, failed, passed, warned } from "./check.js";
+
+const sources: Record<Connection["source"], string> = {
+  flags: "--url",
+  environment: "WAKELOCK_URL",
+  dev: "wakelock dev",
+  login: "the saved login",
+};
+
+export async function checkInstallation(
+  options: ConnectionOptions,
+  config: Config | undefined,
+): Promise<Check[]> {
+  const checks: Check[] = [];
+  let connection: Connection | undefined;
+  try {
+    connection = await findConnection(options);
+    const client = createPatientClient(connection, 0);
+    const { name, role } = await client.getCaller();
+    const found = `${connection.url} (${sources[connection.source]})`;
+    checks.push(passed("connection", `${found}, as ${name}, role ${role}`));
+    if (role === "runner" || role === "run") return checks;
+    checks.push(...checkStatus(await client.getStatus(), await client.listAgents()));
+    if (role !== "viewer") checks.push(...(await checkDeadLetters(client)));
+    if (role === "admin" && config)
+      checks.push(...(await checkApplied(client, config, connection)));
+    return checks;
+  } catch (error) {
+    return [...checks, explainFailure(error, connection)];
+  }
+}
+
+function explainFailure(error: unknown, connection: Connection | undefined): Check {
+  const cause = error instanceof ApiError && error.cause instanceof CliError ? error.cause : error;
+  if (cause instanceof CliError) {
+    // Having nothing to talk to is how it is between `init` and `dev`.
+    const report = cause.code === "no_connection" ? warned : failed;
+    return report("connection", cause.message, cause.hint ?? "Correct it, and try again.");
+  }
+  if (!(cause instanceof ApiError) || !connection) throw error;
+  const origin = connection.file ? homely(connection.file) : sources[connection.source];
+  const fix =
+    cause.status === 401
+      ? "Run `wakelock login` again, or get a new token from `wakelock token create`."
+      : "Check the URL and the network.";
+  return failed("connection", `${cause.message} (The connection came from ${origin}.)`, fix);
+}
+
+function checkStatus(status: StatusView, agents: { items: { environment: string }[] }): Check[] {
+  const inUse = status.environments.filter(({ id }) =>
+    agents.items.some(({ environment }) => environment === id),
+  );
+  const runners = inUse.map(({ id, runners }) => {
+    const name = `runner of ${id}`;
+    if (runners.length > 0) return passed(name, `On ${runners.map(({ host }) => host).join(", ")}`);
+    const fix = `Start one: \`wakelock runner --environment ${id}\``;
+    return warned(name, "None is online, so its runs wait.", fix);
+  });
+  const logins = status.accounts
+    .filter(({ reason }) => reason === "provider_auth_failed")
+    .map(({ id, message }) => {
+      const fix = `Log its CLI in on the runner, then run \`wakelock account reopen ${id}\`.`;
+      return failed(`account ${id}`, `Its login failed: ${message}`, fix);
+    });
+  return [...runners, ...logins];
+}
+
+async function checkDeadLetters(client: Client): Promise<Check[]> {
+  const { items } = await client.listDeadLetters();
+  if (items.length === 0) return [];
+  const message = `${count(items.length, "message")} could not be handled.`;
+  return [warned("dead letters", message, "`wakelock dlq list` gives the reasons.")];
+}
+
+async function checkApplied(client: Client, config: Config, to: Connection): Promise<Check[]> {
+  const changes = diffConfigs((await client.getConfig()).config, config);
+  if (changes.length === 0) return [];
+  const message = `It differs from the file in ${count(changes.length, "value")}.`;
+  const fix =
+    to.source === "dev"
+      ? "If `wakelock dev` refused the file, its output says why."
+      : "`wakelock apply --dry-run` shows how.";
+  return [warned("applied config", message, fix)];
+}

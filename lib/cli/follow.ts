@@ -1,0 +1,128 @@
+/** Follows a piece of work from run to run, until one of them ends it. */
+import { isClosed } from "../model/issue.js";
+import { isFinal, type RunView } from "../model/run.js";
+import { wrap } from "./layout.js";
+import { createLogReader, type LogFormat } from "./log-reader.js";
+import { note } from "./output.js";
+import { shortId } from "./references.js";
+import { dim, green, joined, red, render, type Text, yellow } from "./text.js";
+import { awaited, runTime } from "./views/run.js";
+import { dollars, homely } from "./views/words.js";
+import type { Watcher } from "./watcher.js";
+
+/** How long a run is given to show up in a list, whose index may lag. */
+const listLagMs = 2_000;
+
+export interface Following {
+  readonly watcher: Watcher;
+  readonly format: LogFormat;
+  readonly logOutput: NodeJS.WritableStream;
+  /** Told of each state seen, so that a caller which gives up still knows the last. */
+  readonly onRun?: (run: RunView) => void;
+}
+
+/** Shows the run's progress and log, then those of each run that goes on with it. Gives the last. */
+export async function follow(following: Following, runId: string): Promise<RunView> {
+  let run = await followOne(following, runId);
+  for (let next = await successorOf(following.watcher, run); next; ) {
+    run = await followOne(following, next);
+    next = await successorOf(following.watcher, run);
+  }
+  return run;
+}
+
+async function followOne(following: Following, runId: string): Promise<RunView> {
+  const { watcher, format, logOutput, onRun } = following;
+  const log = createLogReader(watcher, runId, format, logOutput);
+  let shown = "";
+  const announce = (line: Text): boolean => {
+    const isNews = render(line) !== "" && render(line) !== shown;
+    if (isNews) note(line);
+    if (isNews) shown = render(line);
+    return isNews;
+  };
+  for (;;) {
+    const run = await watcher.getRun(runId);
+    onRun?.(run);
+    const changed = announce(progressOf(run));
+    const hasLog = run.claimedAt !== null || isFinal(run.status);
+    const { hadNews } = hasLog ? await log.catchUp() : { hadNews: false };
+    if (isFinal(run.status)) {
+      log.end();
+      note(endingOf(run));
+      return run;
+    }
+    await watcher.pause(changed || hadNews);
+  }
+}
+
+function progressOf(run: RunView): Text {
+  const name = `Run ${shortId(run.id)}`;
+  if (run.status === "deferred") return wrap(`${name} waits for ${awaited(run)}`, yellow("… "));
+  const place = run.cwd && ` in ${homely(run.cwd)}`;
+  return run.startedAt && wrap(dim(`${name}: ${run.agent} started`, place), dim("▸ "));
+}
+
+export function endingOf(run: RunView): Text {
+  const { status, error, usage } = run;
+  const spent = [runTime(run), usage.costUsd > 0 && dollars(usage.costUsd)].filter(Boolean);
+  const goesOn = status === "parked" || run.nextRunId !== null;
+  const mark = status === "succeeded" ? green("✓ ") : goesOn ? yellow("… ") : red("✗ ");
+  const verb = /^(cancelled|lost|parked)$/.test(status)
+    ? `was ${status}`
+    : status.replace("_", " ");
+  const after = spent.length > 0 && dim(" (", joined(spent, ", "), ")");
+  return wrap([`Run ${shortId(run.id)} ${verb}`, after, error && `: ${error.message}`], mark);
+}
+
+async function successorOf(watcher: Watcher, ended: RunView): Promise<string | undefined> {
+  if (ended.status === "parked") return resumptionOf(watcher, ended);
+  if (ended.nextRunId) return ended.nextRunId;
+  const { issueId, agent, stopRequested, status } = ended;
+  if (stopRequested !== "interrupted" || status === "succeeded" || !issueId) return undefined;
+  // The comment that interrupted the run also woke its agent.
+  return firstRunOn(watcher, issueId, { agent, after: ended.createdAt });
+}
+
+/** Undefined once it is clear that nothing will resume the parked run on its own issue. */
+async function resumptionOf(watcher: Watcher, parked: RunView): Promise<string | undefined> {
+  const { id, issueId, account, agent } = parked;
+  note(dim(`  It resumes when its account reopens: wakelock account show ${account}`));
+  for (;;) {
+    // The issue is read first, so a run resumed between the two reads is still seen.
+    const issue = issueId && (await watcher.getIssue(issueId));
+    const { nextRunId } = await watcher.getRun(id);
+    if (nextRunId) {
+      const next = await watcher.getRun(nextRunId);
+      return issueId === null || next.issueId === issueId ? nextRunId : undefined;
+    }
+    const wasMentioned = parked.wakeReason === "issue_comment_mentioned";
+    if (issue && (isClosed(issue.status) || (issue.assignee !== agent && !wasMentioned))) {
+      return undefined;
+    }
+    await watcher.pause(false);
+  }
+}
+
+/** Waits for the agent's first run on an issue. Undefined if the issue has moved on without one. */
+export async function firstRunOn(
+  watcher: Watcher,
+  issueId: string,
+  { agent, after = "" }: { agent: string; after?: string },
+): Promise<string | undefined> {
+  for (;;) {
+    const issue = await watcher.getIssue(issueId);
+    const { items } = await watcher.listRuns({ issue: issueId, agent });
+    const first = items.findLast(({ createdAt }) => createdAt > after);
+    if (first) return first.id;
+    // The list may lag, so an issue that a run has just moved on is no proof that there was none.
+    const hasRun = issue.liveRunId !== null || issue.pendingRunIds.length > 0;
+    const isDropped = issue.assignee !== agent || /^(backlog|cancelled)$/.test(issue.status);
+    const isSettled = issue.status === "done" || issue.notice !== null;
+    if (!hasRun && (isDropped || isSettled)) {
+      if (issue.notice?.runId && after === "") return issue.notice.runId;
+      if (Date.now() - Date.parse(issue.updatedAt) > listLagMs) return undefined;
+    }
+    await watcher.pause(false);
+  }
+}

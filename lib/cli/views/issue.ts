@@ -1,0 +1,93 @@
+import type { CommentView, IssueSummary, IssueView } from "../../model/issue.js";
+import type { RunView } from "../../model/run.js";
+import { type Column, details, table, wrap } from "../layout.js";
+import { shortId } from "../references.js";
+import { blue, bold, dim, joined, red, type Text, yellow } from "../text.js";
+import { runColumns } from "./run.js";
+import { age, ago, coloured, count, suggest } from "./words.js";
+
+/** What is going on now, which the status alone does not say. */
+function activity(issue: IssueSummary): Text {
+  if (issue.liveRunId) return blue("running");
+  if (issue.hold) return yellow("held");
+  if (issue.parkedRunIds.length > 0) return yellow("parked");
+  return issue.pendingRunIds.length > 0 && yellow("waiting");
+}
+
+export const issueColumns: readonly Column<IssueSummary>[] = [
+  { header: "ISSUE", cell: (issue) => bold(issue.identifier) },
+  { header: "STATUS", cell: (issue) => coloured(issue.status) },
+  { header: "NOW", cell: activity },
+  // Most are medium, and the others stand out without them.
+  { header: "PRIORITY", cell: ({ priority }) => priority !== "medium" && coloured(priority) },
+  { header: "AGENT", cell: (issue) => issue.assignee ?? dim("-"), shrinkTo: 10 },
+  { header: "AGE", cell: (issue) => dim(age(issue.createdAt)), alignRight: true },
+  { header: "TITLE", cell: (issue) => issue.title, shrinkTo: 16 },
+];
+
+export function issueHeadline(issue: IssueSummary): Text {
+  return wrap(issue.title, [bold(issue.identifier), "  "]);
+}
+
+export interface IssuePage {
+  readonly issue: IssueView;
+  readonly parent: IssueSummary | undefined;
+  readonly blockers: readonly IssueSummary[];
+  readonly children: readonly IssueSummary[];
+  readonly runs: readonly RunView[];
+  /** The latest. */
+  readonly comments: readonly CommentView[];
+}
+
+export function describeIssue(page: IssuePage): Text {
+  const { issue, comments } = page;
+  const indent = "  ";
+  const related = issueColumns.filter(({ header }) => header !== "AGE");
+  const runs = runColumns.filter(({ header }) => header !== "ISSUE");
+  const section = <T>(title: string, rows: readonly T[], columns: readonly Column<T>[]): Text =>
+    rows.length > 0 && [bold(title), "\n", table(rows, columns, { indent })];
+  const leftOut = issue.commentCount - comments.length;
+  return joined(
+    [
+      issueHeadline(issue),
+      facts(page),
+      issue.notice && [red(bold("Notice")), "\n", wrap(issue.notice.message, indent)],
+      issue.description && [bold("Description"), "\n", wrap(issue.description, indent)],
+      section("Blocked by", page.blockers, related),
+      section("Children", page.children, related),
+      section("Latest runs", page.runs, runs),
+      leftOut > 0 && dim(`${count(leftOut, "earlier comment")} left out. Add --all to see them.`),
+      ...comments.map(describeComment),
+    ],
+    "\n\n",
+  );
+}
+
+function facts({ issue, parent }: IssuePage): Text {
+  const { hold, executionWorkspaceSettings: settings } = issue;
+  const isWaiting = !issue.liveRunId && activity(issue);
+  const why = isWaiting && [dim(": "), suggest(`wakelock why ${issue.identifier}`)];
+  const workspace = [
+    settings?.mode ?? issue.executionWorkspacePreference,
+    settings?.sharedWorkspaceConcurrency,
+  ];
+  return details([
+    ["Status", [joined([coloured(issue.status), activity(issue)], ", "), why]],
+    ["Hold", hold && [hold.reason ?? "No reason given", dim(`, ${ago(hold.since)}`)]],
+    ["Priority", coloured(issue.priority)],
+    ["Assignee", issue.assignee ?? dim("nobody")],
+    ["Project", issue.project],
+    ["Parent", parent ? [parent.identifier, " ", dim(parent.title)] : issue.parent],
+    ["Workspace", joined(workspace, ", ")],
+    ["Source", issue.externalUrl],
+    ["Pull request", issue.pullRequestUrl],
+    ["Created", `${ago(issue.createdAt)} by ${issue.author.name}`],
+  ]);
+}
+
+/** The indent keeps a comment's text from passing for another comment. */
+function describeComment({ author, kind, body, createdAt }: CommentView): Text {
+  const about = [kind !== "comment" && kind, author.runId && `run ${shortId(author.runId)}`];
+  const header = [bold(author.name), " ", dim(joined([...about, ago(createdAt)], ", "))];
+  return [header, "\n", wrap(body, "  ")];
+}

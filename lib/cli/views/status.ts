@@ -1,0 +1,160 @@
+import type { IssueSummary } from "../../model/issue.js";
+import type { SpendView, StatusView } from "../../model/operations.js";
+import type { RunView } from "../../model/run.js";
+import { type Column, table, wrap } from "../layout.js";
+import type { Page } from "../listing.js";
+import { shortId } from "../references.js";
+import { bold, dim, green, joined, red, type Text, yellow } from "../text.js";
+import { accountColumns } from "./account.js";
+import { awaited, runTime, runWarning } from "./run.js";
+import { age, compact, count, dollars, homely, scopeName, suggest } from "./words.js";
+
+const indent = "  ";
+
+/** How much of each section is shown without `--all`, so that a busy day fits a screen. */
+export const glance = { live: 10, lines: 5, inLine: 3, blocked: 5 };
+
+export function describeStatus(
+  status: StatusView,
+  blocked: Page<IssueSummary>,
+  all: boolean,
+): Text {
+  const shown = <T>(rows: readonly T[], most: number): T[] => rows.slice(0, all ? undefined : most);
+  const isIdle = status.live.length + status.waiting.length === 0;
+  const gates = status.accounts.filter(({ state }) => state !== "open");
+  return joined(
+    [
+      status.paused.length > 0 && pauses(status.paused),
+      section("Runners", runners(status)),
+      isIdle && dim("Nothing is running or waiting."),
+      status.live.length > 0 && live(status, shown(status.live, glance.live)),
+      status.waiting.length > 0 && waiting(status, shown),
+      status.truncated && dim("There are more runs than these: `wakelock run list` has them all."),
+      blocked.items.length > 0 && needsPerson(blocked),
+      gates.length > 0 && section("Gates", table(gates, accountColumns, { indent })),
+      spend(status),
+    ],
+    "\n\n",
+  );
+}
+
+function section(title: string, ...parts: Text[]): Text {
+  return joined([bold(title), ...parts], "\n");
+}
+
+function more(leftOut: number, what = "more"): Text {
+  return leftOut > 0 && dim(`${indent}… and ${leftOut} ${what}`);
+}
+
+export function pauses(scopes: readonly string[]): Text {
+  const lines = scopes.map((scope) => {
+    const flag = scope === "installation" ? "" : ` --${scopeName(scope)}`;
+    return [yellow(`Paused: ${scopeName(scope)}.`), " ", suggest(`wakelock resume${flag}`)];
+  });
+  return joined(lines, "\n");
+}
+
+function runners({ environments, live }: StatusView): Text {
+  return table(
+    environments,
+    [
+      { cell: ({ id, kind }) => [id, id !== kind && dim(` (${kind})`)] },
+      {
+        cell: ({ runners }) => {
+          if (runners.length === 0) return red("offline");
+          return runners.every(({ draining }) => draining) ? yellow("draining") : green("online");
+        },
+      },
+      {
+        cell: ({ id, maxConcurrentRuns, runners }) => {
+          const used = live.filter(({ environment }) => environment === id).length;
+          return runners.length + used > 0 && `${used} of ${count(maxConcurrentRuns, "slot")}`;
+        },
+      },
+      {
+        cell: ({ id, runners }) =>
+          runners.length === 0
+            ? suggest(`wakelock runner --environment ${id}`)
+            : dim(runners.map(({ host }) => host).join(", ")),
+        shrinkTo: 45,
+      },
+    ],
+    { indent },
+  );
+}
+
+const whoColumns: readonly Column<RunView>[] = [
+  { cell: (run) => bold(run.issueIdentifier ?? "no issue") },
+  { cell: (run) => run.agent, shrinkTo: 10 },
+  { cell: (run) => dim(shortId(run.id)) },
+];
+
+function live(status: StatusView, runs: readonly RunView[]): Text {
+  const columns: Column<RunView>[] = [
+    ...whoColumns,
+    { cell: (run) => runTime(run, Date.parse(status.now)) ?? "starting", alignRight: true },
+    { cell: runWarning },
+    { cell: (run) => run.cwd && dim(homely(run.cwd)), shrinkTo: 16, keepsEnd: true },
+  ];
+  const rest = more(status.live.length - runs.length);
+  return section(`Running (${status.live.length})`, table(runs, columns, { indent }), rest);
+}
+
+function waiting(status: StatusView, shown: <T>(rows: readonly T[], most: number) => T[]): Text {
+  const byCause = new Map<string, RunView[]>();
+  for (const run of status.waiting) {
+    const cause = awaited(run);
+    byCause.set(cause, [...(byCause.get(cause) ?? []), run]);
+  }
+  const columns: Column<RunView>[] = [
+    ...whoColumns,
+    { cell: (run) => age(run.createdAt, Date.parse(status.now)), alignRight: true },
+    { cell: ({ priority }) => priority !== "medium" && priority },
+  ];
+  const lines = shown([...byCause], glance.lines).map(([cause, line]) => {
+    const runs = shown(line, glance.inLine);
+    const holder = status.live.find(({ id }) => id === line[0]?.deferral?.holderRunId);
+    const heldBy = holder?.issueIdentifier && dim(`, held by ${holder.issueIdentifier}`);
+    const rest = more(line.length - runs.length);
+    return [
+      wrap([yellow(`for ${cause}`), heldBy], indent),
+      "\n",
+      table(runs, columns, { indent: indent + indent }),
+      rest && ["\n", indent, rest],
+    ];
+  });
+  const title = `Waiting (${status.waiting.length}${status.truncated ? "+" : ""})`;
+  return section(title, ...lines, more(byCause.size - lines.length, "more, for other things"));
+}
+
+function needsPerson({ items, nextCursor }: Page<IssueSummary>): Text {
+  const columns: Column<IssueSummary>[] = [
+    { cell: (issue) => red(issue.identifier) },
+    { cell: (issue) => issue.title, shrinkTo: 20 },
+    { cell: (issue) => issue.notice && dim(issue.notice.code) },
+  ];
+  const rest = [indent, dim("… and more: "), suggest("wakelock issue list --status blocked")];
+  return section("Blocked", table(items, columns, { indent }), nextCursor && rest);
+}
+
+function spend({ spend: scopes, month }: StatusView): Text {
+  const rows = scopes.filter(({ runs, costUsd, budget }) => runs > 0 || costUsd > 0 || budget);
+  const of = (used: number, limit: number | undefined, format: (n: number) => string): Text => [
+    format(used),
+    limit !== undefined && dim(` of ${format(limit)}`),
+  ];
+  const amounts: Column<SpendView>[] = [
+    { header: "COST", cell: (row) => of(row.costUsd, row.budget?.monthlyUsd, dollars) },
+    { header: "TOKENS", cell: (row) => of(row.tokens, row.budget?.monthlyTokens, compact) },
+    { header: "RUNS", cell: (row) => of(row.runs, row.budget?.monthlyRuns, String) },
+  ];
+  const columns: Column<SpendView>[] = [
+    { cell: ({ scope }) => (scope === "installation" ? "all" : scopeName(scope)), shrinkTo: 14 },
+    ...amounts.map((column) => ({ ...column, alignRight: true })),
+    {
+      cell: ({ state }) =>
+        state === "blocked" ? red("used up") : state === "warning" && yellow("nearly used up"),
+    },
+  ];
+  return rows.length > 0 && section(`Spend in ${month}`, table(rows, columns, { indent }));
+}

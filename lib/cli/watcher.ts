@@ -1,0 +1,48 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Client } from "../client/client.js";
+import { ApiError } from "../client/transport.js";
+import { note, warn } from "./output.js";
+import { dim } from "./text.js";
+
+/** Quick while things happen. A wait of hours costs one round of requests every `longest`. */
+const pauseMs = { first: 50, longest: 2_000 };
+
+/** The reads of a command that may watch for hours, and so has to outlast the API's outages. */
+export interface Watcher
+  extends Pick<Client, "getIssue" | "getRun" | "getWake" | "listRuns" | "readLog"> {
+  /** Waits before the next look: longer each time, unless there was news. */
+  pause(hadNews: boolean): Promise<void>;
+}
+
+/** Once `signal` aborts, every method throws its reason. */
+export function createWatcher(client: Client, signal?: AbortSignal): Watcher {
+  let nextPauseMs = pauseMs.first;
+
+  async function pause(hadNews: boolean): Promise<void> {
+    nextPauseMs = hadNews ? pauseMs.first : Math.min(nextPauseMs * 1.5, pauseMs.longest);
+    await sleep(nextPauseMs, undefined, { signal }).catch(() => signal?.throwIfAborted());
+  }
+
+  async function persist<T>(read: () => Promise<T>): Promise<T> {
+    for (let isDown = false; ; isDown = true) {
+      try {
+        const result = await read();
+        if (isDown) note(dim("The API is back."));
+        return result;
+      } catch (error) {
+        if (!(error instanceof ApiError && error.retryable)) throw error;
+        if (!isDown) warn(error.message.replace(/\.?$/, ". Still trying."));
+        await pause(false);
+      }
+    }
+  }
+
+  return {
+    pause,
+    getIssue: (id) => persist(() => client.getIssue(id, {}, { signal })),
+    getRun: (id) => persist(() => client.getRun(id, {}, { signal })),
+    getWake: (id) => persist(() => client.getWake(id, {}, { signal })),
+    listRuns: (query) => persist(() => client.listRuns(query, { signal })),
+    readLog: (id, offset) => persist(() => client.readLog(id, offset, { signal })),
+  };
+}
