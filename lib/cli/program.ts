@@ -14,6 +14,8 @@ import * as logs from "./commands/logs.js";
 import * as pause from "./commands/pause.js";
 import * as pullRequest from "./commands/pull-request.js";
 import * as run from "./commands/run.js";
+import * as runner from "./commands/runner.js";
+import * as secret from "./commands/secret.js";
 import * as status from "./commands/status.js";
 import * as token from "./commands/token.js";
 import * as wake from "./commands/wake.js";
@@ -29,7 +31,7 @@ const groups: Record<string, { register(program: Command): void }[]> = {
   "Start:": [demo, init, dev, doctor],
   "Work:": [issue, wake, logs, run],
   "Watch and steer:": [status, why, pause, account, workspace],
-  "Operate:": [apply, token, dlq],
+  "Operate:": [apply, runner, secret, token, dlq],
   "GitHub:": [github, pullRequest],
 };
 

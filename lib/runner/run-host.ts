@@ -19,7 +19,7 @@ export interface ExecOptions extends Launch {
 }
 
 export interface ExecResult {
-  /** Null if a signal ended it. */
+  /** Null if a signal ended it. As in a shell, 127 if there is no such command. */
   readonly exitCode: number | null;
   readonly timedOut: boolean;
   /** Whole when captured, up to a bound of some MiB. When logged, only the last lines. */
@@ -50,6 +50,10 @@ export interface RunHost {
   exec(options: ExecOptions): Promise<ExecResult>;
   /** Runs `work` under an exclusive operating-system lock on `name`, waiting for it if need be. */
   withLock<T>(name: string, work: () => Promise<T>): Promise<T>;
+  /** Runs `work` with sole use of another folder, or does nothing if anyone holds that now. */
+  ifFolderIsFree(path: string, work: () => Promise<void>): Promise<void>;
+  /** Records that the run's worktree exists on this volume, however the run ends. */
+  worktreeMade(): void;
 }
 
 /** Thrown while a run is set up or wound down, for a cause that its user can mend. */

@@ -13,10 +13,14 @@ export interface AdapterContext {
   readonly spec: RunSpec;
   readonly services: readonly ServiceAddress[];
   readonly resultFile: string;
+  /** The environment that the agent gets, before the adapter adds to it. */
+  readonly env: Env;
   /** Folders outside the working directory that the agent must write, such as its git data. */
   readonly writablePaths: readonly string[];
   /** Adds text to the run's log, as it is. The runner redacts secrets. */
   write(text: string): void;
+  /** For text that is about to be shortened, since half a secret can no longer be recognised. */
+  redact(text: string): string;
   /** Ends the process tree: `finished` after a short grace, `abort` at once. */
   end(why: "finished" | "abort"): void;
 }

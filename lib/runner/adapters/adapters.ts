@@ -1,0 +1,11 @@
+import type { Agent } from "../../model/config.js";
+import type { Adapter } from "./adapter.js";
+import { claudeAdapter } from "./claude.js";
+import { codexAdapter } from "./codex.js";
+import { processAdapter } from "./process.js";
+
+export const adapters: Readonly<Record<Agent["adapter"], Adapter>> = {
+  claude: claudeAdapter,
+  codex: codexAdapter,
+  process: processAdapter,
+};

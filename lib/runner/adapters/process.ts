@@ -1,0 +1,113 @@
+/** Any command as an agent. Exit 0 is success, unless its result file says more. */
+import { closeSync, constants, fstatSync, openSync, readSync } from "node:fs";
+import * as z from "zod";
+import { describeProblems, messageOf } from "../../model/fields.js";
+import { limits } from "../../model/limits.js";
+import type { Ending } from "../../model/protocol.js";
+import { keepTail } from "../execution/capped-text.js";
+import { unless } from "../guard/os-error.js";
+import type { Adapter, Exit, Verdict } from "./adapter.js";
+import { buildPrompt } from "./prompt.js";
+
+const maxResultBytes = limits.requestBytes;
+const stderrCharacters = 500;
+/** In seconds this is the year 5138, and in milliseconds 1973. */
+const leastEpochMs = 1e11;
+
+const resetAdvice = "must be a time such as 2026-01-31T09:00:00Z, or epoch seconds";
+const ResetAt = z.union(
+  [
+    z.iso.datetime({ offset: true, local: true }).transform((time) => Date.parse(time)),
+    z
+      .number()
+      .min(0)
+      .max(1e14)
+      .transform((epoch) => Math.round(epoch < leastEpochMs ? epoch * 1_000 : epoch)),
+  ],
+  resetAdvice,
+);
+
+const ResultFile = z.object({
+  outcome: z.enum(["succeeded", "failed", "transient", "quota"]).nullish(),
+  // A time that cannot be read must not turn a wait for quota into a failure.
+  resetAt: z.unknown().optional(),
+  summary: z.string().nullish(),
+  costUsd: z.number().min(0).nullish(),
+  tokens: z.number().min(0).nullish(),
+});
+type ResultFile = z.infer<typeof ResultFile>;
+
+export const processAdapter: Adapter = ({ spec, services, resultFile, write }) => {
+  let stderr = "";
+  return {
+    argv: [...(spec.agent.command ?? []), ...spec.agent.args],
+    env: {},
+    stdin: buildPrompt(spec, services),
+    onOutput(stream, text) {
+      if (stream === "stderr") stderr = keepTail(stderr, text, stderrCharacters);
+      write(text);
+    },
+    async verdict(exit): Promise<Verdict> {
+      const result = readResult(resultFile);
+      if (typeof result === "string") {
+        const message = `${describeExit(exit)} Its WAKELOCK_RESULT_FILE cannot be used: ${result}.`;
+        return { ending: { outcome: "failed", code: "process_failed", message } };
+      }
+      const { summary, costUsd, tokens } = result;
+      const resetAt = ResetAt.nullish().safeParse(result.resetAt);
+      if (!resetAt.success)
+        write(`\n[wakelock] Ignored the result's resetAt: it ${resetAdvice}.\n`);
+      return {
+        ending: endingOf(result, resetAt.data ?? null, exit, stderr.trim()),
+        summary: summary ?? undefined,
+        usage: costUsd || tokens ? { costUsd: costUsd ?? 0, tokens: tokens ?? 0 } : undefined,
+      };
+    },
+  };
+};
+
+function endingOf(result: ResultFile, resetAt: number | null, exit: Exit, stderr: string): Ending {
+  const outcome = result.outcome ?? (exit.exitCode === 0 ? "succeeded" : "failed");
+  const cause = result.outcome ? `The agent reported "${outcome}".` : describeExit(exit);
+  const message = `${cause}\n${result.summary ?? stderr}`.trim();
+  if (outcome === "succeeded") return { outcome };
+  if (outcome === "failed") return { outcome, code: "process_failed", message };
+  return outcome === "quota" ? { outcome, resetAt, message } : { outcome, message };
+}
+
+function describeExit({ exitCode, signal }: Exit): string {
+  return signal ? `The agent was killed by ${signal}.` : `The agent exited with ${exitCode}.`;
+}
+
+/** The result, or what is wrong with it. A missing or empty file says nothing. */
+function readResult(path: string): ResultFile | string {
+  let text: string;
+  try {
+    text = readOwnFile(path).trim();
+  } catch (error) {
+    return messageOf(error);
+  }
+  try {
+    const result = ResultFile.safeParse(JSON.parse(text || "{}"));
+    return result.data ?? describeProblems(result.error);
+  } catch {
+    // The parser's message would quote a piece of the file, too short for a secret to be spotted.
+    return 'it is not JSON such as {"outcome": "succeeded"}';
+  }
+}
+
+/** A link could lead out of a sandbox, and a named pipe would never end. */
+function readOwnFile(path: string): string {
+  const flags = constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK;
+  const descriptor = unless(["ENOENT"], () => openSync(path, flags));
+  if (descriptor === undefined) return "";
+  try {
+    const stats = fstatSync(descriptor);
+    if (!stats.isFile()) throw new Error("it is not a plain file");
+    if (stats.size > maxResultBytes) throw new Error(`it is over ${maxResultBytes / 1024} KiB`);
+    const bytes = Buffer.alloc(stats.size);
+    return bytes.toString("utf8", 0, readSync(descriptor, bytes));
+  } finally {
+    closeSync(descriptor);
+  }
+}

@@ -1,0 +1,23 @@
+type Interruption = "aborted" | "timed out";
+
+/** Which comes first: the promise, any of the signals, or the timeout. It leaves nothing behind. */
+export async function firstOf(
+  promise: Promise<unknown>,
+  signals: readonly (AbortSignal | undefined)[],
+  timeoutMs?: number,
+): Promise<"settled" | Interruption> {
+  if (signals.some((signal) => signal?.aborted)) return "aborted";
+  let timer: NodeJS.Timeout | undefined;
+  let abort = (): void => undefined;
+  const interruption = new Promise<Interruption>((resolve) => {
+    abort = () => resolve("aborted");
+    if (timeoutMs !== undefined) timer = setTimeout(resolve, timeoutMs, "timed out");
+  });
+  for (const signal of signals) signal?.addEventListener("abort", abort);
+  try {
+    return await Promise.race([promise.then(() => "settled" as const), interruption]);
+  } finally {
+    clearTimeout(timer);
+    for (const signal of signals) signal?.removeEventListener("abort", abort);
+  }
+}

@@ -1,0 +1,224 @@
+import { mkdirSync } from "node:fs";
+import { rm } from "node:fs/promises";
+import { beaconOf, type Footprint } from "../guard/fence.js";
+import { extendMark } from "../guard/marks.js";
+import { processesFromNow } from "../guard/process-table.js";
+import { ProcessTree, type TreeOptions } from "../guard/process-tree.js";
+import { sharedAbort } from "../lease/caller.js";
+import type { Watch } from "../machine/guard-link.js";
+import { lockFolder, lockName, type Release } from "../machine/locks.js";
+import type { Env, ExecOptions, ExecResult, RunHost } from "../run-host.js";
+import { keepTail } from "./capped-text.js";
+import {
+  type Command,
+  type CommandOptions,
+  type OutputStream,
+  outputStreams,
+  startCommand,
+} from "./command.js";
+import { firstOf } from "./first-of.js";
+import type { Redactor } from "./redaction.js";
+
+export interface Places {
+  readonly dataDirectory: string;
+  readonly root: string;
+  readonly binDirectory: string;
+}
+
+/** What a lease gives each of its runs and errands. */
+export interface Berth {
+  readonly leaseId: string;
+  readonly places: Places;
+  readonly footprint: Footprint;
+  readonly watch: Watch;
+  readonly mark: string;
+  readonly scratchDirectory: string;
+  isIntact(): boolean;
+}
+
+export interface JobOptions {
+  readonly baseEnv: Env;
+  readonly redactor: Redactor;
+  readonly stopGraceMs: number;
+  /** Takes the log's text, redacted. */
+  write(text: string): void;
+}
+
+const capturedCharacters = 16 * 1024 * 1024;
+const loggedTailCharacters = 4 * 1024;
+
+/** The process tree of one run or errand, as its workspace, environment and services see it. */
+export class Job implements RunHost {
+  readonly dataDirectory: string;
+  readonly root: string;
+  readonly binDirectory: string;
+  readonly scratchDirectory: string;
+  readonly baseEnv: Env;
+  madeWorktree = false;
+  lastOutputAtMs = performance.now();
+  private readonly stopping = sharedAbort();
+  private readonly table = processesFromNow();
+  /** Those that may have a process left. */
+  private readonly commands = new Set<Command>();
+  private commandsStarted = 0;
+  private phase: "working" | "cleaning up" | "over" = "working";
+  private isAtLineStart = true;
+
+  constructor(
+    private readonly berth: Berth,
+    private readonly options: JobOptions,
+  ) {
+    this.dataDirectory = berth.places.dataDirectory;
+    this.root = berth.places.root;
+    this.binDirectory = berth.places.binDirectory;
+    this.scratchDirectory = berth.scratchDirectory;
+    this.baseEnv = options.baseEnv;
+  }
+
+  get signal(): AbortSignal {
+    return this.stopping.signal;
+  }
+
+  stop(): void {
+    this.stopping.abort(new Error("The run was stopped"));
+  }
+
+  /** From here on a stop no longer ends commands, so that work can be saved. */
+  beginCleanUp(): void {
+    this.phase = "cleaning up";
+  }
+
+  makeScratch(): void {
+    mkdirSync(this.scratchDirectory, { recursive: true, mode: 0o700 });
+  }
+
+  removeScratch(): Promise<void> {
+    return rm(this.scratchDirectory, { recursive: true, force: true });
+  }
+
+  readonly worktreeMade = (): void => {
+    this.madeWorktree = true;
+  };
+
+  readonly log = (line: string): void => {
+    const start = this.isAtLineStart ? "" : "\n";
+    this.write(`${start}[wakelock] ${this.options.redactor.redact(line)}\n`);
+  };
+
+  /** One source's way into the log. Each has its own, or another's text could split a secret. */
+  openWriter(): { write(text: string): void; end(): void } {
+    const stream = this.options.redactor.stream();
+    return { write: (text) => this.write(stream.push(text)), end: () => this.write(stream.end()) };
+  }
+
+  readonly withLock = async <T>(name: string, work: () => Promise<T>): Promise<T> =>
+    this.holding(await lockName(this.berth.footprint, name, () => this.checkMayWork()), work);
+
+  readonly ifFolderIsFree = async (path: string, work: () => Promise<void>): Promise<void> => {
+    this.checkMayWork();
+    const release = await lockFolder(this.berth.footprint, path, true);
+    if (release) await this.holding(release, work);
+  };
+
+  readonly exec = async (options: ExecOptions): Promise<ExecResult> => {
+    const isLogged = options.output === "log";
+    const text = { stdout: "", stderr: "" };
+    // The tails end up in messages, and a secret cut in half could no longer be recognised there.
+    const { redactor } = this.options;
+    const streams = { stdout: redactor.stream(), stderr: redactor.stream() };
+    const keep = (stream: OutputStream, safe: string) => {
+      this.write(safe);
+      text[stream] = keepTail(text[stream], safe, loggedTailCharacters);
+    };
+    const isStoppable = this.phase === "working";
+    const command = await this.start({
+      ...options,
+      onOutput(stream, chunk) {
+        if (isLogged) keep(stream, streams[stream].push(chunk));
+        else if (text[stream].length < capturedCharacters) text[stream] += chunk;
+      },
+    });
+    const signals = [options.signal, isStoppable ? this.signal : undefined];
+    const end = await firstOf(command.exit, signals, options.timeoutMs);
+    if (end !== "settled") await this.terminate(command);
+    const { exitCode } = await command.exit;
+    await command.outputEnd();
+    if (isLogged) for (const stream of outputStreams) keep(stream, streams[stream].end());
+    this.checkMayWork();
+    return { exitCode, timedOut: end === "timed out", ...text };
+  };
+
+  async start(options: CommandOptions): Promise<Command> {
+    this.checkMayWork();
+    const { footprint, watch, scratchDirectory } = this.berth;
+    const mark = extendMark(this.berth.mark, "command", this.commandsStarted++);
+    const onOutput = (stream: OutputStream, text: string) => {
+      this.lastOutputAtMs = performance.now();
+      options.onOutput(stream, text);
+    };
+    const command = await startCommand(
+      { ...options, onOutput },
+      {
+        ...watch,
+        mark,
+        scratchDirectory,
+        beacon: beaconOf(footprint),
+        treeOf: (groups) => this.treeOf(mark, { groups }),
+      },
+    );
+    this.commands.add(command);
+    return command;
+  }
+
+  /** Ends all that a command started. */
+  async terminate(command: Command, graceMs = this.options.stopGraceMs): Promise<void> {
+    await command.tree.terminate(graceMs);
+    await this.retire(command);
+  }
+
+  /** For a command whose tree is known to be empty. */
+  async retire(command: Command): Promise<void> {
+    await command.exit;
+    await command.outputEnd();
+    command.closePipes();
+    this.commands.delete(command);
+  }
+
+  /** Ends whatever its commands left behind. Resolves when the tree is empty. */
+  async end(graceMs: number): Promise<void> {
+    this.phase = "over";
+    if (this.commands.size === 0) return;
+    const kin = [...this.commands].map(({ tree }) => tree);
+    await this.treeOf(this.berth.mark, { kin }).terminate(graceMs);
+    await Promise.all([...this.commands].map((command) => this.retire(command)));
+  }
+
+  private async holding<T>(release: Release, work: () => Promise<T>): Promise<T> {
+    try {
+      return await work();
+    } finally {
+      // Under a fence the lock has to outlast the processes, and the fence removes it.
+      if (this.berth.isIntact()) release();
+    }
+  }
+
+  private treeOf(mark: string, more: TreeOptions): ProcessTree {
+    const onStuck = (pids: number[]) =>
+      this.log(
+        `Cannot kill process ${pids.join(", ")}. The run keeps its locks until it has gone.`,
+      );
+    return new ProcessTree(mark, { ...more, table: this.table, onStuck });
+  }
+
+  private checkMayWork(): void {
+    if (!this.berth.isIntact()) throw new Error("The runner has lost its lease");
+    if (this.phase === "over") throw new Error("The run is over");
+    if (this.phase === "working") this.signal.throwIfAborted();
+  }
+
+  private write(safe: string): void {
+    if (safe === "") return;
+    this.isAtLineStart = safe.endsWith("\n");
+    this.options.write(safe);
+  }
+}

@@ -1,0 +1,187 @@
+/** One run, from its folder's lock to an empty process tree. */
+
+import { join } from "node:path";
+import type { RunnerClient } from "../../client/runner-client.js";
+import { toMs } from "../../model/duration.js";
+import { clipBytes, messageOf } from "../../model/fields.js";
+import { limits } from "../../model/limits.js";
+import type { Ending, RunResult, RunSpec } from "../../model/protocol.js";
+import type { ServiceAddress } from "../adapters/adapter.js";
+import { lockFolder, type Release } from "../machine/locks.js";
+import type { Execution, Log } from "../ports.js";
+import { type Env, RunFailure } from "../run-host.js";
+import { openSite, type Site } from "../site.js";
+import { writeWholeFile } from "../whole-file.js";
+import { leftoverGraceMs, runAgent } from "./agent.js";
+import { type Berth, Job } from "./job.js";
+import type { LogFile, LogFiles } from "./log-files.js";
+import { LogUpload } from "./log-upload.js";
+import { Redactor } from "./redaction.js";
+import { adapterEnvOf, type BindingSources, baseEnvOf, resolveBindings } from "./run-env.js";
+
+export interface RunContext extends BindingSources {
+  readonly url: string;
+  readonly client: RunnerClient;
+  readonly logFiles: LogFiles;
+  readonly log: Log;
+}
+
+export class Run implements Execution {
+  readonly result: Promise<RunResult>;
+  private readonly redactor = new Redactor();
+  private readonly job: Job;
+  private readonly file: LogFile;
+  private readonly upload: LogUpload;
+  private stopEnding: Ending | undefined;
+  /** What is known of the run besides its ending, which outlives a later failure. */
+  private findings: Omit<RunResult, "ending"> = {};
+  private site: Site | undefined;
+  private unlock: Release | undefined;
+
+  constructor(
+    private readonly context: RunContext,
+    private readonly berth: Berth,
+    private readonly spec: RunSpec,
+    private readonly token: string,
+  ) {
+    const { client, logFiles, log } = context;
+    const { runId } = spec;
+    this.redactor.add(context.runnerToken);
+    this.redactor.add(token);
+    this.file = logFiles.open(runId);
+    this.upload = new LogUpload(
+      (chunk) => client.appendLog(runId, { ...chunk, leaseId: berth.leaseId }),
+      `The runner keeps more in ${this.file.path}`,
+      (error) => log.warn("A run's log was refused", { runId, error: messageOf(error) }),
+    );
+    this.job = new Job(berth, {
+      baseEnv: baseEnvOf(context.env, this.redactor),
+      redactor: this.redactor,
+      stopGraceMs: toMs(spec.agent.stopGrace),
+      write: (text) => {
+        this.file.write(text);
+        this.upload.write(text);
+      },
+    });
+    this.result = this.execute();
+  }
+
+  readonly stop = (ending: Ending): void => {
+    this.stopEnding ??= ending;
+    this.job.stop();
+  };
+
+  readonly silentForMs = (): number => Math.round(performance.now() - this.job.lastOutputAtMs);
+
+  readonly flushLog = (): Promise<void> => this.upload.flush();
+
+  private async execute(): Promise<RunResult> {
+    const timer = setTimeout(this.stop, toMs(this.spec.agent.timeout), { outcome: "timed_out" });
+    let ending = await this.work().catch((error: unknown) => this.endingOf(error));
+    clearTimeout(timer);
+    // The guard's SIGKILL looks like any other crash, so the lease has the last word.
+    if (!this.berth.isIntact()) ending = { outcome: "lost", cause: "fenced" };
+    ending = this.redacted(ending);
+    if (ending.outcome === "failed") this.job.log(ending.message);
+    await this.cleanUp();
+    return { ...this.findings, ending, worktreeMade: this.job.madeWorktree || undefined };
+  }
+
+  private async work(): Promise<Ending> {
+    const { spec, job, redactor } = this;
+    const contextFile = join(job.scratchDirectory, "context.json");
+    const resultFile = join(job.scratchDirectory, "result.json");
+    const env = {
+      ...adapterEnvOf(this.context.env, spec.agent, redactor),
+      ...resolveBindings(spec.agent, this.context, redactor),
+      ...this.ownVariables(),
+      WAKELOCK_CONTEXT_FILE: contextFile,
+      WAKELOCK_RESULT_FILE: resultFile,
+    };
+    this.unlock = await lockFolder(
+      this.berth.footprint,
+      spec.workspace.path,
+      spec.workspace.exclusive,
+    );
+    if (!this.unlock) return { outcome: "workspace_busy" };
+
+    job.makeScratch();
+    writeContext(contextFile, spec, []);
+    const site = await openSite(job, spec, env);
+    this.site = site;
+    if (site.services.length > 0) writeContext(contextFile, spec, site.services);
+
+    const outcome = await runAgent(spec, { job, site, redactor, resultFile });
+    const summary =
+      outcome.summary && clipBytes(redactor.redact(outcome.summary), limits.textBytes);
+    this.findings = { summary, usage: outcome.usage, session: outcome.session };
+    if (outcome.wasStopped && this.stopEnding) return this.stopEnding;
+    if (outcome.ending.outcome === "succeeded") await site.finish(summary);
+    return outcome.ending;
+  }
+
+  private ownVariables(): Env {
+    const { runId, agentId, wakeReason, issue } = this.spec;
+    return {
+      WAKELOCK_URL: this.context.url,
+      WAKELOCK_TOKEN: this.token,
+      WAKELOCK_RUN_ID: runId,
+      WAKELOCK_AGENT_ID: agentId,
+      WAKELOCK_WAKE_REASON: wakeReason,
+      ...(issue && { WAKELOCK_ISSUE_ID: issue.id, WAKELOCK_ISSUE_IDENTIFIER: issue.identifier }),
+    };
+  }
+
+  private endingOf(error: unknown): Ending {
+    if (this.stopEnding) return this.stopEnding;
+    if (error instanceof RunFailure) return error.ending;
+    if (this.berth.isIntact()) this.complain("The runner failed during a run", error);
+    const message = `The runner failed: ${messageOf(error)}`;
+    return { outcome: "failed", code: "runner_error", message };
+  }
+
+  private redacted(ending: Ending): Ending {
+    if (!("message" in ending)) return ending;
+    const message = clipBytes(this.redactor.redact(ending.message), limits.errorMessageCharacters);
+    return { ...ending, message };
+  }
+
+  /** No step's failure changes how the run ended, or keeps the next step from being taken. */
+  private async cleanUp(): Promise<void> {
+    const { job, berth, spec } = this;
+    job.beginCleanUp();
+    const steps = [
+      () => berth.isIntact() && this.site?.close(),
+      async () => {
+        await job.end(Math.min(toMs(spec.agent.stopGrace), leftoverGraceMs));
+        this.unlock?.();
+      },
+      () => job.removeScratch(),
+      () => this.file.close(),
+    ];
+    for (const step of steps) {
+      try {
+        await step();
+      } catch (error) {
+        job.log(`Cleaning up failed: ${messageOf(error)}`);
+        this.complain("Cleaning up after a run failed", error);
+      }
+    }
+    this.upload.close();
+  }
+
+  private complain(message: string, error: unknown): void {
+    const fields = { runId: this.spec.runId, error: this.redactor.redact(messageOf(error)) };
+    this.context.log.error(message, fields);
+  }
+}
+
+function writeContext(file: string, spec: RunSpec, services: readonly ServiceAddress[]): void {
+  const { runId, agentId, role, wakeReason, wakeReasons, notes, retryOfRunId } = spec;
+  const { issue, workspace, concurrentHolders } = spec;
+  const comments = spec.comments.filter(({ isNew }) => isNew);
+  const run = { runId, agentId, role, wakeReason, wakeReasons, notes, retryOfRunId };
+  const context = { ...run, issue, comments, workspace, concurrentHolders, services };
+  // It replaces the file, where a plain write would follow a link that a confined service left.
+  writeWholeFile(file, `${JSON.stringify(context, null, 2)}\n`);
+}

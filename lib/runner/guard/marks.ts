@@ -1,0 +1,44 @@
+/**
+ * Every process of a run carries a mark: a number made of its lease's, its tree's and its
+ * command's digits, so a prefix names any of the three. The mark exists before the process does,
+ * which leaves no moment at which a process runs unrecorded.
+ *
+ * It is carried twice. A variable works everywhere, but a child can clear it. On Linux it is also
+ * the soft limit on file locks, which the kernel has not enforced since 2.4 and which a child
+ * inherits through `setsid`, `env -i` and a rewritten process title alike.
+ */
+export const markVariable = "WAKELOCK_MARK";
+
+/** Nineteen digits in all, which a 64-bit limit can hold if the first is below 9. */
+export const markDigits = { lease: 10, tree: 5, command: 4 } as const;
+
+export const leaseMarkPattern = new RegExp(`^\\d{${markDigits.lease}}$`);
+
+export function extendMark(prefix: string, part: "tree" | "command", count: number): string {
+  const digits = markDigits[part];
+  return prefix + String(count % 10 ** digits).padStart(digits, "0");
+}
+
+const variablePattern = new RegExp(`(?:^|[\\0 ])${markVariable}=(\\d+)`);
+
+export function markInEnvironment(environment: string): string | undefined {
+  return variablePattern.exec(environment)?.[1];
+}
+
+export function markInLimits(limits: string): string | undefined {
+  return /^Max file locks +(\d{19}) /m.exec(limits)?.[1];
+}
+
+/** bash and BusyBox call the limit `-x`, and dash calls it `-w`. */
+const setLimit = `{ ulimit -S -x $${markVariable} || ulimit -S -w $${markVariable}; } 2>/dev/null;`;
+
+/**
+ * Wraps a command in a shell that marks itself, checks that the lease's beacon still stands, and
+ * becomes the command. A fence removes the beacon before it looks for marks, so even a runner that
+ * was frozen just before it spawned cannot start a process that the fence misses.
+ */
+export function markedArgv(beacon: string, argv: readonly string[]): [string, ...string[]] {
+  const mark = process.platform === "linux" ? setLimit : "";
+  const script = `${mark} [ -S "$1" ] || exit 125; shift; exec "$@"`;
+  return ["/bin/sh", "-c", script, "wakelock", beacon, ...argv];
+}

@@ -1,0 +1,240 @@
+import { secondMs } from "../../model/duration.js";
+import {
+  type Ending,
+  fenceFraction,
+  protocolVersion,
+  type RunnerSetup,
+  type SyncReply,
+} from "../../model/protocol.js";
+import { type Instant, msUntil } from "../guard/deadline.js";
+import { isLockedOut, isRetryable, sharedAbort } from "./caller.js";
+import { Workload, type WorkloadContext } from "./workload.js";
+
+export interface LeaseContext extends Omit<WorkloadContext, "loss" | "onChange"> {
+  readonly setup: RunnerSetup;
+  onSynced(): void;
+  /** The control plane will not have this runner. */
+  onRefused(error: unknown): void;
+  /** Something has started, ended or been reported, or the lease has been lost. */
+  onChange(): void;
+}
+
+const longestSyncMs = 5 * secondMs;
+/** How long a sync may go unanswered before another is sent. */
+const longestPatienceMs = 10 * secondMs;
+/** After a run ends its successor is usually claimed within moments, so syncs come sooner. */
+const eager = { forMs: 3 * secondMs, leastGapMs: 150 };
+/** More than the two clocks drift apart in a lease, unless the machine was suspended. */
+const sleepGapMs = secondMs;
+
+/** One lease, from its first sync until it is lost or let go: the sync loop and the fence. */
+export class Lease {
+  readonly workload: Workload;
+  /** How its runs end, once it has been revoked or fenced. It never comes back. */
+  loss: Ending | undefined;
+  private readonly over = sharedAbort();
+  private setup: RunnerSetup;
+  /** Of the latest sync that was acknowledged. */
+  private renewal: { sentAt: Instant; leaseMs: number; deadline: Instant } | undefined;
+  private latestSync = 0;
+  private failures = 0;
+  private isAwaitingReply = false;
+  private hasNews = false;
+  private isDraining = false;
+  private isFetchingSetup = false;
+  private isAtDoorbell = false;
+  private settledAtMs = Number.NEGATIVE_INFINITY;
+  private cancelSync = (): void => undefined;
+  private cancelFence = (): void => undefined;
+
+  constructor(private readonly context: LeaseContext) {
+    this.setup = context.setup;
+    this.workload = new Workload({
+      ...context,
+      loss: () => this.checkFence(),
+      onChange: (change) => {
+        if (change === "room") this.syncSoon();
+        if (change === "settled") this.beEager();
+        context.onChange();
+      },
+    });
+  }
+
+  /** Syncs now, or as soon as the sync that is under way has been answered. */
+  syncSoon(): void {
+    if (this.isAwaitingReply) this.hasNews = true;
+    else void this.sync();
+  }
+
+  drain(): void {
+    if (this.isDraining) return;
+    this.isDraining = true;
+    this.syncSoon();
+  }
+
+  /** Ends the loop, and kills whatever still runs. */
+  lose(cause: "fenced" | "slept" | "drained"): void {
+    if (this.loss) return;
+    this.loss = { outcome: "lost", cause };
+    this.over.abort();
+    this.cancelSync();
+    this.cancelFence();
+    void this.context.tenure.close();
+    this.workload.stopAll(this.loss);
+    this.context.onChange();
+  }
+
+  private get intervalMs(): number {
+    return Math.min(longestSyncMs, (this.renewal?.leaseMs ?? Number.POSITIVE_INFINITY) / 4);
+  }
+
+  private async sync(): Promise<void> {
+    if (this.checkFence()) return;
+    const { ports, caller, leaseId } = this.context;
+    const number = ++this.latestSync;
+    const sentAt = ports.clock.now();
+    this.isAwaitingReply = true;
+    this.hasNews = false;
+    this.syncIn(
+      this.renewal ? Math.min(longestPatienceMs, this.renewal.leaseMs / 3) : longestPatienceMs,
+    );
+    let reply: SyncReply;
+    try {
+      const request = {
+        ...ports.machine.describe(this.setup.paths),
+        protocol: protocolVersion,
+        environment: ports.environment,
+        leaseId,
+        draining: this.isDraining,
+        running: this.workload.running(),
+      };
+      reply = await ports.client.sync(request, { signal: this.over.signal });
+    } catch (error) {
+      if (!this.loss && number === this.latestSync) this.onFailure(error);
+      return;
+    }
+    // A reply that comes after the deadline revives nothing: the guard may have struck already.
+    if (this.checkFence()) return;
+    caller.succeeded();
+    if (reply.revoked) return this.fence("The lease was revoked");
+    this.renew(sentAt, reply.leaseMs);
+    // Any reply proves a renewal, but an overtaken one may list what is no longer so.
+    if (!this.checkFence() && number === this.latestSync) this.onReply(reply, sentAt);
+  }
+
+  private onFailure(error: unknown): void {
+    const { caller, onRefused } = this.context;
+    // Runs are not given up for one odd answer, such as a proxy's: the fence decides that.
+    const isFinal = isLockedOut(error) || (!this.renewal && !isRetryable(error));
+    if (isFinal) onRefused(error);
+    else {
+      caller.failed(error);
+      this.isAwaitingReply = false;
+      this.syncIn(caller.backoffMs(this.failures++, this.intervalMs));
+    }
+  }
+
+  private onReply(reply: SyncReply, sentAt: Instant): void {
+    this.isAwaitingReply = false;
+    this.failures = 0;
+    this.context.onSynced();
+    this.workload.reconcile(reply, this.isDraining);
+    if (reply.revision !== this.setup.revision) void this.refreshSetup();
+    if (reply.rings !== null) void this.awaitDoorbell(reply.rings);
+    if (this.hasNews) void this.sync();
+    else this.syncIn(this.pauseMs(this.context.ports.clock.now().monotonicMs - sentAt.monotonicMs));
+  }
+
+  private pauseMs(sinceSentMs: number): number {
+    const usualMs = Math.max(0, this.intervalMs - sinceSentMs);
+    const sinceSettledMs = this.context.ports.clock.now().monotonicMs - this.settledAtMs;
+    if (this.isAtDoorbell || sinceSettledMs > eager.forMs) return usualMs;
+    return Math.min(usualMs, Math.max(eager.leastGapMs, sinceSettledMs / 2));
+  }
+
+  private beEager(): void {
+    const nowMs = this.context.ports.clock.now().monotonicMs;
+    this.settledAtMs = nowMs;
+    if (this.loss || this.isAwaitingReply || this.failures > 0 || !this.renewal) return;
+    // Counted from the last sync, so that a stream of endings cannot put the next one off.
+    const sinceSentMs = nowMs - this.renewal.sentAt.monotonicMs;
+    if (!this.isAtDoorbell) this.syncIn(Math.max(0, eager.leastGapMs - sinceSentMs));
+  }
+
+  private syncIn(ms: number): void {
+    this.cancelSync();
+    if (!this.loss) this.cancelSync = this.context.ports.clock.after(ms, () => void this.sync());
+  }
+
+  private renew(sentAt: Instant, leaseMs: number): void {
+    if (this.renewal && this.renewal.sentAt.monotonicMs > sentAt.monotonicMs) return;
+    const { ports, tenure } = this.context;
+    const lifeMs = leaseMs * fenceFraction;
+    const deadline = { monotonicMs: sentAt.monotonicMs + lifeMs, wallMs: sentAt.wallMs + lifeMs };
+    this.renewal = { sentAt, leaseMs, deadline };
+    tenure.renew(deadline);
+    const watch = () => {
+      const leftMs = Math.max(1, msUntil(deadline, ports.clock.now()));
+      this.cancelFence = ports.clock.after(leftMs, () => this.checkFence() ?? watch());
+    };
+    this.cancelFence();
+    watch();
+  }
+
+  private checkFence(): Ending | undefined {
+    const { ports, tenure } = this.context;
+    if (this.loss) return this.loss;
+    if (this.renewal && msUntil(this.renewal.deadline, ports.clock.now()) <= 0) {
+      this.fence("The lease could not be renewed in time");
+    } else if (!tenure.isIntact()) this.fence("The lease was fenced on this machine");
+    return this.loss;
+  }
+
+  private fence(why: string): void {
+    const { ports, leaseId } = this.context;
+    const now = ports.clock.now();
+    const since = this.renewal?.sentAt ?? now;
+    const gapMs = now.wallMs - since.wallMs - (now.monotonicMs - since.monotonicMs);
+    const cause = gapMs > sleepGapMs || ports.clock.wokeSince?.(since.wallMs) ? "slept" : "fenced";
+    if (this.workload.isIdle) ports.log.info(`${why}. Taking another`, { leaseId, cause });
+    else ports.log.warn(`${why}. Killing its runs`, { leaseId, cause });
+    this.lose(cause);
+  }
+
+  /** Apart from the loop, so that it never holds up a renewal. The next reply tries again. */
+  private async refreshSetup(): Promise<void> {
+    if (this.isFetchingSetup) return;
+    const { client, environment } = this.context.ports;
+    this.isFetchingSetup = true;
+    try {
+      const before = this.setup.revision;
+      this.setup = await client.getRunnerSetup(environment, {}, { signal: this.over.signal });
+      if (this.setup.revision !== before) this.syncSoon();
+    } catch (error) {
+      if (!this.loss) this.context.caller.failed(error);
+    } finally {
+      this.isFetchingSetup = false;
+    }
+  }
+
+  /** If it fails, the timer still syncs, and the next reply comes back here. */
+  private async awaitDoorbell(after: number): Promise<void> {
+    if (this.isAtDoorbell) return;
+    const { client, environment } = this.context.ports;
+    this.isAtDoorbell = true;
+    try {
+      const { rings } = await client.awaitDoorbell(
+        environment,
+        { after },
+        { signal: this.over.signal },
+      );
+      this.isAtDoorbell = false;
+      // A server that is closing answers at once with no news, which must not spin this loop.
+      if (rings !== after) this.syncSoon();
+      else if (!this.isAwaitingReply) this.syncIn(eager.leastGapMs);
+    } catch (error) {
+      this.isAtDoorbell = false;
+      if (!this.loss) this.context.caller.failed(error);
+    }
+  }
+}

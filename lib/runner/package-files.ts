@@ -1,0 +1,10 @@
+import { createRequire } from "node:module";
+import { dirname, join } from "node:path";
+
+export const packageRoot = dirname(createRequire(import.meta.url).resolve("wakelock/package.json"));
+
+/** Programs that the runner starts. They are the built ones, even where it runs from source. */
+export const programs = {
+  cli: join(packageRoot, "dist/lib/cli/main.js"),
+  guard: join(packageRoot, "dist/lib/runner/guard/main.js"),
+} as const;

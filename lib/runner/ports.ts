@@ -1,0 +1,110 @@
+/** All that the supervisor asks of the world, so that a simulator can stand in for it. */
+import type { RunnerClient } from "../client/runner-client.js";
+import type {
+  Ending,
+  ErrandResult,
+  ErrandSpec,
+  FinishRequest,
+  RunResult,
+  RunSpec,
+  SyncRequest,
+} from "../model/protocol.js";
+import type { Instant } from "./guard/deadline.js";
+
+export type LogFields = Readonly<Record<string, string | number | boolean | null | undefined>>;
+type LogMethod = (message: string, fields?: LogFields) => void;
+
+export interface Log {
+  readonly info: LogMethod;
+  readonly warn: LogMethod;
+  readonly error: LogMethod;
+}
+
+export interface Clock {
+  now(): Instant;
+  /** Calls back after `ms` on the monotonic clock. Returns a function that cancels that. */
+  after(ms: number, callback: () => void): () => void;
+  /** For a system whose monotonic clock runs on in sleep: whether it has woken since then. */
+  wokeSince?(wallMs: number): boolean;
+}
+
+export interface Ids {
+  uuid(): string;
+  /** At least 0, and below 1. */
+  random(): number;
+  /** At least 32 hexadecimal digits that nobody can guess. Asked for once. */
+  secret(): string;
+}
+
+export interface Execution {
+  /** Resolves once the run's process tree is empty. It never rejects. */
+  readonly result: Promise<RunResult>;
+  /** Ends the run gracefully, with this ending unless it has one already. */
+  stop(ending: Ending): void;
+  silentForMs(): number;
+  /** One try at sending what is left of the log. */
+  flushLog(): Promise<void>;
+}
+
+export type ErrandOutcome = Omit<ErrandResult, "attemptId">;
+
+/** The processes of one lease. */
+export interface Tenure {
+  /** Sets the moment at which the guard kills them. */
+  renew(deadline: Instant): void;
+  /** False once anyone has fenced them. */
+  isIntact(): boolean;
+  run(spec: RunSpec, token: string): Execution;
+  /** It never rejects. */
+  runErrand(spec: ErrandSpec, stop: AbortSignal): Promise<ErrandOutcome>;
+  /** Kills them at once, so that their runs end `lost`. Resolves when none is left. */
+  close(): Promise<void>;
+}
+
+export interface Report extends FinishRequest {
+  readonly runId: string;
+}
+
+/** A lease that an earlier runner process left behind. */
+export interface AbandonedLease {
+  readonly leaseId: string;
+  readonly reports: readonly Report[];
+  /** Its processes are known to be gone. If not, it must be left to lapse. */
+  readonly isEmpty: boolean;
+}
+
+export interface Machine {
+  describe(paths: readonly string[]): Pick<SyncRequest, "host" | "volume" | "root" | "realPaths">;
+  openTenure(leaseId: string): Promise<Tenure>;
+  /** Kills what dead predecessors left running, and returns their leases. */
+  recover(): Promise<AbandonedLease[]>;
+}
+
+/** Keeps results across a crash, until the control plane has acknowledged them. */
+export interface ResultStore {
+  save(report: Report): void;
+  remove(report: Report): void;
+  /** The lease has been released, and no successor need hear of it. */
+  forgetLease(leaseId: string): Promise<void>;
+}
+
+export interface SupervisorPorts {
+  readonly environment: string;
+  readonly client: RunnerClient;
+  readonly clock: Clock;
+  readonly ids: Ids;
+  readonly machine: Machine;
+  readonly results: ResultStore;
+  readonly log: Log;
+}
+
+export interface RunnerHandle {
+  /** Resolves at the first acknowledged sync. Rejects if the runner cannot start. */
+  readonly ready: Promise<void>;
+  /** Takes no more work, and ends when its runs have, or stops them at the deadline. */
+  drain(): Promise<void>;
+  /** Stops its runs, which are retried without using an attempt, and ends. */
+  stop(): Promise<void>;
+  /** Settles when no process is left. Rejects if the runner had to give up. */
+  readonly done: Promise<void>;
+}

@@ -1,0 +1,72 @@
+/** A runner: the supervisor, put to work on this machine. */
+import { randomBytes, randomUUID } from "node:crypto";
+import { hostname } from "node:os";
+import { join } from "node:path";
+import { createRunnerClient } from "../client/runner-client.js";
+import type { ClientOptions } from "../client/transport.js";
+import { LogFiles } from "./execution/log-files.js";
+import { defaultLockDirectory } from "./machine/beacon.js";
+import { KeepAwake } from "./machine/keep-awake.js";
+import { preparePlaces } from "./machine/places.js";
+import { SavedLeases } from "./machine/saved-leases.js";
+import { systemClock } from "./machine/system-clock.js";
+import { openTenure } from "./machine/tenure.js";
+import type { Log, Machine, RunnerHandle } from "./ports.js";
+import { realPathOf } from "./real-path.js";
+import { startSupervisor } from "./supervisor.js";
+
+export type { RunnerHandle } from "./ports.js";
+
+export interface RunnerOptions extends Pick<ClientOptions, "url" | "token" | "fetch"> {
+  readonly environment: string;
+  readonly dataDirectory: string;
+  readonly log: Log;
+  /** @default `defaultDrainMs` */
+  readonly drainMs?: number;
+  /** @default WAKELOCK_LOCK_DIR, or else one folder for each user under /tmp */
+  readonly lockDirectory?: string;
+  /** What allow-listed variables and `fromEnv` are read from. @default this process's */
+  readonly env?: NodeJS.ProcessEnv;
+}
+
+export function startRunner(options: RunnerOptions): RunnerHandle {
+  const { url, token, environment, log } = options;
+  const places = preparePlaces(options.dataDirectory);
+  const { dataDirectory, root } = places;
+  const context = {
+    url,
+    log,
+    places,
+    dataDirectory,
+    runnerToken: token,
+    env: options.env ?? { ...process.env },
+    lockDirectory: options.lockDirectory ?? defaultLockDirectory(),
+    client: createRunnerClient({ url, token, fetch: options.fetch }),
+    leases: new SavedLeases(join(dataDirectory, "leases", encodeURIComponent(environment)), log),
+    logFiles: new LogFiles(join(dataDirectory, "logs"), log),
+    keepAwake: new KeepAwake(log),
+  };
+  // Read once: a laptop's name can change with its network, and its folders' keys must not.
+  const host = hostname();
+  const machine: Machine = {
+    describe: (paths) => ({ host, volume: host, root, realPaths: realPathsOf(paths) }),
+    openTenure: (leaseId) => openTenure(context, leaseId),
+    recover: () => context.leases.recover(),
+  };
+  const ids = {
+    uuid: randomUUID,
+    random: Math.random,
+    secret: () => randomBytes(32).toString("hex"),
+  };
+  const { client, leases: results } = context;
+  const ports = { environment, client, clock: systemClock, ids, machine, results, log };
+  const runner = startSupervisor(ports, options.drainMs);
+  void context.logFiles.prune();
+  void Promise.allSettled([runner.done]).then(() => context.keepAwake.release());
+  return runner;
+}
+
+function realPathsOf(paths: readonly string[]): Record<string, string> {
+  const pairs = paths.map((path) => [path, realPathOf(path)] as const);
+  return Object.fromEntries(pairs.filter(([path, real]) => path !== real));
+}
