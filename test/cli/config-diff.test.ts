@@ -1,0 +1,36 @@
+import { expect, test } from "vitest";
+import { diffConfigs } from "../../lib/cli/config-diff.js";
+import { Config, type ConfigInput } from "../../lib/model/config.js";
+
+function diff(before: ConfigInput, after: ConfigInput) {
+  return diffConfigs(Config.parse(before), Config.parse(after));
+}
+
+test("a new entry shows only what it sets, and one that went is one change", () => {
+  const before = { agents: { old: { adapter: "codex" } } } as const;
+  const after = { agents: { coder: { adapter: "claude", timeout: "1h" } } } as const;
+  expect(diff(before, { ...after, projects: { app: {} } })).toEqual([
+    { path: "agents.coder.adapter", kind: "added", after: "claude" },
+    { path: "agents.coder.timeout", kind: "added", after: "1h" },
+    { path: "agents.old", kind: "removed" },
+    { path: "projects.app", kind: "added", after: {} },
+  ]);
+});
+
+test("writing out a default is no change", () => {
+  expect(diff({}, { settings: { lease: "2m" } })).toEqual([]);
+});
+
+test("a value that may be a credential is shown to have changed, but not to what", () => {
+  const config = (secret: string): ConfigInput => ({
+    settings: { webhookUrl: `https://example.com/${secret}` },
+    agents: { coder: { adapter: "claude", env: { KEY: secret } } },
+    projects: { app: { workspace: { repoUrl: `https://me:${secret}@example.com/app.git` } } },
+  });
+  for (const changes of [diff(config("hush1"), config("hush2")), diff({}, config("hush1"))]) {
+    expect(changes.map(({ path }) => path)).toEqual(
+      expect.arrayContaining(["settings.webhookUrl", "agents.coder.env.KEY"]),
+    );
+    expect(JSON.stringify(changes)).not.toContain("hush");
+  }
+});
