@@ -1,0 +1,191 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { Octokit } from "@octokit/core";
+import * as z from "zod";
+import { dayMs, secondMs } from "../model/duration.js";
+import { describeProblems, messageOf } from "../model/fields.js";
+import { GitHubError, RateLimited } from "./errors.js";
+import { type Answer, quietTimeMs } from "./rate-limit.js";
+import { findGitHubToken } from "./token.js";
+
+export interface GitHubApiOptions {
+  readonly apiUrl: string;
+  readonly signal?: AbortSignal;
+  /** @default 1000, which GitHub asks for between writes */
+  readonly writeGapMs?: number;
+}
+
+type Query = Readonly<Record<string, string>>;
+
+const apiVersion = "2022-11-28";
+const pageSize = 100;
+const timeoutMs = 30 * secondMs;
+/** Longer than the longest `pollEvery`. */
+const forgetUnusedAfterMs = 2 * dayMs;
+
+const Headers = z.record(z.string(), z.string());
+const Refusal = z.object({ response: z.object({ status: z.number(), headers: Headers }) });
+
+interface Reply extends Answer {
+  readonly data?: unknown;
+}
+
+interface Remembered {
+  readonly etag: string;
+  readonly data: unknown;
+  readonly hasNext: boolean;
+  readonly usedAtMs: number;
+}
+
+/**
+ * Calls to one GitHub with one token: one at a time, conditional where they read, and never while
+ * a rate limit holds. Nothing is retried here, because a caller that waited must look again before
+ * it writes.
+ */
+export class GitHubApi {
+  readonly #options: GitHubApiOptions;
+  readonly #remembered = new Map<string, Remembered>();
+  #octokit: Octokit | undefined;
+  #lastCall: Promise<unknown> = Promise.resolve();
+  #quietUntilMs = 0;
+  /** Refusals in a row, by method: reads can pass while writes are still limited. */
+  readonly #strikes = new Map<string, number>();
+  #nextWriteAtMs = 0;
+
+  constructor(options: GitHubApiOptions) {
+    this.#options = { ...options, apiUrl: options.apiUrl.replace(/\/+$/, "") };
+  }
+
+  async get<T>(path: string, schema: z.ZodType<T>): Promise<T> {
+    return (await this.#read(path, schema)).data;
+  }
+
+  async list<T>(path: string, item: z.ZodType<T>, query: Query = {}): Promise<T[]> {
+    const items: T[] = [];
+    for (let page = 1; ; page++) {
+      const search = new URLSearchParams({ ...query, per_page: `${pageSize}`, page: `${page}` });
+      const { data, hasNext } = await this.#read(`${path}?${search}`, z.array(item));
+      items.push(...data);
+      // A full page keeps its ETag when the list grows, so a remembered last page may not be last.
+      if (!hasNext && data.length < pageSize) return items;
+    }
+  }
+
+  async write<T>(
+    method: "POST" | "PATCH",
+    path: string,
+    body: object,
+    schema: z.ZodType<T>,
+  ): Promise<T> {
+    const reply = await this.#inTurn(async () => {
+      const { signal, writeGapMs = secondMs } = this.#options;
+      await sleep(Math.max(0, this.#nextWriteAtMs - performance.now()), undefined, { signal });
+      return this.#send(method, path, { data: body }).finally(() => {
+        this.#nextWriteAtMs = performance.now() + writeGapMs;
+      });
+    });
+    return parse(path, schema, reply.data);
+  }
+
+  async graphql<T>(query: string, variables: object, schema: z.ZodType<T>): Promise<T> {
+    // GitHub Enterprise Server has REST at /api/v3 and GraphQL at /api/graphql.
+    const url = `${this.#options.apiUrl.replace(/\/v3$/, "")}/graphql`;
+    const reply = await this.#inTurn(() => this.#send("POST", url, { data: { query, variables } }));
+    const errors = z.array(z.object({ message: z.string() })).optional();
+    const [error] = parse(url, z.object({ errors }), reply.data).errors ?? [];
+    if (error) throw new GitHubError(reply.status, `GitHub refused a query: ${error.message}`);
+    return parse(url, z.object({ data: schema }), reply.data).data;
+  }
+
+  /** What is remembered has been through `schema`, so that only the fields in use take memory. */
+  async #read<T>(path: string, schema: z.ZodType<T>): Promise<{ data: T; hasNext: boolean }> {
+    const known = this.#remembered.get(path);
+    const headers = known ? { "if-none-match": known.etag } : {};
+    const reply = await this.#inTurn(() => this.#send("GET", path, { headers }));
+    const fresh = {
+      etag: String(reply.headers.etag ?? ""),
+      data: reply.data,
+      hasNext: /rel="next"/.test(String(reply.headers.link)),
+    };
+    const current = known && reply.status === 304 ? known : fresh;
+    const result = { ...current, data: parse(path, schema, current.data), usedAtMs: Date.now() };
+    this.#remembered.delete(path);
+    if (result.etag) this.#remembered.set(path, result);
+    for (const [oldest, { usedAtMs }] of this.#remembered) {
+      if (usedAtMs > Date.now() - forgetUnusedAfterMs) break;
+      this.#remembered.delete(oldest);
+    }
+    return result;
+  }
+
+  #inTurn(call: () => Promise<Reply>): Promise<Reply> {
+    const result = this.#lastCall.then(call, call);
+    this.#lastCall = result;
+    return result;
+  }
+
+  async #send(method: string, url: string, parts: object): Promise<Reply> {
+    if (Date.now() < this.#quietUntilMs) throw new RateLimited(this.#quietUntilMs);
+    const reply = await this.#exchange(method, url, parts);
+    const strikes = this.#strikes.get(method) ?? 0;
+    const quietMs = quietTimeMs(reply, strikes);
+    this.#quietUntilMs = quietMs > 0 ? Date.now() + quietMs : 0;
+    if (reply.status < 400) {
+      this.#strikes.delete(method);
+      return reply;
+    }
+    if (quietMs > 0) {
+      this.#strikes.set(method, strikes + 1);
+      throw new RateLimited(this.#quietUntilMs);
+    }
+    // `gh` may hold a newer token by the next call.
+    if (reply.status === 401) this.#octokit = undefined;
+    const fix = reply.status === 401 ? " Renew GH_TOKEN, or run `gh auth login`." : "";
+    const what = `${method} ${url.split("?")[0]}`;
+    const why = reply.message?.slice(0, 500);
+    throw new GitHubError(
+      reply.status,
+      `GitHub answered ${reply.status} to ${what}: ${why}.${fix}`,
+    );
+  }
+
+  async #exchange(method: string, url: string, parts: object): Promise<Reply> {
+    const { apiUrl, signal } = this.#options;
+    this.#octokit ??= await connect(apiUrl);
+    signal?.throwIfAborted();
+    const call = new AbortController();
+    const abort = (): void => call.abort(new Error("timed out"));
+    const timer = setTimeout(abort, timeoutMs);
+    signal?.addEventListener("abort", abort);
+    try {
+      const request = { signal: call.signal };
+      return await this.#octokit.request(`${method} ${url}`, { ...parts, request });
+    } catch (cause) {
+      signal?.throwIfAborted();
+      const refusal = Refusal.safeParse(cause).data;
+      if (refusal) return { ...refusal.response, message: messageOf(cause) };
+      throw new GitHubError(0, `Cannot reach ${apiUrl}: ${messageOf(cause)}`, { cause });
+    } finally {
+      clearTimeout(timer);
+      signal?.removeEventListener("abort", abort);
+    }
+  }
+}
+
+async function connect(baseUrl: string): Promise<Octokit> {
+  const auth = await findGitHubToken(baseUrl);
+  const octokit = new Octokit({ baseUrl, auth, userAgent: "wakelock" });
+  octokit.hook.before("request", ({ headers }) => {
+    headers["x-github-api-version"] = apiVersion;
+  });
+  return octokit;
+}
+
+function parse<T>(path: string, schema: z.ZodType<T>, data: unknown): T {
+  const parsed = schema.safeParse(data);
+  if (parsed.success) return parsed.data;
+  const problems = describeProblems(parsed.error).slice(0, 300);
+  throw new GitHubError(
+    0,
+    `The reply to ${path} is not GitHub's (${problems}). Check the API URL.`,
+  );
+}

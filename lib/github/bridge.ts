@@ -1,0 +1,94 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Client } from "../client/client.js";
+import type { Config } from "../model/config.js";
+import { hourMs, toMs } from "../model/duration.js";
+import { messageOf } from "../model/fields.js";
+import { GitHubApi } from "./api.js";
+import { RateLimited } from "./errors.js";
+import type { BridgeLog } from "./poll.js";
+import { ProjectBridge, type ProjectBridgeOptions } from "./project-bridge.js";
+
+export interface BridgeOptions {
+  /** With an operator's or an admin's token. */
+  readonly client: Client;
+  /** Those without a `github` key are left alone. */
+  readonly projects: Config["projects"];
+  readonly dataDirectory: string;
+  readonly log: BridgeLog;
+}
+
+/** Polls until it is stopped. No fault ends it: each is logged, and the next poll tries again. */
+export function startBridge(options: BridgeOptions): { stop(): Promise<void> } {
+  const stopping = new AbortController();
+  const quiet = { ...options, log: withoutRepeats(options.log) };
+  const loops = projectsOf(quiet, stopping.signal).map((each) =>
+    keepPolling(each, stopping.signal),
+  );
+  return {
+    async stop() {
+      stopping.abort();
+      await Promise.all(loops);
+    },
+  };
+}
+
+/** Polls each project once, and says whether all of it went through. Faults are logged. */
+export async function pollOnce(options: BridgeOptions): Promise<boolean> {
+  let complete = true;
+  for (const project of projectsOf(options)) {
+    const done = await new ProjectBridge(project).poll().catch((error) => report(project, error));
+    complete &&= done === true;
+  }
+  return complete;
+}
+
+function projectsOf(options: BridgeOptions, signal?: AbortSignal): ProjectBridgeOptions[] {
+  // Rate limits count by user, so projects on one GitHub share their calls' pace.
+  const apis = new Map<string, GitHubApi>();
+  return Object.entries(options.projects).flatMap(([project, { github: settings }]) => {
+    if (!settings) return [];
+    const api = apis.get(settings.apiUrl) ?? new GitHubApi({ apiUrl: settings.apiUrl, signal });
+    apis.set(settings.apiUrl, api);
+    return { ...options, project, settings, api, signal };
+  });
+}
+
+async function keepPolling(options: ProjectBridgeOptions, signal: AbortSignal): Promise<void> {
+  const { project, settings, log } = options;
+  const bridge = new ProjectBridge(options);
+  log.info("Watching GitHub", { project, repo: settings.repo, label: settings.label });
+  while (!signal.aborted) {
+    let waitMs = toMs(settings.pollEvery);
+    try {
+      await bridge.poll();
+    } catch (error) {
+      if (signal.aborted) return;
+      report(options, error);
+      if (error instanceof RateLimited) waitMs = Math.max(waitMs, error.untilMs - Date.now());
+    }
+    await sleep(waitMs, undefined, { signal }).catch((error: unknown) => {
+      if (!signal.aborted) throw error;
+    });
+  }
+}
+
+function report({ log, project }: ProjectBridgeOptions, error: unknown): void {
+  log[error instanceof RateLimited ? "warn" : "error"](messageOf(error), { project });
+}
+
+/** A lasting problem is met again in every poll. It is logged once an hour. */
+function withoutRepeats(log: BridgeLog): BridgeLog {
+  const loggedAtMs = new Map<string, number>();
+  const hourly =
+    (level: "warn" | "error"): BridgeLog["warn"] =>
+    (message, fields) => {
+      for (const [line, atMs] of loggedAtMs) {
+        if (Date.now() - atMs > hourMs) loggedAtMs.delete(line);
+      }
+      const line = JSON.stringify([message, fields]);
+      if (loggedAtMs.has(line)) return;
+      loggedAtMs.set(line, Date.now());
+      log[level](message, fields);
+    };
+  return { info: (...line) => log.info(...line), warn: hourly("warn"), error: hourly("error") };
+}

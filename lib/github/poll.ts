@@ -1,0 +1,29 @@
+import type { Client } from "../client/client.js";
+import type { Project } from "../model/config.js";
+import type { CommentView, IssueView } from "../model/issue.js";
+import type { CanWrite } from "./access.js";
+import type { Repository } from "./repository.js";
+
+type LogLine = (message: string, fields?: Readonly<Record<string, string>>) => void;
+
+export interface BridgeLog {
+  readonly info: LogLine;
+  readonly warn: LogLine;
+  readonly error: LogLine;
+}
+
+export type GitHubSettings = NonNullable<Project["github"]>;
+
+/** What one poll of one project works with. */
+export interface Poll {
+  readonly project: string;
+  readonly settings: GitHubSettings;
+  readonly client: Client;
+  /** For every call of `client`. */
+  readonly call: { readonly signal?: AbortSignal };
+  readonly repository: Repository;
+  readonly canWrite: CanWrite;
+  readonly log: BridgeLog;
+  /** All of an issue's Wakelock comments, oldest first. */
+  historyOf(issue: IssueView): Promise<readonly CommentView[]>;
+}

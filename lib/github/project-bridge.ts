@@ -1,0 +1,122 @@
+import { join } from "node:path";
+import { type Client, paginate } from "../client/client.js";
+import { ApiError } from "../client/transport.js";
+import { messageOf } from "../model/fields.js";
+import type { CommentView, IssueView } from "../model/issue.js";
+import { createAccessChecks } from "./access.js";
+import type { GitHubApi } from "./api.js";
+import { GitHubError, RateLimited } from "./errors.js";
+import type { BridgeLog, GitHubSettings, Poll } from "./poll.js";
+import { Repository } from "./repository.js";
+import type { Issue } from "./resources.js";
+import { openState, type State } from "./state.js";
+import { adoptIssue, syncIssue } from "./sync-issue.js";
+
+export interface ProjectBridgeOptions {
+  readonly project: string;
+  readonly settings: GitHubSettings;
+  readonly api: GitHubApi;
+  readonly client: Client;
+  readonly dataDirectory: string;
+  readonly log: BridgeLog;
+  readonly signal?: AbortSignal;
+}
+
+/** Wakelock issue ids, by GitHub issue number. */
+type Links = Map<number, string>;
+
+/** One project and its repository. */
+export class ProjectBridge {
+  readonly #accessChecks = createAccessChecks();
+  /** Comments never change, so only new ones are read. Dropped when an issue settles. */
+  readonly #histories = new Map<string, CommentView[]>();
+  #links: Links | undefined;
+  #state: State | undefined;
+
+  constructor(private readonly options: ProjectBridgeOptions) {}
+
+  /**
+   * Looks at every issue once. A fault with one issue is logged and spares the others, and then
+   * the result is false. It throws on a fault that they would all meet.
+   */
+  async poll(): Promise<boolean> {
+    const { project, settings, dataDirectory, log, signal } = this.options;
+    const poll = await this.#begin();
+    this.#state ??= await openState(join(dataDirectory, "github", `${project}.json`), log);
+    this.#links ??= await findLinks(poll);
+    const [state, links] = [this.#state, this.#links];
+    const labelled = await poll.repository.labelledIssues(settings.label);
+    const unsettled = [...links].filter(([, id]) => !state.progressOf(id).settled);
+    const numbers = [...labelled.map(({ number }) => number), ...unsettled.map(([each]) => each)];
+    let complete = true;
+    for (const number of new Set(numbers)) {
+      try {
+        // Asked for by itself: an issue can slip between the pages of a list that is changing.
+        await this.#sync(poll, number, await poll.repository.issue(number), links, state);
+      } catch (error) {
+        if (signal?.aborted || stopsEveryIssue(error)) throw error;
+        log.error(messageOf(error), { githubIssue: `${settings.repo}#${number}` });
+        complete = false;
+      } finally {
+        await state.save();
+      }
+    }
+    return complete;
+  }
+
+  async #begin(): Promise<Poll> {
+    const { api, signal, ...shared } = this.options;
+    const repository = await Repository.open(api, shared.settings.repo);
+    return {
+      ...shared,
+      call: { signal },
+      repository,
+      canWrite: this.#accessChecks(repository),
+      historyOf: (issue) => this.#historyOf(issue),
+    };
+  }
+
+  async #sync(
+    poll: Poll,
+    number: number,
+    remote: Issue | undefined,
+    links: Links,
+    state: State,
+  ): Promise<void> {
+    const id = links.get(number) ?? (remote && (await adoptIssue(poll, remote)));
+    if (id === undefined) return;
+    links.set(number, id);
+    const progress = state.progressOf(id);
+    await syncIssue(poll, id, remote, progress);
+    if (progress.settled) this.#histories.delete(id);
+  }
+
+  async #historyOf({ id, commentCount }: IssueView): Promise<CommentView[]> {
+    const { client, signal } = this.options;
+    const history = this.#histories.get(id) ?? [];
+    this.#histories.set(id, history);
+    const last = history.at(-1)?.number;
+    if (commentCount <= (last ?? 0)) return history;
+    const pages = paginate((cursor) =>
+      client.listComments(id, { cursor: cursor ?? last?.toString() }, { signal }),
+    );
+    for await (const comment of pages) history.push(comment);
+    return history;
+  }
+}
+
+/** Wakelock itself says which issues are linked. Of two for one GitHub issue, the older counts. */
+async function findLinks({ client, call, project, repository }: Poll): Promise<Links> {
+  const links: Links = new Map();
+  for await (const issue of paginate((cursor) => client.listIssues({ project, cursor }, call))) {
+    const number = repository.numberOf(issue.externalUrl);
+    // An agent must not be able to choose where the bridge posts.
+    if (number !== undefined && issue.author.type === "person") links.set(number, issue.id);
+  }
+  return links;
+}
+
+function stopsEveryIssue(error: unknown): boolean {
+  const isRemote = error instanceof GitHubError || error instanceof ApiError;
+  return error instanceof RateLimited || (isRemote && [0, 401].includes(error.status));
+}

@@ -1,0 +1,56 @@
+/** The git half of `wakelock pull-request`. */
+import { SetupError } from "../errors.js";
+import type { Git } from "./git.js";
+
+export interface BranchOptions {
+  /** By default, the one that is checked out. */
+  readonly branch?: string;
+  /** What the branch started from: a branch's name without its remote, a tag or a commit. */
+  readonly baseRef?: string;
+  readonly remote: string;
+}
+
+export interface Branch {
+  readonly name: string;
+  readonly tip: string;
+  /** Whether it has commits of its own, as far as can be told without the network. */
+  readonly hasCommits: boolean;
+}
+
+export async function readBranch(git: Git, options: BranchOptions): Promise<Branch> {
+  const { baseRef, remote } = options;
+  await git.run("rev-parse", "--git-dir");
+  const name = options.branch ?? (await git.ask("symbolic-ref", "--quiet", "--short", "HEAD"));
+  const tip = name && (await git.commitOf(`refs/heads/${name}`));
+  if (!name || !tip) {
+    throw new SetupError(`There is no branch ${name ?? "checked out"} in ${git.cwd} to push.`);
+  }
+  // Either copy of the base branch may be the newer, and so the one that the worktree came from.
+  const baseNames = baseRef ? [baseRef, `refs/remotes/${remote}/${baseRef}`] : [];
+  const bases = await Promise.all(baseNames.map((each) => git.commitOf(each)));
+  if (await git.isAhead("HEAD", tip, ...bases)) {
+    const fix = `In ${git.cwd}, bring them onto that branch and switch to it.`;
+    throw new SetupError(`HEAD has commits that are not on ${name}. ${fix}`);
+  }
+  return { name, tip, hasCommits: await git.isAhead(tip, ...bases) };
+}
+
+/** Lines of `git status --porcelain`. */
+export async function uncommittedFiles(git: Git): Promise<string[]> {
+  const status = await git.run("status", "--porcelain", "--untracked-files=all");
+  return status.split("\n").filter(Boolean);
+}
+
+/** Only ever a fast-forward. Says whether there was anything to push. */
+export async function push(git: Git, remote: string, { name, tip }: Branch): Promise<boolean> {
+  const theirs = await git.fetchTip(remote, name);
+  if (theirs && !(await git.isAhead(tip, theirs))) return false;
+  if (theirs && (await git.isAhead(theirs, tip))) {
+    throw new SetupError(
+      `${name} on ${remote} has commits that the worktree lacks, and Wakelock never force-pushes. ` +
+        `Run \`git pull --no-rebase ${remote} ${name}\` in ${git.cwd}, or ask the agent to in a comment.`,
+    );
+  }
+  await git.run("push", "--no-follow-tags", "--", remote, `${tip}:refs/heads/${name}`);
+  return true;
+}

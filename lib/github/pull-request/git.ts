@@ -1,0 +1,76 @@
+import { execFile } from "node:child_process";
+import { SetupError } from "../errors.js";
+
+interface Outcome {
+  readonly ok: boolean;
+  readonly stdout: string;
+  readonly stderr: string;
+}
+
+const maxOutputBytes = 64 * 1024 * 1024;
+
+/** Git in one folder, never prompting. */
+export class Git {
+  constructor(
+    readonly cwd: string,
+    private readonly settings: readonly string[] = [],
+    private readonly env: Readonly<Record<string, string>> = {},
+  ) {}
+
+  /**
+   * Answers `origin`'s password prompt with the token, since an isolated home has no credentials.
+   * Other helpers are switched off for that origin: git would hand them the token to store.
+   */
+  withToken(origin: string, token: string): Git {
+    const key = `credential.${origin}.helper`;
+    const helper = `!f() { printf 'username=x-access-token\\npassword=%s\\n' "$GH_TOKEN"; }; f`;
+    return new Git(this.cwd, ["-c", `${key}=`, "-c", `${key}=${helper}`], { GH_TOKEN: token });
+  }
+
+  /** The command's output. Throws with git's own words if it fails. */
+  async run(...args: string[]): Promise<string> {
+    const { ok, stdout, stderr } = await this.#attempt(args);
+    if (ok) return stdout;
+    throw new SetupError(`\`git ${args[0]}\` failed in ${this.cwd}:\n${stderr}`);
+  }
+
+  /** For a command whose failure is an answer, which is then undefined. */
+  async ask(...args: string[]): Promise<string | undefined> {
+    const { ok, stdout } = await this.#attempt(args);
+    return ok ? stdout : undefined;
+  }
+
+  commitOf(revision: string): Promise<string | undefined> {
+    return this.ask("rev-parse", "--verify", "--quiet", "--end-of-options", `${revision}^{commit}`);
+  }
+
+  /** Whether `tip` has a commit that none of `others` has. */
+  async isAhead(tip: string, ...others: (string | undefined)[]): Promise<boolean> {
+    const known = others.flatMap((other) => other ?? []);
+    return (await this.run("rev-list", "--max-count=1", tip, "--not", ...known, "--")) !== "";
+  }
+
+  /** The tip of a remote's branch, if it has that branch, with its commits fetched. */
+  async fetchTip(remote: string, branch: string): Promise<string | undefined> {
+    const ref = `refs/heads/${branch}`;
+    const lines = (await this.run("ls-remote", "--", remote, ref)).split("\n");
+    const tip = lines.find((line) => line.endsWith(`\t${ref}`))?.split("\t")[0];
+    if (tip === undefined || (await this.commitOf(tip))) return tip;
+    // No ref is written: other worktrees share them, and are at work.
+    const quietly = ["--refmap=", "--no-write-fetch-head", "--no-tags", "--no-auto-gc"];
+    await this.run("fetch", ...quietly, "--", remote, ref);
+    return tip;
+  }
+
+  #attempt(args: readonly string[]): Promise<Outcome> {
+    const env = { ...process.env, ...this.env, GIT_TERMINAL_PROMPT: "0" };
+    const options = { cwd: this.cwd, env, maxBuffer: maxOutputBytes };
+    return new Promise((resolve, reject) => {
+      const child = execFile("git", [...this.settings, ...args], options, (error, out, err) => {
+        if (error && typeof error.code !== "number") reject(error);
+        else resolve({ ok: !error, stdout: out.trimEnd(), stderr: err.trimEnd() });
+      });
+      child.stdin?.end();
+    });
+  }
+}

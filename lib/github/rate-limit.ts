@@ -1,0 +1,26 @@
+import { hourMs, minuteMs, secondMs } from "../model/duration.js";
+
+export interface Answer {
+  readonly status: number;
+  readonly headers: Readonly<Record<string, string | number | undefined>>;
+  readonly message?: string;
+}
+
+/**
+ * How long GitHub wants to be left alone after this answer, or 0. `strikes` counts the refusals
+ * just before it, since a secondary limit need not say when it ends.
+ */
+export function quietTimeMs({ status, headers, message = "" }: Answer, strikes: number): number {
+  const refused = status === 403 || status === 429;
+  const waitsMs: number[] = [];
+  if (refused) waitsMs.push(Number(headers["retry-after"]) * secondMs);
+  if (String(headers["x-ratelimit-remaining"]) === "0") {
+    // Measured on GitHub's clock, which this machine's need not agree with.
+    const nowMs = Date.parse(String(headers.date)) || Date.now();
+    waitsMs.push(Number(headers["x-ratelimit-reset"]) * secondMs - nowMs);
+  }
+  const stated = waitsMs.filter(Number.isFinite);
+  if (stated.length > 0) return Math.max(secondMs, ...stated);
+  const limited = status === 429 || (refused && /rate limit|abuse|too quickly/i.test(message));
+  return limited ? Math.min(minuteMs * 2 ** strikes, hourMs) : 0;
+}

@@ -1,0 +1,125 @@
+import * as z from "zod";
+import type { GitHubApi } from "./api.js";
+import { SetupError, unlessGone } from "./errors.js";
+import {
+  Comment,
+  Issue,
+  IssueEvent,
+  Permission,
+  PullRequest,
+  RepositoryInfo,
+  Review,
+  ReviewComment,
+} from "./resources.js";
+import { parseThreadUrl, sameName } from "./urls.js";
+
+export interface NewPullRequest {
+  readonly title: string;
+  readonly body: string;
+  /** `owner:branch` */
+  readonly head: string;
+  readonly base: string;
+  readonly draft: boolean;
+}
+
+/** REST does not say whether an issue's body was edited. */
+const lastEditQuery = "query ($id: ID!) { node(id: $id) { ... on Issue { lastEditedAt } } }";
+const LastEdit = z.object({ node: z.object({ lastEditedAt: z.string().nullable() }) });
+
+/** Every call that Wakelock makes to GitHub. */
+export class Repository {
+  readonly #path: string;
+
+  private constructor(
+    private readonly api: GitHubApi,
+    private readonly givenName: string,
+    readonly info: RepositoryInfo,
+  ) {
+    this.#path = `/repos/${info.full_name}`;
+  }
+
+  /** `name` is `owner/name`, in any letter case, and may be from before a rename. */
+  static async open(api: GitHubApi, name: string): Promise<Repository> {
+    const info = await unlessGone(api.get(`/repos/${name}`, RepositoryInfo));
+    if (info) return new Repository(api, name, info);
+    const fix = "Check the name, and that the token may read that repository.";
+    throw new SetupError(`GitHub shows this token no repository ${name}. ${fix}`);
+  }
+
+  /** The number in the URL of an issue or pull request, if it is one of this repository's. */
+  numberOf(url: string | null): number | undefined {
+    const thread = parseThreadUrl(url);
+    if (thread?.host !== new URL(this.info.html_url).host) return undefined;
+    const isHere = [this.info.full_name, this.givenName].some((n) => sameName(n, thread.repo));
+    return isHere ? thread.number : undefined;
+  }
+
+  async canWrite(login: string): Promise<boolean> {
+    const path = `${this.#path}/collaborators/${encodeURIComponent(login)}/permission`;
+    const { permission } = (await unlessGone(this.api.get(path, Permission))) ?? {};
+    // Here GitHub reports `maintain` as `write`, and `triage` as `read`.
+    return permission === "admin" || permission === "write";
+  }
+
+  /** Open ones, oldest first, without the pull requests that GitHub lists among them. */
+  async labelledIssues(label: string): Promise<Issue[]> {
+    const query = { labels: label, state: "open", sort: "created", direction: "asc" };
+    const issues = await this.api.list(`${this.#path}/issues`, Issue, query);
+    return issues.filter((issue) => !issue.pull_request);
+  }
+
+  /** Undefined once it is deleted, or transferred to another repository. */
+  async issue(number: number): Promise<Issue | undefined> {
+    const issue = await unlessGone(this.api.get(`${this.#path}/issues/${number}`, Issue));
+    return issue && this.numberOf(issue.html_url) === number ? issue : undefined;
+  }
+
+  /** Oldest first. */
+  async events(number: number): Promise<IssueEvent[]> {
+    const events = await this.api.list(`${this.#path}/issues/${number}/events`, IssueEvent);
+    return events.toSorted((a, b) => a.id - b.id);
+  }
+
+  async bodyEditedAt({ node_id: id }: Issue): Promise<string | null> {
+    return (await this.api.graphql(lastEditQuery, { id }, LastEdit)).node.lastEditedAt;
+  }
+
+  async closeIssue(number: number): Promise<void> {
+    const change = { state: "closed", state_reason: "completed" };
+    await this.api.write("PATCH", `${this.#path}/issues/${number}`, change, Issue);
+  }
+
+  /** The conversation of an issue or a pull request. */
+  comments(number: number): Promise<Comment[]> {
+    return this.api.list(`${this.#path}/issues/${number}/comments`, Comment);
+  }
+
+  comment(number: number, body: string): Promise<Comment> {
+    return this.api.write("POST", `${this.#path}/issues/${number}/comments`, { body }, Comment);
+  }
+
+  reviews(number: number): Promise<Review[]> {
+    return this.api.list(`${this.#path}/pulls/${number}/reviews`, Review);
+  }
+
+  reviewComments(number: number): Promise<ReviewComment[]> {
+    return this.api.list(`${this.#path}/pulls/${number}/comments`, ReviewComment);
+  }
+
+  pullRequest(number: number): Promise<PullRequest | undefined> {
+    return unlessGone(this.api.get(`${this.#path}/pulls/${number}`, PullRequest));
+  }
+
+  /** In any state, newest first. `head` is `owner:branch`. */
+  pullRequestsFrom(head: string): Promise<PullRequest[]> {
+    return this.api.list(`${this.#path}/pulls`, PullRequest, { head, state: "all" });
+  }
+
+  createPullRequest(request: NewPullRequest): Promise<PullRequest> {
+    return this.api.write("POST", `${this.#path}/pulls`, request, PullRequest);
+  }
+
+  describePullRequest(number: number, body: string): Promise<PullRequest> {
+    return this.api.write("PATCH", `${this.#path}/pulls/${number}`, { body }, PullRequest);
+  }
+}

@@ -1,0 +1,58 @@
+/**
+ * What the bridge keeps on disk. Exactness does not rest on it: what was done is recorded where it
+ * was done, in the same write. Without this file the bridge only reads more, and restores what
+ * people have since deleted or reworded.
+ */
+import { mkdir, readFile, rename, writeFile } from "node:fs/promises";
+import { dirname } from "node:path";
+import * as z from "zod";
+import { messageOf } from "../model/fields.js";
+import type { BridgeLog } from "./poll.js";
+
+const Progress = z.object({
+  /** Wakelock comments up to this number need no posting. */
+  postedThrough: z.number().default(0),
+  /** Of the GitHub title and body that were last copied. */
+  textDigest: z.string().optional(),
+  /** Closed, with nothing left to post. It is not polled until it is labelled and open again. */
+  settled: z.boolean().default(false),
+});
+export type Progress = z.infer<typeof Progress>;
+
+const Saved = z.record(z.string(), Progress);
+
+export interface State {
+  /** By Wakelock issue id. Changes to it last from the next `save`. */
+  progressOf(issueId: string): Progress;
+  save(): Promise<void>;
+}
+
+export async function openState(file: string, log: BridgeLog): Promise<State> {
+  const issues = await load(file, log);
+  let written = JSON.stringify(issues);
+  return {
+    progressOf(issueId) {
+      issues[issueId] ??= Progress.parse({});
+      return issues[issueId];
+    },
+    async save() {
+      const text = JSON.stringify(issues);
+      if (text === written) return;
+      await mkdir(dirname(file), { recursive: true, mode: 0o700 });
+      await writeFile(`${file}.new`, text);
+      await rename(`${file}.new`, file);
+      written = text;
+    },
+  };
+}
+
+async function load(file: string, log: BridgeLog): Promise<Record<string, Progress>> {
+  try {
+    return Saved.parse(JSON.parse(await readFile(file, "utf8")));
+  } catch (error) {
+    const isNew = error instanceof Error && "code" in error && error.code === "ENOENT";
+    const cause = messageOf(error).slice(0, 200);
+    if (!isNew) log.warn("Rebuilding the bridge's unreadable state file", { file, cause });
+    return {};
+  }
+}
