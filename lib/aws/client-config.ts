@@ -6,3 +6,6 @@ export const clientConfig = {
   maxAttempts: 3,
   requestHandler: { connectionTimeout: 3_000, requestTimeout: 5_000, throwOnRequestTimeout: true },
 } as const;
+
+/** An emulator's queue URLs can name a host that only its own container can reach. */
+export const sqsConfig = { ...clientConfig, useQueueUrlAsEndpoint: false } as const;

@@ -1,4 +1,5 @@
-/** The table and the queues, defined once: for the CDK construct, and for `--aws-endpoint`. */
+/** What is on AWS, defined once: for the CDK construct, the functions and `--aws-endpoint`. */
+import type { QueueName } from "../model/messages.js";
 import { deadLetterRetentionMs } from "../plane/port-limits.js";
 import { type ListPosition, listPositions } from "../plane/table.js";
 
@@ -47,4 +48,23 @@ export const queueDefinition = {
   retentionSeconds: 4 * 24 * 3_600,
   /** Longer than the queue's own, because a dead letter keeps the time at which it was first sent. */
   deadLetterRetentionSeconds: deadLetterRetentionMs / 1000,
+} as const;
+
+/** The variables through which the construct tells each function where things are. */
+export const functionVariables = {
+  table: "WAKELOCK_TABLE",
+  installation: "WAKELOCK_INSTALLATION",
+  queueUrl: (queue: QueueName): string => `WAKELOCK_${queue.toUpperCase()}_QUEUE_URL`,
+  deadLetterUrl: (queue: QueueName): string => `WAKELOCK_${queue.toUpperCase()}_DLQ_URL`,
+} as const;
+
+/** Metrics have one dimension, `service`, whose value is the stack's name. */
+export const metricNamespace = "Wakelock";
+
+/** `wakelock login --stack` finds an installation by these keys. */
+export const stackOutputs = {
+  apiUrl: "WakelockApiUrl",
+  tableName: "WakelockTableName",
+  wakeQueueUrl: "WakelockWakeQueueUrl",
+  alarmTopicArn: "WakelockAlarmTopicArn",
 } as const;

@@ -20,13 +20,13 @@ import * as z from "zod";
 import type { QueueName } from "../model/messages.js";
 import { maxReceiveCount, type PollableQueue } from "../plane/queue.js";
 import type { Table } from "../plane/table.js";
-import { clientConfig } from "./client-config.js";
+import { clientConfig, sqsConfig } from "./client-config.js";
 import { type KeySchema, queueDefinition, tableDefinition } from "./definitions.js";
 import { createDynamoTable } from "./dynamo-table.js";
 import { createSqsQueue, type QueueUrls } from "./sqs-queue.js";
 
 export interface AwsStoreOptions {
-  /** Without it, the SDK reads `AWS_ENDPOINT_URL`, `AWS_ENDPOINT_URL_SQS` and the like. */
+  /** By default `AWS_ENDPOINT_URL`. `AWS_ENDPOINT_URL_SQS` and `…_DYNAMODB` override either. */
   readonly endpoint?: string;
   /** The table's name, and the start of each queue's. */
   readonly name?: string;
@@ -40,14 +40,16 @@ export interface AwsStore {
   close(): void;
 }
 
+interface Location {
+  readonly endpoint?: string;
+  readonly region?: string;
+  readonly credentials?: { accessKeyId: string; secretAccessKey: string };
+}
+
 export async function openAwsStore(options: AwsStoreOptions = {}): Promise<AwsStore> {
   const { endpoint, name = "wakelock" } = options;
-  const dynamo = new DynamoDBClient(configFor(endpoint, process.env.AWS_ENDPOINT_URL_DYNAMODB));
-  const sqs = new SQSClient({
-    ...configFor(endpoint, process.env.AWS_ENDPOINT_URL_SQS),
-    // An emulator's queue URLs can name a host that only its own container can reach.
-    useQueueUrlAsEndpoint: false,
-  });
+  const dynamo = new DynamoDBClient({ ...clientConfig, ...locate(endpoint, "DYNAMODB") });
+  const sqs = new SQSClient({ ...sqsConfig, ...locate(endpoint, "SQS") });
   function close(): void {
     dynamo.destroy();
     sqs.destroy();
@@ -73,20 +75,12 @@ export async function openAwsStore(options: AwsStoreOptions = {}): Promise<AwsSt
 }
 
 /** An emulator takes any credentials and region, so a user who has none needs none. */
-function configFor(
-  endpoint: string | undefined,
-  serviceEndpoint: string | undefined,
-): typeof clientConfig & {
-  endpoint?: string;
-  region?: string;
-  credentials?: { accessKeyId: string; secretAccessKey: string };
-} {
+function locate(endpoint: string | undefined, service: "DYNAMODB" | "SQS"): Location {
   const { env } = process;
-  const url = serviceEndpoint || endpoint || env.AWS_ENDPOINT_URL;
-  if (!url) return clientConfig;
+  const url = env[`AWS_ENDPOINT_URL_${service}`] || endpoint || env.AWS_ENDPOINT_URL;
+  if (!url) return {};
   const hasCredentials = env.AWS_ACCESS_KEY_ID || env.AWS_PROFILE;
   return {
-    ...clientConfig,
     endpoint: url,
     region: env.AWS_REGION || env.AWS_DEFAULT_REGION || "us-east-1",
     ...(!hasCredentials && { credentials: { accessKeyId: "test", secretAccessKey: "test" } }),

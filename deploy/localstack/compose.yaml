@@ -1,0 +1,14 @@
+# LocalStack for `wakelock dev --aws-endpoint`, `npm run test:localstack` and `cdk deploy`.
+# See docs/deploy.md.
+services:
+  localstack:
+    # The last image that starts without an auth token.
+    image: localstack/localstack:4.14.0
+    ports:
+      - "127.0.0.1:4566:4566"
+    environment:
+      # The functions are declared arm64 but hold no native code, so any machine can run them.
+      LAMBDA_IGNORE_ARCHITECTURE: "1"
+    volumes:
+      # Only `cdk deploy` needs this: LocalStack runs each function in a container of its own.
+      - /var/run/docker.sock:/var/run/docker.sock

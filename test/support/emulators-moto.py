@@ -1,0 +1,31 @@
+"""Serves moto on a free loopback port, prints the port, and exits when standard input ends."""
+
+import logging
+import sys
+import threading
+
+from moto.moto_server.werkzeug_app import DomainDispatcherApplication, create_backend_app
+from moto.sqs.models import Queue
+from werkzeug.serving import make_server
+
+moto = DomainDispatcherApplication(create_backend_app)
+dynamodb_turn = threading.Lock()
+
+# moto would answer a message on a mapped queue by running the function in Docker. The deploy test
+# runs the functions itself, so moto's queues are kept from seeing their mappings.
+Queue.lambda_event_source_mappings = property(lambda _: {}, lambda *_: None)
+
+
+def app(environ, start_response):
+    # moto has no locking, and would let two racing conditional writes both win.
+    if environ.get("HTTP_X_AMZ_TARGET", "").startswith("DynamoDB"):
+        with dynamodb_turn:
+            return list(moto(environ, start_response))
+    return moto(environ, start_response)
+
+
+logging.getLogger("werkzeug").setLevel(logging.ERROR)
+server = make_server("127.0.0.1", 0, app, threaded=True)
+threading.Thread(target=server.serve_forever, daemon=True).start()
+print(server.port, flush=True)
+sys.stdin.read()
