@@ -40,6 +40,18 @@ const pastedCharacters: readonly [RegExp, string][] = [
   [/^\s|\s$|[\u200b\u2060\ufeff]/, "has a no-break or invisible space. Type it again."],
 ];
 
+const unquotedTemplate = "A value that starts with {{ must be in quotes.";
+
+const tabSlip = [/\t/, "YAML does not allow a tab as indentation. Use spaces."] as const;
+
+const syntaxSlips: readonly [RegExp, string][] = [
+  [/^(<{7}|={7}|>{7})/, "This is a merge conflict. Resolve it."],
+  [/^```/, "This is a Markdown fence. Remove it, and the one at the end."],
+  [/(^|\s)\/[/*]/, "A comment starts with #, not with a slash."],
+  [/\u00a0/, "This line has a no-break space. Use plain spaces."],
+  [/: +\{\{/, unquotedTemplate],
+];
+
 /** JSON is read as YAML too, which gives its problems lines as well. */
 export function readDocument(text: string): ConfigDocument {
   const lineCounter = new LineCounter();
@@ -50,26 +62,28 @@ export function readDocument(text: string): ConfigDocument {
   // What follows a syntax error is mostly its echo.
   const [error] = [...document.errors, ...document.warnings];
   if (error) {
-    const line = lineAt(error.pos[0]);
-    const message = explain(error, text.split("\n")[line - 1] ?? "");
-    return { data: undefined, problems: [{ line, message }], lineOf };
+    const problem = explain(error, text.split("\n"), lineAt(error.pos[0]));
+    return { data: undefined, problems: [problem], lineOf };
   }
   const problems = inspect(document, lineAt);
+  if (problems.length > 0) return { data: undefined, problems, lineOf };
   try {
     return { data: document.toJS({ mapAsMap: true }), problems, lineOf };
   } catch (cause) {
-    problems.push({ line: undefined, message: messageOf(cause) });
-    return { data: undefined, problems, lineOf };
+    return { data: undefined, problems: [{ line: undefined, message: messageOf(cause) }], lineOf };
   }
 }
 
-function explain({ code, message }: YAMLError, line: string): string {
-  if (code === "TAB_AS_INDENT") return "YAML does not allow a tab as indentation. Use spaces.";
-  if (code === "MULTIPLE_DOCS") return "A second document starts here. Remove the --- line.";
-  if (/^(<{7}|={7}|>{7})/.test(line)) return "This is a merge conflict. Resolve it.";
-  if (/(^|\s)\/[/*]/.test(line)) return "A comment starts with #, not with a slash.";
-  if (line.includes("\u00a0")) return "This line has a no-break space. Use plain spaces.";
-  return `${message}. Check the indentation, quotes and brackets here and on the line before.`;
+function explain({ code, message }: YAMLError, lines: string[], line: number): LineProblem {
+  if (code === "MULTIPLE_DOCS") return { line, message: "A second document starts here." };
+  const slips = code === "TAB_AS_INDENT" ? [tabSlip] : syntaxSlips;
+  // The parser often stumbles a line after the cause.
+  for (const suspect of [line, line - 1]) {
+    const found = slips.find(([pattern]) => pattern.test(lines[suspect - 1] ?? ""));
+    if (found) return { line: suspect, message: found[1] };
+  }
+  const advice = "Check the indentation, quotes and brackets here and on the line before.";
+  return { line, message: `${message}. ${advice}` };
 }
 
 /** Finds what YAML would read without complaint but wrongly, and keeps each literal's spelling. */
@@ -81,7 +95,7 @@ function inspect(document: Document, lineAt: (offset?: number) => number): LineP
       for (const { key } of map.items) {
         const line = lineAt(isNode(key) ? key.range?.[0] : map.range?.[0]);
         if (!isScalar(key)) {
-          problems.push({ line, message: "A value that starts with {{ must be in quotes." });
+          problems.push({ line, message: unquotedTemplate });
           continue;
         }
         const first = firstLines.get(key.value);

@@ -34,6 +34,7 @@ function fit(data: unknown, schema: Schema | undefined): unknown {
     return variant(schema, "string") ? data.source : (data.value ?? fit(null, schema));
   }
   if (data === null) return schema?.type === "object" ? {} : null;
+  if (typeof data === "string" && schema?.format === "date-time") return isoTime(data);
   if (Array.isArray(data)) return data.map((item) => fit(item, childOf(schema, "")));
   if (!(data instanceof Map)) return data;
   const entries = [...data].flatMap(([key, value]) => {
@@ -44,6 +45,14 @@ function fit(data: unknown, schema: Schema | undefined): unknown {
     return [[key, fit(value, child)]];
   });
   return Object.fromEntries(entries);
+}
+
+/** Takes the spellings of `date` and of git too. A time without a zone stays wrong. */
+function isoTime(text: string): string {
+  const [, day, minute, second = ":00", zone = ""] =
+    /^(\d{4}-\d\d-\d\d)[T ](\d\d:\d\d)(:[\d.]+)? ?(Z|UTC|[+-]\d\d:?\d\d)$/i.exec(text) ?? [];
+  const offset = /^[+-]/.test(zone) ? `${zone.slice(0, 3)}:${zone.slice(-2)}` : "Z";
+  return day === undefined ? text : `${day}T${minute}${second}${offset}`;
 }
 
 function variant(schema: Schema | undefined, type: string): Schema | undefined {
@@ -74,6 +83,8 @@ function describe(issue: z.core.$ZodRawIssue): string | undefined {
       const nearest = nearestName(String(issue.input), choices);
       return `cannot be ${given}.${nearest ? ` Did you mean "${nearest}"?` : ""}${oneOf}`;
     }
+    case "invalid_union":
+      return "must be the path of a file, or { text: ... }.";
     case "too_small":
       return issue.origin === "array" ? "must not be empty." : `must be at least ${issue.minimum}.`;
     case "too_big":

@@ -1,0 +1,65 @@
+import { execFileSync } from "node:child_process";
+import { mkdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect, onTestFinished, test, vi } from "vitest";
+import { loadConfig } from "../../../lib/cli/config/load.js";
+import { init } from "../../../lib/cli/init/init.js";
+import { createRepository, git, scratchDirectory } from "../../support/scratch.js";
+
+/** Runs `init` on a machine that has git and only these other programs. */
+async function initWith(cwd: string, programs: string[], options = {}) {
+  const bin = scratchDirectory();
+  const realGit = execFileSync("sh", ["-c", "command -v git"], { encoding: "utf8" }).trim();
+  symlinkSync(realGit, join(bin, "git"));
+  for (const program of programs) writeFileSync(join(bin, program), "", { mode: 0o755 });
+  const quiet = vi.spyOn(process.stdout, "write").mockReturnValue(true);
+  onTestFinished(() => quiet.mockRestore());
+  vi.stubEnv("PATH", bin);
+  await init(cwd, options).finally(vi.unstubAllEnvs);
+}
+
+test("the config fits the repository and the installed agents, also with its comments taken up", async () => {
+  const repository = createRepository(join(scratchDirectory(), "2 Café.js"));
+  const file = join(repository, "wakelock.yaml");
+  writeFileSync(join(repository, "package-lock.json"), "{}");
+  git(repository, "add", ".");
+  git(repository, "commit", "--message", "Lock");
+  git(repository, "remote", "add", "origin", "git@github.com:acme/cafe.js.git");
+  mkdirSync(join(repository, "src"));
+  await initWith(join(repository, "src"), ["codex", "npm"]);
+
+  const { config, warnings } = await loadConfig(file);
+  expect(warnings).toEqual([]);
+  expect(Object.keys(config.agents)).toEqual(["codex"]);
+  expect(config.projects["cafe-js"]).toMatchObject({
+    workspace: { cwd: repository },
+    executionWorkspacePolicy: {
+      defaultMode: "isolated_workspace",
+      sharedWorkspaceConcurrency: "exclusive",
+      workspaceStrategy: { provisionCommand: "npm ci" },
+    },
+  });
+
+  writeFileSync(join(repository, "AGENT.md"), "Be brief.");
+  writeFileSync(file, readFileSync(file, "utf8").replace(/^( +)# (\w+: )/gm, "$1$2"));
+  const { github } = (await loadConfig(file)).config.projects["cafe-js"]!;
+  expect(github).toMatchObject({ repo: "acme/cafe.js", assignee: "codex" });
+});
+
+test("with no commit and no agent CLI, a stand-in agent works in the folder itself", async () => {
+  const folder = join(scratchDirectory(), "null");
+  mkdirSync(folder);
+  await initWith(folder, []);
+  const { config } = await loadConfig(join(folder, "wakelock.yaml"));
+  expect(config.agents.hello?.adapter).toBe("process");
+  expect(config.projects.null?.executionWorkspacePolicy?.defaultMode).toBe("shared_workspace");
+});
+
+test("a config is replaced only by force, and is kept even then", async () => {
+  const folder = scratchDirectory();
+  writeFileSync(join(folder, "wakelock.yaml"), "mine");
+  await expect(initWith(folder, [])).rejects.toThrow("already exists");
+  await initWith(folder, [], { force: true });
+  await initWith(folder, [], { force: true });
+  expect(readFileSync(join(folder, "wakelock.yaml.bak"), "utf8")).toBe("mine");
+});
