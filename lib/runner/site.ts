@@ -3,14 +3,13 @@ import { messageOf } from "../model/fields.js";
 import type { RunSpec } from "../model/protocol.js";
 import type { ServiceAddress } from "./adapters/adapter.js";
 import { type Enclosure, openEnclosure } from "./environments/enclosure.js";
-import { isolate } from "./isolation.js";
 import { type Env, type Launch, RunFailure, type RunHost } from "./run-host.js";
 import { startServices } from "./services.js";
 import { runCommand } from "./workspaces/commands.js";
 import { replaceFile } from "./workspaces/files.js";
 import { complaintOf, invalidWorkspace } from "./workspaces/git.js";
-import { stateDirectory, writeRecord } from "./workspaces/record.js";
-import { tearDown, tearDownLeftovers } from "./workspaces/teardown.js";
+import { writeRecord } from "./workspaces/record.js";
+import { tearDownIfMade, tearDownLeftovers } from "./workspaces/teardown.js";
 import { openWorkspace, type Workspace } from "./workspaces/workspace.js";
 
 /** All that a run's agent works in: its folder, home, confinement and services. */
@@ -32,17 +31,6 @@ export interface Site {
 /** Sets a run's site up. The caller holds the folder's operating-system lock. */
 export async function openSite(host: RunHost, spec: RunSpec, runEnv: Env): Promise<Site> {
   const { agentId, environment } = spec;
-  const isolation = isolate({
-    mode: spec.agent.isolation,
-    agentId,
-    environment: environment.kind,
-    workspace: spec.workspace,
-    directories: {
-      root: host.root,
-      workspace: stateDirectory(host, spec.workspace),
-      run: host.scratchDirectory,
-    },
-  });
   if (environment.network === false && Object.keys(spec.services).length > 0) {
     throw new RunFailure(
       "service_failed",
@@ -59,14 +47,20 @@ export async function openSite(host: RunHost, spec: RunSpec, runEnv: Env): Promi
   }
 
   try {
-    if (isolation.workspace === "ephemeral") {
+    if (spec.workspace.kind === "ephemeral") {
       cleanUps.push(() => tearDownLeftovers(host));
-      cleanUps.push(() => tearDown(host, spec.workspace, environment));
+      cleanUps.push(() => tearDownIfMade(host, spec.workspace));
     }
     const workspace = await openWorkspace(host, spec, runEnv);
     const { gitData, record } = workspace;
-    const request = { agentId, environment, isolation, gitData, env: runEnv };
-    const enclosure = await openEnclosure(host, request);
+    const enclosure = await openEnclosure(host, {
+      agentId,
+      environment,
+      mode: spec.agent.isolation,
+      workspace: spec.workspace,
+      gitData,
+      env: runEnv,
+    });
     cleanUps.push(enclosure.close);
     await catchUp(host, enclosure, spec, workspace);
     if (spec.workspace.kind === "worktree") host.worktreeMade();
@@ -75,10 +69,10 @@ export async function openSite(host: RunHost, spec: RunSpec, runEnv: Env): Promi
     cleanUps.push(services.stop);
 
     return {
-      cwd: isolation.cwd,
+      cwd: enclosure.isolation.cwd,
       writablePaths: enclosure.writablePaths,
       services: services.addresses,
-      keepsSession: isolation.session === "persistent",
+      keepsSession: enclosure.isolation.session === "persistent",
       launch: (argv, extraEnv) => enclosure.launch(argv, { ...services.env, ...extraEnv }),
       async finish(summary) {
         if (record?.spec.strategy.finishCommand === undefined) return;

@@ -1,15 +1,19 @@
-import { delimiter } from "node:path";
-import type { Environment } from "../../model/config.js";
-import type { Isolation } from "../isolation.js";
+import { delimiter, join } from "node:path";
+import type { Agent, Environment } from "../../model/config.js";
+import type { WorkspaceSpec } from "../../model/protocol.js";
+import { type Isolation, isolate } from "../isolation.js";
 import type { Env, Launch, RunHost } from "../run-host.js";
-import { type GitData, gitMounts, removeTraps } from "../workspaces/git-data.js";
+import { type GitData, removeTraps } from "../workspaces/git-data.js";
+import { stateDirectory } from "../workspaces/record.js";
+import { gitMounts } from "./git-mounts.js";
 import { openHome } from "./home.js";
 import { openPlugin } from "./plugin.js";
 import { openSandbox } from "./sandbox.js";
-import type { Wrapper } from "./wrapper.js";
+import { type Wrapper, writable } from "./wrapper.js";
 
 /** The surroundings of every process that runs a workspace's code: its home and its confinement. */
 export interface Enclosure {
+  readonly isolation: Isolation;
   /** Outside the working directory. */
   readonly writablePaths: readonly string[];
   launch(argv: readonly string[], extraEnv?: Env): Launch;
@@ -19,7 +23,8 @@ export interface Enclosure {
 interface EnclosureRequest {
   readonly agentId: string;
   readonly environment: Environment;
-  readonly isolation: Isolation;
+  readonly mode: Agent["isolation"];
+  readonly workspace: WorkspaceSpec;
   readonly gitData: GitData | undefined;
   readonly env: Env;
 }
@@ -32,7 +37,10 @@ export function isWrapped({ kind }: Environment): boolean {
 }
 
 export async function openEnclosure(host: RunHost, request: EnclosureRequest): Promise<Enclosure> {
-  const { environment, gitData, isolation } = request;
+  const { environment, gitData } = request;
+  const state = stateDirectory(host, request.workspace);
+  const directories = { root: host.root, workspace: state, run: host.scratchDirectory };
+  const isolation = isolate({ ...request, environment: environment.kind, directories });
   const { cwd } = isolation;
   const home = await openHome(isolation, request.agentId, host.baseEnv);
   const searchPath = request.env.PATH ?? host.baseEnv.PATH ?? fallbackPath;
@@ -42,6 +50,7 @@ export async function openEnclosure(host: RunHost, request: EnclosureRequest): P
   const writablePaths = [...new Set([...gitDirectories, ...home.directories])];
   if (!isWrapped(environment)) {
     return {
+      isolation,
       writablePaths,
       launch: (argv, extraEnv) => ({ argv, cwd, env: { ...env, ...extraEnv } }),
       close: home.close,
@@ -53,16 +62,17 @@ export async function openEnclosure(host: RunHost, request: EnclosureRequest): P
     if (gitData) await removeTraps(gitData);
     const folders = [cwd, host.scratchDirectory, ...home.directories];
     const mounts = [
-      ...folders.map((path) => ({ path, writable: true })),
-      ...(gitData ? await gitMounts(gitData) : []),
+      ...folders.map(writable),
+      ...(gitData ? await gitMounts(gitData, join(state, "git")) : []),
     ];
     const open = environment.kind === "sandbox" ? openSandbox : openPlugin;
-    wrapper = await open(host, { environment, cwd, mounts, env, homeEnv: home.env, gitData });
+    wrapper = await open(host, { environment, cwd, mounts, env, homeEnv: home.env });
   } catch (error) {
     await home.close();
     throw error;
   }
   return {
+    isolation,
     writablePaths,
     launch: (argv, extraEnv) => wrapper.wrap({ argv, cwd, env: { ...env, ...extraEnv } }),
     async close() {

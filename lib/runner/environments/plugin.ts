@@ -3,7 +3,7 @@ import { type Env, type Launch, RunFailure, type RunHost } from "../run-host.js"
 import { complaintOf } from "../workspaces/git.js";
 import { folderId } from "../workspaces/record.js";
 import { filesOfWakelock, findProgram } from "./programs.js";
-import { byDepth, type Confinement, type Wrapper } from "./wrapper.js";
+import { byDepth, type Confinement, type Mount, readOnly, type Wrapper } from "./wrapper.js";
 
 const stopTimeoutMs = minuteMs;
 
@@ -16,10 +16,8 @@ export async function openPlugin(host: RunHost, confinement: Confinement): Promi
   const mounts = byDepth(confinement.mounts);
   const contract: Env = {
     WAKELOCK_FOLDER_ID: folderId(cwd),
-    WAKELOCK_MOUNTS: mounts
-      .map(({ path, writable }) => `${writable ? "rw" : "ro"} ${path}`)
-      .join("\n"),
-    WAKELOCK_CLI_PATHS: [host.binDirectory, ...filesOfWakelock()].join("\n"),
+    WAKELOCK_MOUNTS: describeMounts(mounts),
+    WAKELOCK_CLI_MOUNTS: describeMounts([host.binDirectory, ...filesOfWakelock()].map(readOnly)),
   };
 
   function wrap({ argv, env }: Launch): Launch {
@@ -58,6 +56,13 @@ export async function openPlugin(host: RunHost, confinement: Confinement): Promi
   // A runner that was killed could not call it, and the last run's container may still be writing.
   await stop();
   return { wrap, stop };
+}
+
+/** One to a line, as `docker run --volume` takes them. */
+function describeMounts(mounts: readonly Mount[]): string {
+  return mounts
+    .map(({ source, path, writable }) => `${source}:${path}:${writable ? "rw" : "ro"}`)
+    .join("\n");
 }
 
 /** Never looked up in the workspace, where the agent could put a program of its own. */

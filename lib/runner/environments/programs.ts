@@ -1,9 +1,9 @@
 /** Where the programs that a confined process needs are installed. */
 import { accessSync, constants, existsSync, realpathSync, statSync } from "node:fs";
 import { delimiter, dirname, isAbsolute, join, resolve } from "node:path";
-import { fileURLToPath } from "node:url";
+import { hasCode } from "../guard/os-error.js";
+import { packageRoot } from "../package-files.js";
 import type { Env } from "../run-host.js";
-import { hasCode } from "../workspaces/files.js";
 
 export function searchPathOf(env: Env): string[] {
   return (env.PATH ?? "").split(delimiter).filter((directory) => isAbsolute(directory));
@@ -41,10 +41,10 @@ function packagesAround(path: string): string | undefined {
 export function filesOfWakelock(): string[] {
   const node = realpathSync(process.execPath);
   const prefix = dirname(dirname(node));
-  let root = dirname(fileURLToPath(import.meta.url));
-  while (!existsSync(join(root, "package.json")) && root !== "/") root = dirname(root);
-  const parts = ["package.json", "dist", "node_modules"].map((name) => join(root, name));
-  const packages = packagesAround(root);
+  const parts = ["package.json", "dist", "node_modules"].map((name) => join(packageRoot, name));
+  const packages = packagesAround(packageRoot);
   const files = [process.execPath, node, join(prefix, "lib/node_modules"), join(prefix, "include")];
-  return [...files, ...(packages ? [packages] : parts)].filter((path) => existsSync(path));
+  return [...new Set([...files, ...(packages ? [packages] : parts)])].filter((path) =>
+    existsSync(path),
+  );
 }

@@ -6,7 +6,7 @@ import { type Launch, RunFailure, type RunHost } from "../run-host.js";
 import { isWithin } from "../workspaces/files.js";
 import { complaintOf } from "../workspaces/git.js";
 import { filesOfProgram, filesOfWakelock, findProgram, isFile, searchPathOf } from "./programs.js";
-import { byDepth, type Confinement, type Wrapper } from "./wrapper.js";
+import { byDepth, type Confinement, type Mount, readOnly, type Wrapper } from "./wrapper.js";
 
 /** Not the whole of `/`: a socket under /run or /var can be used even on a read-only mount. */
 const systemPaths = [
@@ -55,12 +55,12 @@ export async function openSandbox(host: RunHost, confinement: Confinement): Prom
   function wrap(launch: Launch): Launch {
     const programs = programsOf(launch).filter((path) => !isAgents(path));
     const shown = outermost([...readable, ...programs.flatMap(filesOfProgram)], isAgents, secrets);
-    const binds = [...shown.map((path) => ({ path, writable: false })), ...mounts];
+    const binds = [...shown.map(readOnly), ...mounts];
     const layers: Layer[] = [
-      ...binds.flatMap(({ path }) => coversFor(path, secrets)),
-      ...binds.map(({ path, writable }) => ({
+      ...binds.flatMap((bind) => coversFor(bind, secrets)),
+      ...binds.map(({ source, path, writable }) => ({
         path,
-        args: [writable ? "--bind" : "--ro-bind", path, path],
+        args: [writable ? "--bind" : "--ro-bind", source, path],
       })),
     ];
     const argv = [
@@ -122,9 +122,9 @@ function secretPaths({ dataDirectory, baseEnv }: RunHost, home: string): string[
     .map((path) => realpathSync(path));
 }
 
-/** An empty directory over each secret that mounting `path` would show, by whatever name. */
-function coversFor(path: string, secrets: readonly string[]): Layer[] {
-  const real = realpathSync(path);
+/** An empty directory over each secret that a mount would show, by whatever name. */
+function coversFor({ source, path }: Mount, secrets: readonly string[]): Layer[] {
+  const real = realpathSync(source);
   return secrets
     .filter((secret) => secret !== real && isWithin(real, secret))
     .map((secret) => join(path, relative(real, secret)))

@@ -1,6 +1,20 @@
 import type { Environment } from "../../model/config.js";
 import type { Env, Launch } from "../run-host.js";
-import type { GitData, Mount } from "../workspaces/git-data.js";
+
+export interface Mount {
+  readonly source: string;
+  /** Where it appears in confinement. */
+  readonly path: string;
+  readonly writable: boolean;
+}
+
+export function writable(path: string): Mount {
+  return { source: path, path, writable: true };
+}
+
+export function readOnly(path: string): Mount {
+  return { source: path, path, writable: false };
+}
 
 /** What a sandbox or a plugin is to confine. */
 export interface Confinement {
@@ -8,7 +22,6 @@ export interface Confinement {
   readonly cwd: string;
   /** The run's own files. Where two overlap, the longer path decides. */
   readonly mounts: readonly Mount[];
-  readonly gitData: GitData | undefined;
   /** What every confined process gets. */
   readonly env: Env;
   /** The part of it that names folders which the agent can write. */

@@ -11,10 +11,7 @@ import {
   writeFile,
 } from "node:fs/promises";
 import { dirname, join, relative } from "node:path";
-
-export function hasCode(error: unknown, ...codes: string[]): boolean {
-  return error instanceof Error && "code" in error && codes.includes(String(error.code));
-}
+import { hasCode } from "../guard/os-error.js";
 
 /** The result of a file operation, or undefined if there is no such file. */
 export async function ifPresent<T>(operation: Promise<T>): Promise<T | undefined> {

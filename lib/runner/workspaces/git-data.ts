@@ -1,15 +1,7 @@
-/** Which of a repository's files a confined agent may write, and undoing what it left in them. */
-import { mkdir, realpath, rm } from "node:fs/promises";
+/** Where a folder's git data is, and undoing what a confined agent may have left in it. */
+import { realpath, rm } from "node:fs/promises";
 import { dirname, join, resolve } from "node:path";
-import {
-  createIfMissing,
-  entriesOf,
-  inspect,
-  isWithin,
-  readPlainFile,
-  removeTree,
-  replaceFile,
-} from "./files.js";
+import { entriesOf, inspect, isWithin, readPlainFile, removeTree, replaceFile } from "./files.js";
 
 export interface GitData {
   readonly workTree: string;
@@ -18,14 +10,7 @@ export interface GitData {
   readonly commonDirectory: string;
 }
 
-export interface Mount {
-  readonly path: string;
-  readonly writable: boolean;
-}
-
-/** Written by a commit or a fetch. Nothing in them is executed or read as a setting. */
-const refStores = ["refs", "logs", "reftable"];
-const objectStores = ["objects", "lfs"];
+export const refStores = ["refs", "logs", "reftable"];
 
 export function isLinked(data: GitData): boolean {
   return data.gitDirectory !== data.commonDirectory;
@@ -47,35 +32,9 @@ export async function gitDataOf(workTree: string): Promise<GitData | undefined> 
   return { workTree, gitDirectory, commonDirectory: dirname(dirname(gitDirectory)) };
 }
 
-/** Creates whatever must be read-only and is missing, since the agent could otherwise create it. */
-export async function gitMounts(data: GitData): Promise<Mount[]> {
-  const { workTree, gitDirectory, commonDirectory } = data;
-  const common = (name: string): string => join(commonDirectory, name);
-  const own = (name: string): string => join(gitDirectory, name);
-  const guarded = ["objects/info", "hooks", "info", "worktrees"].map(common);
-  for (const path of [...guarded, common("logs")]) await mkdir(path, { recursive: true });
-  await createIfMissing(own("config.worktree"), "");
-
-  const writable = [gitDirectory, ...[...refStores, ...objectStores].map(common)];
-  const readOnly = isLinked(data)
-    ? [commonDirectory, common("objects/info"), join(workTree, ".git"), ...pointersOf(data)]
-    : [...guarded, common("config"), common("modules")];
-  const mounts = [
-    ...writable.map((path) => ({ path, writable: true })),
-    ...[...readOnly, own("config.worktree")].map((path) => ({ path, writable: false })),
-  ];
-  const found = await Promise.all(mounts.map(({ path }) => inspect(path)));
-  // A link would bring its target into the sandbox.
-  return mounts.filter((_, index) => found[index]?.isSymbolicLink() === false);
-}
-
-function pointersOf({ gitDirectory }: GitData): [commondir: string, gitdir: string] {
-  return [join(gitDirectory, "commondir"), join(gitDirectory, "gitdir")];
-}
-
 /** Points a worktree back at its repository. Elsewhere, git would find an agent's own config. */
 export async function repairLinks(data: GitData): Promise<void> {
-  const [commondir] = pointersOf(data);
+  const commondir = join(data.gitDirectory, "commondir");
   if (!isLinked(data)) return removeTree(commondir);
   if ((await readPlainFile(commondir)) !== "../..") await replaceFile(commondir, "../..\n");
   const link = join(data.workTree, ".git");

@@ -1,6 +1,5 @@
 import { minuteMs } from "../../model/duration.js";
 import { type Env, type ExecResult, RunFailure, type RunHost } from "../run-host.js";
-import { hasCode } from "./files.js";
 
 const gitTimeoutMs = 30 * minuteMs;
 
@@ -40,20 +39,15 @@ export function gitIn(
 ): Git {
   const flags = [...settings, ...safeSettings].flatMap((setting) => ["-c", setting]);
 
-  async function attempt(args: readonly string[], call?: GitCall): Promise<ExecResult> {
-    try {
-      return await host.exec({
-        argv: ["git", ...flags, ...args],
-        cwd,
-        env: { ...host.baseEnv, ...env, GIT_TERMINAL_PROMPT: "0" },
-        output: "capture",
-        timeoutMs: gitTimeoutMs,
-        ...call,
-      });
-    } catch (cause) {
-      if (!hasCode(cause, "ENOENT")) throw cause;
-      throw invalidWorkspace("git is not on the runner's PATH. Install it there.", cause);
-    }
+  function attempt(args: readonly string[], call?: GitCall): Promise<ExecResult> {
+    return host.exec({
+      argv: ["git", ...flags, ...args],
+      cwd,
+      env: { ...host.baseEnv, ...env, GIT_TERMINAL_PROMPT: "0" },
+      output: "capture",
+      timeoutMs: gitTimeoutMs,
+      ...call,
+    });
   }
 
   return {
@@ -108,6 +102,6 @@ export function withoutPasswords(text: string): string {
   return text.replace(/(https?:\/\/)[^/@\s]+@/g, "$1");
 }
 
-export function invalidWorkspace(message: string, cause?: unknown): RunFailure {
-  return new RunFailure("workspace_validation_failed", message, { cause });
+export function invalidWorkspace(message: string): RunFailure {
+  return new RunFailure("workspace_validation_failed", message);
 }

@@ -1,11 +1,15 @@
 import { mkdir, realpath, rename, stat } from "node:fs/promises";
 import { basename, dirname, join, resolve } from "node:path";
 import type { WorkspaceSpec } from "../../model/protocol.js";
+import { realPathOf } from "../real-path.js";
 import type { Env, RunHost } from "../run-host.js";
 import { entriesOf, ifPresent, readPlainFile, removeTree } from "./files.js";
 import { complaintOf, type Git, gitIn, invalidWorkspace, withoutPasswords } from "./git.js";
 
-export type Checkout = NonNullable<WorkspaceSpec["checkout"]>;
+/** The shell's exit code for a command that it cannot find. */
+const notFound = 127;
+
+type Checkout = NonNullable<WorkspaceSpec["checkout"]>;
 
 export interface Repository {
   readonly checkout: string;
@@ -53,6 +57,9 @@ async function clone(host: RunHost, url: string, path: string, env: Env): Promis
 export async function openRepository(host: RunHost, checkout: string): Promise<Repository> {
   const git = gitIn(host, checkout);
   const result = await git.attempt(["rev-parse", "--git-common-dir", "--show-cdup"]);
+  if (result.exitCode === notFound) {
+    throw invalidWorkspace("Worktrees need git, which is not on the runner's PATH. Install it.");
+  }
   const advice = "or use defaultMode: shared_workspace without isolation: run.";
   if (result.exitCode !== 0) {
     throw invalidWorkspace(
@@ -82,7 +89,7 @@ export async function findGitDirectory(
   repository: Repository,
   path: string,
 ): Promise<string | undefined> {
-  const link = join(await realPathOf(path), ".git");
+  const link = join(realPathOf(path), ".git");
   const registry = join(repository.commonDirectory, "worktrees");
   for (const entry of await entriesOf(registry)) {
     const directory = join(registry, entry.name);
@@ -90,12 +97,6 @@ export async function findGitDirectory(
     if (named !== undefined && resolve(directory, named) === link) return directory;
   }
   return undefined;
-}
-
-/** Where `path` really is, or would be if it existed. */
-export async function realPathOf(path: string): Promise<string> {
-  const real = await ifPresent(realpath(path));
-  return real ?? join(await realPathOf(dirname(path)), basename(path));
 }
 
 /** The folder in which `branch` is checked out, if any. */

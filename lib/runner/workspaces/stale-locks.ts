@@ -2,8 +2,9 @@ import { readFile, readlink, realpath, rm } from "node:fs/promises";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { secondMs } from "../../model/duration.js";
+import { hasCode } from "../guard/os-error.js";
 import type { RunHost } from "../run-host.js";
-import { entriesOf, hasCode, inspect, isWithin } from "./files.js";
+import { entriesOf, inspect, isWithin, readPlainFile } from "./files.js";
 import { linesOf } from "./git.js";
 import type { GitData } from "./git-data.js";
 
@@ -14,13 +15,12 @@ const settleMs = secondMs;
  * Removes the lock files that a killed git left. No run is in the folder, but its owner may be:
  * `git commit` holds `index.lock` for as long as the message is being written.
  */
-export async function clearStaleLocks(
-  host: RunHost,
-  data: GitData,
-  branch: string | null,
-): Promise<void> {
+export async function clearStaleLocks(host: RunHost, data: GitData): Promise<void> {
   const locks = ["index.lock", "HEAD.lock"].map((name) => join(data.gitDirectory, name));
-  if (branch !== null) locks.push(join(data.commonDirectory, "refs/heads", `${branch}.lock`));
+  const head = await readPlainFile(join(data.gitDirectory, "HEAD"));
+  // An agent can write HEAD, so the name must not lead out of the refs.
+  const branch = /^ref: (refs\/heads\/(?!.*\.\.).+)$/.exec(head ?? "")?.[1];
+  if (branch) locks.push(join(data.commonDirectory, `${branch}.lock`));
   for (const lock of locks) {
     const seen = await inspect(lock);
     if (!seen?.isFile()) continue;

@@ -3,7 +3,6 @@ import { Environment } from "../../model/config.js";
 import { messageOf } from "../../model/fields.js";
 import type { WorkspaceSpec } from "../../model/protocol.js";
 import { openEnclosure } from "../environments/enclosure.js";
-import { isolate } from "../isolation.js";
 import { RunFailure, type RunHost } from "../run-host.js";
 import { runCommand } from "./commands.js";
 import { inspect, readPlainFile, removeTree } from "./files.js";
@@ -23,11 +22,7 @@ import { findWorktree } from "./worktree.js";
 const local = Environment.parse({ kind: "local" });
 
 /** Removes a worktree or an ephemeral workspace, whose folder the caller has locked. */
-export async function tearDown(
-  host: RunHost,
-  spec: WorkspaceSpec,
-  environment: Environment = local,
-): Promise<{ savedRef?: string }> {
+export async function tearDown(host: RunHost, spec: WorkspaceSpec): Promise<{ savedRef?: string }> {
   if (spec.kind === "shared" || spec.kind === "managed") {
     throw invalidWorkspace(`${spec.path} is a ${spec.kind} folder, which is never removed.`);
   }
@@ -37,7 +32,7 @@ export async function tearDown(
   const data = repository && (await findWorktree(repository, spec.path));
   let savedRef: string | undefined;
   if (repository && data) {
-    savedRef = await tearDownWorktree(host, repository, data, record, environment);
+    savedRef = await tearDownWorktree(host, repository, data, record);
   } else {
     await removePlainFolder(host, spec);
   }
@@ -50,7 +45,6 @@ async function tearDownWorktree(
   repository: Repository,
   data: GitData,
   record: WorkspaceRecord,
-  environment: Environment,
 ): Promise<string | undefined> {
   const { spec } = record;
   if (!record.whole) return removeWorktree(host, repository, data, record);
@@ -65,7 +59,7 @@ async function tearDownWorktree(
   // The command may delete work, and may write more, so there is a snapshot on either side of it.
   const { saved } = await saveWorktree(host, repository, data, spec);
   try {
-    await runTeardownCommand(host, data, record, record.confinedBy ?? environment);
+    await runTeardownCommand(host, data, record);
   } catch (error) {
     // Nobody comes back for an ephemeral worktree, and an unprovisioned one has nothing to undo.
     const isReady = record.provisioned || spec.strategy.provisionCommand === undefined;
@@ -79,24 +73,12 @@ async function runTeardownCommand(
   host: RunHost,
   gitData: GitData,
   record: WorkspaceRecord,
-  environment: Environment,
 ): Promise<void> {
-  const agentId = "wakelock";
-  const isolation = isolate({
-    mode: record.confinedBy ? "run" : "shared",
-    agentId,
-    environment: environment.kind,
-    workspace: record.spec,
-    directories: {
-      root: host.root,
-      workspace: stateDirectory(host, record.spec),
-      run: host.scratchDirectory,
-    },
-  });
   const enclosure = await openEnclosure(host, {
-    agentId,
-    environment,
-    isolation,
+    agentId: "wakelock",
+    environment: record.confinedBy ?? local,
+    mode: record.confinedBy ? "run" : "shared",
+    workspace: record.spec,
     gitData,
     env: {},
   });
@@ -107,13 +89,16 @@ async function runTeardownCommand(
   }
 }
 
+/** An ephemeral workspace has a record from before it is made until after it has gone. */
+export async function tearDownIfMade(host: RunHost, spec: WorkspaceSpec): Promise<void> {
+  if (await readRecord(host, spec)) await tearDown(host, spec);
+}
+
 /** Tears down the ephemeral workspaces of runs that were killed before they could. */
 export async function tearDownLeftovers(host: RunHost): Promise<void> {
   for (const spec of await listEphemeral(host)) {
     try {
-      await host.ifFolderIsFree(spec.path, async () => {
-        if (await readRecord(host, spec)) await tearDown(host, spec);
-      });
+      await host.ifFolderIsFree(spec.path, () => tearDownIfMade(host, spec));
     } catch (error) {
       host.log(`Could not remove ${spec.path}, which an earlier run left: ${messageOf(error)}`);
     }

@@ -25,7 +25,7 @@ export async function openWorkspace(host: RunHost, run: RunSpec, runEnv: Env): P
   if (spec.kind === "shared") {
     await ensureCheckout(host, { path: spec.path, repoUrl: spec.checkout?.repoUrl ?? null }, env);
     const gitData = await gitDataOf(spec.path);
-    if (gitData && run.concurrentHolders.length === 0) await clearStaleLocks(host, gitData, null);
+    if (gitData && run.concurrentHolders.length === 0) await clearStaleLocks(host, gitData);
     return { gitData };
   }
   if (spec.kind === "managed" || spec.checkout === null) {
@@ -37,7 +37,7 @@ export async function openWorkspace(host: RunHost, run: RunSpec, runEnv: Env): P
   await ensureCheckout(host, spec.checkout, env);
   const repository = await openRepository(host, spec.checkout.path);
   const worktree = await ensureWorktree({ host, repository, spec, environment, env });
-  await clearStaleLocks(host, worktree.data, spec.branch);
+  await clearStaleLocks(host, worktree.data);
   const confinedBy = isWrapped(environment) ? environment : worktree.record.confinedBy;
   const record = { ...worktree.record, spec, confinedBy };
   if (confinedBy !== worktree.record.confinedBy) await writeRecord(host, record);

@@ -1,0 +1,79 @@
+/** The part of a repository that a confined agent gets, and which of it the agent may write. */
+import { copyFile, mkdir, symlink } from "node:fs/promises";
+import { join } from "node:path";
+import { createIfMissing, entriesOf, inspect, removeTree } from "../workspaces/files.js";
+import { type GitData, isLinked, refStores } from "../workspaces/git-data.js";
+import { type Mount, readOnly, writable } from "./wrapper.js";
+
+/** Written by a commit or a fetch. Nothing in them is executed or read as a setting. */
+const stores = [...refStores, "objects", "lfs"];
+
+/** Where the real common directory can be read in confinement. */
+const view = "/run/wakelock/git";
+
+/** More than the five that git follows to find where a lock belongs. */
+const linksToPackedRefs = 8;
+
+/** `standIn` is a directory to make, in a place that the agent cannot write. */
+export async function gitMounts(data: GitData, standIn: string): Promise<Mount[]> {
+  const { workTree, gitDirectory, commonDirectory } = data;
+  const common = (name: string): string => join(commonDirectory, name);
+  const own = (name: string): string => join(gitDirectory, name);
+  // What must be read-only must exist, or the agent could create it.
+  const guarded = ["objects/info", "worktrees", ...(isLinked(data) ? [] : ["hooks", "info"])];
+  for (const name of [...guarded, "logs"]) await mkdir(common(name), { recursive: true });
+  await createIfMissing(own("config.worktree"), "");
+
+  const settings = isLinked(data)
+    ? [join(workTree, ".git"), own("commondir"), own("gitdir")]
+    : [common("config"), common("modules")];
+  const wanted = [
+    ...[gitDirectory, ...stores.map(common)].map(writable),
+    ...[...guarded.map(common), ...settings, own("config.worktree")].map(readOnly),
+  ];
+  const found = await Promise.all(wanted.map(({ source }) => inspect(source)));
+  // A link would bring its target in.
+  const mounts = wanted.filter((_, index) => found[index]?.isSymbolicLink() === false);
+  if (!isLinked(data)) return mounts;
+
+  await makeStandIn(commonDirectory, standIn, new Set(mounts.map(({ path }) => path)));
+  return [
+    { source: commonDirectory, path: view, writable: false },
+    { source: standIn, path: commonDirectory, writable: true },
+    ...mounts,
+  ];
+}
+
+/**
+ * The common directory cannot be writable, since a new `commondir` or `config` there would have
+ * the user's own git run the agent's commands. Nor can it be read-only, since git makes its locks
+ * there. So the agent gets a directory of links, and a copy of the config that goes with the run.
+ */
+async function makeStandIn(real: string, standIn: string, mounted: Set<string>): Promise<void> {
+  await removeTree(standIn);
+  await mkdir(standIn, { recursive: true });
+  for (const entry of await entriesOf(real)) {
+    const { name } = entry;
+    const path = join(standIn, name);
+    if (mounted.has(join(real, name))) await mkdir(path);
+    else if (name === "config" && entry.isFile()) await copyFile(join(real, name), path);
+    else if (!/^packed-refs|\.lock$/.test(name)) await symlink(join(view, name), path);
+  }
+  await linkPackedRefs(standIn);
+}
+
+/**
+ * Git locks `packed-refs` to delete any ref, as every rebase and cherry-pick does. A copy would go
+ * stale when the user's git packs the agent's branch, and behind one link the lock would fall in
+ * the read-only view. Behind many, reading gets to the real file and the lock stays here. The
+ * `.new` directories make a rewrite fail, which would move refs into a file that is thrown away.
+ */
+async function linkPackedRefs(standIn: string): Promise<void> {
+  let target = join(view, "packed-refs");
+  for (let step = linksToPackedRefs; step >= 0; step--) {
+    const name = step === 0 ? "packed-refs" : `packed-refs-${step}`;
+    await symlink(target, join(standIn, name));
+    await mkdir(join(standIn, `${name}.new`));
+    target = name;
+  }
+}

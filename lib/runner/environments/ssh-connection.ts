@@ -1,0 +1,111 @@
+import { spawn } from "node:child_process";
+import { randomInt } from "node:crypto";
+import { createInterface } from "node:readline";
+import type { Environment } from "../../model/config.js";
+import { secondMs } from "../../model/duration.js";
+
+export interface SshTarget {
+  readonly url: string;
+  readonly token: string;
+  readonly environment: string;
+  readonly config: Environment;
+}
+
+interface Listeners {
+  onReady(): void;
+  /** A line from ssh itself or from the remote runner's log. */
+  onLine(line: string): void;
+}
+
+/** One `ssh` process, and the runner at its far end. */
+export interface Connection {
+  /** Resolves, with the reason, once ssh has exited. */
+  readonly ended: Promise<string>;
+  drain(): void;
+  stop(): void;
+}
+
+/** The remote runner stops when these cease, since a link that is cut may never close. */
+const heartbeatMs = 5 * secondMs;
+
+/** Below the range that systems hand out to outgoing connections. */
+const tunnelPorts = [20_000, 32_768] as const;
+
+/** ssh keeps the first value that it is given, so `sshArgs` can change any of these. */
+const sshOptions = [
+  "BatchMode=yes",
+  "ConnectTimeout=15",
+  "ServerAliveInterval=10",
+  "ServerAliveCountMax=3",
+  // Were the port somebody else's, the runner would send its token there.
+  "ExitOnForwardFailure=yes",
+  // A shared connection would outlive this process, and keep the tunnel open.
+  "ControlPath=none",
+];
+
+export function connect(target: SshTarget, { onReady, onLine }: Listeners): Connection {
+  // Detached, so that Ctrl-C drains the remote runner rather than cutting it off.
+  const ssh = spawn("ssh", sshArguments(target, randomInt(...tunnelPorts)), { detached: true });
+  let isReady = false;
+  let lastLine = "";
+  const send = (line: string): void => void (ssh.stdin.writable && ssh.stdin.write(`${line}\n`));
+  const heartbeat = setInterval(() => send(""), heartbeatMs);
+
+  const ended = new Promise<string>((resolve) => {
+    ssh.on("error", (error) => resolve(`ssh could not be started (${error.message})`));
+    ssh.on("close", (code, signal) => resolve(lastLine || `ssh ended with ${signal ?? code}`));
+  }).finally(() => clearInterval(heartbeat));
+  // A write fails only when ssh has gone, and its exit then gives the better reason.
+  ssh.stdin.on("error", () => clearInterval(heartbeat));
+
+  createInterface({ input: ssh.stdout }).on("line", (line) => {
+    // A login script may print to this stream too.
+    if (line !== "ready") return;
+    isReady = true;
+    onReady();
+  });
+  createInterface({ input: ssh.stderr }).on("line", (line) => {
+    if (line.trim() === "") return;
+    lastLine = line.trim();
+    onLine(lastLine);
+  });
+  send(target.token);
+
+  function stop(): void {
+    ssh.stdin.end();
+    if (!isReady) ssh.kill();
+  }
+  return { ended, stop, drain: () => (isReady ? send("drain") : stop()) };
+}
+
+/** The token is not among them: any user of either machine can read a process's arguments. */
+export function sshArguments(
+  { url, environment, config }: Omit<SshTarget, "token">,
+  tunnelPort: number,
+): string[] {
+  const api = new URL(url);
+  const tunnel: string[] = [];
+  if (/^(localhost|127\.[\d.]+|\[::1\])$/.test(api.hostname)) {
+    const port = api.port || (api.protocol === "https:" ? 443 : 80);
+    tunnel.push("-R", `127.0.0.1:${tunnelPort}:${api.hostname}:${port}`);
+    api.host = `127.0.0.1:${tunnelPort}`;
+  }
+  const command = [
+    ...["env", `WAKELOCK_URL=${api.href.replace(/\/$/, "")}`],
+    ...(config.remoteCommand ?? ["wakelock"]),
+    ...["runner", "--environment", environment, "--token-stdin"],
+    ...(config.remoteData === undefined ? [] : ["--data", config.remoteData]),
+  ];
+  return [
+    ...(config.sshArgs ?? []),
+    ...sshOptions.flatMap((option) => ["-o", option]),
+    ...["-T", ...tunnel, "--", config.host ?? ""],
+    `exec ${command.map(quote).join(" ")}`,
+  ];
+}
+
+/** For the remote shell, which is left to expand only a leading `~/`. */
+function quote(word: string): string {
+  if (word.startsWith("~/")) return `~/${quote(word.slice(2))}`;
+  return /^[\w./:=-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
+}
