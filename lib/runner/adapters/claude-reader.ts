@@ -1,0 +1,176 @@
+import type { Usage } from "../../model/run.js";
+import type { AdapterContext } from "./adapter.js";
+import { type Assistant, ClaudeEvent, type RateLimit, type Result } from "./claude-events.js";
+import { ClaudeMeter } from "./claude-meter.js";
+import { budgetExceeded, type EventReader, type Final, type Progress } from "./progress.js";
+import { classifyRefusal } from "./refusal.js";
+import { parseResetTime } from "./reset-time.js";
+import type { Transcript } from "./transcript.js";
+
+/** These need no permission and do no work, so they do not redeem a run of denials. */
+const bookkeepingTools = /^(?:TodoWrite|ToolSearch|Task(?:Create|Update|List|Get))$/;
+
+/** The inputs that best say what a tool call does. */
+const telling = ["command", "pattern", "file_path", "url", "query", "description", "path"];
+
+function describe(input: Readonly<Record<string, unknown>>): string {
+  const values = [...telling.map((key) => input[key]), ...Object.values(input)];
+  return values.find((value) => typeof value === "string") ?? "";
+}
+
+export class ClaudeReader implements EventReader {
+  readonly #meter: ClaudeMeter;
+  /** Claude tells of a failed request in a message that looks like the agent's own. */
+  #apiError: { message: string; hint: string } | undefined;
+
+  constructor(
+    context: AdapterContext,
+    private readonly progress: Progress,
+    private readonly transcript: Transcript,
+  ) {
+    this.#meter = new ClaudeMeter(context);
+  }
+
+  read(json: unknown): void {
+    const event = ClaudeEvent.safeParse(json).data;
+    if (event && "session_id" in event && event.session_id) {
+      this.progress.sessionId = event.session_id;
+    }
+    switch (event?.type) {
+      case "system":
+        if (event.subtype === "init") {
+          this.transcript.note("session", [event.session_id, event.model].join(" "));
+        } else if (event.subtype === "api_retry") {
+          this.transcript.note("retry", `attempt ${event.attempt}: ${event.error ?? "error"}`);
+        }
+        break;
+      case "assistant":
+        this.#onAssistant(event);
+        break;
+      case "user":
+        for (const block of event.message.content) {
+          if (block?.type === "tool_result") this.transcript.toolOutput(block.content);
+        }
+        break;
+      case "rate_limit_event":
+        this.#onRateLimit(event.rate_limit_info);
+        break;
+      case "error":
+        this.#onError(event.error ?? event.message ?? "");
+        break;
+      case "result":
+        this.#onResult(event);
+    }
+  }
+
+  isOwnLine(): boolean {
+    return true;
+  }
+
+  meter(): { usage: Usage; totals: Usage } {
+    return this.#meter.read();
+  }
+
+  settle(): void {
+    const { sessionId, tookTurn, final } = this.progress;
+    if (sessionId && tookTurn && !final) this.#meter.readSessionFile(sessionId);
+  }
+
+  #onError(message: string): void {
+    this.transcript.note("error", message);
+    this.progress.remarks.add(message);
+  }
+
+  #onAssistant(event: Assistant): void {
+    const { id, model, content, usage } = event.message;
+    const text = content.flatMap((block) => (block?.type === "text" ? block.text : [])).join("\n");
+    const failed =
+      event.error !== undefined || event.is_api_error_message || event.isApiErrorMessage;
+    const fromSubagent = event.parent_tool_use_id !== undefined;
+    if (failed || model === "<synthetic>") {
+      this.#onError(text);
+      const refused = failed || classifyRefusal(text, { now: Date.now() });
+      if (refused && !fromSubagent) this.#apiError = { message: text, hint: event.error ?? "" };
+      return;
+    }
+    this.progress.answered();
+    this.#meter.addMessage(id, usage);
+    this.transcript.say(text);
+    if (!fromSubagent) {
+      this.#apiError = undefined;
+      this.progress.lastMessage = text || this.progress.lastMessage;
+    }
+    for (const block of content) {
+      if (block?.type !== "tool_use") continue;
+      this.transcript.toolCall(block.name, describe(block.input));
+      if (!bookkeepingTools.test(block.name)) this.progress.allowedCalls += 1;
+    }
+  }
+
+  #onRateLimit({ status, resetsAt, rateLimitType = "usage", isUsingOverage }: RateLimit): void {
+    if (status !== "rejected" || isUsingOverage) {
+      this.progress.refusal = undefined;
+      return;
+    }
+    const message = `Claude's ${rateLimitType.replaceAll("_", " ")} limit is reached.`;
+    const resetAt = parseResetTime(`resets ${resetsAt}`, { now: Date.now() });
+    this.transcript.note("quota", message);
+    this.progress.refusal = { outcome: "quota", resetAt, message };
+  }
+
+  #onResult(result: Result): void {
+    this.#meter.addResult(result);
+    for (const { tool_name: name = "A tool", tool_input: input } of result.permission_denials) {
+      const call = this.transcript.excerpt(`${name} ${describe(input)}`, 200);
+      this.transcript.note("denied", call);
+      this.progress.denials.add(call.replace(/\s+/g, " "));
+      this.progress.allowedCalls -= 1;
+    }
+    const final = this.#finalOf(result);
+    if (final.kind === "error" && final.message !== this.#apiError?.message) {
+      this.transcript.note("error", final.message);
+    }
+    if (result.num_turns === 0 && final.kind !== "ended") {
+      // It may only settle a background task of an earlier run, with the real work still to come.
+      const said =
+        final.kind === "error" ? `${final.hint}\n${final.message}` : (result.result ?? "");
+      for (const line of said.split("\n")) if (line.trim()) this.progress.remarks.add(line);
+      return;
+    }
+    if (final.kind !== "error") this.progress.tookTurn = true;
+    if (
+      final.kind === "succeeded" &&
+      result.result &&
+      result.result !== this.progress.lastMessage
+    ) {
+      this.progress.lastMessage = result.result;
+      this.transcript.say(result.result);
+    }
+    if (result.queued_turn_count === 0) this.progress.final = final;
+  }
+
+  #finalOf(result: Result): Final {
+    const { subtype = "success", result: text = "" } = result;
+    if (subtype === "error_max_turns") return { kind: "ended", ending: { outcome: "turn_limit" } };
+    if (subtype === "error_max_budget_usd") {
+      return { kind: "ended", ending: budgetExceeded("dollars") };
+    }
+    const echoesRefusal =
+      this.progress.refusal &&
+      text !== this.progress.lastMessage &&
+      classifyRefusal(text, { now: 0 });
+    if (subtype === "success" && !result.is_error && !this.#apiError && !echoesRefusal) {
+      return { kind: "succeeded" };
+    }
+    // A refusal has the subtype `success`. With another, `result` may be the agent's last words.
+    const own = subtype !== "success" && text === this.progress.lastMessage ? "" : text;
+    const message = [own, result.error, ...result.errors].filter(Boolean).join("\n");
+    const status = result.api_error_status && `status ${result.api_error_status}`;
+    const hint = [this.#apiError?.hint, result.api_error, result.startup_failure_reason, status];
+    return {
+      kind: "error",
+      message: message || (this.#apiError?.message ?? ""),
+      hint: hint.filter(Boolean).join("\n"),
+    };
+  }
+}

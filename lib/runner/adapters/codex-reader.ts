@@ -1,0 +1,165 @@
+import * as z from "zod";
+import type { Ending } from "../../model/protocol.js";
+import type { Usage } from "../../model/run.js";
+import type { AdapterContext } from "./adapter.js";
+import { sandboxRefusals, savedTokens, Tokens } from "./codex-rollout.js";
+import { loose } from "./json-lines.js";
+import { type EventReader, type Progress, storedTotals } from "./progress.js";
+import type { Transcript } from "./transcript.js";
+
+const Text = z.string().catch("");
+
+const Item = z.object({
+  id: Text,
+  type: Text,
+  status: Text,
+  text: Text,
+  message: Text,
+  command: Text,
+  aggregated_output: Text,
+  exit_code: loose(z.number()),
+  changes: z.array(z.object({ kind: Text, path: Text })).catch([]),
+  server: Text,
+  tool: Text,
+  query: Text,
+});
+type Item = z.infer<typeof Item>;
+
+const Failure = z.union([
+  z.string().transform((message) => ({ message })),
+  z.looseObject({ message: Text }),
+]);
+
+/** The events of `codex exec --json`, as far as Wakelock reads them. */
+const CodexEvent = z.discriminatedUnion("type", [
+  z.object({ type: z.literal("thread.started"), thread_id: z.string() }),
+  z.object({ type: z.literal("turn.started") }),
+  z.object({ type: z.literal(["item.started", "item.completed"]), item: Item }),
+  z.object({ type: z.literal("error"), message: Text }),
+  z.object({ type: z.literal("turn.completed"), usage: Tokens.catch(0) }),
+  z.object({ type: z.literal("turn.failed"), error: Failure.catch({ message: "" }) }),
+]);
+
+const toolItems = new Set(["command_execution", "file_change", "mcp_tool_call", "web_search"]);
+
+function describe({ type, command, changes, server, tool, query }: Item): [string, string] {
+  if (type === "command_execution") return ["Run", command];
+  if (type === "mcp_tool_call") return [server, tool];
+  if (type === "web_search") return ["Search", query];
+  return ["Edit", changes.map(({ kind, path }) => `${path} (${kind})`).join(", ")];
+}
+
+export class CodexReader implements EventReader {
+  overLimit: Ending | undefined;
+  #toolCalls = 0;
+  /** The last call that the transcript shows, so that its end does not show it again. */
+  #shownCall: string | undefined;
+  #reportedTokens: number | undefined;
+
+  constructor(
+    private readonly context: AdapterContext,
+    private readonly progress: Progress,
+    private readonly transcript: Transcript,
+  ) {}
+
+  read(json: unknown): void {
+    const event = CodexEvent.safeParse(json).data;
+    switch (event?.type) {
+      case "thread.started":
+        this.progress.sessionId = event.thread_id;
+        this.transcript.note("session", event.thread_id);
+        break;
+      case "turn.started":
+        this.progress.final = undefined;
+        break;
+      case "item.started":
+        if (toolItems.has(event.item.type)) this.#showCall(event.item);
+        break;
+      case "item.completed":
+        this.#onItem(event.item);
+        break;
+      case "error":
+        this.transcript.note("error", event.message);
+        this.progress.remarks.add(event.message);
+        break;
+      case "turn.completed":
+        this.progress.answered();
+        this.#reportedTokens = event.usage;
+        this.progress.final = { kind: "succeeded" };
+        break;
+      case "turn.failed": {
+        const { message, ...fields } = event.error;
+        if (message !== this.progress.remarks.lines.at(-1)) this.transcript.note("error", message);
+        this.progress.final = { kind: "error", message, hint: JSON.stringify(fields) };
+      }
+    }
+  }
+
+  isOwnLine(line: string): boolean {
+    // Codex logs the failures of tools, with the agent's own command in them.
+    if (!/ (?:codex_core::(?:tools|exec|unified_exec)|(?:codex_)?r?mcp)\w*:/.test(line))
+      return true;
+    const denial = /error=(.*(?:rejected|approval request failed).*)/i.exec(line)?.[1];
+    if (denial) this.#deny(denial);
+    return false;
+  }
+
+  meter(): { usage: Usage; totals: Usage } {
+    const { spec, env } = this.context;
+    const { sessionId = spec.session?.id, final } = this.progress;
+    const before = sessionId === spec.session?.id ? storedTotals(spec).tokens : 0;
+    const saved = sessionId && final?.kind !== "succeeded" ? savedTokens(env, sessionId) : 0;
+    const total = Math.max(this.#reportedTokens ?? before, saved);
+    // A total that fell is from a version that counts each run from zero.
+    const tokens = total >= before ? total - before : total;
+    return { usage: { costUsd: 0, tokens }, totals: { costUsd: 0, tokens: total } };
+  }
+
+  settle(): void {
+    const { sessionId, allowedCalls } = this.progress;
+    if (!sessionId || allowedCalls > 0 || this.progress.final?.kind !== "succeeded") return;
+    for (const reason of sandboxRefusals(this.context.env, sessionId)) this.#deny(reason);
+  }
+
+  #deny(call: string): void {
+    this.transcript.note("denied", call);
+    this.progress.denials.add(this.transcript.excerpt(call, 200).replace(/\s+/g, " "));
+  }
+
+  #showCall(item: Item): void {
+    this.progress.answered();
+    if (this.#shownCall !== item.id || item.id === "") this.transcript.toolCall(...describe(item));
+    this.#shownCall = item.id;
+  }
+
+  #onItem(item: Item): void {
+    if (item.type === "error") {
+      this.transcript.note("warning", item.message);
+    } else if (toolItems.has(item.type)) {
+      this.#onToolResult(item);
+    } else {
+      this.progress.answered();
+      if (item.type !== "agent_message") return;
+      this.progress.lastMessage = item.text;
+      this.transcript.say(item.text);
+    }
+  }
+
+  #onToolResult(item: Item): void {
+    this.#showCall(item);
+    this.transcript.toolOutput(item.aggregated_output);
+    const neverStarted = item.status === "failed" && item.aggregated_output.startsWith("bwrap: ");
+    if (item.status === "declined" || neverStarted) {
+      this.#deny(describe(item).join(" "));
+    } else if (item.status === "failed") {
+      this.transcript.note("failed", item.exit_code ? `exit code ${item.exit_code}` : item.type);
+      if (item.type !== "file_change") this.progress.allowedCalls += 1;
+    } else {
+      this.progress.allowedCalls += 1;
+    }
+    // Codex has no limit on turns, and shows no edge between them. Each call counts as one.
+    this.#toolCalls += 1;
+    const { maxTurns = Number.POSITIVE_INFINITY } = this.context.spec.agent;
+    if (this.#toolCalls >= maxTurns) this.overLimit = { outcome: "turn_limit" };
+  }
+}

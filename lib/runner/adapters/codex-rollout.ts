@@ -1,0 +1,54 @@
+/** Codex prints usage only when a run ends well, but keeps it up to date in the session's file. */
+import { join } from "node:path";
+import { DateTime } from "luxon";
+import * as z from "zod";
+import type { Env } from "../run-host.js";
+import { Amount, lastRecords, loose, namesIn } from "./json-lines.js";
+
+/** Cached and reasoning tokens are parts of these two. */
+export const Tokens = z
+  .object({ input_tokens: Amount, output_tokens: Amount })
+  .transform(({ input_tokens, output_tokens }) => input_tokens + output_tokens);
+
+const Entry = z.object({
+  payload: z.object({
+    type: loose(z.string()),
+    thread_token_usage: loose(Tokens),
+    info: loose(z.object({ total_token_usage: Tokens })),
+    output: loose(z.string()),
+  }),
+});
+
+const sandboxRefusal =
+  /^.*(?:bwrap: |read-only file system|operation not permitted|permission denied).*$/im;
+
+function entries(env: Env, threadId: string): z.infer<typeof Entry>["payload"][] {
+  const sessions = join(env.CODEX_HOME ?? join(env.HOME ?? "", ".codex"), "sessions");
+  // The file is kept by the day it was made, and a version 7 UUID starts with that time.
+  const madeAt = Number.parseInt(threadId.replace("-", "").slice(0, 12), 16);
+  const made = DateTime.fromMillis(madeAt || 0, { zone: "utc", numberingSystem: "latn" });
+  const days = new Set([-1, 1].map((minutes) => made.plus({ minutes }).toFormat("yyyy/MM/dd")));
+  return [...days].flatMap((day) =>
+    namesIn(join(sessions, day))
+      .filter((name) => name.endsWith(`${threadId}.jsonl`))
+      .flatMap((name) => lastRecords(join(sessions, day, name), Entry))
+      .map(({ payload }) => payload),
+  );
+}
+
+/** The session's running total, or zero if its file is out of reach. */
+export function savedTokens(env: Env, threadId: string): number {
+  return entries(env, threadId).reduce(
+    (most, { thread_token_usage, info }) =>
+      Math.max(most, thread_token_usage ?? info?.total_token_usage ?? 0),
+    0,
+  );
+}
+
+/** Why the sandbox stopped commands of the last turn. Codex prints no event for those. */
+export function sandboxRefusals(env: Env, threadId: string): string[] {
+  const all = entries(env, threadId);
+  return all
+    .slice(all.findLastIndex(({ type }) => type === "task_started") + 1)
+    .flatMap(({ output }) => sandboxRefusal.exec(output ?? "")?.[0] ?? []);
+}

@@ -1,0 +1,84 @@
+import type { Ending, RunSpec } from "../../model/protocol.js";
+import type { Usage } from "../../model/run.js";
+import type { Refusal } from "./refusal.js";
+
+/** A CLI's final event. */
+export type Final =
+  | { readonly kind: "succeeded" }
+  | { readonly kind: "ended"; readonly ending: Ending }
+  /** `message` is the CLI's own. `hint` is what its other fields say, if the message is unknown. */
+  | { readonly kind: "error"; readonly message: string; readonly hint?: string };
+
+const keptLines = 50;
+const keptCharacters = 2_000;
+
+/** The last few things that a CLI said in its own voice. */
+export class Remarks {
+  #lines: string[] = [];
+
+  add(line: string): void {
+    // A copy, since a slice would keep the whole of a huge line alive.
+    this.#lines.push(Buffer.from(line.slice(0, keptCharacters)).toString());
+    if (this.#lines.length > keptLines) this.#lines.shift();
+  }
+
+  clear(): void {
+    this.#lines = [];
+  }
+
+  get lines(): readonly string[] {
+    return this.#lines;
+  }
+}
+
+/** What a CLI's events have told of its run so far, in terms that every CLI shares. */
+export class Progress {
+  sessionId: string | undefined;
+  /** The model has answered, so there is a session worth resuming. */
+  tookTurn = false;
+  lastMessage = "";
+  final: Final | undefined;
+  /** Stated in fields of its own, so it outranks what is read from a message. */
+  refusal: Refusal | undefined;
+  /** Errors and plain lines on standard output, since the model last answered. */
+  readonly remarks = new Remarks();
+  readonly denials = new Remarks();
+  /** Tool calls that the CLI made and did not deny. */
+  allowedCalls = 0;
+
+  /** The provider has answered, which makes its earlier refusals history. */
+  answered(): void {
+    this.tookTurn = true;
+    this.refusal = undefined;
+    this.remarks.clear();
+  }
+}
+
+/** The part of an adapter that knows one CLI's events. */
+export interface EventReader {
+  /** Takes a JSON line of standard output. */
+  read(event: unknown): void;
+  /** Takes a line that is not JSON, and says whether it may tell of the provider. */
+  isOwnLine(line: string): boolean;
+  /** This run's usage so far, and the session's running totals. */
+  meter(): { usage: Usage; totals: Usage };
+  /** Called once the CLI has exited, to learn from its files what it did not print. */
+  settle(): void;
+  /** Set once the run must be stopped for a limit that the CLI cannot keep itself. */
+  readonly overLimit?: Ending | undefined;
+}
+
+/** The running totals with which the session was stored. They have been charged. */
+export function storedTotals({ session }: RunSpec): Usage {
+  return { costUsd: session?.totals.costUsd ?? 0, tokens: session?.totals.tokens ?? 0 };
+}
+
+export function budgetExceeded(what: string): Ending {
+  return {
+    outcome: "failed",
+    code: "budget_exceeded",
+    message:
+      `The run was stopped because it used the ${what} left in this month's budget. ` +
+      "Raise `budget` in the config, or wait for the next month.",
+  };
+}

@@ -1,0 +1,21 @@
+import { execFileSync } from "node:child_process";
+import { fileURLToPath } from "node:url";
+import { defineConfig } from "vitest/config";
+import { offlineEnv } from "../support/offline-env.js";
+
+const root = fileURLToPath(new URL("../..", import.meta.url));
+const commands = execFileSync(`${root}.ci/install-agents`, {
+  encoding: "utf8",
+  stdio: ["ignore", "pipe", "inherit"],
+});
+
+export default defineConfig({
+  test: {
+    root,
+    include: ["test/agents/**/*.test.ts"],
+    env: { ...offlineEnv, WAKELOCK_TEST_AGENTS: commands.trim() },
+    testTimeout: 180_000,
+    hookTimeout: 120_000,
+    maxWorkers: 2,
+  },
+});
