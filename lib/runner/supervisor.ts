@@ -27,7 +27,7 @@ class Supervisor implements RunnerHandle {
   private readonly giveUp = sharedAbort();
   private lease: Lease | undefined;
   private isStopping = false;
-  private refusal: unknown;
+  private fault: unknown;
   private cancelDrain: (() => void) | undefined;
   private cancelParting: (() => void) | undefined;
   private isOver = false;
@@ -73,13 +73,13 @@ class Supervisor implements RunnerHandle {
       while (!this.leaving.signal.aborted) await this.holdLease();
     } catch (error) {
       const wasCutShort = [this.leaving, this.giveUp].some(({ signal }) => error === signal.reason);
-      if (!wasCutShort) this.refusal ??= error;
+      if (!wasCutShort) this.fault ??= error;
     } finally {
       this.isOver = true;
       this.cancelDrain?.();
       this.cancelParting?.();
     }
-    if (this.refusal) throw this.refusal;
+    if (this.fault) throw this.fault;
   }
 
   /** Settles what a dead predecessor left, so that its runs need not wait for its lease to lapse. */
@@ -107,7 +107,7 @@ class Supervisor implements RunnerHandle {
       setup,
       giveUp: this.giveUp.signal,
       onSynced: this.onSynced,
-      onRefused: (error) => this.onRefused(error),
+      onFatal: (error) => this.onFatal(error),
       onChange: () => this.review(),
     });
     this.lease = lease;
@@ -122,8 +122,8 @@ class Supervisor implements RunnerHandle {
     this.lease = undefined;
   }
 
-  private onRefused(error: unknown): void {
-    this.refusal = error;
+  private onFatal(error: unknown): void {
+    this.fault = error;
     this.leaving.abort();
     this.lease?.lose("fenced");
   }
@@ -147,8 +147,7 @@ class Supervisor implements RunnerHandle {
     try {
       await this.caller.persist(signal, (options) => client.releaseLease(leaseId, {}, options));
     } catch (error) {
-      if (!this.refusal)
-        log.warn("The lease is left to lapse", { leaseId, error: messageOf(error) });
+      if (!this.fault) log.warn("The lease is left to lapse", { leaseId, error: messageOf(error) });
       if (signal.aborted || isLockedOut(error)) return;
     }
     await results.forgetLease(leaseId);

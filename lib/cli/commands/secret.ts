@@ -14,7 +14,8 @@ interface Options {
 export function register(program: Command): void {
   const secret = program
     .command("secret")
-    .description("keep secrets for the agents that run on this machine");
+    .description("keep secrets for the agents that run on this machine")
+    .addHelpText("after", examples("wakelock secret set GH_TOKEN", "wakelock secret list"));
   const subcommand = (usage: string, description: string) =>
     secret
       .command(usage)
@@ -28,8 +29,14 @@ export function register(program: Command): void {
       examples("wakelock secret set NPM_TOKEN", "gh auth token | wakelock secret set GH_TOKEN"),
     )
     .action(set);
-  subcommand("list", "list the secrets' names").alias("ls").action(list);
-  subcommand("rm <name>", "remove a secret").alias("remove").action(remove);
+  subcommand("list", "list the secrets' names")
+    .alias("ls")
+    .addHelpText("after", examples("wakelock secret list --data /var/lib/wakelock"))
+    .action(list);
+  subcommand("rm <name>", "remove a secret")
+    .alias("remove")
+    .addHelpText("after", examples("wakelock secret rm NPM_TOKEN"))
+    .action(remove);
 }
 
 async function set(name: string, options: Options): Promise<void> {

@@ -33,6 +33,7 @@ export interface Command {
   /** Of the first process. Others may live on. */
   readonly exit: Promise<Exit>;
   readonly tree: ProcessTree;
+  hasExited(): boolean;
   /** Waits for the last of the output, but not for long if something else holds the pipes. */
   outputEnd(): Promise<void>;
   closePipes(): void;
@@ -62,6 +63,7 @@ export async function startCommand(options: CommandOptions, leash: Leash): Promi
   return {
     exit,
     tree,
+    hasExited: () => groups.size === 0,
     async outputEnd() {
       // A busy runner can reach the timer with output still unread, so it reads once more.
       if ((await firstOf(closed, [], pipeGraceMs)) !== "settled") await nextTurn();
@@ -77,7 +79,7 @@ async function spawnMarked(
   { argv, cwd, env, stdin }: CommandOptions,
   { mark, beacon, scratchDirectory }: Leash,
 ): Promise<ReturnType<typeof spawn>> {
-  const [shell, ...args] = markedArgv(beacon, argv);
+  const [shell, ...args] = markedArgv(mark, beacon, argv);
   const input = stdin === undefined ? "ignore" : openInput(join(scratchDirectory, mark), stdin);
   try {
     const child = spawn(shell, args, {

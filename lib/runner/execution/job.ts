@@ -57,7 +57,10 @@ export class Job implements RunHost {
   madeWorktree = false;
   lastOutputAtMs = performance.now();
   private readonly stopping = sharedAbort();
-  private readonly table = processesFromNow();
+  private readonly treeOptions: TreeOptions = {
+    table: processesFromNow(),
+    onTrouble: (message) => this.log(message),
+  };
   /** Those that may have a process left. */
   private readonly commands = new Set<Command>();
   private commandsStarted = 0;
@@ -83,9 +86,16 @@ export class Job implements RunHost {
     this.stopping.abort(new Error("The run was stopped"));
   }
 
-  /** From here on a stop no longer ends commands, so that work can be saved. */
-  beginCleanUp(): void {
+  /**
+   * From here on a stop no longer ends commands, so that work can be saved. What finished commands
+   * left behind is ended first, since it could write while that is done.
+   */
+  beginCleanUp(graceMs: number): Promise<void> {
     this.phase = "cleaning up";
+    return this.sweep(
+      [...this.commands].filter((command) => command.hasExited()),
+      graceMs,
+    );
   }
 
   makeScratch(): void {
@@ -163,7 +173,7 @@ export class Job implements RunHost {
         mark,
         scratchDirectory,
         beacon: beaconOf(footprint),
-        treeOf: (groups) => this.treeOf(mark, { groups }),
+        treeOf: (groups) => new ProcessTree([mark], { ...this.treeOptions, groups }),
       },
     );
     this.commands.add(command);
@@ -184,13 +194,17 @@ export class Job implements RunHost {
     this.commands.delete(command);
   }
 
-  /** Ends whatever its commands left behind. Resolves when the tree is empty. */
-  async end(graceMs: number): Promise<void> {
+  /** Ends every process that is left. Resolves when the tree is empty. */
+  end(graceMs: number): Promise<void> {
     this.phase = "over";
-    if (this.commands.size === 0) return;
-    const kin = [...this.commands].map(({ tree }) => tree);
-    await this.treeOf(this.berth.mark, { kin }).terminate(graceMs);
-    await Promise.all([...this.commands].map((command) => this.retire(command)));
+    return this.sweep([...this.commands], graceMs);
+  }
+
+  private async sweep(commands: Command[], graceMs: number): Promise<void> {
+    if (commands.length === 0) return;
+    const trees = commands.map(({ tree }) => tree);
+    await ProcessTree.union(trees, this.treeOptions).terminate(graceMs);
+    await Promise.all(commands.map((command) => this.retire(command)));
   }
 
   private async holding<T>(release: Release, work: () => Promise<T>): Promise<T> {
@@ -200,14 +214,6 @@ export class Job implements RunHost {
       // Under a fence the lock has to outlast the processes, and the fence removes it.
       if (this.berth.isIntact()) release();
     }
-  }
-
-  private treeOf(mark: string, more: TreeOptions): ProcessTree {
-    const onStuck = (pids: number[]) =>
-      this.log(
-        `Cannot kill process ${pids.join(", ")}. The run keeps its locks until it has gone.`,
-      );
-    return new ProcessTree(mark, { ...more, table: this.table, onStuck });
   }
 
   private checkMayWork(): void {

@@ -10,6 +10,8 @@ const forEveryone = [
   /^XDG_((CONFIG|DATA|STATE|CACHE)_HOME|RUNTIME_DIR)$/,
   /^GIT_((AUTHOR|COMMITTER)_(NAME|EMAIL)|CONFIG_(GLOBAL|NOSYSTEM)|SSH_COMMAND)$/,
   /^(SSL_CERT_(FILE|DIR)|NODE_EXTRA_CA_CERTS)$/,
+  // Parts of the real home, which a run with a home of its own goes without.
+  /^(CLAUDE_CONFIG_DIR|CODEX_HOME)$/,
 ];
 const proxies = /^(https?|all|no)_proxy$/i;
 
@@ -19,14 +21,14 @@ const forAdapter: Record<Agent["adapter"], RegExp[]> = {
   claude: [
     proxies,
     /^ANTHROPIC_\w+$/,
-    /^CLAUDE_(CONFIG_DIR|CODE_(OAUTH_TOKEN|USE_(BEDROCK|VERTEX|FOUNDRY)|MAX_OUTPUT_TOKENS))$/,
+    /^CLAUDE_CODE_(OAUTH_TOKEN|USE_(BEDROCK|VERTEX|FOUNDRY)|MAX_OUTPUT_TOKENS)$/,
     /^(CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC|DISABLE_(TELEMETRY|AUTOUPDATER|ERROR_REPORTING))$/,
     /^(AWS_BEARER_TOKEN_BEDROCK|AWS_REGION|CLOUD_ML_REGION)$/,
   ],
   codex: [
     proxies,
     /^OPENAI_(API_KEY|BASE_URL|ORGANIZATION|PROJECT)$/,
-    /^CODEX_(HOME|API_KEY|CA_CERTIFICATE)$/,
+    /^CODEX_(API_KEY|CA_CERTIFICATE)$/,
   ],
 };
 

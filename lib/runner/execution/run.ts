@@ -149,11 +149,12 @@ export class Run implements Execution {
   /** No step's failure changes how the run ended, or keeps the next step from being taken. */
   private async cleanUp(): Promise<void> {
     const { job, berth, spec } = this;
-    job.beginCleanUp();
+    const graceMs = Math.min(toMs(spec.agent.stopGrace), leftoverGraceMs);
     const steps = [
+      () => job.beginCleanUp(graceMs),
       () => berth.isIntact() && this.site?.close(),
       async () => {
-        await job.end(Math.min(toMs(spec.agent.stopGrace), leftoverGraceMs));
+        await job.end(graceMs);
         this.unlock?.();
       },
       () => job.removeScratch(),

@@ -19,7 +19,7 @@ export function beaconOf({ lockDirectory, mark }: Footprint): string {
 export async function fence(footprint: Footprint, options?: TreeOptions): Promise<void> {
   const { lockDirectory, mark } = footprint;
   rmSync(beaconOf(footprint), { force: true });
-  await new ProcessTree(mark, options).kill();
+  await new ProcessTree([mark], options).kill();
   for (const name of unless(["ENOENT"], () => readdirSync(lockDirectory)) ?? []) {
     if (name.startsWith(`${mark}.`)) rmSync(join(lockDirectory, name), { force: true });
   }

@@ -47,8 +47,8 @@ function check(): void {
 
 function enforce(watch: Watch): void {
   watches.delete(watch.mark);
-  fence(watch, { groups: watch.groups }).catch((error: unknown) => {
-    console.error(`The guard could not stop a lease's processes, and will try again: ${error}`);
+  fence(watch, { groups: watch.groups, onTrouble: console.error }).catch((error: unknown) => {
+    console.error(`The guard could not fence a lease, and will try again: ${error}`);
     setTimeout(enforce, wallCheckMs, watch);
   });
 }

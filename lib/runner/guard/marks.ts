@@ -29,16 +29,18 @@ export function markInLimits(limits: string): string | undefined {
   return /^Max file locks +(\d{19}) /m.exec(limits)?.[1];
 }
 
-/** bash and BusyBox call the limit `-x`, and dash calls it `-w`. */
-const setLimit = `{ ulimit -S -x $${markVariable} || ulimit -S -w $${markVariable}; } 2>/dev/null;`;
-
 /**
  * Wraps a command in a shell that marks itself, checks that the lease's beacon still stands, and
  * becomes the command. A fence removes the beacon before it looks for marks, so even a runner that
  * was frozen just before it spawned cannot start a process that the fence misses.
  */
-export function markedArgv(beacon: string, argv: readonly string[]): [string, ...string[]] {
-  const mark = process.platform === "linux" ? setLimit : "";
-  const script = `${mark} [ -S "$1" ] || exit 125; shift; exec "$@"`;
+export function markedArgv(
+  mark: string,
+  beacon: string,
+  argv: readonly string[],
+): [string, ...string[]] {
+  // bash and BusyBox call the limit `-x`, and dash calls it `-w`.
+  const setLimit = `{ ulimit -S -x ${mark} || ulimit -S -w ${mark}; } 2>/dev/null;`;
+  const script = `${process.platform === "linux" ? setLimit : ""} [ -S "$1" ] || exit 125; shift; exec "$@"`;
   return ["/bin/sh", "-c", script, "wakelock", beacon, ...argv];
 }

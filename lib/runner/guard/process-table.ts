@@ -26,7 +26,7 @@ export const allProcesses: ProcessTable = async () =>
 
 /** Spares a short run the cost of reading about every process on the machine. */
 export function processesFromNow(): ProcessTable {
-  const before = process.platform === "linux" ? readForkCounters() : undefined;
+  const before = process.platform === "linux" && unless(["EMFILE", "ENFILE"], readForkCounters);
   if (!before) return allProcesses;
   return async () => {
     const entries = listFromProc(before.lastPid);

@@ -6,10 +6,8 @@ export interface TreeOptions {
   readonly table?: ProcessTable;
   /** Process groups that the runner started, and whose ids cannot have been reused yet. */
   readonly groups?: ReadonlySet<number>;
-  /** Trees within this one, whose knowledge it starts from. */
-  readonly kin?: readonly ProcessTree[];
-  /** Told once of processes that outlive SIGKILL, such as another user's. */
-  readonly onStuck?: (pids: number[]) => void;
+  /** Told why the tree cannot be emptied for now. The trying goes on. */
+  readonly onTrouble?: (message: string) => void;
 }
 
 const longestPollMs = 200;
@@ -20,24 +18,32 @@ const stuckAfterPolls = 30;
  * that they lead, and any that were once seen to be one of these.
  */
 export class ProcessTree {
-  private known: Map<number, string>;
+  private known = new Map<number, string>();
 
   constructor(
-    private readonly mark: string,
+    private readonly marks: readonly string[],
     private readonly options: TreeOptions = {},
-  ) {
-    this.known = new Map(options.kin?.flatMap(({ known }) => [...known]));
+  ) {}
+
+  /** Several trees as one, so that one listing serves them all. */
+  static union(trees: readonly ProcessTree[], options: TreeOptions): ProcessTree {
+    const union = new ProcessTree(
+      trees.flatMap(({ marks }) => marks),
+      options,
+    );
+    union.known = new Map(trees.flatMap(({ known }) => [...known]));
+    return union;
   }
 
   async members(): Promise<ProcessEntry[]> {
-    const entries = await (this.options.table ?? allProcesses)();
+    const entries = await this.list();
     const members = new Map<number, ProcessEntry>();
     const belongs = ({ pid, parent, group, startedAt, marks }: ProcessEntry) =>
       members.has(parent) ||
       members.has(group) ||
       this.options.groups?.has(group) ||
       this.known.get(pid) === startedAt ||
-      marks.some((mark) => mark.startsWith(this.mark));
+      marks.some((mark) => this.marks.some((own) => mark.startsWith(own)));
     for (let size = -1; size < members.size; ) {
       size = members.size;
       for (const entry of entries) if (belongs(entry)) members.set(entry.pid, entry);
@@ -72,8 +78,24 @@ export class ProcessTree {
       if (members.length === 0) return;
       // A group dies as one, however fast its members fork.
       for (const { pid, group } of members) signal(pid === group ? -pid : pid, "SIGKILL");
-      if (poll === stuckAfterPolls) this.options.onStuck?.(members.map(({ pid }) => pid));
+      if (poll === stuckAfterPolls) {
+        const pids = members.map(({ pid }) => pid).join(", ");
+        this.options.onTrouble?.(`Cannot kill process ${pids}. Its locks last until it has gone.`);
+      }
       await sleep(pollMs(poll));
+    }
+  }
+
+  /** A listing that failed, for want of descriptors say, must never pass for an empty one. */
+  private async list(): Promise<ProcessEntry[]> {
+    for (let poll = 0; ; poll++) {
+      try {
+        return await (this.options.table ?? allProcesses)();
+      } catch (error) {
+        if (poll === 0)
+          this.options.onTrouble?.(`Cannot list processes, and will try again: ${error}`);
+        await sleep(pollMs(poll));
+      }
     }
   }
 }

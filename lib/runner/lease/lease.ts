@@ -13,8 +13,8 @@ import { Workload, type WorkloadContext } from "./workload.js";
 export interface LeaseContext extends Omit<WorkloadContext, "loss" | "onChange"> {
   readonly setup: RunnerSetup;
   onSynced(): void;
-  /** The control plane will not have this runner. */
-  onRefused(error: unknown): void;
+  /** The runner cannot go on, as when the control plane will not have it. */
+  onFatal(error: unknown): void;
   /** Something has started, ended or been reported, or the lease has been lost. */
   onChange(): void;
 }
@@ -79,7 +79,7 @@ export class Lease {
     this.over.abort();
     this.cancelSync();
     this.cancelFence();
-    void this.context.tenure.close();
+    this.context.tenure.close().catch(this.context.onFatal);
     this.workload.stopAll(this.loss);
     this.context.onChange();
   }
@@ -123,10 +123,10 @@ export class Lease {
   }
 
   private onFailure(error: unknown): void {
-    const { caller, onRefused } = this.context;
+    const { caller, onFatal } = this.context;
     // Runs are not given up for one odd answer, such as a proxy's: the fence decides that.
     const isFinal = isLockedOut(error) || (!this.renewal && !isRetryable(error));
-    if (isFinal) onRefused(error);
+    if (isFinal) onFatal(error);
     else {
       caller.failed(error);
       this.isAwaitingReply = false;

@@ -31,12 +31,12 @@ export async function openTenure(context: TenureContext, leaseId: string): Promi
   let watch: Watch | undefined;
 
   function close(): Promise<void> {
-    const onStuck = (pids: number[]) =>
-      log.error("Cannot kill a run's processes. Waiting for them", { pids: pids.join() });
-    closing ??= fence(footprint, { groups, onStuck }).finally(() => {
-      footprint.close();
-      watch?.forget();
-    });
+    closing ??= fence(footprint, { groups, onTrouble: (message) => log.error(message) }).finally(
+      () => {
+        footprint.close();
+        watch?.forget();
+      },
+    );
     return closing;
   }
 
@@ -47,7 +47,8 @@ export async function openTenure(context: TenureContext, leaseId: string): Promi
 
   try {
     leases.record(leaseId, footprint);
-    watch = await watchLease(footprint, groups, log, close);
+    // The supervisor then finds the lease fenced, and closes it too, which is where a fault shows.
+    watch = await watchLease(footprint, groups, log, () => void Promise.allSettled([close()]));
   } catch (error) {
     await close();
     throw error;

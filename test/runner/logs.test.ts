@@ -1,0 +1,97 @@
+import { existsSync, readdirSync, readFileSync, rmSync, statSync, utimesSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { limits } from "../../lib/model/limits.js";
+import { LogFiles } from "../../lib/runner/execution/log-files.js";
+import { scratchDirectory } from "../support/scratch.js";
+import { unavailable } from "./rig/fake-plane.js";
+import { createRig, recordingLog } from "./rig/rig.js";
+
+const mebibyte = 1024 * 1024;
+
+test("a gigabyte of output leaves memory flat, and both logs say where they were cut", async () => {
+  const rig = await createRig();
+  const { child } = rig.spawnRunner();
+  const run = rig.offer(
+    `echo first; yes "$(printf %01023d 0)" | head -c ${1024 * mebibyte}; echo last`,
+  );
+  const { ending, log } = await rig.ended(run);
+  const copy = readFileSync(join(rig.data, "logs", `${run.spec.runId}.log`), "latin1");
+  expect(ending.outcome).toBe("succeeded");
+  for (const [text, bound] of [
+    [log, limits.logBytes],
+    [copy, 64 * mebibyte],
+  ] as const) {
+    const [head = "", note = "", tail = ""] = text.split(
+      /(\n\[wakelock\] The log is cut here.*\n.*\n)/,
+    );
+    const leftOut = Number(/(\d+) bytes were left out/.exec(note)?.[1]);
+    expect(head.length + leftOut + tail.length).toBe(1024 * mebibyte + "first\nlast\n".length);
+    expect([head.slice(0, 6), tail.slice(-5), text.length <= bound]).toEqual([
+      "first\n",
+      "last\n",
+      true,
+    ]);
+  }
+  if (process.platform !== "linux") return;
+  const peakKiB = /VmHWM:\s+(\d+)/.exec(readFileSync(`/proc/${child.pid}/status`, "utf8"))?.[1];
+  expect(Number(peakKiB) / 1024).toBeLessThan(300);
+});
+
+test("a log arrives whole and in order though replies are lost", async () => {
+  const rig = await createRig();
+  let calls = 0;
+  rig.plane.intercept.appendLog = async (perform) => {
+    const reply = await perform();
+    if (calls++ % 2 === 0) throw unavailable();
+    return reply;
+  };
+  rig.startRunner();
+  const { log } = await rig.ended(rig.offer("seq 30000 | sed 's/$/ 🙂/'; printf '\\377'"));
+  const lines = Array.from({ length: 30_000 }, (_, index) => `${index + 1} 🙂\n`);
+  expect(log === `${lines.join("")}\uFFFD`).toBe(true);
+});
+
+test("a log that cannot be sent does not hold back the result", async () => {
+  const rig = await createRig();
+  rig.plane.intercept.appendLog = () => Promise.reject(unavailable());
+  rig.startRunner();
+  expect(await rig.ended(rig.offer("echo lost"))).toMatchObject({
+    ending: { outcome: "succeeded" },
+    log: "",
+  });
+});
+
+test("the oldest logs go when the disk's bound is reached, but not a live run's", async () => {
+  const directory = scratchDirectory();
+  const files = new LogFiles(directory, recordingLog(), {
+    runBytes: mebibyte,
+    totalBytes: 4 * mebibyte,
+  });
+  const live = files.open("live");
+  live.write("still going");
+  utimesSync(live.path, 0, 0);
+  for (let number = 1; number <= 20; number++) {
+    const file = files.open(`run-${number}`);
+    file.write("x".repeat(mebibyte / 2));
+    file.close();
+    utimesSync(file.path, number, number);
+  }
+  await files.prune();
+  const kept = readdirSync(directory).sort();
+  expect(kept).toEqual(
+    ["live", ...[14, 15, 16, 17, 18, 19, 20].map((n) => `run-${n}`)].map((name) => `${name}.log`),
+  );
+  expect(statSync(live.path).size).toBe(11);
+  live.close();
+});
+
+test("a disk that takes no log costs one warning, not the run", () => {
+  const directory = join(scratchDirectory(), "logs");
+  const log = recordingLog();
+  const file = new LogFiles(directory, log).open("run");
+  rmSync(directory, { recursive: true });
+  for (const text of ["one", "two"]) file.write(text);
+  file.close();
+  expect([log.lines.length, existsSync(file.path)]).toEqual([1, false]);
+});
