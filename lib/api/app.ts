@@ -1,0 +1,76 @@
+import { Hono } from "hono";
+import { type Endpoint, endpoints, logEndpoint } from "../model/endpoints.js";
+import { runnerEndpoints } from "../model/runner-endpoints.js";
+import type { Plane } from "../plane/plane.js";
+import { Refusal } from "../plane/refusal.js";
+import { dashboardFiles } from "./dashboard-files.js";
+import type { Doorbell } from "./doorbell.js";
+import { errorResponse } from "./errors.js";
+import { callerOf, inputOf } from "./input.js";
+import { loopbackOnly } from "./loopback.js";
+import { openApiDocument } from "./openapi.js";
+import type { Call, Routes } from "./route.js";
+import { issueRoutes } from "./routes/issues.js";
+import { operationRoutes } from "./routes/operations.js";
+import { runnerRoutes } from "./routes/runner.js";
+import { logRoute, runRoutes } from "./routes/runs.js";
+
+export interface ApiOptions {
+  readonly doorbell?: Doorbell;
+  /** The built dashboard, to serve at `/`. */
+  readonly dashboardDirectory?: string;
+  /** Refuse a `Host` or `Origin` that is not this machine's. */
+  readonly loopbackOnly?: boolean;
+}
+
+const publicRoutes: Routes<typeof endpoints> = { ...issueRoutes, ...runRoutes, ...operationRoutes };
+
+/** The one app that serves both Lambda and `wakelock dev`. */
+export function createApi(plane: Plane, options: ApiOptions = {}): Hono {
+  const app = new Hono();
+  if (options.loopbackOnly) app.use(loopbackOnly);
+
+  mountAll(app, plane, endpoints, publicRoutes);
+  mountAll(app, plane, runnerEndpoints, runnerRoutes(options.doorbell));
+  mount(app, plane, logEndpoint, logRoute);
+  app.get("/v1/openapi.json", (context) => context.json(openApiDocument()));
+  if (options.dashboardDirectory) app.get("/:file?", dashboardFiles(options.dashboardDirectory));
+
+  app.notFound((context) => {
+    const message = `There is no ${context.req.method} ${context.req.path}. See /v1/openapi.json.`;
+    return errorResponse(plane, context, new Refusal("not_found", "route_not_found", message));
+  });
+  app.onError((error, context) => errorResponse(plane, context, error));
+  return app;
+}
+
+function mountAll<T extends Record<string, Endpoint>>(
+  app: Hono,
+  plane: Plane,
+  table: T,
+  routes: Routes<T>,
+): void {
+  for (const [name, endpoint] of Object.entries(table))
+    mount(app, plane, endpoint, routes[name as keyof T]);
+}
+
+/** `Routes` ties each route's input to its endpoint's schema, which a loop over both cannot show. */
+function mount(
+  app: Hono,
+  plane: Plane,
+  endpoint: Endpoint,
+  route: (call: Call<never>) => Promise<unknown>,
+): void {
+  app.on(endpoint.method, endpoint.path.replace(/\{\w+\}/, ":id"), async (context) => {
+    const caller = await callerOf(plane, context, endpoint);
+    const input = (await inputOf(context, endpoint)) as never;
+    const id = context.req.param("id") ?? "";
+    const reply = await route({ plane, caller, id, input, signal: context.req.raw.signal });
+
+    const response =
+      reply instanceof Response ? reply : context.json(reply, endpoint.status ?? 200);
+    response.headers.set("cache-control", "no-store");
+    response.headers.set("x-content-type-options", "nosniff");
+    return response;
+  });
+}

@@ -1,0 +1,38 @@
+import type { Context } from "hono";
+import type { ContentfulStatusCode } from "hono/utils/http-status";
+import { messageOf } from "../model/fields.js";
+import type { Plane } from "../plane/plane.js";
+import { Refusal, type RefusalKind } from "../plane/refusal.js";
+import { FormatError } from "../plane/store/kind.js";
+import { ContentionError } from "../plane/store/step.js";
+
+const statuses: Record<RefusalKind, ContentfulStatusCode> = {
+  invalid: 400,
+  unauthenticated: 401,
+  forbidden: 403,
+  not_found: 404,
+  conflict: 409,
+  too_large: 413,
+};
+
+export function errorResponse(plane: Plane, context: Context, error: unknown): Response {
+  const reply = (status: ContentfulStatusCode, code: string, message: string) =>
+    context.json({ error: { code, message } }, status);
+
+  if (error instanceof Refusal) return reply(statuses[error.kind], error.code, error.message);
+  if (error instanceof ContentionError) {
+    context.header("retry-after", "1");
+    return reply(
+      503,
+      "busy",
+      "Others kept changing the same thing, and nothing was written. Try again.",
+    );
+  }
+  const { method, path } = context.req;
+  plane.log.error("Request failed", { method, path, error: messageOf(error) });
+  plane.count("Faults");
+  if (error instanceof FormatError) return reply(500, "unknown_format", error.message);
+  const message =
+    "The request failed, and may or may not have taken effect. The server's log says why.";
+  return reply(500, "internal_error", message);
+}

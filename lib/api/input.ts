@@ -1,0 +1,73 @@
+/** Reading a request: its caller, and its query or body. */
+import type { Context } from "hono";
+import type { Endpoint } from "../model/endpoints.js";
+import { describeProblems, messageOf } from "../model/fields.js";
+import { limits } from "../model/limits.js";
+import type { Plane } from "../plane/plane.js";
+import { forbid, Refusal } from "../plane/refusal.js";
+import { authenticate, type Caller } from "../plane/tokens.js";
+
+export async function callerOf(
+  plane: Plane,
+  context: Context,
+  { roles }: Endpoint,
+): Promise<Caller> {
+  const token = /^bearer +(\S+) *$/i.exec(context.req.header("authorization") ?? "")?.[1];
+  if (token === undefined) {
+    throw new Refusal(
+      "unauthenticated",
+      "missing_token",
+      "Send a token, as `Authorization: Bearer TOKEN`.",
+    );
+  }
+  const caller = await authenticate(plane, token);
+  if (!roles.includes(caller.role)) {
+    const others = roles.filter((role) => role !== "run").join(" or ");
+    forbid(`A token of role ${caller.role} may not do this. It needs the role ${others}.`);
+  }
+  return caller;
+}
+
+export async function inputOf(context: Context, endpoint: Endpoint): Promise<unknown> {
+  const raw = endpoint.method === "GET" ? queryOf(context) : jsonOf(await bodyOf(context.req.raw));
+  const input = endpoint.input.safeParse(raw);
+  if (input.success) return input.data;
+  throw new Refusal("invalid", "invalid_request", describeProblems(input.error));
+}
+
+/** `?issue=&agent=coder` leaves the issue open. */
+function queryOf(context: Context): Record<string, string> {
+  return Object.fromEntries(
+    Object.entries(context.req.query()).filter(([, value]) => value !== ""),
+  );
+}
+
+async function bodyOf(request: Request): Promise<string> {
+  const tooLarge = () =>
+    new Refusal(
+      "too_large",
+      "request_too_large",
+      "A request may have at most 1 MiB. Put long text in a file and name its path.",
+    );
+  const declared = request.headers.get("content-length");
+  if (Number(declared) > limits.requestBytes) throw tooLarge();
+  if (declared !== null) return request.text();
+
+  const chunks: Uint8Array[] = [];
+  let bytes = 0;
+  for await (const chunk of request.body ?? []) {
+    bytes += chunk.length;
+    if (bytes > limits.requestBytes) throw tooLarge();
+    chunks.push(chunk);
+  }
+  return new TextDecoder().decode(Buffer.concat(chunks));
+}
+
+function jsonOf(body: string): unknown {
+  const text = body.trim();
+  try {
+    return text === "" ? {} : JSON.parse(text);
+  } catch (error) {
+    throw new Refusal("invalid", "invalid_json", `The body is not JSON: ${messageOf(error)}`);
+  }
+}

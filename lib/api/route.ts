@@ -1,0 +1,27 @@
+/** The shape of the functions that answer endpoints. */
+import type * as z from "zod";
+import type { Endpoint } from "../model/endpoints.js";
+import type { Plane } from "../plane/plane.js";
+import type { Caller } from "../plane/tokens.js";
+
+/** A request that has passed its endpoint's roles and schema. */
+export interface Call<Input> {
+  readonly plane: Plane;
+  readonly caller: Caller;
+  /** The path's parameter, if it has one. */
+  readonly id: string;
+  readonly input: Input;
+  /** Aborts when the caller goes away. */
+  readonly signal: AbortSignal;
+}
+
+export type Routes<T extends Record<string, Endpoint>, K extends keyof T = keyof T> = {
+  readonly [Name in K]: (
+    call: Call<z.output<T[Name]["input"]>>,
+  ) => Promise<z.output<T[Name]["reply"]>>;
+};
+
+/** A list that is short enough to need no second page. */
+export function onePage<T>(items: T[]): { items: T[]; nextCursor: null } {
+  return { items, nextCursor: null };
+}

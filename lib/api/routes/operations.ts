@@ -1,0 +1,114 @@
+import {
+  accountOf,
+  defaultConcurrencyOf,
+  defaultModeOf,
+  environmentOf,
+  strategyOf,
+} from "../../model/config.js";
+import type { endpoints } from "../../model/endpoints.js";
+import { QueueName } from "../../model/messages.js";
+import { applyConfig } from "../../plane/apply.js";
+import { reopenAccount, requireGate } from "../../plane/gates.js";
+import { readCurrent } from "../../plane/installation.js";
+import { setPaused } from "../../plane/pauses.js";
+import { firstThatFit } from "../../plane/reply-size.js";
+import { readAccounts, readStatus } from "../../plane/reports/status.js";
+import { kinds, lists } from "../../plane/store/kinds.js";
+import { readList } from "../../plane/store/read.js";
+import { Transaction } from "../../plane/store/transaction.js";
+import { createToken, revokeToken } from "../../plane/tokens.js";
+import { accountView, iso, tokenView, workspaceView } from "../../plane/views.js";
+import { pruneWorktree } from "../../plane/worktrees.js";
+import { scopeOf } from "../../rules/budgets.js";
+import { whyNoIsolation } from "../../rules/workspace-binding.js";
+import { onePage, type Routes } from "../route.js";
+
+/** Of each queue, in one call, which has 30 s. */
+const maxDeadLetters = { listed: 100, redriven: 500 };
+const maxBodyShown = 10_000;
+
+export const operationRoutes = {
+  getStatus: ({ plane }) => readStatus(plane),
+
+  async listAgents({ plane }) {
+    const { config, paused } = await readCurrent(plane);
+    const views = Object.entries(config.agents).map(([id, agent]) => ({
+      id,
+      adapter: agent.adapter,
+      environment: environmentOf(config, agent),
+      account: accountOf(config, agent),
+      maxConcurrentRuns: agent.maxConcurrentRuns,
+      paused: paused.includes(scopeOf.agent(id)),
+    }));
+    return onePage(views);
+  },
+
+  async listProjects({ plane }) {
+    const { config, paused } = await readCurrent(plane);
+    const views = Object.entries(config.projects).map(([id, project]) => ({
+      id,
+      cwd: project.workspace?.cwd ?? null,
+      // A URL can hold a credential, and viewers may read this.
+      repoUrl: project.workspace?.repoUrl?.replace(/\/\/[^/]*@/, "//") ?? null,
+      trust: project.trust,
+      defaultMode: defaultModeOf(config, project),
+      sharedWorkspaceConcurrency: defaultConcurrencyOf(project),
+      canIsolate: whyNoIsolation(config, id) === undefined,
+      baseRef: strategyOf(project).baseRef ?? null,
+      branchTemplate: strategyOf(project).branchTemplate,
+      services: Object.entries(project.services).map(([name, { command }]) => ({ name, command })),
+      paused: paused.includes(scopeOf.project(id)),
+    }));
+    return onePage(views);
+  },
+
+  pause: async ({ plane, input }) => ({ paused: await setPaused(plane, input, true) }),
+  resume: async ({ plane, input }) => ({ paused: await setPaused(plane, input, false) }),
+
+  listAccounts: async ({ plane }) =>
+    onePage(await readAccounts(plane, (await readCurrent(plane)).config)),
+  getAccount: async ({ plane, id }) => accountView(await requireGate(new Transaction(plane), id)),
+  reopenAccount: async ({ plane, id }) => accountView(await reopenAccount(plane, id)),
+
+  async listWorkspaces({ plane, input }) {
+    const page = await readList(plane.table, kinds.worktree, lists.worktrees, input);
+    return { ...page, items: page.items.map(workspaceView) };
+  },
+  pruneWorkspace: async ({ plane, id }) => workspaceView(await pruneWorktree(plane, id)),
+
+  async listDeadLetters({ plane }) {
+    const queues = QueueName.options.map(async (queue) => {
+      const letters = await plane.queue.deadLetters(queue, maxDeadLetters.listed);
+      return letters.map(({ id, body, reason, sentAt }) => ({
+        queue,
+        id,
+        body: body.slice(0, maxBodyShown),
+        reason,
+        sentAt: iso(sentAt),
+      }));
+    });
+    return onePage(firstThatFit((await Promise.all(queues)).flat()));
+  },
+
+  async redriveDeadLetters({ plane, input }) {
+    const queues = input.queue ? [input.queue] : QueueName.options;
+    const counts = await Promise.all(
+      queues.map((queue) => plane.queue.redrive(queue, maxDeadLetters.redriven)),
+    );
+    return { moved: counts.reduce((sum, count) => sum + count, 0) };
+  },
+
+  async getConfig({ plane }) {
+    const { revision, config } = await readCurrent(plane);
+    return { revision, config };
+  },
+  applyConfig: ({ plane, input }) => applyConfig(plane, input),
+
+  createToken: ({ plane, input }) => createToken(plane, input),
+  async listTokens({ plane, input }) {
+    const page = await readList(plane.table, kinds.token, lists.tokens, input);
+    return { ...page, items: page.items.map(tokenView) };
+  },
+  revokeToken: ({ plane, id }) => revokeToken(plane, id),
+  getCaller: async ({ caller }) => ({ name: caller.author.name, role: caller.role }),
+} satisfies Partial<Routes<typeof endpoints>>;

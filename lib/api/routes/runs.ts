@@ -1,0 +1,78 @@
+import type * as z from "zod";
+import type { endpoints, logEndpoint } from "../../model/endpoints.js";
+import { isFinal, logHeaders } from "../../model/run.js";
+import type { Run } from "../../model/stored/run.js";
+import { isUuid } from "../../plane/ids.js";
+import { readCurrent } from "../../plane/installation.js";
+import { requireIssue } from "../../plane/issues/find.js";
+import { findName, forbid, Refusal } from "../../plane/refusal.js";
+import { holderOf } from "../../plane/reports/holders.js";
+import { cancelRun, requireRun } from "../../plane/runs/cancel.js";
+import { readLog } from "../../plane/runs/logs.js";
+import { kinds, lists } from "../../plane/store/kinds.js";
+import { read, readList } from "../../plane/store/read.js";
+import { Transaction } from "../../plane/store/transaction.js";
+import { runView, wakeView } from "../../plane/views.js";
+import { acceptWake } from "../../plane/wakes/accept.js";
+import type { Call, Routes } from "../route.js";
+
+function readable({ plane, caller, id }: Call<unknown>): Promise<Run> {
+  if (caller.run && caller.run.id !== id.toLowerCase()) forbid("A run may not read other runs.");
+  return requireRun(new Transaction(plane), id);
+}
+
+export const runRoutes = {
+  createWake: async ({ plane, input }) =>
+    wakeView(await acceptWake(plane, input, { byPerson: true })),
+
+  async getWake({ plane, id }) {
+    const wake = isUuid(id) ? await read(plane.table, kinds.wake, id.toLowerCase()) : undefined;
+    if (wake) return wakeView(wake);
+    throw new Refusal(
+      "not_found",
+      "wake_not_found",
+      `There is no wake "${id}". Wakes last 30 days.`,
+    );
+  },
+
+  async listRuns({ plane, input }) {
+    const { status } = input;
+    const issue = input.issue ? await requireIssue(new Transaction(plane), input.issue) : undefined;
+    const agent =
+      input.agent &&
+      (findName((await readCurrent(plane)).config.agents, input.agent) ?? input.agent);
+
+    let list = agent ? lists.runsByAgent(agent) : lists.runs;
+    if (status && !isFinal(status)) list = lists.activeRuns;
+    if (issue) list = lists.runsByIssue(issue.id);
+    const matches = (run: Run) =>
+      (!agent || run.agent === agent) && (!status || run.status === status);
+    const page = await readList(plane.table, kinds.run, list, input, matches);
+    return { ...page, items: page.items.map(runView) };
+  },
+
+  async getRun(call) {
+    const run = await readable(call);
+    const view = runView(run);
+    const holderRunId = await holderOf(call.plane.table, run);
+    return view.deferral && holderRunId
+      ? { ...view, deferral: { ...view.deferral, holderRunId } }
+      : view;
+  },
+
+  cancelRun: async ({ plane, id }) => runView(await cancelRun(plane, id)),
+} satisfies Partial<Routes<typeof endpoints>>;
+
+export async function logRoute(call: Call<z.output<typeof logEndpoint.input>>): Promise<Response> {
+  const { text, nextOffset, complete } = await readLog(
+    call.plane,
+    await readable(call),
+    call.input.offset,
+  );
+  const headers = {
+    "content-type": "text/plain; charset=utf-8",
+    [logHeaders.nextOffset]: String(nextOffset),
+    [logHeaders.complete]: String(complete),
+  };
+  return new Response(text, { headers });
+}

@@ -1,0 +1,66 @@
+import * as z from "zod";
+import { Config } from "../config.js";
+import { Role } from "../operations.js";
+
+/** The one mutable pointer to the config. `paused` holds scopes. */
+export const Installation = z.object({
+  id: z.string(),
+  revision: z.string().nullable(),
+  paused: z.array(z.string()),
+});
+export type Installation = z.infer<typeof Installation>;
+
+export const Revision = z.object({ id: z.string(), config: Config });
+
+export const Token = z.object({
+  id: z.string(),
+  name: z.string(),
+  role: Role,
+  environment: z.string().nullable(),
+  hash: z.string(),
+  createdAt: z.number(),
+});
+export type Token = z.infer<typeof Token>;
+
+/** An agent's timer. Its id is the agent. */
+export const Heartbeat = z.object({ id: z.string(), everyMs: z.number(), dueAt: z.number() });
+
+/** A record whose existence or version is all that it says. */
+export const Marker = z.object({ id: z.string() });
+
+/** The body that the webhook gets, less `id` and `at`. */
+export const Alert = z.object({
+  event: z.enum(["notice", "login_failed", "runner_offline", "budget_warning"]),
+  text: z.string(),
+  issueIdentifier: z.string().optional(),
+  runId: z.string().optional(),
+  account: z.string().optional(),
+  environment: z.string().optional(),
+});
+export type Alert = z.infer<typeof Alert>;
+
+const after = z.string().nullable();
+
+/** Work that does not fit the commit that causes it, and so goes on in pages. */
+export const ChoreWork = z.discriminatedUnion("kind", [
+  z.object({
+    kind: z.literal("wake_mentioned"),
+    issueId: z.string(),
+    agents: z.array(z.string()),
+    byPerson: z.boolean(),
+  }),
+  z.object({ kind: z.literal("wake_dependants"), issueId: z.string(), after }),
+  z.object({ kind: z.literal("wake_parked"), account: z.string(), after }),
+  z.object({ kind: z.literal("forget_parked"), issueId: z.string(), runId: z.string() }),
+  z.object({ kind: z.literal("set_heartbeats"), after }),
+  z.object({ kind: z.literal("send_alert"), alert: Alert, tries: z.number() }),
+]);
+export type ChoreWork = z.infer<typeof ChoreWork>;
+
+export const Chore = z.object({
+  id: z.string(),
+  work: ChoreWork,
+  createdAt: z.number(),
+  dueAt: z.number(),
+});
+export type Chore = z.infer<typeof Chore>;

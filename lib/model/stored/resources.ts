@@ -1,0 +1,108 @@
+/** The things that runs hold, wait for and use up. */
+import * as z from "zod";
+import { AccountState, WorkspaceState } from "../operations.js";
+
+export const Holder = z.object({
+  runId: z.string(),
+  agent: z.string(),
+  issueId: z.string().nullable(),
+  issueIdentifier: z.string().nullable(),
+  exclusive: z.boolean(),
+  stale: z.boolean(),
+});
+export type Holder = z.infer<typeof Holder>;
+
+/** A folder's lock, which exists only while it is held. Its id is `<volume>:<path>`. */
+export const Folder = z.object({ id: z.string(), holders: z.array(Holder) });
+export type Folder = z.infer<typeof Folder>;
+
+/** A taken slot. Its id is `agent:<name>/<number>` or `environment:<name>/<number>`. */
+export const Slot = z.object({ id: z.string(), number: z.number(), runId: z.string() });
+
+/** The timer of a line that is not empty. Its id is the line's name. */
+export const LineTimer = z.object({ id: z.string(), dueAt: z.number() });
+
+export const Gate = z.object({
+  /** The account. An account without a record is open. */
+  id: z.string(),
+  state: AccountState,
+  /** Counts reopenings, so that no clocks are compared to tell an old refusal from a new one. */
+  generation: z.number(),
+  /** Closings since it was last open. */
+  closings: z.number(),
+  reason: z.string().nullable(),
+  message: z.string().nullable(),
+  probeRunId: z.string().nullable(),
+  lastHookAt: z.number().nullable(),
+  /** If closed, when it reopens. If probing, when the probe will have run for long enough. */
+  dueAt: z.number().nullable(),
+});
+export type Gate = z.infer<typeof Gate>;
+
+/** Its id is `<month>/<agent>:<project>:<agent slot>`, so it has one writer at a time. */
+export const Tally = z.object({
+  id: z.string(),
+  agent: z.string(),
+  project: z.string().nullable(),
+  costUsd: z.number(),
+  tokens: z.number(),
+  runs: z.number(),
+});
+export type Tally = z.infer<typeof Tally>;
+
+/** Where a runner's files are. */
+export const Site = z.object({
+  volume: z.string(),
+  root: z.string(),
+  realPaths: z.record(z.string(), z.string()),
+});
+export type Site = z.infer<typeof Site>;
+
+export const Lease = z.object({
+  id: z.string(),
+  environment: z.string(),
+  host: z.string(),
+  site: Site,
+  draining: z.boolean(),
+  revoked: z.boolean(),
+  createdAt: z.number(),
+  /** Its expiry. Once revoked, when to look again for runs to end; null when none are left. */
+  dueAt: z.number().nullable(),
+  expiresAt: z.number().nullable(),
+});
+export type Lease = z.infer<typeof Lease>;
+
+/** An issue's worktree. Its id is `worktree:<project>:<identifier>`. */
+export const Worktree = z.object({
+  id: z.string(),
+  project: z.string(),
+  issueIdentifier: z.string(),
+  environment: z.string(),
+  volume: z.string(),
+  path: z.string(),
+  checkout: z.string(),
+  branch: z.string(),
+  parentBranch: z.string().nullable(),
+  state: WorkspaceState,
+  savedRef: z.string().nullable(),
+  problem: z.string().nullable(),
+  createdAt: z.number(),
+  /** When to remove it. */
+  dueAt: z.number().nullable(),
+});
+export type Worktree = z.infer<typeof Worktree>;
+
+/** Work for a runner. Its id is `<kind>:<target>`, so there is one at a time for a target. */
+export const Errand = z.object({
+  id: z.string(),
+  kind: z.enum(["quota_hook", "teardown"]),
+  /** An account or a worktree. */
+  target: z.string(),
+  environment: z.string(),
+  volume: z.string().nullable(),
+  /** Set while a runner has it. */
+  attemptId: z.string().nullable(),
+  /** When it goes on offer, at first or after its runner went silent. Null while it is. */
+  dueAt: z.number().nullable(),
+});
+export type Errand = z.infer<typeof Errand>;

@@ -1,0 +1,131 @@
+import * as z from "zod";
+import { Priority } from "../issue.js";
+import { WorkspaceSpec } from "../protocol.js";
+import { DeferralReason, RunError, RunStatus, StopReason, Usage } from "../run.js";
+import { Demand } from "./wake.js";
+
+/** Where a run works, or would. */
+export const Place = z.object({
+  workspaceId: z.string(),
+  kind: WorkspaceSpec.shape.kind,
+  volume: z.string(),
+  path: z.string(),
+  exclusive: z.boolean(),
+  /** The base checkout's path. */
+  checkout: z.string().nullable(),
+  branch: z.string().nullable(),
+  parentBranch: z.string().nullable(),
+  movedFrom: z.string().nullable(),
+});
+export type Place = z.infer<typeof Place>;
+
+export const Deferral = z.object({
+  reason: DeferralReason,
+  waitingFor: z.string(),
+  holderRunId: z.string().nullable(),
+  /** The lines that the run stands in. */
+  lines: z.array(z.string()),
+  since: z.number(),
+  nextCheckAt: z.number(),
+  /** How often the carrier has come back, which sets the next delay. */
+  checks: z.number(),
+  /** The id of the one message that carries the run. If null, the next to arrive takes over. */
+  carrier: z.string().nullable(),
+  /** It has found its folder busy at least once. */
+  lostFolder: z.boolean(),
+});
+export type Deferral = z.infer<typeof Deferral>;
+
+export const Claim = z.object({
+  id: z.string(),
+  /** The config revision that it was admitted under, and runs under. */
+  revision: z.string(),
+  mentioned: z.boolean(),
+  agentSlot: z.number(),
+  environmentSlot: z.number(),
+  at: z.number(),
+});
+export type Claim = z.infer<typeof Claim>;
+
+export const Start = z.object({
+  leaseId: z.string(),
+  tokenHash: z.string(),
+  /** The account's `generation` at the start. */
+  generation: z.number(),
+  /** The issue's `commentCount` at the start. */
+  commentsGiven: z.number(),
+  at: z.number(),
+});
+export type Start = z.infer<typeof Start>;
+
+export const Run = z.object({
+  id: z.string(),
+  agent: z.string(),
+  issueId: z.string().nullable(),
+  issueIdentifier: z.string().nullable(),
+  project: z.string().nullable(),
+  /** For a task-less run that carries on from others: the first of them. See `threadOf`. */
+  firstRunId: z.string().nullable(),
+  priority: Priority,
+  /** When its first wake was accepted: its age in a line. */
+  requestedAt: z.number(),
+  demand: Demand,
+  status: RunStatus,
+  attempt: z.number(),
+  retryOfRunId: z.string().nullable(),
+  nextRunId: z.string().nullable(),
+  /** Not to be admitted before `until`. */
+  holdOff: z
+    .object({
+      reason: z.enum(["retry_backoff", "workspace_busy"]),
+      until: z.number(),
+      count: z.number(),
+    })
+    .nullable(),
+  deferral: Deferral.nullable(),
+  environment: z.string().nullable(),
+  account: z.string().nullable(),
+  place: Place.nullable(),
+  claim: Claim.nullable(),
+  start: Start.nullable(),
+  stop: StopReason.nullable(),
+  stale: z.boolean(),
+  issuesCreated: z.number(),
+  /** Parked, and not yet resumed or given up. */
+  awaitsRecovery: z.boolean(),
+  error: RunError.nullable(),
+  usage: Usage,
+  summary: z.string().nullable(),
+  /** Time, status and reason. */
+  events: z.array(z.tuple([z.number(), RunStatus, z.string().nullable()])),
+  createdAt: z.number(),
+  finishedAt: z.number().nullable(),
+  dueAt: z.number().nullable(),
+  expiresAt: z.number().nullable(),
+});
+export type Run = z.infer<typeof Run>;
+
+/** A run that holds its locks, or held them when it ended. */
+export type ClaimedRun = Run & { claim: Claim; place: Place; environment: string; account: string };
+export type StartedRun = ClaimedRun & { start: Start };
+
+export function wasClaimed(run: Run): run is ClaimedRun {
+  return ![run.claim, run.place, run.environment, run.account].includes(null);
+}
+
+export function wasStarted(run: Run): run is StartedRun {
+  return wasClaimed(run) && run.start !== null;
+}
+
+/** The piece of work that a run belongs to: its issue, or its chain of task-less runs. */
+export function threadOf(run: Run): string {
+  return run.issueId ?? run.firstRunId ?? run.id;
+}
+
+/** Its id is `<run id>/<end offset>`. */
+export const StoredLogChunk = z.object({
+  id: z.string(),
+  offset: z.number(),
+  text: z.string(),
+  expiresAt: z.number(),
+});

@@ -1,0 +1,117 @@
+import { isDeepStrictEqual } from "node:util";
+import { Config } from "../model/config.js";
+import { checkConfig } from "../model/config-checks.js";
+import { byteLength, lookUp } from "../model/fields.js";
+import { limits } from "../model/limits.js";
+import type { ApplyRequest } from "../model/operations.js";
+import { isFinal, isLive } from "../model/run.js";
+import type { Run } from "../model/stored/run.js";
+import { allScopes } from "../rules/budgets.js";
+import { loadCurrent, saveCurrent } from "./installation.js";
+import { addChore } from "./outbox.js";
+import type { Plane } from "./plane.js";
+import { Refusal } from "./refusal.js";
+import { Hints } from "./store/hints.js";
+import { kinds, lists } from "./store/kinds.js";
+import { eachOf } from "./store/read.js";
+import { step } from "./store/step.js";
+
+export interface Applied {
+  readonly revision: string;
+  readonly changed: boolean;
+  readonly warnings: string[];
+}
+
+const maxStrandedNamed = 5;
+
+export async function applyConfig(plane: Plane, request: ApplyRequest): Promise<Applied> {
+  // As it will be read back, so that comparing it with the stored one finds only real changes.
+  const text = JSON.stringify(request.config);
+  const config = Config.parse(JSON.parse(text));
+  const warnings = check(config, text);
+  const revision = plane.uuid();
+
+  return step(plane, async (tx) => {
+    const current = await loadCurrent(tx);
+    if (current.revision !== null && isDeepStrictEqual(current.config, config)) {
+      return { revision: current.revision, changed: current.revision === revision, warnings };
+    }
+    if (request.ifRevision !== undefined && request.ifRevision !== current.revision) {
+      throw new Refusal(
+        "conflict",
+        "config_changed",
+        "Somebody has changed the config meanwhile. Apply it again.",
+      );
+    }
+    if (!request.force) await refuseToStrand(plane, current.config, config);
+    if (request.dryRun) return { revision: current.revision ?? "", changed: true, warnings };
+
+    const scopes = allScopes(config);
+    tx.put(kinds.revision, { id: revision, config });
+    saveCurrent(tx, {
+      id: current.id,
+      revision,
+      paused: current.paused.filter((scope) => scopes.includes(scope)),
+    });
+    if (Object.values(config.agents).some((agent) => agent.heartbeat)) {
+      addChore(tx, { kind: "set_heartbeats", after: null });
+    }
+    tx.hints.afterwards(() => announce(plane, config));
+    return { revision, changed: true, warnings };
+  });
+}
+
+/** Gives the warnings. */
+function check(config: Config, text: string): string[] {
+  if (byteLength(text) > limits.configBytes) {
+    const message = `The config, with its instructions, may have at most ${limits.configBytes / 1024} KiB. Shorten them.`;
+    throw new Refusal("too_large", "config_too_large", message);
+  }
+  const { errors, warnings } = checkConfig(config);
+  const describe = ({ path, message }: (typeof errors)[number]) => `${path.join(".")}: ${message}`;
+  if (errors.length > 0)
+    throw new Refusal("invalid", "invalid_config", errors.map(describe).join("\n"));
+  return warnings.map(describe);
+}
+
+async function refuseToStrand(plane: Plane, before: Config, after: Config): Promise<void> {
+  const sections = ["agents", "projects", "environments"] as const;
+  if (
+    sections.every((section) =>
+      Object.keys(before[section]).every((name) => name in after[section]),
+    )
+  )
+    return;
+
+  const stranded: string[] = [];
+  for await (const run of eachOf(plane.table, kinds.run, lists.activeRuns)) {
+    const missing = missingFor(run, after);
+    if (missing) stranded.push(`${run.issueIdentifier ?? `run ${run.id}`} needs ${missing}`);
+    if (stranded.length === maxStrandedNamed) break;
+  }
+  if (stranded.length === 0) return;
+  const fix = "Let those runs end or cancel them, or apply with --force.";
+  throw new Refusal(
+    "conflict",
+    "would_strand_work",
+    `This config would strand work: ${stranded.join(", ")}. ${fix}`,
+  );
+}
+
+function missingFor(run: Run, config: Config): string | undefined {
+  const { agent, project, environment } = run;
+  if (isFinal(run.status) && !run.awaitsRecovery) return undefined;
+  if (!lookUp(config.agents, agent)) return `agent ${agent}`;
+  if (project !== null && !lookUp(config.projects, project)) return `project ${project}`;
+  if (isLive(run.status) && !lookUp(config.environments, environment))
+    return `environment ${environment}`;
+  return undefined;
+}
+
+/** Any wait may have ended, with a raised limit or budget, say. The lines' timers back this up. */
+async function announce(plane: Plane, config: Config): Promise<void> {
+  for (const environment of Object.keys(config.environments)) plane.ring(environment);
+  const hints = new Hints(plane);
+  for await (const { id } of eachOf(plane.table, kinds.lineTimer, lists.lines)) hints.nudgeLine(id);
+  await hints.flush();
+}

@@ -1,0 +1,31 @@
+import { isClosed, type Notice } from "../../model/issue.js";
+import type { Issue } from "../../model/stored/issue.js";
+import { unattendedNotice } from "../../rules/notices.js";
+import { system } from "../actor.js";
+import type { Transaction } from "../store/transaction.js";
+import { withNotice } from "./comments.js";
+import { saveIssue } from "./save.js";
+
+/**
+ * Gives an issue the notice of an agent's failure. Only the assignee's failure blocks it. The
+ * caller saves the issue.
+ */
+export async function withFailure(
+  tx: Transaction,
+  issue: Issue,
+  agent: string,
+  notice: Notice,
+): Promise<Issue> {
+  const blocks = issue.assignee === agent && !isClosed(issue.status);
+  return withNotice(tx, blocks ? { ...issue, status: "blocked" } : issue, notice);
+}
+
+export async function blockUnattended(
+  tx: Transaction,
+  issue: Issue,
+  runId: string | null,
+): Promise<void> {
+  const notice = unattendedNotice(issue, runId);
+  if (issue.status === "blocked" && issue.notice?.code === notice.code) return;
+  await saveIssue(tx, issue, await withNotice(tx, { ...issue, status: "blocked" }, notice), system);
+}

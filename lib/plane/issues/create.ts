@@ -1,0 +1,79 @@
+import type { IssueRequest } from "../../model/issue.js";
+import type { Author, Issue } from "../../model/stored/issue.js";
+import { threadOf } from "../../model/stored/run.js";
+import { whyNotCreate } from "../../rules/run-rights.js";
+import { actingRunOf } from "../actor.js";
+import { derivedId } from "../ids.js";
+import { loadCurrent } from "../installation.js";
+import type { Plane } from "../plane.js";
+import { forbid } from "../refusal.js";
+import { kinds } from "../store/kinds.js";
+import { step } from "../store/step.js";
+import { edited } from "./edit.js";
+import { peekIssue, requireIssue } from "./find.js";
+import { saveIssue } from "./save.js";
+
+export function createIssue(plane: Plane, author: Author, request: IssueRequest): Promise<Issue> {
+  const minted = plane.uuid();
+  let identifier: string | undefined;
+
+  return step(plane, async (tx) => {
+    const [{ config }, run] = await Promise.all([loadCurrent(tx), actingRunOf(tx, author)]);
+    const owner = run ? `${run.agent}:${threadOf(run)}` : "";
+    const id = request.idempotencyKey ? derivedId("issue", owner, request.idempotencyKey) : minted;
+    const mayExist = request.idempotencyKey !== undefined || identifier !== undefined;
+    const first = mayExist ? await tx.peek(kinds.issue, id) : undefined;
+    if (first) return first;
+
+    const parent = request.parent ? await requireIssue(tx, request.parent, "invalid") : undefined;
+    const base = { ...blankIssue(id, author, tx.now), project: (parent ?? run)?.project ?? null };
+    if (run) {
+      forbid(whyNotCreate(run));
+      tx.put(kinds.run, { ...run, issuesCreated: run.issuesCreated + 1 });
+      base.familyId = (await peekIssue(tx, run.issueId))?.familyId ?? threadOf(run);
+    }
+    const issue = await edited(tx, base, { config, run, before: undefined, request });
+
+    identifier ??= await nextIdentifier(plane, issue.project);
+    tx.put(kinds.alias, { id: identifier, target: id });
+    return (await saveIssue(tx, undefined, { ...issue, identifier }, author)).issue;
+  });
+}
+
+async function nextIdentifier(plane: Plane, project: string | null): Promise<string> {
+  const prefix = project?.toUpperCase() ?? "WL";
+  return `${prefix}-${await plane.table.increment({ pk: `counter#${prefix}`, sk: "-" })}`;
+}
+
+export function blankIssue(id: string, author: Author, now: number): Issue {
+  return {
+    id,
+    identifier: "",
+    title: "",
+    hasDescription: false,
+    project: null,
+    assignee: null,
+    status: "todo",
+    priority: "medium",
+    parentId: null,
+    blockedBy: [],
+    preference: null,
+    workspaceId: null,
+    settings: null,
+    externalUrl: null,
+    pullRequestUrl: null,
+    notice: null,
+    hold: null,
+    live: null,
+    pending: {},
+    parked: {},
+    unsettledChildren: 0,
+    commentCount: 0,
+    unattendedRuns: 0,
+    familyId: null,
+    author,
+    createdAt: now,
+    updatedAt: now,
+    closedAt: null,
+  };
+}

@@ -1,0 +1,54 @@
+import { isClosed } from "../../model/issue.js";
+import { limits } from "../../model/limits.js";
+import type { Issue } from "../../model/stored/issue.js";
+import { isUuid } from "../ids.js";
+import { Refusal, type RefusalKind } from "../refusal.js";
+import { kinds } from "../store/kinds.js";
+import { readMany } from "../store/read.js";
+import type { Transaction } from "../store/transaction.js";
+
+/** Peeks at an issue by its UUID or identifier, in any letter case. */
+export async function findIssue(tx: Transaction, reference: string): Promise<Issue | undefined> {
+  if (isUuid(reference)) return tx.peek(kinds.issue, reference.toLowerCase());
+  if (!/^[\w-]{1,100}$/.test(reference)) return undefined;
+  const alias = await tx.peek(kinds.alias, reference.toUpperCase());
+  return alias && tx.peek(kinds.issue, alias.target);
+}
+
+export async function requireIssue(
+  tx: Transaction,
+  reference: string,
+  kind: RefusalKind = "not_found",
+): Promise<Issue> {
+  const issue = await findIssue(tx, reference);
+  if (issue) return issue;
+  const message = `There is no issue "${reference}". Give an identifier such as APP-12, or a UUID.`;
+  throw new Refusal(kind, "issue_not_found", message);
+}
+
+export async function peekIssue(tx: Transaction, id: string | null): Promise<Issue | undefined> {
+  return id === null ? undefined : tx.peek(kinds.issue, id);
+}
+
+/** Nearest first. */
+export async function ancestorsOf(tx: Transaction, issue: Issue | undefined): Promise<Issue[]> {
+  const ancestors: Issue[] = [];
+  let parent = await peekIssue(tx, issue?.parentId ?? null);
+  while (parent && ancestors.length <= limits.ancestors) {
+    ancestors.push(parent);
+    parent = await peekIssue(tx, parent.parentId);
+  }
+  return ancestors;
+}
+
+export function blockersOf(tx: Transaction, issue: Issue | undefined): Promise<Issue[]> {
+  return readMany(tx.plane.table, kinds.issue, issue?.blockedBy ?? []);
+}
+
+export async function openBlockersOf(tx: Transaction, issue: Issue | undefined): Promise<Issue[]> {
+  return (await blockersOf(tx, issue)).filter((blocker) => !isClosed(blocker.status));
+}
+
+export async function descriptionOf(tx: Transaction, issue: Issue): Promise<string> {
+  return issue.hasDescription ? ((await tx.peek(kinds.description, issue.id))?.text ?? "") : "";
+}

@@ -1,0 +1,124 @@
+import { type IssueUpdate, isClosed } from "../../model/issue.js";
+import type { Author, Issue } from "../../model/stored/issue.js";
+import type { Wake } from "../../model/stored/wake.js";
+import { assigneeToWake } from "../../rules/issue-events.js";
+import { lineOf } from "../../rules/lines.js";
+import { whyNotUpdate } from "../../rules/run-rights.js";
+import { actingRunOf } from "../actor.js";
+import { loadCurrent } from "../installation.js";
+import { addWake } from "../outbox.js";
+import type { Plane } from "../plane.js";
+import { forbid, Refusal } from "../refusal.js";
+import { kinds } from "../store/kinds.js";
+import { step } from "../store/step.js";
+import type { Transaction } from "../store/transaction.js";
+import { attend } from "./attendance.js";
+import { edited } from "./edit.js";
+import { openBlockersOf, requireIssue } from "./find.js";
+import { saveIssue } from "./save.js";
+
+/** A run, and its place in two lines before and after. */
+const actionsToMoveRun = 5;
+
+export function updateIssue(
+  plane: Plane,
+  author: Author,
+  reference: string,
+  request: IssueUpdate,
+): Promise<Issue> {
+  return step(plane, async (tx) => {
+    const [{ config }, run, before] = await Promise.all([
+      loadCurrent(tx),
+      actingRunOf(tx, author),
+      requireIssue(tx, reference),
+    ]);
+    if (run) forbid(whyNotUpdate(run, before));
+
+    const base = run ? before : await attend(tx, before);
+    const changed = await edited(tx, base, { config, run, before, request });
+    if (changed.status !== before.status) changed.notice = null;
+    if (changed.live && request.status && (run || request.status !== before.status)) {
+      changed.live = { ...changed.live, statusSet: true };
+    }
+    const saved = await saveIssue(tx, before, changed, author);
+    const woke = saved.woke ?? (await wakeIfUnblocked(tx, before, saved.issue, author));
+
+    // A wake nudges the run that it merges into. Nudged sooner, the run could start without it.
+    for (const [agent, runId] of Object.entries(changed.pending)) {
+      if (agent !== woke) tx.hints.nudge(runId);
+    }
+    if (changed.priority !== before.priority) await movePendingRuns(tx, changed);
+    return saved.issue;
+  });
+}
+
+async function wakeIfUnblocked(
+  tx: Transaction,
+  before: Issue,
+  after: Issue,
+  author: Author,
+): Promise<string | undefined> {
+  const agent = assigneeToWake(after, author);
+  if (!agent || before.blockedBy.every((id) => after.blockedBy.includes(id))) return undefined;
+  const [was, is] = await Promise.all([openBlockersOf(tx, before), openBlockersOf(tx, after)]);
+  if (was.length === 0 || is.length > 0) return undefined;
+  addWake(tx, { agent, issueId: after.id, wakeReason: "issue_blockers_resolved" });
+  return agent;
+}
+
+/** Any that do not fit the commit move when their nudge arrives. */
+async function movePendingRuns(tx: Transaction, issue: Issue): Promise<void> {
+  for (const runId of Object.values(issue.pending)) {
+    if (tx.room < actionsToMoveRun) return;
+    const run = await tx.get(kinds.run, runId);
+    if (run) tx.put(kinds.run, { ...run, priority: issue.priority });
+  }
+}
+
+export function retryIssue(plane: Plane, author: Author, reference: string): Promise<Wake> {
+  const id = plane.uuid();
+  return step(plane, async (tx) => {
+    const [issue, first] = await Promise.all([
+      requireIssue(tx, reference),
+      tx.peek(kinds.wake, id),
+    ]);
+    if (first) return first;
+
+    const update = `wakelock issue update ${issue.identifier}`;
+    if (isClosed(issue.status)) {
+      const message = `${issue.identifier} is ${issue.status}. Reopen it with \`${update} --status todo\`.`;
+      throw new Refusal("conflict", "issue_terminal_status", message);
+    }
+    if (issue.assignee === null) {
+      const message = `${issue.identifier} has no assignee. Give it one with \`${update} --assignee AGENT\`.`;
+      throw new Refusal("conflict", "issue_unassigned", message);
+    }
+    const status = issue.status === "blocked" ? "in_progress" : issue.status;
+    await saveIssue(tx, issue, { ...(await attend(tx, issue)), status, notice: null }, author);
+    return addWake(tx, {
+      id,
+      agent: issue.assignee,
+      issueId: issue.id,
+      wakeReason: "on_demand",
+      byPerson: true,
+    });
+  });
+}
+
+/** Puts a hold on an issue and its descendants, or with null lifts it. Live runs go on. */
+export function setHold(
+  plane: Plane,
+  reference: string,
+  hold: { readonly reason?: string } | null,
+): Promise<Issue> {
+  return step(plane, async (tx) => {
+    const issue = await requireIssue(tx, reference);
+    if (!hold) tx.hints.nudgeLine(lineOf.hold(issue.id));
+    for (const runId of Object.values(issue.pending)) tx.hints.nudge(runId);
+    return tx.put(kinds.issue, {
+      ...issue,
+      hold: hold && { reason: hold.reason ?? null, since: issue.hold?.since ?? tx.now },
+      updatedAt: tx.now,
+    });
+  });
+}

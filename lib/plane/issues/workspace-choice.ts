@@ -1,0 +1,73 @@
+/** An issue's workspace settings, as a request changes them. */
+import type { Config } from "../../model/config.js";
+import type { IssueUpdate } from "../../model/issue.js";
+import type { Issue } from "../../model/stored/issue.js";
+import { ownModeOf, parseWorkspaceId, whyNoIsolation } from "../../rules/workspace-binding.js";
+import { Refusal } from "../refusal.js";
+import { kinds } from "../store/kinds.js";
+import type { Transaction } from "../store/transaction.js";
+import { peekIssue } from "./find.js";
+
+function invalid(message: string): Refusal {
+  return new Refusal("invalid", "invalid_workspace", message);
+}
+
+/** `edited` has the request's project and parent already. */
+export async function withWorkspaceChoice(
+  tx: Transaction,
+  config: Config,
+  before: Issue | undefined,
+  edited: Issue,
+  request: IssueUpdate,
+): Promise<Issue> {
+  const { executionWorkspacePreference: preference, executionWorkspaceSettings: settings } =
+    request;
+  const isReset = before?.project !== edited.project;
+  const issue = isReset
+    ? { ...edited, preference: null, workspaceId: null, settings: null }
+    : { ...edited };
+  // A client that sends back what it read names the workspace of the last run, and means nothing.
+  const isEcho =
+    request.executionWorkspaceId === before?.workspaceId && preference !== "reuse_existing";
+  const named = isEcho ? undefined : request.executionWorkspaceId;
+  if (!isReset && [preference, settings, named].every((field) => field === undefined)) return issue;
+
+  const parent = await peekIssue(tx, issue.parentId);
+  const hasParentHere = parent !== undefined && parent.project === issue.project;
+  if (settings !== undefined) issue.settings = settings;
+  if (preference !== undefined) issue.preference = preference;
+  else if (named) issue.preference = "reuse_existing";
+  else if (settings?.mode) issue.preference = null;
+  else if (isReset && hasParentHere && issue.project !== null) issue.preference = "reuse_existing";
+
+  const isRechosen =
+    issue.preference !== edited.preference || ownModeOf(issue) !== ownModeOf(edited);
+  if (named !== undefined) issue.workspaceId = named;
+  else if (isRechosen) issue.workspaceId = null;
+
+  if (issue.preference !== "reuse_existing") {
+    if (named)
+      throw invalid("executionWorkspaceId needs executionWorkspacePreference: reuse_existing.");
+    const why = ownModeOf(issue) === "isolated_workspace" && whyNoIsolation(config, issue.project);
+    if (why) throw invalid(`isolated_workspace cannot be used, because ${why}.`);
+  } else if (named) {
+    await checkNamed(tx, issue, named);
+  } else if (issue.workspaceId === null && !hasParentHere) {
+    throw invalid("reuse_existing needs an executionWorkspaceId, or a parent in the same project.");
+  }
+  return issue;
+}
+
+async function checkNamed(tx: Transaction, issue: Issue, id: string): Promise<void> {
+  const workspace = parseWorkspaceId(id);
+  if (!workspace || (workspace.type === "worktree" && !(await tx.peek(kinds.worktree, id)))) {
+    throw invalid(
+      `There is no workspace "${id}". Use the executionWorkspaceId of an issue that has run.`,
+    );
+  }
+  if ((workspace.type === "agent" ? null : workspace.project) !== issue.project) {
+    throw invalid(
+      `Workspace ${id} is not in this issue's project. Move the issue, or name another.`,
+    );
+  }
+}

@@ -1,0 +1,64 @@
+/** Work that a step leaves for later. It is stored in the step's commit, so it cannot be lost. */
+import type { Alert, ChoreWork } from "../model/stored/installation.js";
+import type { Wake } from "../model/stored/wake.js";
+import type { WakeReason, WakeSource } from "../model/wake.js";
+import { loadCurrent } from "./installation.js";
+import { graceMs } from "./margins.js";
+import { keyOf } from "./store/kind.js";
+import { kinds } from "./store/kinds.js";
+import type { Transaction } from "./store/transaction.js";
+
+const sources: Partial<Record<WakeReason, WakeSource>> = {
+  issue_assigned: "assignment",
+  on_demand: "on_demand",
+  heartbeat_timer: "timer",
+};
+
+export type WakeDraft = Pick<Wake, "agent" | "issueId" | "wakeReason"> &
+  Partial<Pick<Wake, "id" | "note" | "byPerson" | "parkedRunId">>;
+
+export function newWake(tx: Transaction, draft: WakeDraft): Wake {
+  return {
+    id: draft.id ?? tx.plane.uuid(),
+    note: null,
+    byPerson: false,
+    parkedRunId: null,
+    ...draft,
+    source: sources[draft.wakeReason] ?? "automation",
+    outcome: "pending",
+    reason: null,
+    runId: null,
+    createdAt: tx.now,
+    dueAt: tx.now + graceMs(tx.plane),
+  };
+}
+
+export function addWake(tx: Transaction, draft: WakeDraft): Wake {
+  const wake = tx.put(kinds.wake, newWake(tx, draft));
+  tx.hints.send("wake", { wakeId: wake.id });
+  return wake;
+}
+
+/** Adds a wake whose id follows from its cause, unless that cause has had its wake. */
+export async function addWakeOnce(
+  tx: Transaction,
+  draft: WakeDraft & { id: string },
+): Promise<boolean> {
+  const isNew = !(await tx.peek(kinds.wake, draft.id));
+  if (isNew) addWake(tx, draft);
+  return isNew;
+}
+
+/** Adds a chore, or with `id` moves one on to its next page. */
+export function addChore(tx: Transaction, work: ChoreWork, id = tx.plane.uuid()): void {
+  tx.put(kinds.chore, { id, work, createdAt: tx.now, dueAt: tx.now });
+  tx.hints.remind(keyOf(kinds.chore, id), tx.now);
+}
+
+/** Logs what a person should hear of, and tells the webhook if there is one. */
+export async function addAlert(tx: Transaction, alert: Alert): Promise<void> {
+  const { text, ...fields } = alert;
+  tx.hints.afterwards(() => tx.plane.log.warn(text, fields));
+  const { config } = await loadCurrent(tx);
+  if (config.settings.webhookUrl) addChore(tx, { kind: "send_alert", alert, tries: 0 });
+}

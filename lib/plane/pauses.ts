@@ -1,0 +1,31 @@
+import type { PauseRequest } from "../model/operations.js";
+import { scopeOf } from "../rules/budgets.js";
+import { lineOf } from "../rules/lines.js";
+import { loadCurrent, saveCurrent } from "./installation.js";
+import type { Plane } from "./plane.js";
+import { Refusal, requireName } from "./refusal.js";
+import { step } from "./store/step.js";
+
+/** Pauses or resumes a scope, and gives all that are paused. Live runs go on. */
+export function setPaused(
+  plane: Plane,
+  { agent, project }: PauseRequest,
+  isPaused: boolean,
+): Promise<string[]> {
+  if (agent && project) {
+    throw new Refusal("invalid", "invalid_request", "Name an agent or a project, not both.");
+  }
+  return step(plane, async (tx) => {
+    const current = await loadCurrent(tx);
+    const { agents, projects } = current.config;
+    let scope: string = scopeOf.installation;
+    if (agent) scope = scopeOf.agent(requireName("agent", agents, agent));
+    if (project) scope = scopeOf.project(requireName("project", projects, project));
+
+    const others = current.paused.filter((each) => each !== scope);
+    const paused = isPaused ? [...others, scope] : others;
+    saveCurrent(tx, { ...current, paused });
+    if (!isPaused) tx.hints.nudgeLine(lineOf.pause(scope));
+    return paused;
+  });
+}

@@ -1,0 +1,53 @@
+/** What happens when an item's `dueAt` comes. */
+import { doChore } from "./chores.js";
+import { gateDue } from "./gates.js";
+import { heartbeatDue } from "./heartbeats.js";
+import { checkLine } from "./line-timers.js";
+import { graceMs } from "./margins.js";
+import type { Plane } from "./plane.js";
+import { errandDue } from "./runners/errands.js";
+import { leaseDue } from "./runners/leases.js";
+import { runDue } from "./runs/overdue.js";
+import type { Kind, Stored } from "./store/kind.js";
+import { kinds } from "./store/kinds.js";
+import { handlerTries, step } from "./store/step.js";
+import type { Transaction } from "./store/transaction.js";
+import type { Key } from "./table.js";
+import { worktreeDue } from "./worktrees.js";
+
+type Recover = (plane: Plane, id: string) => Promise<void>;
+
+/** The index that led here may lag, so the record itself says whether it is due. */
+function whenDue<T extends Stored>(
+  kind: Kind<T>,
+  act: (tx: Transaction, record: T) => unknown,
+): [string, Recover] {
+  const decide = async (tx: Transaction, id: string): Promise<void> => {
+    const record = await tx.get(kind, id);
+    if (record && (record.dueAt ?? Infinity) <= tx.now) await act(tx, record);
+  };
+  return [kind.name, (plane, id) => step(plane, (tx) => decide(tx, id), handlerTries)];
+}
+
+const recoveries = new Map<string, Recover>([
+  whenDue(kinds.wake, (tx, wake) => {
+    tx.put(kinds.wake, { ...wake, dueAt: tx.now + graceMs(tx.plane) });
+    tx.hints.send("wake", { wakeId: wake.id });
+  }),
+  whenDue(kinds.run, runDue),
+  whenDue(kinds.gate, gateDue),
+  whenDue(kinds.heartbeat, heartbeatDue),
+  whenDue(kinds.worktree, worktreeDue),
+  whenDue(kinds.errand, errandDue),
+  [kinds.lease.name, leaseDue],
+  [kinds.lineTimer.name, checkLine],
+  [kinds.chore.name, doChore],
+]);
+
+/** False if no item with such a key is ever due. */
+export async function recoverItem(plane: Plane, { pk }: Key): Promise<boolean> {
+  const cut = pk.indexOf("#");
+  const recover = cut > 0 ? recoveries.get(pk.slice(0, cut)) : undefined;
+  await recover?.(plane, pk.slice(cut + 1));
+  return recover !== undefined;
+}

@@ -1,0 +1,106 @@
+/** Follows the chain of waits from an issue to its cause. */
+import { lookUp } from "../../model/fields.js";
+import type { WhyView } from "../../model/operations.js";
+import type { Issue } from "../../model/stored/issue.js";
+import type { Run } from "../../model/stored/run.js";
+import { explainIdle, explainRun } from "../../rules/explanations.js";
+import { ancestorsOf, openBlockersOf, peekIssue, requireIssue } from "../issues/find.js";
+import type { Plane } from "../plane.js";
+import { kinds, lists } from "../store/kinds.js";
+import { readList } from "../store/read.js";
+import { readRows, rows } from "../store/rows.js";
+import { Transaction } from "../store/transaction.js";
+import { isoOrNull } from "../views.js";
+import { holderOf } from "./holders.js";
+
+const maxSteps = 20;
+const maxPlaceCounted = 2_000;
+
+type Link = { readonly issue: Issue } | { readonly run: Run };
+
+export async function explainIssue(plane: Plane, reference: string): Promise<WhyView> {
+  const tx = new Transaction(plane);
+  const steps: WhyView["steps"] = [];
+  const seen = new Set<string>();
+  let link: Link | undefined = await linkOf(tx, await requireIssue(tx, reference));
+
+  while (link && steps.length < maxSteps) {
+    const { id } = "run" in link ? link.run : link.issue;
+    if (seen.has(id)) break;
+    seen.add(id);
+    if ("issue" in link) {
+      steps.push(await idleStep(tx, link.issue));
+      break;
+    }
+    const obstacle = await obstacleOf(tx, link.run);
+    steps.push(await runStep(tx, link.run, obstacle));
+    link = await nextLink(tx, link.run, obstacle);
+  }
+  return { steps };
+}
+
+/** An issue is explained by a run that waits on it, or else by one that is live or parked. */
+async function linkOf(tx: Transaction, issue: Issue): Promise<Link> {
+  const { pending, live, parked, assignee } = issue;
+  const runId =
+    lookUp(pending, assignee) ??
+    Object.values(pending)[0] ??
+    live?.runId ??
+    Object.values(parked)[0];
+  const run = runId === undefined ? undefined : await tx.peek(kinds.run, runId);
+  return run ? { run } : { issue };
+}
+
+async function obstacleOf(tx: Transaction, { deferral, issueId }: Run): Promise<Issue | undefined> {
+  const issue = await peekIssue(tx, issueId);
+  if (deferral?.reason === "issue_dependencies_blocked")
+    return (await openBlockersOf(tx, issue))[0];
+  if (deferral?.reason !== "issue_tree_hold_active") return undefined;
+  return [issue, ...(await ancestorsOf(tx, issue))].find((each) => each?.hold);
+}
+
+async function nextLink(
+  tx: Transaction,
+  run: Run,
+  obstacle: Issue | undefined,
+): Promise<Link | undefined> {
+  if (obstacle && run.deferral?.reason === "issue_dependencies_blocked")
+    return linkOf(tx, obstacle);
+  const holderId = await holderOf(tx.plane.table, run);
+  const holder = holderId === undefined ? undefined : await tx.peek(kinds.run, holderId);
+  return holder && { run: holder };
+}
+
+async function runStep(
+  tx: Transaction,
+  run: Run,
+  obstacle: Issue | undefined,
+): Promise<WhyView["steps"][number]> {
+  const { deferral, account } = run;
+  const [gate, line] = await Promise.all([
+    account === null ? undefined : tx.peek(kinds.gate, account),
+    deferral
+      ? readRows(tx.plane.table, rows.line, deferral.waitingFor, { limit: maxPlaceCounted })
+      : [],
+  ]);
+  const index = line.findIndex(({ runId }) => runId === run.id);
+  return {
+    issueIdentifier: run.issueIdentifier,
+    runId: run.id,
+    ...explainRun(run, { now: tx.now, gate, obstacle }),
+    placeInLine: index < 0 ? null : index + 1,
+    nextCheckAt: isoOrNull(deferral?.nextCheckAt ?? (run.awaitsRecovery ? gate?.dueAt : null)),
+  };
+}
+
+async function idleStep(tx: Transaction, issue: Issue): Promise<WhyView["steps"][number]> {
+  const runs = await readList(tx.plane.table, kinds.run, lists.runsByIssue(issue.id), { limit: 1 });
+  const [lastRun] = runs.items;
+  return {
+    issueIdentifier: issue.identifier,
+    runId: lastRun?.id ?? null,
+    ...explainIdle(issue, lastRun),
+    placeInLine: null,
+    nextCheckAt: null,
+  };
+}

@@ -1,0 +1,142 @@
+/** Quota hooks and teardowns. One runner has an errand at a time, under a lock that expires. */
+import { strategyOf } from "../../model/config.js";
+import { minuteMs, secondMs, toMs } from "../../model/duration.js";
+import { lookUp } from "../../model/fields.js";
+import type { ErrandResult, ErrandSpec } from "../../model/protocol.js";
+import type { Errand } from "../../model/stored/resources.js";
+import { lineOf } from "../../rules/lines.js";
+import { folderIdOf } from "../../rules/placement.js";
+import { getGate, reopenGate } from "../gates.js";
+import { loadCurrent } from "../installation.js";
+import { graceMs } from "../margins.js";
+import type { Plane } from "../plane.js";
+import { kinds } from "../store/kinds.js";
+import { step } from "../store/step.js";
+import type { Transaction } from "../store/transaction.js";
+import { isHeld, openUserOf, removalRetryMs } from "../worktrees.js";
+import { getLease, requireServes, type Serves } from "./leases.js";
+import { workspaceSpec } from "./spec.js";
+
+const hookTimeoutMs = 30 * secondMs;
+
+/** For saving the work and removing the files, beside the teardown command's own timeout. */
+const removalMs = 5 * minuteMs;
+
+/** From an errand's timeout to the end of its lock. */
+const reportingMs = 30 * secondMs;
+
+export function takeErrand(
+  plane: Plane,
+  serves: Serves,
+  id: string,
+  { leaseId, attemptId }: { readonly leaseId: string; readonly attemptId: string },
+): Promise<ErrandSpec | null> {
+  return step(plane, async (tx) => {
+    const [errand, lease] = await Promise.all([
+      tx.get(kinds.errand, id),
+      getLease(tx, serves, leaseId),
+    ]);
+    if (!errand || !lease || lease.revoked || lease.environment !== errand.environment) return null;
+    if (errand.dueAt !== null && errand.attemptId !== attemptId) return null;
+
+    const spec = await (errand.kind === "quota_hook" ? beginHook : beginTeardown)(
+      tx,
+      errand.target,
+    );
+    if (spec)
+      tx.put(kinds.errand, { ...errand, attemptId, dueAt: tx.now + spec.timeoutMs + reportingMs });
+    else tx.delete(kinds.errand, id);
+    return spec;
+  });
+}
+
+export function finishErrand(
+  plane: Plane,
+  serves: Serves,
+  id: string,
+  result: ErrandResult,
+): Promise<boolean> {
+  return step(plane, async (tx) => {
+    const errand = await tx.get(kinds.errand, id);
+    if (errand?.attemptId !== result.attemptId) return false;
+    requireServes(serves, errand.environment);
+    tx.delete(kinds.errand, id);
+
+    const { kind, target } = errand;
+    if (kind === "teardown") await endTeardown(tx, target, result);
+    else if (result.ok) reopenGate(tx, await getGate(tx, target), "hook");
+    if (!result.ok)
+      tx.hints.afterwards(() =>
+        plane.log.warn("An errand failed", { kind, target, error: result.message }),
+      );
+    return true;
+  });
+}
+
+/** Its time has come, or the runner that took it went silent. Either way it goes on offer. */
+export async function errandDue(tx: Transaction, errand: Errand): Promise<void> {
+  tx.put(kinds.errand, { ...errand, attemptId: null, dueAt: null });
+  tx.hints.afterwards(() => tx.plane.ring(errand.environment));
+  if (errand.kind === "teardown") {
+    await endTeardown(tx, errand.target, { ok: false, message: "Its runner went silent." });
+  }
+}
+
+async function beginHook(tx: Transaction, account: string): Promise<ErrandSpec | null> {
+  const [{ config }, gate] = await Promise.all([loadCurrent(tx), getGate(tx, account)]);
+  const command = lookUp(config.accounts, account)?.quotaHook;
+  if (gate.state !== "closed" || command === undefined) return null;
+  tx.put(kinds.gate, { ...gate, lastHookAt: tx.now });
+  const [reason, cwd] = [gate.reason ?? "", config.directory ?? null];
+  return { kind: "quota_hook", timeoutMs: hookTimeoutMs, account, reason, command, cwd };
+}
+
+/** `removing` is the folder's lock: a claim checks it, as this checks that nobody holds the folder. */
+async function beginTeardown(tx: Transaction, worktreeId: string): Promise<ErrandSpec | null> {
+  const [{ config }, worktree] = await Promise.all([
+    loadCurrent(tx),
+    tx.get(kinds.worktree, worktreeId),
+  ]);
+  if (!worktree || worktree.state === "removed") return null;
+  if (worktree.state !== "removing") {
+    if (await openUserOf(tx, worktree)) return null;
+    if (await isHeld(tx, worktree)) {
+      tx.put(kinds.worktree, { ...worktree, dueAt: tx.now + graceMs(tx.plane) });
+      return null;
+    }
+  }
+  tx.put(kinds.worktree, { ...worktree, state: "removing", dueAt: null });
+
+  const { project, issueIdentifier } = worktree;
+  const place = {
+    ...worktree,
+    workspaceId: worktreeId,
+    kind: "worktree",
+    exclusive: true,
+    movedFrom: null,
+  } as const;
+  const timeoutMs = toMs(strategyOf(lookUp(config.projects, project)).commandTimeout) + removalMs;
+  return {
+    kind: "teardown",
+    timeoutMs,
+    issueIdentifier,
+    workspace: workspaceSpec(config, project, place),
+  };
+}
+
+async function endTeardown(
+  tx: Transaction,
+  worktreeId: string,
+  { ok, message, savedRef }: Omit<ErrandResult, "attemptId">,
+): Promise<void> {
+  const worktree = await tx.get(kinds.worktree, worktreeId);
+  if (worktree?.state !== "removing") return;
+  tx.put(kinds.worktree, {
+    ...worktree,
+    state: ok ? "removed" : "ready",
+    savedRef: savedRef ?? worktree.savedRef,
+    problem: ok ? null : (message ?? "It failed."),
+    dueAt: ok ? null : tx.now + removalRetryMs,
+  });
+  tx.hints.nudgeLine(lineOf.folder(folderIdOf(worktree)));
+}

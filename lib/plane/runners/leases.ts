@@ -1,0 +1,89 @@
+/** A lease belongs to one runner process. Once revoked it never comes back. */
+import { dayMs } from "../../model/duration.js";
+import type { Lease } from "../../model/stored/resources.js";
+import { wasStarted } from "../../model/stored/run.js";
+import { graceMs } from "../margins.js";
+import { addAlert } from "../outbox.js";
+import type { Plane } from "../plane.js";
+import { forbid } from "../refusal.js";
+import { endRun } from "../runs/end.js";
+import { kinds } from "../store/kinds.js";
+import { readRows, rows } from "../store/rows.js";
+import { step } from "../store/step.js";
+import type { Transaction } from "../store/transaction.js";
+
+/** The one environment that the caller may serve. Null, for an admin, is any. */
+export type Serves = string | null;
+
+/** An environment has no more slots than this. */
+export const maxRunsPerLease = 1_000;
+
+/** A revoked lease is kept this long, so that a runner that slept learns what became of it. */
+const keepRevokedMs = 30 * dayMs;
+
+export function requireServes(serves: Serves, environment: string): void {
+  if (serves !== null && serves !== environment) {
+    forbid(`This token serves environment ${serves}, not ${environment}. Create one for that.`);
+  }
+}
+
+export async function getLease(
+  tx: Transaction,
+  serves: Serves,
+  id: string,
+  how: "get" | "peek" = "get",
+): Promise<Lease | undefined> {
+  const lease = await tx[how](kinds.lease, id);
+  if (lease) requireServes(serves, lease.environment);
+  return lease;
+}
+
+/** Revokes a lease if it has lapsed, and ends the runs of a revoked one. */
+export async function leaseDue(plane: Plane, id: string): Promise<void> {
+  const revoked = await step(plane, async (tx) => {
+    const lease = await tx.get(kinds.lease, id);
+    if (!lease || lease.revoked) return lease !== undefined && lease.dueAt !== null;
+    if (lease.dueAt !== null && lease.dueAt > tx.now) return false;
+
+    revoke(tx, lease);
+    const { environment, host } = lease;
+    const text = `The runner of ${environment} on ${host} went silent, and its lease has lapsed.`;
+    await addAlert(tx, { event: "runner_offline", text, environment });
+    return true;
+  });
+  if (revoked) await endLostRuns(plane, id);
+}
+
+/** For a runner that knows that no process of the lease's runs is left. */
+export async function releaseLease(plane: Plane, serves: Serves, id: string): Promise<boolean> {
+  const found = await step(plane, async (tx) => {
+    const lease = await getLease(tx, serves, id);
+    if (lease && !lease.revoked) revoke(tx, lease);
+    return lease !== undefined;
+  });
+  if (found) await endLostRuns(plane, id);
+  return found;
+}
+
+/** It stays due until its runs have ended, in case this process dies first. */
+function revoke(tx: Transaction, lease: Lease): void {
+  tx.put(kinds.lease, { ...lease, revoked: true, dueAt: tx.now + graceMs(tx.plane) });
+}
+
+/** A start checks its lease, so no run can join a revoked one after its rows are read. */
+async function endLostRuns(plane: Plane, leaseId: string): Promise<void> {
+  const assigned = await readRows(plane.table, rows.assigned, leaseId, { limit: maxRunsPerLease });
+  for (const { runId } of assigned) {
+    await step(plane, async (tx) => {
+      const run = await tx.get(kinds.run, runId);
+      if (run?.status !== "running" || !wasStarted(run) || run.start.leaseId !== leaseId) return;
+      await endRun(tx, run, { ending: { outcome: "lost", cause: "revoked" } });
+    });
+  }
+  if (assigned.length === maxRunsPerLease) return;
+  await step(plane, async (tx) => {
+    const lease = await tx.get(kinds.lease, leaseId);
+    if (lease?.dueAt)
+      tx.put(kinds.lease, { ...lease, dueAt: null, expiresAt: tx.now + keepRevokedMs });
+  });
+}

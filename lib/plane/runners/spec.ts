@@ -1,0 +1,99 @@
+/** Gathers all that a runner needs for a run. */
+import { type Config, strategyOf } from "../../model/config.js";
+import { lookUp } from "../../model/fields.js";
+import type { RunSpec, WorkspaceSpec } from "../../model/protocol.js";
+import type { Comment } from "../../model/stored/issue.js";
+import type { Place, StartedRun } from "../../model/stored/run.js";
+import { remainingBudget } from "../../rules/budgets.js";
+import { sortable } from "../../rules/lines.js";
+import { folderIdOf } from "../../rules/placement.js";
+import { readRevision } from "../installation.js";
+import { descriptionOf, peekIssue } from "../issues/find.js";
+import { lastThatFit } from "../reply-size.js";
+import { memoryIdOf } from "../runs/end.js";
+import { loadSpend } from "../spend.js";
+import { kinds } from "../store/kinds.js";
+import { readMany, readPartition } from "../store/read.js";
+import type { Transaction } from "../store/transaction.js";
+import { commentView, issueView } from "../views.js";
+
+const maxComments = 200;
+
+export async function specOf(tx: Transaction, run: StartedRun): Promise<RunSpec> {
+  const { plane } = tx;
+  const { demand, place } = run;
+  const [config, issue, folder, memory, spend, allComments, wakes] = await Promise.all([
+    readRevision(plane, run.claim.revision),
+    peekIssue(tx, run.issueId),
+    place.exclusive ? undefined : tx.peek(kinds.folder, folderIdOf(place)),
+    tx.peek(kinds.memory, memoryIdOf(run)),
+    loadSpend(tx, run.agent, run.project),
+    commentsOf(tx, run),
+    readMany(plane.table, kinds.wake, demand.noteWakeIds),
+  ]);
+  const agent = lookUp(config.agents, run.agent);
+  const environment = lookUp(config.environments, run.environment);
+  if (!agent || !environment) throw new Error(`Run ${run.id} was claimed under another config.`);
+
+  const comments = lastThatFit(allComments.map(commentView));
+  const notes = lastThatFit(wakes.flatMap((wake) => wake.note ?? []));
+  const holders = folder?.holders ?? [];
+  return {
+    runId: run.id,
+    claimId: run.claim.id,
+    agentId: run.agent,
+    agent,
+    environment,
+    project: run.project,
+    services: lookUp(config.projects, run.project)?.services ?? {},
+    role: !issue ? "taskless" : run.claim.mentioned ? "mentioned" : "assignee",
+    wakeReason: demand.reasons[0],
+    wakeReasons: demand.reasons,
+    notes,
+    omittedNotes: demand.omittedNotes + demand.noteWakeIds.length - notes.length,
+    retryOfRunId: run.retryOfRunId,
+    issue: issue ? issueView(issue, await descriptionOf(tx, issue)) : null,
+    comments: comments.map((comment) => {
+      const isOwn = comment.author.type === "agent" && comment.author.name === run.agent;
+      return { ...comment, isNew: !isOwn && comment.number > (memory?.commentsSeen ?? 0) };
+    }),
+    omittedComments: run.start.commentsGiven - comments.length,
+    workspace: workspaceSpec(config, run.project, place),
+    concurrentHolders: holders
+      .filter((holder) => holder.runId !== run.id)
+      .map(({ runId, agent, issueId, issueIdentifier }) => ({
+        runId,
+        agent,
+        issueId,
+        issueIdentifier,
+      })),
+    session: memory?.session ?? null,
+    remainingBudget: remainingBudget(spend),
+  };
+}
+
+export function workspaceSpec(config: Config, name: string | null, place: Place): WorkspaceSpec {
+  const { workspaceId: id, kind, path, exclusive, branch, parentBranch, movedFrom } = place;
+  const project = lookUp(config.projects, name);
+  const repoUrl = project?.workspace?.repoUrl ?? null;
+  const checkout = place.checkout === null ? null : { path: place.checkout, repoUrl };
+  return {
+    id,
+    kind,
+    path,
+    exclusive,
+    checkout,
+    branch,
+    parentBranch,
+    movedFrom,
+    strategy: strategyOf(project),
+  };
+}
+
+/** Up to the count at the start, so that a repeated start is given the same. */
+async function commentsOf(tx: Transaction, { issueId, start }: StartedRun): Promise<Comment[]> {
+  const limit = Math.min(start.commentsGiven, maxComments);
+  if (issueId === null || limit === 0) return [];
+  const after = sortable(start.commentsGiven - limit);
+  return readPartition(tx.plane.table, kinds.comment, issueId, { after, limit });
+}

@@ -1,0 +1,77 @@
+import { minuteMs, toMs } from "../../model/duration.js";
+import { lookUp } from "../../model/fields.js";
+import type { RunSpec, StartRequest } from "../../model/protocol.js";
+import {
+  type ClaimedRun,
+  type StartedRun,
+  wasClaimed,
+  wasStarted,
+} from "../../model/stored/run.js";
+import { gateAdmits, probeStarted } from "../../rules/gate.js";
+import { getGate } from "../gates.js";
+import { readRevision } from "../installation.js";
+import { peekIssue } from "../issues/find.js";
+import type { Plane } from "../plane.js";
+import { withStatus } from "../runs/status.js";
+import { withdrawClaim } from "../runs/withdraw.js";
+import { kinds } from "../store/kinds.js";
+import { step } from "../store/step.js";
+import type { Transaction } from "../store/transaction.js";
+import { getLease, type Serves } from "./leases.js";
+import { specOf } from "./spec.js";
+
+/** The runner enforces the timeout. The control plane steps in if it has not by then. */
+const timeoutBackstopMs = minuteMs;
+
+/** Assigns a claimed run to a lease. Null if the run is not, or no longer, this runner's to start. */
+export function startRun(
+  plane: Plane,
+  serves: Serves,
+  runId: string,
+  request: StartRequest,
+): Promise<RunSpec | null> {
+  return step(plane, async (tx) => {
+    const [run, lease] = await Promise.all([
+      tx.get(kinds.run, runId),
+      getLease(tx, serves, request.leaseId),
+    ]);
+    if (!run || !wasClaimed(run) || run.claim.id !== request.claimId) return null;
+    if (!lease || lease.revoked || lease.environment !== run.environment) return null;
+
+    if (run.status === "running" && wasStarted(run)) {
+      const isRepeat = run.start.leaseId === lease.id && run.start.tokenHash === request.tokenHash;
+      return isRepeat ? specOf(tx, run) : null;
+    }
+    if (run.status !== "claimed" || run.stop !== null || run.place.volume !== lease.site.volume)
+      return null;
+    const started = await assign(tx, run, request);
+    return started ? specOf(tx, started) : null;
+  });
+}
+
+async function assign(
+  tx: Transaction,
+  run: ClaimedRun,
+  { leaseId, tokenHash }: StartRequest,
+): Promise<StartedRun | undefined> {
+  const [gate, issue, config] = await Promise.all([
+    getGate(tx, run.account),
+    peekIssue(tx, run.issueId),
+    readRevision(tx.plane, run.claim.revision),
+  ]);
+  if (!gateAdmits(gate, run.id)) {
+    await withdrawClaim(tx, run, "provider_capacity");
+    return undefined;
+  }
+  if (gate.state === "probing") tx.schedule(kinds.gate, probeStarted(gate, run.id, tx.now));
+
+  const timeoutMs = toMs(lookUp(config.agents, run.agent)?.timeout ?? "0s");
+  const commentsGiven = issue?.commentCount ?? 0;
+  const started: StartedRun = {
+    ...withStatus(tx, run, "running"),
+    start: { leaseId, tokenHash, generation: gate.generation, commentsGiven, at: tx.now },
+    dueAt: tx.now + timeoutMs + timeoutBackstopMs,
+  };
+  tx.put(kinds.run, started);
+  return started;
+}

@@ -1,0 +1,157 @@
+import { isDeepStrictEqual } from "node:util";
+import type { Config } from "../../model/config.js";
+import { toMs } from "../../model/duration.js";
+import { lookUp } from "../../model/fields.js";
+import {
+  protocolVersion,
+  type RunnerSetup,
+  type SyncReply,
+  type SyncRequest,
+} from "../../model/protocol.js";
+import { wasStarted } from "../../model/stored/run.js";
+import { lineOf } from "../../rules/lines.js";
+import { folderIdOf } from "../../rules/placement.js";
+import { loadCurrent, readCurrent } from "../installation.js";
+import type { Plane } from "../plane.js";
+import { Refusal, requireName } from "../refusal.js";
+import { kinds } from "../store/kinds.js";
+import { readRows, rows } from "../store/rows.js";
+import { step } from "../store/step.js";
+import type { Transaction } from "../store/transaction.js";
+import { getLease, maxRunsPerLease, requireServes, type Serves } from "./leases.js";
+
+/** A renewal grants this much more than a lease, so that most syncs need not write. */
+const renewalSlack = 0.125;
+const maxOffersRead = 200;
+const maxWaitersToldOfStale = 25;
+
+export async function runnerSetup(
+  plane: Plane,
+  serves: Serves,
+  name: string,
+): Promise<RunnerSetup> {
+  requireServes(serves, name);
+  const { config, revision } = await readCurrent(plane);
+  const paths = Object.values(config.projects).flatMap((project) => [
+    project.workspace?.cwd ?? [],
+    project.executionWorkspacePolicy?.workspaceStrategy?.worktreeParentDir ?? [],
+  ]);
+  return {
+    revision,
+    environment: requireEnvironment(config, name),
+    paths: [...new Set(paths.flat())],
+  };
+}
+
+function requireEnvironment(config: Config, name: string): RunnerSetup["environment"] {
+  const spelled = requireName("environment", config.environments, name, "not_found");
+  const environment = lookUp(config.environments, name);
+  if (environment) return environment;
+  throw new Refusal("not_found", "environment_not_found", `The environment is spelled ${spelled}.`);
+}
+
+export async function sync(
+  plane: Plane,
+  serves: Serves,
+  request: SyncRequest,
+): Promise<Omit<SyncReply, "rings">> {
+  requireServes(serves, request.environment);
+  if (request.protocol !== protocolVersion) {
+    const older = request.protocol < protocolVersion ? "runner" : "control plane";
+    const message = `The runner speaks protocol ${request.protocol}, the control plane ${protocolVersion}. Upgrade the ${older}.`;
+    throw new Refusal("invalid", "protocol_mismatch", message);
+  }
+  const { config, revision, volume } = await step(plane, (tx) => renew(tx, serves, request));
+  const reply = {
+    leaseMs: toMs(config.settings.lease),
+    revision,
+    assigned: [],
+    offered: [],
+    errands: [],
+  };
+  if (volume === undefined) return { ...reply, revoked: true };
+
+  const [assigned, allOffers] = await Promise.all([
+    readRows(plane.table, rows.assigned, request.leaseId, { limit: maxRunsPerLease }),
+    request.draining
+      ? []
+      : readRows(plane.table, rows.offer, request.environment, { limit: maxOffersRead }),
+  ]);
+  const silences = new Map(request.running.map((run) => [run.claimId, run.silentForMs]));
+  for (const { runId, claimId, stale } of assigned) {
+    const silentForMs = silences.get(claimId);
+    const isStale =
+      silentForMs === undefined ? stale : silentForMs >= toMs(config.settings.staleAfter);
+    if (isStale !== stale) await step(plane, (tx) => markStale(tx, runId, claimId, isStale));
+  }
+
+  const offers = allOffers.filter((offer) => (offer.volume ?? volume) === volume);
+  return {
+    ...reply,
+    revoked: false,
+    assigned: assigned.map(({ runId, claimId, stop }) => ({ runId, claimId, stop })),
+    offered: offers.flatMap((each) =>
+      "runId" in each ? { runId: each.runId, claimId: each.claimId } : [],
+    ),
+    errands: offers.flatMap((each) => ("errandId" in each ? each.errandId : [])),
+  };
+}
+
+/** Gives no volume if the lease is revoked. One that has lapsed unnoticed is simply renewed. */
+async function renew(
+  tx: Transaction,
+  serves: Serves,
+  { leaseId: id, environment, host, root, realPaths, ...request }: SyncRequest,
+): Promise<{ config: Config; revision: string | null; volume?: string }> {
+  const [{ config, revision }, lease] = await Promise.all([
+    loadCurrent(tx),
+    getLease(tx, serves, id),
+  ]);
+  if (lease?.revoked) return { config, revision };
+
+  // A runner whose environment has left the config keeps its lease, to see its runs out.
+  const settings = lease
+    ? lookUp(config.environments, environment)
+    : requireEnvironment(config, environment);
+  const site = { volume: settings?.volume ?? request.volume, root, realPaths };
+  // A drain is never undone, so a sync that arrives late cannot undo it either.
+  const draining = request.draining || (lease?.draining ?? false);
+  const leaseMs = toMs(config.settings.lease);
+  const isMoved = !isDeepStrictEqual(site, lease?.site);
+
+  if (isMoved || draining !== lease?.draining || (lease.dueAt ?? 0) < tx.now + leaseMs) {
+    tx.put(kinds.lease, {
+      ...{ id, environment: lease?.environment ?? environment, host, site, draining },
+      revoked: false,
+      createdAt: lease?.createdAt ?? tx.now,
+      dueAt: Math.max(lease?.dueAt ?? 0, Math.ceil(tx.now + leaseMs * (1 + renewalSlack))),
+      expiresAt: null,
+    });
+  }
+  if (isMoved) tx.hints.nudgeLine(lineOf.runner(environment));
+  return { config, revision, volume: site.volume };
+}
+
+/** Staleness changes what waiters do. The holder itself is left alone. */
+async function markStale(
+  tx: Transaction,
+  runId: string,
+  claimId: string,
+  stale: boolean,
+): Promise<void> {
+  const run = await tx.get(kinds.run, runId);
+  if (run?.status !== "running" || !wasStarted(run) || run.claim.id !== claimId) return;
+  tx.put(kinds.run, { ...run, stale });
+
+  const folder = await tx.get(kinds.folder, folderIdOf(run.place));
+  if (!folder) return;
+  const holders = folder.holders.map((each) => (each.runId === runId ? { ...each, stale } : each));
+  tx.put(kinds.folder, { ...folder, holders });
+  if (!stale) return;
+
+  // Not only the head: it may be one that waits on, ahead of others that now have to fail.
+  const line = lineOf.folder(folder.id);
+  const waiters = await readRows(tx.plane.table, rows.line, line, { limit: maxWaitersToldOfStale });
+  tx.hints.nudgeLine(line);
+  for (const waiter of waiters) tx.hints.nudge(waiter.runId);
+}

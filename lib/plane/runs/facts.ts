@@ -1,0 +1,134 @@
+/** Loads what admission decides on. */
+import { type Agent, accountOf, environmentOf, isConfined } from "../../model/config.js";
+import { lookUp } from "../../model/fields.js";
+import type { Issue } from "../../model/stored/issue.js";
+import type { Site } from "../../model/stored/resources.js";
+import type { Run } from "../../model/stored/run.js";
+import type { ResourceFacts, SlotFacts } from "../../rules/admission.js";
+import { initialGate } from "../../rules/gate.js";
+import { lineOf } from "../../rules/lines.js";
+import { folderIdOf, placeOf, policyOf } from "../../rules/placement.js";
+import type { ScreeningFacts } from "../../rules/screening.js";
+import { formatWorkspaceId, workspaceOf, worktreeIdOf } from "../../rules/workspace-binding.js";
+import { loadCurrent } from "../installation.js";
+import { familyRunsOf } from "../issues/attendance.js";
+import { ancestorsOf, openBlockersOf, peekIssue } from "../issues/find.js";
+import { loadSpend } from "../spend.js";
+import { kinds } from "../store/kinds.js";
+import { readPartition } from "../store/read.js";
+import { headOf, readRows, rows } from "../store/rows.js";
+import type { Transaction } from "../store/transaction.js";
+
+/** The highest `maxConcurrentRuns` that the config takes. */
+export const maxSlots = 1_000;
+export const maxRunnersRead = 1_000;
+
+/** All of it unchecked: a concurrent claim may pass a pause, a hold, a blocker or a budget. */
+export async function loadScreening(
+  tx: Transaction,
+  agent: string,
+  issueId: string | null,
+): Promise<ScreeningFacts> {
+  const [{ config, paused }, issue] = await Promise.all([loadCurrent(tx), peekIssue(tx, issueId)]);
+  const [ancestors, openBlockers, familyRuns, spend] = await Promise.all([
+    ancestorsOf(tx, issue),
+    openBlockersOf(tx, issue),
+    familyRunsOf(tx, issue),
+    loadSpend(tx, agent, issue?.project ?? null),
+  ]);
+  return { now: tx.now, config, paused, issue, ancestors, openBlockers, familyRuns, spend };
+}
+
+/** Unchecked too. Taking the locks is what makes the commit depend on them. */
+export async function loadResources(
+  tx: Transaction,
+  run: Run,
+  facts: ScreeningFacts,
+): Promise<ResourceFacts> {
+  const { config, issue } = facts;
+  const agent = lookUp(config.agents, run.agent);
+  const environment = agent && environmentOf(config, agent);
+  const settings = lookUp(config.environments, environment ?? null);
+  if (!agent || !environment || !settings)
+    throw new Error(`Agent ${run.agent} has no environment.`);
+
+  const account = accountOf(config, agent);
+  const [gate, folder, issueHead, agentSlots, environmentSlots] = await Promise.all([
+    tx.peek(kinds.gate, account),
+    loadFolder(tx, run, facts, { agent, environment, confined: isConfined(settings.kind) }),
+    issue && headOf(tx.plane.table, lineOf.issue(issue.id)),
+    loadSlots(tx, lineOf.agent(run.agent), agent.maxConcurrentRuns),
+    loadSlots(tx, lineOf.environment(environment), settings.maxConcurrentRuns),
+  ]);
+  return {
+    gate: gate ?? initialGate(account),
+    environment,
+    folder,
+    issueHead,
+    agentSlots,
+    environmentSlots,
+  };
+}
+
+async function loadSlots(tx: Transaction, line: string, limit: number): Promise<SlotFacts> {
+  const [taken, head] = await Promise.all([
+    readPartition(tx.plane.table, kinds.slot, line, { limit: maxSlots }),
+    headOf(tx.plane.table, line),
+  ]);
+  return { limit, taken, head };
+}
+
+async function loadFolder(
+  tx: Transaction,
+  run: Run,
+  { config, issue, ancestors }: ScreeningFacts,
+  { agent, environment, confined }: { agent: Agent; environment: string; confined: boolean },
+): Promise<ResourceFacts["folder"]> {
+  const lineage: Issue[] = issue ? [issue, ...ancestors] : [];
+  const workspace = workspaceOf(config, run.agent, lineage);
+  const isolated = workspace.type === "worktree";
+  const parentWorktreeId = isolated ? worktreeIdOf(ancestors[0]) : undefined;
+  const [sites, worktree, parentWorktree] = await Promise.all([
+    loadSites(tx, environment),
+    isolated ? tx.peek(kinds.worktree, formatWorkspaceId(workspace)) : undefined,
+    parentWorktreeId === undefined ? undefined : tx.peek(kinds.worktree, parentWorktreeId),
+  ]);
+  const site = sites.find(({ volume }) => volume === worktree?.volume) ?? sites[0];
+  if (!site) return undefined;
+
+  const place = placeOf(run, {
+    config,
+    agent,
+    confined,
+    site,
+    workspace,
+    lineage,
+    worktree,
+    parentWorktree,
+  });
+  if ("verdict" in place) return place;
+
+  const folderId = folderIdOf(place);
+  const [folder, head] = await Promise.all([
+    tx.peek(kinds.folder, folderId),
+    headOf(tx.plane.table, lineOf.folder(folderId)),
+  ]);
+  return {
+    place,
+    policy: place.exclusive ? "exclusive" : policyOf(config, issue),
+    confined,
+    holders: folder?.holders ?? [],
+    head,
+    beingRemoved: worktree?.state === "removing",
+  };
+}
+
+/** In a fixed order, so that runners coming and going do not move the managed directories. */
+async function loadSites(tx: Transaction, environment: string): Promise<Site[]> {
+  const runners = await readRows(tx.plane.table, rows.runner, environment, {
+    limit: maxRunnersRead,
+  });
+  const sites = runners.filter((runner) => !runner.draining).map((runner) => runner.site);
+  const name = ({ volume, root }: Site) => `${volume}:${root}`;
+  return sites.sort((a, b) => (name(a) < name(b) ? -1 : 1));
+}

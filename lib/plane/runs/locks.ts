@@ -1,0 +1,165 @@
+/** The one path that takes a run's locks, and the one that releases them. */
+import { toMs } from "../../model/duration.js";
+import { lookUp } from "../../model/fields.js";
+import type { Issue } from "../../model/stored/issue.js";
+import type { ClaimedRun, Run } from "../../model/stored/run.js";
+import type { ResourceFacts } from "../../rules/admission.js";
+import { probeEnded, withProbe } from "../../rules/gate.js";
+import { lineOf } from "../../rules/lines.js";
+import { folderIdOf } from "../../rules/placement.js";
+import type { Admitted } from "../../rules/verdict.js";
+import { system } from "../actor.js";
+import { loadCurrent } from "../installation.js";
+import { countRun } from "../issues/attendance.js";
+import { peekIssue } from "../issues/find.js";
+import { saveIssue } from "../issues/save.js";
+import { charge } from "../spend.js";
+import { kinds } from "../store/kinds.js";
+import type { Transaction } from "../store/transaction.js";
+import { settleParked } from "./parked.js";
+import { merged, without } from "./pending.js";
+import { withStatus } from "./status.js";
+
+function slotsOf({ agent, environment, claim }: ClaimedRun): [line: string, number: number][] {
+  return [
+    [lineOf.agent(agent), claim.agentSlot],
+    [lineOf.environment(environment), claim.environmentSlot],
+  ];
+}
+
+/** Claims the run: its issue, its folder, two slots and, on a probing gate, the probe. */
+export async function takeLocks(
+  tx: Transaction,
+  pending: Run,
+  { place, agentSlots, environmentSlots }: Admitted,
+  { gate, environment }: ResourceFacts,
+): Promise<void> {
+  const { config, revision } = await loadCurrent(tx);
+  const issue = await peekIssue(tx, pending.issueId);
+  // At random, so that concurrent claims seldom want the same slot.
+  const pick = (numbers: readonly number[]) =>
+    numbers[Math.floor(tx.plane.random() * numbers.length)] ?? 0;
+  const run = withStatus<ClaimedRun>(
+    tx,
+    {
+      ...(await absorbParked(tx, pending, issue)),
+      environment,
+      account: gate.id,
+      place,
+      claim: {
+        id: tx.plane.uuid(),
+        revision: revision ?? "",
+        mentioned: issue !== undefined && issue.assignee !== pending.agent,
+        agentSlot: pick(agentSlots),
+        environmentSlot: pick(environmentSlots),
+        at: tx.now,
+      },
+      deferral: null,
+      dueAt: tx.now + toMs(config.settings.lease),
+    },
+    "claimed",
+  );
+  tx.put(kinds.run, run);
+
+  if (issue) await lockIssue(tx, issue, run);
+  await holdFolder(tx, run, issue);
+  for (const [line, number] of slotsOf(run)) {
+    tx.put(kinds.slot, { id: `${line}/${number}`, number, runId: run.id });
+  }
+  await tx.get(kinds.gate, gate.id);
+  if (gate.state === "probing") tx.put(kinds.gate, withProbe(gate, run.id));
+  await charge(tx, run, { runs: 1 });
+  tx.hints.afterwards(() => tx.plane.ring(environment));
+}
+
+/** A run that reaches an issue before a parked run's recovery does takes over that run's wakes. */
+async function absorbParked(tx: Transaction, run: Run, issue: Issue | undefined): Promise<Run> {
+  const parkedId = issue && lookUp(issue.parked, run.agent);
+  const parked = parkedId === undefined ? undefined : await tx.get(kinds.run, parkedId);
+  if (!parked?.awaitsRecovery) return run;
+  settleParked(tx, parked, run.id);
+  return merged(run, { ...parked, retryOfRunId: null, holdOff: null });
+}
+
+async function lockIssue(tx: Transaction, issue: Issue, run: ClaimedRun): Promise<void> {
+  const { id: runId, agent, place } = run;
+  const locked: Issue = {
+    ...(await countRun(tx, issue, 1)),
+    ...(!run.claim.mentioned && { status: "in_progress", notice: null }),
+    live: {
+      runId,
+      agent,
+      soleFolder: place.exclusive ? folderIdOf(place) : null,
+      statusSet: false,
+    },
+    pending: without(issue.pending, agent),
+    parked: without(issue.parked, agent),
+    workspaceId: place.workspaceId,
+  };
+  await saveIssue(tx, issue, locked, system);
+}
+
+async function holdFolder(
+  tx: Transaction,
+  run: ClaimedRun,
+  issue: Issue | undefined,
+): Promise<void> {
+  const { id: runId, agent, issueId, issueIdentifier, place, environment } = run;
+  const id = folderIdOf(place);
+  const holders = (await tx.get(kinds.folder, id))?.holders ?? [];
+  const holder = {
+    runId,
+    agent,
+    issueId,
+    issueIdentifier,
+    exclusive: place.exclusive,
+    stale: false,
+  };
+  tx.put(kinds.folder, { id, holders: [...holders, holder] });
+
+  const { workspaceId, volume, path, checkout, branch, parentBranch } = place;
+  if (!issue?.project || checkout === null || branch === null) return;
+  // The first claim fixes a worktree's path and branch. Later ones only check that it is still there.
+  if (await tx.get(kinds.worktree, workspaceId)) return;
+  tx.put(kinds.worktree, {
+    id: workspaceId,
+    project: issue.project,
+    issueIdentifier: workspaceId.slice(workspaceId.lastIndexOf(":") + 1),
+    ...{ environment, volume, path, checkout, branch, parentBranch },
+    ...{ state: "planned", savedRef: null, problem: null, createdAt: tx.now, dueAt: null },
+  });
+}
+
+/** Frees all that the run holds, and nudges whoever is next. The caller saves the run. */
+export async function releaseLocks(
+  tx: Transaction,
+  run: ClaimedRun,
+  succeeded: boolean,
+): Promise<void> {
+  const folderId = folderIdOf(run.place);
+  const [issue, folder, gate] = await Promise.all([
+    peekIssue(tx, run.issueId),
+    tx.get(kinds.folder, folderId),
+    tx.peek(kinds.gate, run.account),
+  ]);
+
+  if (issue) {
+    tx.put(kinds.issue, { ...issue, live: null });
+    if (Object.keys(issue.pending).length > 0) tx.hints.nudgeLine(lineOf.issue(issue.id));
+  }
+
+  const holders = folder?.holders.filter((holder) => holder.runId !== run.id) ?? [];
+  if (holders.length > 0) tx.put(kinds.folder, { id: folderId, holders });
+  else tx.delete(kinds.folder, folderId);
+  tx.hints.nudgeLine(lineOf.folder(folderId));
+
+  for (const [line, number] of slotsOf(run)) {
+    tx.delete(kinds.slot, `${line}/${number}`);
+    tx.hints.nudgeLine(line);
+  }
+
+  if (gate?.probeRunId === run.id) {
+    tx.put(kinds.gate, probeEnded(gate, succeeded));
+    tx.hints.nudgeLine(lineOf.account(gate.id));
+  }
+}

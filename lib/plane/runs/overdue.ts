@@ -1,0 +1,22 @@
+import { type Run, wasClaimed } from "../../model/stored/run.js";
+import { graceMs } from "../margins.js";
+import { kinds } from "../store/kinds.js";
+import type { Transaction } from "../store/transaction.js";
+import { endRun } from "./end.js";
+import { requestStop } from "./stop.js";
+import { withdrawClaim } from "./withdraw.js";
+
+/** A run's `dueAt` has passed, which means something different in each status. */
+export async function runDue(tx: Transaction, run: Run): Promise<void> {
+  if (run.status === "running") {
+    await requestStop(tx, run.id, "timeout");
+  } else if (run.status === "claimed" && wasClaimed(run)) {
+    if (run.stop === null) await withdrawClaim(tx, run, "runner_offline");
+    else await endRun(tx, run, { ending: { outcome: "stopped" } });
+  } else {
+    // Its message is lost. The next to arrive takes over.
+    const deferral = run.deferral && { ...run.deferral, carrier: null };
+    tx.put(kinds.run, { ...run, deferral, dueAt: tx.now + graceMs(tx.plane) });
+    tx.hints.nudge(run.id);
+  }
+}

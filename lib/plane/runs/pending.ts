@@ -1,0 +1,110 @@
+/** Making and ending runs that hold nothing. An issue points to its pending run for each agent. */
+import { lookUp } from "../../model/fields.js";
+import type { RunError } from "../../model/run.js";
+import type { Issue } from "../../model/stored/issue.js";
+import type { Run } from "../../model/stored/run.js";
+import { mergeDemands } from "../../rules/demand.js";
+import { peekIssue } from "../issues/find.js";
+import { graceMs } from "../margins.js";
+import { kinds } from "../store/kinds.js";
+import type { Transaction } from "../store/transaction.js";
+import { ended, withStatus } from "./status.js";
+
+export type RunDraft = Pick<Run, "agent" | "issueId" | "demand" | "requestedAt"> &
+  Partial<Pick<Run, "attempt" | "retryOfRunId" | "holdOff" | "firstRunId">>;
+
+export interface Enqueued {
+  readonly run: Run;
+  readonly outcome: "queued" | "coalesced";
+}
+
+export function without<T>(record: Readonly<Record<string, T>>, key: string): Record<string, T> {
+  return Object.fromEntries(Object.entries(record).filter(([each]) => each !== key));
+}
+
+export async function pendingRunOf(
+  tx: Transaction,
+  issue: Issue | undefined,
+  agent: string,
+): Promise<Run | undefined> {
+  const runId = issue && lookUp(issue.pending, agent);
+  if (!issue || runId === undefined) return undefined;
+  // The pointer and the run are read apart, so the commit has to vouch for both.
+  await tx.get(kinds.issue, issue.id);
+  return tx.get(kinds.run, runId);
+}
+
+/** Merges the draft into the pending run of its agent and issue, or makes that run. */
+export async function enqueue(tx: Transaction, draft: RunDraft): Promise<Enqueued> {
+  const issue = await peekIssue(tx, draft.issueId);
+  const pending = await pendingRunOf(tx, issue, draft.agent);
+  const run = tx.put(kinds.run, pending ? merged(pending, draft) : newRun(tx, draft, issue));
+  if (issue && !pending) {
+    tx.put(kinds.issue, { ...issue, pending: { ...issue.pending, [run.agent]: run.id } });
+  }
+  tx.hints.nudge(run.id);
+  return { run, outcome: pending ? "coalesced" : "queued" };
+}
+
+export function merged<T extends Run>(run: T, draft: Omit<RunDraft, "requestedAt">): T {
+  return {
+    ...run,
+    demand: mergeDemands(run.demand, draft.demand),
+    attempt: Math.max(run.attempt, draft.attempt ?? 0),
+    retryOfRunId: draft.retryOfRunId ?? run.retryOfRunId,
+    holdOff: draft.holdOff ?? run.holdOff,
+  };
+}
+
+export async function endPending(
+  tx: Transaction,
+  run: Run,
+  status: "cancelled" | "failed",
+  error: RunError,
+): Promise<Run> {
+  const issue = await peekIssue(tx, run.issueId);
+  if (issue) tx.put(kinds.issue, { ...issue, pending: without(issue.pending, run.agent) });
+  return tx.put(kinds.run, await ended(tx, run, status, error));
+}
+
+function newRun(tx: Transaction, draft: RunDraft, issue: Issue | undefined): Run {
+  const run = {
+    ...blankRun(tx.plane.uuid(), draft, issue, tx.now),
+    dueAt: tx.now + graceMs(tx.plane),
+  };
+  return withStatus(tx, run, "queued", draft.demand.reasons[0]);
+}
+
+export function blankRun(id: string, draft: RunDraft, issue: Issue | undefined, now: number): Run {
+  return {
+    id,
+    attempt: 0,
+    retryOfRunId: null,
+    holdOff: null,
+    firstRunId: null,
+    ...draft,
+    issueIdentifier: issue?.identifier ?? null,
+    project: issue?.project ?? null,
+    priority: issue?.priority ?? "medium",
+    status: "queued",
+    nextRunId: null,
+    deferral: null,
+    environment: null,
+    account: null,
+    place: null,
+    claim: null,
+    start: null,
+    stop: null,
+    stale: false,
+    issuesCreated: 0,
+    awaitsRecovery: false,
+    error: null,
+    usage: { costUsd: 0, tokens: 0 },
+    summary: null,
+    events: [],
+    createdAt: now,
+    finishedAt: null,
+    dueAt: null,
+    expiresAt: null,
+  };
+}

@@ -1,0 +1,53 @@
+import { toMs } from "../../model/duration.js";
+import type { RunError, RunStatus } from "../../model/run.js";
+import type { Run } from "../../model/stored/run.js";
+import { loadCurrent } from "../installation.js";
+import type { LogFields } from "../plane.js";
+import type { Transaction } from "../store/transaction.js";
+
+const maxEvents = 20;
+
+export function logFieldsOf(run: Run): LogFields {
+  return {
+    runId: run.id,
+    agent: run.agent,
+    issueId: run.issueId ?? undefined,
+    issueIdentifier: run.issueIdentifier ?? undefined,
+    workspaceId: run.place?.workspaceId,
+  };
+}
+
+/** The run in a new status, which goes in its events and the log. The caller saves it. */
+export function withStatus<T extends Run>(
+  tx: Transaction,
+  run: T,
+  status: RunStatus,
+  reason: string | null = null,
+): T {
+  const [, lastStatus, lastReason] = run.events.at(-1) ?? [];
+  if (lastStatus === status && lastReason === reason) return { ...run, status };
+
+  const fields = { ...logFieldsOf(run), reason: reason ?? undefined };
+  tx.hints.afterwards(() => tx.plane.log.info(`Run ${status}`, fields));
+  const events: Run["events"] = [...run.events, [tx.now, status, reason]];
+  return { ...run, status, events: events.slice(-maxEvents) };
+}
+
+/** The run in a final status. The caller saves it. */
+export async function ended<T extends Run>(
+  tx: Transaction,
+  run: T,
+  status: RunStatus,
+  error: RunError | null,
+): Promise<T> {
+  const { config } = await loadCurrent(tx);
+  return {
+    ...withStatus(tx, run, status, error?.code),
+    error,
+    deferral: null,
+    stale: false,
+    finishedAt: tx.now,
+    dueAt: null,
+    expiresAt: tx.now + toMs(config.settings.retention),
+  };
+}

@@ -1,0 +1,66 @@
+import { messageOf } from "../../model/fields.js";
+import { QueueName } from "../../model/messages.js";
+import type { Plane } from "../plane.js";
+import type { OutgoingMessage } from "../queue.js";
+import type { Key } from "../table.js";
+import { headOf } from "./rows.js";
+
+/** What a step does once it has committed. Losing any of it costs time, and nothing else. */
+export class Hints {
+  readonly #plane: Plane;
+  readonly #messages: Record<QueueName, OutgoingMessage[]> = { wake: [], claim: [], recovery: [] };
+  readonly #runs = new Set<string>();
+  readonly #lines = new Set<string>();
+  readonly #effects: (() => unknown)[] = [];
+
+  constructor(plane: Plane) {
+    this.#plane = plane;
+  }
+
+  send(queue: QueueName, body: object, delayMs = 0): void {
+    this.#messages[queue].push({ body: JSON.stringify(body), delayMs });
+  }
+
+  /** Has a pending run admitted again. */
+  nudge(runId: string): void {
+    this.#runs.add(runId);
+  }
+
+  /** Nudges the head of a line. It is read after the commit, so a run that joined since is seen. */
+  nudgeLine(line: string): void {
+    this.#lines.add(line);
+  }
+
+  /** Has the recovery handler look at an item at `at`. */
+  remind({ pk, sk }: Key, at: number): void {
+    this.send("recovery", { pk, sk }, Math.max(0, at - this.#plane.now()));
+  }
+
+  /** For logs, metrics and other things that must not happen unless the commit does. */
+  afterwards(effect: () => unknown): void {
+    this.#effects.push(effect);
+  }
+
+  async flush(): Promise<void> {
+    const { table, queue } = this.#plane;
+    const findHead = async (line: string) => {
+      const head = await headOf(table, line);
+      if (head) this.nudge(head.runId);
+    };
+    await Promise.all([...this.#lines].map((line) => this.#tolerate(() => findHead(line))));
+    for (const runId of this.#runs) this.send("claim", { runId });
+
+    const sends = QueueName.options
+      .filter((name) => this.#messages[name].length > 0)
+      .map((name) => () => queue.send(name, this.#messages[name]));
+    await Promise.all([...sends, ...this.#effects].map((effect) => this.#tolerate(effect)));
+  }
+
+  async #tolerate(effect: () => unknown): Promise<void> {
+    try {
+      await effect();
+    } catch (error) {
+      this.#plane.log.warn("A hint was lost; a timer stands in", { error: messageOf(error) });
+    }
+  }
+}

@@ -1,0 +1,78 @@
+/** How a kind of record becomes an item, and an item a record. */
+import { crc32 } from "node:zlib";
+import type * as z from "zod";
+import { secondMs } from "../../model/duration.js";
+import { describeProblems } from "../../model/fields.js";
+import { sortable } from "../../rules/lines.js";
+import type { Item, Key } from "../table.js";
+
+/** Written on every item. Raise it, with a migration, whenever older code would lose data. */
+export const format = 1;
+
+export const dueShards = 8;
+
+export interface Stored {
+  readonly id: string;
+  readonly dueAt?: number | null;
+  readonly createdAt?: number;
+}
+
+/** A small item that follows from a record, and is written and deleted along with it. */
+export interface Row extends Key {
+  readonly data: object;
+}
+
+export interface Kind<T extends Stored> {
+  readonly name: string;
+  readonly schema: z.ZodType<T>;
+  /** Its ids are `<partition>/<sort key>`, so that a partition can be read in order. */
+  readonly partitioned?: boolean;
+  /** The lists that it is in, by position. Lists are ordered by `createdAt`. */
+  lists?(record: T): readonly (string | null)[];
+  rows?(record: T): readonly Row[];
+  expiresAt?(record: T): number | null;
+}
+
+/** Thrown on reading an item that this version does not understand, and so must not rewrite. */
+export class FormatError extends Error {
+  override readonly name = "FormatError";
+}
+
+export function shardOf(id: string, shards: number): number {
+  return crc32(id) % shards;
+}
+
+export function keyOf<T extends Stored>(kind: Kind<T>, id: string): Key {
+  if (!kind.partitioned) return { pk: `${kind.name}#${id}`, sk: "-" };
+  const cut = id.lastIndexOf("/");
+  return { pk: `${kind.name}#${id.slice(0, cut)}`, sk: id.slice(cut + 1) };
+}
+
+export function encode<T extends Stored>(kind: Kind<T>, record: T, version: string): Item {
+  const key = keyOf(kind, record.id);
+  const { dueAt = null, createdAt = 0 } = record;
+  const lists = kind.lists?.(record) ?? [];
+  const names = lists.slice(0, lists.findLastIndex((name) => name !== null) + 1);
+  const expiresAt = kind.expiresAt?.(record) ?? null;
+  return {
+    ...key,
+    version,
+    format,
+    data: JSON.stringify(record),
+    ...(dueAt !== null && { due: { shard: shardOf(key.pk, dueShards), at: Math.ceil(dueAt) } }),
+    ...(names.length > 0 && { listed: { names, order: `${sortable(createdAt)}#${record.id}` } }),
+    ...(expiresAt !== null && { expiresAtSeconds: Math.ceil(expiresAt / secondMs) }),
+  };
+}
+
+export function decode<T>(schema: z.ZodType<T>, item: Item): T {
+  const where = `Item ${item.pk} ${item.sk}`;
+  if (item.format > format) {
+    const formats = `has format ${item.format}, and this version of Wakelock knows ${format}`;
+    throw new FormatError(`${where} ${formats}. Upgrade Wakelock.`);
+  }
+  const parsed = schema.safeParse(JSON.parse(item.data));
+  if (!parsed.success)
+    throw new FormatError(`${where} is damaged: ${describeProblems(parsed.error)}`);
+  return parsed.data;
+}

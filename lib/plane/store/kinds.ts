@@ -1,0 +1,183 @@
+/** Every kind of record, with its lists, rows and retention. `docs/storage.md` describes them. */
+import { dayMs } from "../../model/duration.js";
+import { isClosed } from "../../model/issue.js";
+import { isFinal } from "../../model/run.js";
+import * as installation from "../../model/stored/installation.js";
+import * as issue from "../../model/stored/issue.js";
+import * as resources from "../../model/stored/resources.js";
+import { Run, StoredLogChunk, wasClaimed } from "../../model/stored/run.js";
+import { Wake } from "../../model/stored/wake.js";
+import { inboxRankOf } from "../../rules/issue-events.js";
+import { rankOf } from "../../rules/lines.js";
+import { worktreeIdOf } from "../../rules/workspace-binding.js";
+import type { ListPosition } from "../table.js";
+import { type Kind, type Row, type Stored, shardOf } from "./kind.js";
+import { row, rows } from "./rows.js";
+
+/** How long a wake is kept, and so how long its idempotency key lasts. */
+export const wakeRetentionMs = 30 * dayMs;
+
+const listShards = 4;
+
+/** A list, as the index partitions that make it up. */
+export interface List {
+  readonly position: ListPosition;
+  readonly names: readonly string[];
+}
+
+function single(position: ListPosition, name: string): List {
+  return { position, names: [name] };
+}
+
+function sharded(position: ListPosition, name: string): List {
+  return { position, names: Array.from({ length: listShards }, (_, shard) => `${name}#${shard}`) };
+}
+
+export const lists = {
+  issues: sharded(0, "issues"),
+  issuesByStatus: (status: string) => sharded(1, `issues:${status}`),
+  issuesByProject: (project: string) => single(2, `issues:${project}`),
+  children: (parentId: string) => single(3, `children:${parentId}`),
+  runs: sharded(0, "runs"),
+  activeRuns: sharded(1, "runs:active"),
+  runsByAgent: (agent: string) => sharded(2, `runs:${agent}`),
+  runsByIssue: (issueId: string) => single(3, `runs:${issueId}`),
+  lines: single(0, "lines"),
+  leases: single(0, "leases"),
+  worktrees: single(0, "worktrees"),
+  tokens: single(0, "tokens"),
+} as const;
+
+function listed(id: string, ...members: (List | false)[]): (string | null)[] {
+  const names: (string | null)[] = [null, null, null, null];
+  for (const list of members) {
+    if (list) names[list.position] = list.names[shardOf(id, list.names.length)] ?? null;
+  }
+  return names;
+}
+
+function issueRows(record: issue.Issue): Row[] {
+  const data = { issueId: record.id };
+  const rank = inboxRankOf(record);
+  const worktreeId = worktreeIdOf(record);
+  return [
+    ...(rank && record.assignee ? [row(rows.inbox, record.assignee, rank, data)] : []),
+    ...(worktreeId && !isClosed(record.status)
+      ? [row(rows.user, worktreeId, record.id, data)]
+      : []),
+  ];
+}
+
+function runRows(run: Run): Row[] {
+  const { id: runId, agent, issueId, stop, stale } = run;
+  if (run.status === "deferred") {
+    return (run.deferral?.lines ?? []).map((line) => row(rows.line, line, rankOf(run), { runId }));
+  }
+  if (!wasClaimed(run)) return [];
+
+  const claim = { runId, claimId: run.claim.id };
+  if (run.status === "claimed" && stop === null) {
+    const offer = { ...claim, volume: run.place.volume };
+    return [row(rows.offer, run.environment, `0#${rankOf(run)}`, offer)];
+  }
+  if (run.status === "running" && run.start) {
+    return [row(rows.assigned, run.start.leaseId, runId, { ...claim, stop, stale })];
+  }
+  return run.awaitsRecovery
+    ? [row(rows.parked, run.account, runId, { runId, agent, issueId })]
+    : [];
+}
+
+function kind<T extends Stored>(definition: Kind<T>): Kind<T> {
+  return definition;
+}
+
+export const kinds = {
+  installation: kind({ name: "installation", schema: installation.Installation }),
+  revision: kind({ name: "revision", schema: installation.Revision }),
+  token: kind({
+    name: "token",
+    schema: installation.Token,
+    lists: ({ id }) => listed(id, lists.tokens),
+  }),
+  heartbeat: kind({ name: "heartbeat", schema: installation.Heartbeat }),
+  marker: kind({ name: "marker", schema: installation.Marker }),
+  chore: kind({ name: "chore", schema: installation.Chore }),
+
+  issue: kind({
+    name: "issue",
+    schema: issue.Issue,
+    rows: issueRows,
+    lists: ({ id, status, project, parentId }) =>
+      listed(
+        id,
+        lists.issues,
+        lists.issuesByStatus(status),
+        project !== null && lists.issuesByProject(project),
+        parentId !== null && lists.children(parentId),
+      ),
+  }),
+  description: kind({ name: "description", schema: issue.Description }),
+  alias: kind({ name: "alias", schema: issue.Alias }),
+  comment: kind({ name: "comment", schema: issue.Comment, partitioned: true }),
+  dependant: kind({ name: "dependant", schema: issue.Dependant, partitioned: true }),
+  family: kind({ name: "family", schema: issue.Family }),
+  memory: kind({ name: "memory", schema: issue.Memory }),
+
+  wake: kind({
+    name: "wake",
+    schema: Wake,
+    // A note is kept for good: the run that it is meant for may wait for any length of time.
+    expiresAt: ({ outcome, note, createdAt }) =>
+      outcome === "pending" || note ? null : createdAt + wakeRetentionMs,
+  }),
+  run: kind({
+    name: "run",
+    schema: Run,
+    rows: runRows,
+    expiresAt: (run) => (run.awaitsRecovery ? null : run.expiresAt),
+    lists: ({ id, status, agent, issueId, awaitsRecovery }) =>
+      listed(
+        id,
+        lists.runs,
+        (!isFinal(status) || awaitsRecovery) && lists.activeRuns,
+        lists.runsByAgent(agent),
+        issueId !== null && lists.runsByIssue(issueId),
+      ),
+  }),
+  log: kind({
+    name: "log",
+    schema: StoredLogChunk,
+    partitioned: true,
+    expiresAt: (chunk) => chunk.expiresAt,
+  }),
+
+  folder: kind({ name: "folder", schema: resources.Folder }),
+  slot: kind({ name: "slot", schema: resources.Slot, partitioned: true }),
+  lineTimer: kind({
+    name: "lineTimer",
+    schema: resources.LineTimer,
+    lists: ({ id }) => listed(id, lists.lines),
+  }),
+  gate: kind({ name: "gate", schema: resources.Gate }),
+  tally: kind({ name: "tally", schema: resources.Tally, partitioned: true }),
+  lease: kind({
+    name: "lease",
+    schema: resources.Lease,
+    expiresAt: (lease) => lease.expiresAt,
+    lists: ({ id, dueAt }) => listed(id, dueAt !== null && lists.leases),
+    rows: ({ id, environment, revoked, site, host, draining, createdAt: since }) =>
+      revoked ? [] : [row(rows.runner, environment, id, { site, host, draining, since })],
+  }),
+  worktree: kind({
+    name: "worktree",
+    schema: resources.Worktree,
+    lists: ({ id }) => listed(id, lists.worktrees),
+  }),
+  errand: kind({
+    name: "errand",
+    schema: resources.Errand,
+    rows: ({ id, environment, volume, dueAt }) =>
+      dueAt === null ? [row(rows.offer, environment, `1#${id}`, { errandId: id, volume })] : [],
+  }),
+} as const;

@@ -1,0 +1,73 @@
+/** The rows that follow from records. They can be read consistently, which an index cannot. */
+import * as z from "zod";
+import { StopReason } from "../../model/run.js";
+import { Site } from "../../model/stored/resources.js";
+import type { Waiter } from "../../rules/lines.js";
+import type { Query, Table } from "../table.js";
+import { decode, type Row } from "./kind.js";
+
+export interface RowKind<T> {
+  readonly name: string;
+  readonly schema: z.ZodType<T>;
+}
+
+function rowKind<T>(name: string, schema: z.ZodType<T>): RowKind<T> {
+  return { name, schema };
+}
+
+const RunRef = z.object({ runId: z.string() });
+const IssueRef = z.object({ issueId: z.string() });
+
+export const rows = {
+  /** By line, in rank order: the deferred runs. */
+  line: rowKind("line", RunRef),
+  /** By agent, best first: the issues that an unscoped wake may take. */
+  inbox: rowKind("inbox", IssueRef),
+  /** By environment: claimed runs in rank order, then errands. */
+  offer: rowKind(
+    "offer",
+    z.union([
+      RunRef.extend({ claimId: z.string(), volume: z.string() }),
+      z.object({ errandId: z.string(), volume: z.string().nullable() }),
+    ]),
+  ),
+  /** By lease: the running runs. */
+  assigned: rowKind(
+    "assigned",
+    RunRef.extend({ claimId: z.string(), stop: StopReason.nullable(), stale: z.boolean() }),
+  ),
+  /** By environment: the leases that are not revoked. */
+  runner: rowKind(
+    "runner",
+    z.object({ site: Site, host: z.string(), draining: z.boolean(), since: z.number() }),
+  ),
+  /** By account: the runs that await recovery. */
+  parked: rowKind("parked", RunRef.extend({ agent: z.string(), issueId: z.string().nullable() })),
+  /** By worktree: the open issues that use it. */
+  user: rowKind("user", IssueRef),
+} as const;
+
+export function row<T extends object>(kind: RowKind<T>, owner: string, sk: string, data: T): Row {
+  return { pk: `${kind.name}#${owner}`, sk, data };
+}
+
+/** The line that a row stands in, if it is a line's. */
+export function lineOfRow({ pk }: Row): string | undefined {
+  const prefix = `${rows.line.name}#`;
+  return pk.startsWith(prefix) ? pk.slice(prefix.length) : undefined;
+}
+
+export async function readRows<T>(
+  table: Table,
+  kind: RowKind<T>,
+  owner: string,
+  page: Pick<Query, "limit" | "after">,
+): Promise<(T & { sk: string })[]> {
+  const items = await table.query({ pk: `${kind.name}#${owner}`, ...page });
+  return items.map((item) => ({ ...decode(kind.schema, item), sk: item.sk }));
+}
+
+export async function headOf(table: Table, line: string): Promise<Waiter | undefined> {
+  const [head] = await readRows(table, rows.line, line, { limit: 1 });
+  return head && { runId: head.runId, rank: head.sk };
+}

@@ -1,0 +1,83 @@
+import { backoffMs } from "../../rules/backoff.js";
+import type { Plane } from "../plane.js";
+import { type Commit, LimitError } from "../table.js";
+import { Transaction } from "./transaction.js";
+
+/** A queue handler can send itself a fresh hint, so it gives up early. */
+export const handlerTries = 4;
+
+/** A caller is waiting, and would only have to try again itself. About 10 s in all. */
+const requestTries = 24;
+
+/** Thrown when every try of a step met a conflict. Nothing was written. */
+export class ContentionError extends Error {
+  override readonly name = "ContentionError";
+}
+
+interface Attempt<T> {
+  readonly tx: Transaction;
+  readonly commit: Commit;
+  readonly result: T;
+}
+
+/**
+ * Load, decide, commit, hint. On a conflict `decide` runs again, so it must do nothing but through
+ * its transaction. It may also find the work of its own earlier try done, and must then do no harm.
+ */
+export async function step<T>(
+  plane: Plane,
+  decide: (tx: Transaction) => Promise<T>,
+  tries = requestTries,
+): Promise<T> {
+  const unanswered: Attempt<T>[] = [];
+  let fault: unknown;
+
+  for (let count = 0; count < tries; count++) {
+    if (count > 0) await plane.sleep(backoffMs.conflict(count - 1) * plane.random());
+    const earlier = await findLanded(plane, unanswered);
+    if (earlier) return finish(earlier);
+
+    const tx = new Transaction(plane);
+    const result = await decide(tx);
+    // A commit can land late. One that lands after this second look makes ours conflict.
+    const late = await findLanded(plane, unanswered);
+    if (late) return finish(late);
+
+    const id = plane.uuid();
+    const attempt = { tx, result, commit: { id, actions: tx.actions(id) } };
+    try {
+      const isEmpty = attempt.commit.actions.length === 0;
+      if (isEmpty || (await plane.table.commit(attempt.commit)) === "committed")
+        return finish(attempt);
+    } catch (error) {
+      if (error instanceof LimitError) throw error;
+      fault = error;
+      unanswered.push(attempt);
+      if (unanswered.length === handlerTries) break;
+    }
+  }
+  const landed = await findLanded(plane, unanswered);
+  if (landed) return finish(landed);
+  throw fault ?? new ContentionError(`Each of ${tries} tries met a concurrent write.`);
+}
+
+async function finish<T>({ tx, result }: Attempt<T>): Promise<T> {
+  await tx.finish();
+  return result;
+}
+
+/** An item's version is the id of the commit that wrote it, so a step knows its own work. */
+async function findLanded<T>(
+  plane: Plane,
+  attempts: readonly Attempt<T>[],
+): Promise<Attempt<T> | undefined> {
+  for (const attempt of attempts) {
+    const { id, actions } = attempt.commit;
+    const keys = actions.flatMap((each) =>
+      each.type === "put" ? [{ pk: each.item.pk, sk: each.item.sk }] : [],
+    );
+    const items = keys.length > 0 ? await plane.table.getMany(keys) : [];
+    if (items.some((item) => item?.version === id)) return attempt;
+  }
+  return undefined;
+}

@@ -1,0 +1,45 @@
+import type { Wake } from "../../model/stored/wake.js";
+import type { WakeRequest } from "../../model/wake.js";
+import { derivedId } from "../ids.js";
+import { loadCurrent } from "../installation.js";
+import { findIssue } from "../issues/find.js";
+import { addWake } from "../outbox.js";
+import type { Plane } from "../plane.js";
+import { findName } from "../refusal.js";
+import { kinds, wakeRetentionMs } from "../store/kinds.js";
+import { step } from "../store/step.js";
+
+/** Where a wake came from: a person's call, or a message on the wake queue. */
+export type Origin =
+  { readonly byPerson: true } | { readonly byPerson: false; readonly messageId: string };
+
+/**
+ * Stores a wake, or finds the first with the same key. An unknown agent or issue is no error: the
+ * wake is skipped, and says why, to a caller and a queue's producer alike.
+ */
+export function acceptWake(plane: Plane, request: WakeRequest, origin: Origin): Promise<Wake> {
+  const unkeyedId = origin.byPerson ? plane.uuid() : derivedId("message", origin.messageId);
+  return step(plane, async (tx) => {
+    const { idempotencyKey, issue: reference } = request;
+    const id = idempotencyKey
+      ? derivedId("wake", request.agent.toLowerCase(), idempotencyKey)
+      : unkeyedId;
+    const [{ config }, first, issue] = await Promise.all([
+      loadCurrent(tx),
+      tx.get(kinds.wake, id),
+      reference ? findIssue(tx, reference) : undefined,
+    ]);
+    // The table drops an item days after it expires, so the key's end is decided here.
+    if (first && (first.outcome === "pending" || tx.now < first.createdAt + wakeRetentionMs))
+      return first;
+
+    return addWake(tx, {
+      id,
+      agent: findName(config.agents, request.agent) ?? request.agent,
+      issueId: issue?.id ?? reference ?? null,
+      wakeReason: "on_demand",
+      note: request.note || null,
+      byPerson: origin.byPerson,
+    });
+  });
+}

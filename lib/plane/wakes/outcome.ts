@@ -1,0 +1,64 @@
+/** Giving a pending wake its outcome. */
+import type { Wake } from "../../model/stored/wake.js";
+import { screen } from "../../rules/screening.js";
+import type { Deferred, Dropped } from "../../rules/verdict.js";
+import { attend } from "../issues/attendance.js";
+import { blockUnattended } from "../issues/block.js";
+import { peekIssue } from "../issues/find.js";
+import { loadScreening } from "../runs/facts.js";
+import { enqueue, type RunDraft } from "../runs/pending.js";
+import { kinds } from "../store/kinds.js";
+import type { Transaction } from "../store/transaction.js";
+import { bestOfInbox } from "./inbox.js";
+
+/** What a wake asks for, apart from its issue. */
+export type Ask = Omit<RunDraft, "agent" | "issueId">;
+
+export interface Answer {
+  readonly runId: string | null;
+  /** What stopped it, or will hold its run up. */
+  readonly stop?: Dropped | Deferred;
+}
+
+export function skip(tx: Transaction, wake: Wake, reason: string): Answer {
+  tx.put(kinds.wake, { ...wake, outcome: "skipped", reason, dueAt: null });
+  const fields = { wakeId: wake.id, agent: wake.agent, issueId: wake.issueId ?? undefined, reason };
+  // An idle timer is the normal case, and would fill the log.
+  if (wake.source !== "timer") tx.hints.afterwards(() => tx.plane.log.info("Wake skipped", fields));
+  return { runId: null };
+}
+
+/** Queues a run on the wake's issue, or a task-less one if it has none. */
+export async function answer(tx: Transaction, wake: Wake, ask: Ask): Promise<Answer> {
+  const { agent, issueId } = wake;
+  const named =
+    wake.byPerson && wake.source === "on_demand" ? await peekIssue(tx, issueId) : undefined;
+  if (named) tx.put(kinds.issue, await attend(tx, named));
+
+  const facts = await loadScreening(tx, agent, issueId);
+  const stop = screen(
+    { agent, issueId, demand: { ...ask.demand, byPerson: wake.byPerson } },
+    facts,
+  );
+  if (stop?.verdict === "dropped") {
+    if (facts.issue && stop.reason === "unattended_limit")
+      await blockUnattended(tx, facts.issue, null);
+    return { ...skip(tx, wake, stop.reason), stop };
+  }
+  const { run, outcome } = await enqueue(tx, { ...ask, agent, issueId });
+  tx.put(kinds.wake, { ...wake, outcome, runId: run.id, dueAt: null });
+  return { runId: run.id, stop };
+}
+
+/** Takes the best of the inbox. If that is empty, makes a task-less run or skips the wake. */
+export async function answerUnscoped(
+  tx: Transaction,
+  wake: Wake,
+  ask: Ask,
+  ifEmpty: "taskless" | "skip",
+): Promise<Answer> {
+  const issueId = await bestOfInbox(tx, wake.agent);
+  if (issueId === null && ifEmpty === "skip")
+    return skip(tx, { ...wake, issueId }, "no_actionable_work");
+  return answer(tx, { ...wake, issueId }, issueId === null ? ask : { ...ask, firstRunId: null });
+}

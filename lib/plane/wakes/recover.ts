@@ -1,0 +1,94 @@
+/** A parked run's recovery wake. Its scope is resolved now, not at parking. */
+import { messageOf } from "../../model/fields.js";
+import { type Run, threadOf } from "../../model/stored/run.js";
+import type { Wake } from "../../model/stored/wake.js";
+import { demandOf, mergeDemands } from "../../rules/demand.js";
+import { recoveryScope, wantsOtherWork } from "../../rules/recovery-scope.js";
+import type { ScreeningFacts } from "../../rules/screening.js";
+import { addChore, addWake } from "../outbox.js";
+import { loadScreening } from "../runs/facts.js";
+import { forgetParked, settleParked } from "../runs/parked.js";
+import { logFieldsOf } from "../runs/status.js";
+import { kinds } from "../store/kinds.js";
+import type { Transaction } from "../store/transaction.js";
+import { type Ask, answer, answerUnscoped, skip } from "./outcome.js";
+
+/** The delivery on which an issue that cannot be read stops holding up its agent. */
+const lastScopedDelivery = 3;
+
+export async function recover(
+  tx: Transaction,
+  wake: Wake,
+  parkedRunId: string,
+  delivery: number,
+): Promise<void> {
+  const parked = await tx.get(kinds.run, parkedRunId);
+  if (parked?.agent !== wake.agent) {
+    skip(tx, wake, "parked_run_mismatch");
+  } else if (parked.awaitsRecovery) {
+    const facts = await loadScreening(tx, parked.agent, parked.issueId).catch((error: unknown) => {
+      if (delivery < lastScopedDelivery) throw error;
+      return giveUpScope(tx, parked, error);
+    });
+    settleParked(
+      tx,
+      parked,
+      facts ? await resume(tx, wake, parked, facts) : await lookElsewhere(tx, wake),
+    );
+  } else if (parked.nextRunId !== null) {
+    tx.put(kinds.wake, { ...wake, outcome: "coalesced", runId: parked.nextRunId, dueAt: null });
+  } else {
+    skip(tx, wake, "cancelled_by_operator");
+  }
+}
+
+/** Gives the run that carries on the parked one's work, if any does. */
+async function resume(
+  tx: Transaction,
+  wake: Wake,
+  parked: Run,
+  facts: ScreeningFacts,
+): Promise<string | null> {
+  const { log, count } = tx.plane;
+  const { attempt, requestedAt } = parked;
+  const ask: Ask = { demand: mergeDemands(demandOf(wake), parked.demand), attempt, requestedAt };
+  const scope = recoveryScope(parked, facts);
+  await forgetParked(tx, parked.issueId, parked.id);
+
+  if (scope.scope === "none") {
+    return (await answerUnscoped(tx, wake, { ...ask, firstRunId: threadOf(parked) }, "taskless"))
+      .runId;
+  }
+  if (scope.scope === "dropped") {
+    tx.hints.afterwards(() => {
+      log.info("Recovery scope dropped", { ...logFieldsOf(parked), reason: scope.reason });
+      count("RecoveryScopeDropped");
+    });
+    return lookElsewhere(tx, wake);
+  }
+  tx.hints.afterwards(() => count("RecoveryScoped"));
+  const { runId, stop } = await answer(tx, { ...wake, issueId: scope.issueId }, ask);
+  if (wantsOtherWork(stop, facts.issue?.project ?? null)) {
+    addWake(tx, { agent: wake.agent, issueId: null, wakeReason: wake.wakeReason });
+  }
+  return runId;
+}
+
+/** Whatever the agent takes from its inbox is other work, so the parked run has no successor. */
+async function lookElsewhere(tx: Transaction, wake: Wake): Promise<null> {
+  await answerUnscoped(tx, wake, { demand: demandOf(wake), requestedAt: wake.createdAt }, "skip");
+  return null;
+}
+
+function giveUpScope(tx: Transaction, parked: Run, error: unknown): undefined {
+  const { id: runId, issueId } = parked;
+  if (issueId !== null) addChore(tx, { kind: "forget_parked", issueId, runId });
+  tx.hints.afterwards(() => {
+    tx.plane.log.warn("Recovery scope unreadable", {
+      ...logFieldsOf(parked),
+      error: messageOf(error),
+    });
+    tx.plane.count("RecoveryScopeError");
+  });
+  return undefined;
+}

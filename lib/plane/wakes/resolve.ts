@@ -1,0 +1,25 @@
+import { demandOf } from "../../rules/demand.js";
+import type { Plane } from "../plane.js";
+import { kinds } from "../store/kinds.js";
+import { handlerTries, step } from "../store/step.js";
+import type { Transaction } from "../store/transaction.js";
+import { answer, answerUnscoped } from "./outcome.js";
+import { recover } from "./recover.js";
+
+/** The wake step: resolve the scope, then merge into the pending run, make one, or skip. */
+export function resolveWake(plane: Plane, wakeId: string, delivery: number): Promise<void> {
+  const decide = async (tx: Transaction): Promise<void> => {
+    const wake = await tx.get(kinds.wake, wakeId);
+    if (!wake) return;
+    if (wake.outcome !== "pending") {
+      // The handler that resolved it may have died before it could send this.
+      if (wake.runId !== null && delivery > 1) tx.hints.nudge(wake.runId);
+      return;
+    }
+    const ask = { demand: demandOf(wake), requestedAt: wake.createdAt };
+    if (wake.parkedRunId !== null) await recover(tx, wake, wake.parkedRunId, delivery);
+    else if (wake.issueId !== null) await answer(tx, wake, ask);
+    else await answerUnscoped(tx, wake, ask, wake.source === "on_demand" ? "taskless" : "skip");
+  };
+  return step(plane, decide, handlerTries);
+}

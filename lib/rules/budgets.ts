@@ -1,0 +1,75 @@
+import type { Budget, Config } from "../model/config.js";
+import { lookUp } from "../model/fields.js";
+import type { SpendView } from "../model/operations.js";
+import type { RunSpec } from "../model/protocol.js";
+import type { Tally } from "../model/stored/resources.js";
+
+const warningShare = 0.8;
+
+/** A scope is what a pause or a budget applies to. */
+export const scopeOf = {
+  installation: "installation",
+  agent: (agent: string) => `agent:${agent}`,
+  project: (project: string) => `project:${project}`,
+} as const;
+
+/** The scopes that a run falls in, widest first. */
+export function scopesOf(agent: string, project: string | null): string[] {
+  const scopes = [scopeOf.installation, scopeOf.agent(agent)];
+  return project === null ? scopes : [...scopes, scopeOf.project(project)];
+}
+
+export function allScopes(config: Config): string[] {
+  return [
+    scopeOf.installation,
+    ...Object.keys(config.agents).map(scopeOf.agent),
+    ...Object.keys(config.projects).map(scopeOf.project),
+  ];
+}
+
+export function budgetOf(config: Config, scope: string): Budget | undefined {
+  const [kind, name = null] = scope.split(":");
+  if (kind === "agent") return lookUp(config.agents, name)?.budget;
+  if (kind === "project") return lookUp(config.projects, name)?.budget;
+  return config.settings.budget;
+}
+
+/** The UTC month, as `2026-01`. */
+export function monthOf(time: number): string {
+  return new Date(time).toISOString().slice(0, 7);
+}
+
+export function nextMonthAt(time: number): number {
+  const date = new Date(time);
+  return Date.UTC(date.getUTCFullYear(), date.getUTCMonth() + 1);
+}
+
+export function spendOf(config: Config, scope: string, tallies: readonly Tally[]): SpendView {
+  const own = tallies.filter((tally) => scopesOf(tally.agent, tally.project).includes(scope));
+  const sum = (field: "costUsd" | "tokens" | "runs") =>
+    own.reduce((total, tally) => total + tally[field], 0);
+  // Rounded, or ten runs at 10 cents would come to just under a dollar.
+  const costUsd = Math.round(sum("costUsd") * 1e6) / 1e6;
+  const [tokens, runs] = [sum("tokens"), sum("runs")];
+  const budget = budgetOf(config, scope) ?? null;
+  const share = Math.max(
+    shareOf(costUsd, budget?.monthlyUsd),
+    shareOf(tokens, budget?.monthlyTokens),
+    shareOf(runs, budget?.monthlyRuns),
+  );
+  const state = share >= 1 ? "blocked" : share >= warningShare ? "warning" : "ok";
+  return { scope, costUsd, tokens, runs, budget, state };
+}
+
+function shareOf(used: number, limit: number | undefined): number {
+  if (limit === undefined) return 0;
+  return limit === 0 ? 1 : used / limit;
+}
+
+export function remainingBudget(spend: readonly SpendView[]): RunSpec["remainingBudget"] {
+  const least = (used: "costUsd" | "tokens", limit: keyof Budget) => {
+    const left = Math.min(...spend.map((each) => (each.budget?.[limit] ?? Infinity) - each[used]));
+    return left === Infinity ? null : Math.max(0, left);
+  };
+  return { costUsd: least("costUsd", "monthlyUsd"), tokens: least("tokens", "monthlyTokens") };
+}

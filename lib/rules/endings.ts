@@ -1,0 +1,118 @@
+/** What becomes of a run that has ended, and of its work. */
+import type { Ending } from "../model/protocol.js";
+import type { RunError, StopReason } from "../model/run.js";
+import type { Run } from "../model/stored/run.js";
+import { retryDelaysMs } from "./backoff.js";
+import { type DropReason, runError } from "./verdict.js";
+
+export type Conclusion =
+  | { readonly next: "review"; readonly status: "succeeded"; readonly error: null }
+  | { readonly next: "nothing"; readonly status: "cancelled"; readonly error: RunError }
+  | {
+      readonly next: "block";
+      readonly status: "failed" | "lost" | "timed_out";
+      readonly error: RunError;
+    }
+  | {
+      readonly next: "retry";
+      readonly status: "failed" | "lost";
+      readonly error: RunError;
+      readonly attempt: number;
+      readonly delayMs: number;
+    }
+  | {
+      readonly next: "park";
+      readonly status: "parked";
+      readonly error: RunError;
+      readonly resetAt: number | null;
+    };
+
+/** The runner's endings, and the control plane's own for a run whose lease was revoked. */
+export type AnyEnding = Ending | { readonly outcome: "lost"; readonly cause: "revoked" };
+
+const lossMessages = {
+  revoked: "Its runner's lease ended.",
+  fenced: "Its runner could not reach the control plane, and so stopped it.",
+  crashed: "Its runner died.",
+  drained: "Its runner was shut down.",
+  slept: "Its runner's machine went to sleep.",
+} as const;
+
+const cancellations: Record<Exclude<StopReason, "timeout"> | DropReason | "merged", string> = {
+  cancelled_by_operator: "An operator cancelled it.",
+  interrupted: "A comment interrupted it.",
+  issue_assignee_changed: "Its issue is not assigned to its agent.",
+  issue_terminal_status: "Its issue was closed.",
+  issue_in_backlog: "Its issue was moved to the backlog.",
+  issue_not_found: "Its issue does not exist.",
+  agent_not_found: "Its agent is not in the config.",
+  unattended_limit: "Agents have used all the runs that they get with no input from a person.",
+  "heartbeat.worktree_execution_cutoff": "Its issue is older than worktreeExecutionCutoff.",
+  merged: "It was merged into an earlier run that had not started.",
+};
+
+export function cancellation(reason: keyof typeof cancellations): RunError {
+  return runError(reason, cancellations[reason]);
+}
+
+/** Undefined means that the run has not ended: it goes back to waiting for its folder. */
+export function conclude(run: Run, ending: AnyEnding): Conclusion | undefined {
+  // Work that was finished before the stop arrived stays finished.
+  if (ending.outcome === "succeeded") return { next: "review", status: "succeeded", error: null };
+  if (run.stop !== null) return stopped(run.stop);
+
+  switch (ending.outcome) {
+    case "workspace_busy":
+      return undefined;
+    case "timed_out":
+      return stopped("timeout");
+    case "stopped":
+      return stopped("cancelled_by_operator");
+    case "quota": {
+      const error = runError("provider_quota_exhausted", ending.message);
+      return { next: "park", status: "parked", error, resetAt: ending.resetAt };
+    }
+    case "auth": {
+      const error = runError("provider_auth_failed", ending.message);
+      return { next: "park", status: "parked", error, resetAt: null };
+    }
+    case "lost": {
+      const error = runError("process_lost", lossMessages[ending.cause], ending.cause);
+      const isFree = ending.cause === "drained" || ending.cause === "slept";
+      if (!isFree) return retried(run, "lost", error);
+      return { next: "retry", status: "lost", error, attempt: run.attempt, delayMs: 0 };
+    }
+    case "transient":
+      return retried(run, "failed", runError("transient_error", ending.message));
+    case "turn_limit":
+      return retried(run, "failed", runError("turn_limit", "It reached the agent's maxTurns."));
+    case "failed": {
+      const { code, message } = ending;
+      const error =
+        code === "secret_missing"
+          ? runError("configuration_incomplete", message, code)
+          : runError(code, message);
+      return { next: "block", status: "failed", error };
+    }
+  }
+}
+
+export function stopped(reason: StopReason): Conclusion {
+  if (reason !== "timeout") {
+    return { next: "nothing", status: "cancelled", error: cancellation(reason) };
+  }
+  const error = runError(
+    "timeout",
+    "It reached the agent's timeout. Raise it, or split the issue.",
+  );
+  return { next: "block", status: "timed_out", error };
+}
+
+function retried(run: Run, status: "failed" | "lost", error: RunError): Conclusion {
+  const delayMs = retryDelaysMs[run.attempt];
+  if (delayMs !== undefined) {
+    return { next: "retry", status, error, attempt: run.attempt + 1, delayMs };
+  }
+  const message = `${error.message} All ${retryDelaysMs.length} retries are used up.`;
+  return { next: "block", status, error: { ...error, message } };
+}

@@ -1,0 +1,62 @@
+/** What a run does when another holds its folder. */
+import type { Concurrency } from "../model/config.js";
+import type { Holder } from "../model/stored/resources.js";
+import type { Place, Run } from "../model/stored/run.js";
+import { isAhead, lineOf, type Waiter } from "./lines.js";
+import { folderIdOf } from "./placement.js";
+import { type Deferred, deferred, type Failed, misconfigured } from "./verdict.js";
+
+/** Bounds the folder's item. Further runs wait. */
+const maxHolders = 200;
+
+export interface FolderFacts {
+  readonly place: Place;
+  /** `exclusive` for a worktree. */
+  readonly policy: Concurrency;
+  /** The run's environment is `sandbox`, `plugin` or `kubernetes`. */
+  readonly confined: boolean;
+  readonly holders: readonly Holder[];
+  readonly head: Waiter | undefined;
+  readonly beingRemoved: boolean;
+}
+
+/** Undefined means that the run may have the folder, alone or alongside its holders. */
+export function folderVerdict(run: Run, facts: FolderFacts): Deferred | Failed | undefined {
+  const { place, policy, confined, holders } = facts;
+  const live = holders.find((each) => !each.stale);
+  const holder = holders.find((each) => each.exclusive) ?? live ?? holders[0];
+  const wait = deferred("workspace_busy", lineOf.folder(folderIdOf(place)), {
+    holderRunId: holder?.runId ?? null,
+  });
+
+  if (holder) {
+    if (policy === "exclusive") return wait;
+    if (confined && policy === "allow") return cannotShare(place, holder);
+    if (confined) return live ? wait : behindStaleHolder(place, holder);
+    if (holder.exclusive || holders.length >= maxHolders) return wait;
+  }
+  return facts.beingRemoved || isAhead(facts.head, run) ? wait : undefined;
+}
+
+function describe({ runId, agent, issueIdentifier }: Holder): string {
+  return `Run ${runId} (${[agent, issueIdentifier].filter(Boolean).join(", ")})`;
+}
+
+function cannotShare(place: Place, holder: Holder): Failed {
+  return misconfigured(
+    "shared_realization_unsupported",
+    `${describe(holder)} holds ${place.path}, and this environment cannot share a folder. ` +
+      "Change sharedWorkspaceConcurrency from `allow` to `auto` so that runs wait, " +
+      "or give the issue an isolated workspace.",
+  );
+}
+
+function behindStaleHolder(place: Place, holder: Holder): Failed {
+  return misconfigured(
+    "shared_realization_unsupported",
+    `${describe(holder)} holds ${place.path} and has gone silent, and this environment cannot ` +
+      `share a folder. Look at it with \`wakelock logs ${holder.runId}\`, and if it is stuck, ` +
+      `end it with \`wakelock run cancel ${holder.runId}\`.`,
+    true,
+  );
+}

@@ -1,0 +1,79 @@
+/** An account's gate: open → closed → probing → open, or from probing back to closed. */
+import { dayMs, minuteMs } from "../model/duration.js";
+import type { RunError } from "../model/run.js";
+import type { Gate } from "../model/stored/resources.js";
+import type { Start } from "../model/stored/run.js";
+import { backoffMs } from "./backoff.js";
+
+/** A probe that has run this long without a refusal has shown that the account works. */
+const probeMs = minuteMs;
+
+/** No provider's limit spans more than a month, so a later reset time was misread. */
+const longestClosingMs = 32 * dayMs;
+
+export function initialGate(id: string): Gate {
+  const cleared = { reason: null, message: null, probeRunId: null, lastHookAt: null, dueAt: null };
+  return { id, state: "open", generation: 0, closings: 0, ...cleared };
+}
+
+export function gateAdmits(gate: Gate, runId: string): boolean {
+  if (gate.state === "probing") return gate.probeRunId === null || gate.probeRunId === runId;
+  return gate.state === "open";
+}
+
+/** The first run admitted after a reopening is the probe. */
+export function withProbe(gate: Gate, runId: string): Gate {
+  return gate.state === "probing" ? { ...gate, probeRunId: runId } : gate;
+}
+
+export function probeStarted(gate: Gate, runId: string, now: number): Gate {
+  return gate.state === "probing" ? { ...gate, probeRunId: runId, dueAt: now + probeMs } : gate;
+}
+
+/** Any ending but a success passes the probe on. */
+export function probeEnded(gate: Gate, succeeded: boolean): Gate {
+  return succeeded ? opened(gate) : { ...gate, probeRunId: null, dueAt: null };
+}
+
+export function opened(gate: Gate): Gate {
+  return { ...initialGate(gate.id), generation: gate.generation, lastHookAt: gate.lastHookAt };
+}
+
+export function reopened(gate: Gate): Gate {
+  return { ...gate, state: "probing", generation: gate.generation + 1, dueAt: null };
+}
+
+/** The run started before the last reopening, so its refusal is old news. */
+export function isOldRefusal(gate: Gate, start: Start): boolean {
+  return start.generation < gate.generation;
+}
+
+export interface ProviderRefusal {
+  readonly error: RunError;
+  readonly resetAt: number | null;
+  readonly start: Start;
+}
+
+export function closed(gate: Gate, { error, resetAt, start }: ProviderRefusal, now: number): Gate {
+  // A reset time that had passed before the run began has already proved false.
+  const credible = resetAt !== null && resetAt > start.at;
+  const stated = credible ? Math.ceil(Math.min(resetAt, now + longestClosingMs)) : null;
+  if (gate.state === "closed") {
+    return stated !== null && stated > (gate.dueAt ?? 0) ? { ...gate, dueAt: stated } : gate;
+  }
+  return {
+    ...gate,
+    state: "closed",
+    closings: gate.closings + 1,
+    reason: error.code,
+    message: error.message,
+    probeRunId: null,
+    dueAt: stated ?? now + backoffMs.gate(gate.closings),
+  };
+}
+
+/** When the hook of a gate that has just closed may run. It slows down while it does not help. */
+export function hookDueAt(gate: Gate, now: number): number {
+  if (gate.lastHookAt === null) return now;
+  return Math.max(now, gate.lastHookAt + backoffMs.quotaHook(gate.closings - 1));
+}

@@ -1,0 +1,54 @@
+/** What a change to an issue sets off. */
+import { isClosed, Priority } from "../model/issue.js";
+import type { StopReason } from "../model/run.js";
+import type { Author, Issue } from "../model/stored/issue.js";
+import { sortable } from "./lines.js";
+
+export function isSettled({ status }: Issue): boolean {
+  return status === "in_review" || status === "blocked" || isClosed(status);
+}
+
+function isOwnRun(issue: Issue, author: Author): boolean {
+  return author.runId !== null && issue.live?.runId === author.runId;
+}
+
+/** The assignee, if an event on this issue by this author wakes it. */
+export function assigneeToWake(issue: Issue, author: Author): string | undefined {
+  if (isClosed(issue.status) || issue.status === "backlog") return undefined;
+  return wakes(issue, author, issue.assignee) ? (issue.assignee ?? undefined) : undefined;
+}
+
+/** What a run writes on its own issue never wakes its own agent. */
+export function wakes(issue: Issue, author: Author, agent: string | null): boolean {
+  return !(isOwnRun(issue, author) && author.name === agent);
+}
+
+export function isAssignment(before: Issue | undefined, after: Issue): boolean {
+  return (
+    before?.assignee !== after.assignee || (before.status !== "todo" && after.status === "todo")
+  );
+}
+
+/** Why the issue's live run has to stop, if it has. */
+export function stopReasonOf(before: Issue, after: Issue, author: Author): StopReason | undefined {
+  if (!after.live || isOwnRun(after, author)) return undefined;
+  if (isClosed(after.status) && !isClosed(before.status)) return "issue_terminal_status";
+  const taken = before.assignee === after.live.agent && after.assignee !== after.live.agent;
+  return taken ? "issue_assignee_changed" : undefined;
+}
+
+/** The issue's rank in its assignee's inbox, if it belongs there. Gates are applied on reading. */
+export function inboxRankOf(issue: Issue): string | undefined {
+  const stage = ["in_progress", "todo"].indexOf(issue.status);
+  const runs = Object.keys(issue.pending).length + Object.keys(issue.parked).length;
+  if (stage < 0 || issue.live || runs > 0 || issue.unsettledChildren > 0) return undefined;
+  const priority = Priority.options.indexOf(issue.priority);
+  return `${stage}#${priority}#${sortable(issue.createdAt)}#${issue.id}`;
+}
+
+/** The status after a success of the assignee's run. */
+export function statusAfterSuccess(issue: Issue): Issue["status"] {
+  const untouched = issue.status === "in_progress" && !issue.live?.statusSet;
+  const isOwn = issue.assignee === issue.live?.agent;
+  return untouched && isOwn && issue.unsettledChildren === 0 ? "in_review" : issue.status;
+}

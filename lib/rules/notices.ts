@@ -1,0 +1,38 @@
+/** A notice gives the cause, the run and the command to run next. */
+import type { Notice } from "../model/issue.js";
+import type { RunError } from "../model/run.js";
+import type { Issue } from "../model/stored/issue.js";
+import type { Run } from "../model/stored/run.js";
+
+function sentence(text: string): string {
+  return /[.!?]$/.test(text.trim()) ? text.trim() : `${text.trim()}.`;
+}
+
+function causeOf(error: RunError): string {
+  if (error.holderStale) return "stale_holder";
+  return error.code === "configuration_incomplete" ? (error.reason ?? error.code) : error.code;
+}
+
+export function failureNotice(issue: Issue, run: Run, error: RunError): Notice {
+  const log = run.start ? ` Its log: \`wakelock logs ${run.id}\`.` : "";
+  const message =
+    `Run ${run.id} of ${run.agent} did not succeed. ${sentence(error.message)}${log} ` +
+    `To try again: \`wakelock issue retry ${issue.identifier}\`.`;
+  return { code: causeOf(error), message, runId: run.id };
+}
+
+export function loginNotice(run: Run, account: string, error: RunError): Notice {
+  const message =
+    `Run ${run.id} of ${run.agent} is parked, because account ${account} could not log in. ` +
+    `${sentence(error.message)} Log in again on the runner's machine, ` +
+    `then run \`wakelock account reopen ${account}\`.`;
+  return { code: error.code, message, runId: run.id };
+}
+
+export function unattendedNotice(issue: Issue, runId: string | null): Notice {
+  const message =
+    `Agents have used all the runs that they get on ${issue.identifier}, and on the issues made ` +
+    "from it, with no input from a person. They may be in a loop. " +
+    `To go on, comment or run \`wakelock issue retry ${issue.identifier}\`.`;
+  return { code: "unattended_limit", message, runId };
+}
