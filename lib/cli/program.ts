@@ -10,6 +10,7 @@ import * as doctor from "./commands/doctor.js";
 import * as github from "./commands/github.js";
 import * as init from "./commands/init.js";
 import * as issue from "./commands/issue.js";
+import * as login from "./commands/login.js";
 import * as logs from "./commands/logs.js";
 import * as pause from "./commands/pause.js";
 import * as pullRequest from "./commands/pull-request.js";
@@ -31,7 +32,7 @@ const groups: Record<string, { register(program: Command): void }[]> = {
   "Start:": [demo, init, dev, doctor],
   "Work:": [issue, wake, logs, run],
   "Watch and steer:": [status, why, pause, account, workspace],
-  "Operate:": [apply, runner, secret, token, dlq],
+  "Operate:": [login, apply, runner, secret, token, dlq],
   "GitHub:": [github, pullRequest],
 };
 

@@ -31,3 +31,13 @@ export async function standIn(
   onTestFinished(close);
   return { url: `http://127.0.0.1:${(server.address() as AddressInfo).port}`, requests, close };
 }
+
+/** Passes a request on to a real API. The function that it gives sends the reply back. */
+export async function relay(url: string, { method, path, token, body }: SeenRequest) {
+  const headers = { authorization: `Bearer ${token}`, "content-type": "application/json" };
+  const reply = await fetch(url + path, { method, headers, body: body || undefined });
+  const own = [...reply.headers].filter(([name]) => name.startsWith("wakelock-"));
+  const answer = await reply.text();
+  return (response: ServerResponse) =>
+    response.writeHead(reply.status, Object.fromEntries(own)).end(answer);
+}

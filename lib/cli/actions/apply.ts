@@ -1,4 +1,3 @@
-import { ApiError } from "../../client/transport.js";
 import type { ApiOptions } from "../command.js";
 import { findConfigFile, loadConfig } from "../config/load.js";
 import { type Change, diffConfigs } from "../config-diff.js";
@@ -27,9 +26,7 @@ export async function applyConfig(options: ApplyOptions): Promise<void> {
   const changes = diffConfigs(current.config, config);
   if (!options.json && changes.length > 0) print(joined(changes.map(describeChange), "\n"), "\n");
   // With `ifRevision`, what is replaced is the config that the diff was made from.
-  const reply = await client
-    .applyConfig({ config, ifRevision: current.revision, dryRun, force })
-    .catch(refuse);
+  const reply = await client.applyConfig({ config, ifRevision: current.revision, dryRun, force });
   // The API repeats the file's warnings, without their lines.
   const ofApi = reply.warnings.filter((text) => !ofFile.some((known) => known.endsWith(text)));
   const warnings = [...ofFile, ...ofApi];
@@ -39,14 +36,6 @@ export async function applyConfig(options: ApplyOptions): Promise<void> {
   if (!reply.changed) print("The config is applied already. Nothing changed.");
   else if (dryRun) print(`Would apply ${amount}. Nothing changed.`);
   else print(`Applied ${amount} as revision ${shortId(reply.revision)}.`);
-}
-
-function refuse(cause: unknown): never {
-  if (!(cause instanceof ApiError && cause.status === 409)) throw cause;
-  const hint = /revision/.test(cause.code)
-    ? "Nothing was applied. Run it again to see the new difference."
-    : "Nothing was applied. Let those runs end, cancel them, or add --force.";
-  throw new CliError(cause.message, { exit: "conflict", code: cause.code, hint, cause });
 }
 
 function describeChange({ kind, path, before, after }: Change): Text {
