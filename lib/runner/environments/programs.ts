@@ -1,5 +1,13 @@
 /** Where the programs that a confined process needs are installed. */
-import { accessSync, constants, existsSync, realpathSync, statSync } from "node:fs";
+import {
+  accessSync,
+  constants,
+  existsSync,
+  lstatSync,
+  readlinkSync,
+  realpathSync,
+  statSync,
+} from "node:fs";
 import { delimiter, dirname, isAbsolute, join, resolve } from "node:path";
 import { hasCode } from "../guard/os-error.js";
 import { packageRoot } from "../package-files.js";
@@ -27,10 +35,17 @@ export function isFile(path: string, access = constants.R_OK): boolean {
   }
 }
 
-/** A program or script, where it really is, and the npm packages that it was installed among. */
-export function filesOfProgram(path: string): string[] {
+/** Where a program or script really is: among the npm packages that came with it, or alone. */
+export function installationOf(path: string): string {
   const real = realpathSync(path);
-  return [path, packagesAround(real) ?? real];
+  return packagesAround(real) ?? real;
+}
+
+/** The names that lead, link by link, from `path` to its file. */
+export function aliasesOf(path: string): string[] {
+  if (realpathSync(path) === path) return [];
+  if (!lstatSync(path).isSymbolicLink()) return [path];
+  return [path, ...aliasesOf(resolve(realpathSync(dirname(path)), readlinkSync(path)))];
 }
 
 function packagesAround(path: string): string | undefined {

@@ -5,7 +5,14 @@ import { minuteMs } from "../../model/duration.js";
 import { type Launch, RunFailure, type RunHost } from "../run-host.js";
 import { isWithin } from "../workspaces/files.js";
 import { complaintOf } from "../workspaces/git.js";
-import { filesOfProgram, filesOfWakelock, findProgram, isFile, searchPathOf } from "./programs.js";
+import {
+  aliasesOf,
+  filesOfWakelock,
+  findProgram,
+  installationOf,
+  isFile,
+  searchPathOf,
+} from "./programs.js";
 import { byDepth, type Confinement, type Mount, readOnly, type Wrapper } from "./wrapper.js";
 
 /** Not the whole of `/`: a socket under /run or /var can be used even on a read-only mount. */
@@ -54,9 +61,14 @@ export async function openSandbox(host: RunHost, confinement: Confinement): Prom
 
   function wrap(launch: Launch): Launch {
     const programs = programsOf(launch).filter((path) => !isAgents(path));
-    const shown = outermost([...readable, ...programs.flatMap(filesOfProgram)], isAgents, secrets);
+    const shown = outermost([...readable, ...programs.map(installationOf)], isAgents, secrets);
     const binds = [...shown.map(readOnly), ...mounts];
+    // Mounted under its link's name, a script would not find the modules beside it.
+    const links = [...new Set(programs.flatMap(aliasesOf))].filter(
+      (alias) => !binds.some(({ path }) => isWithin(path, alias)),
+    );
     const layers: Layer[] = [
+      ...links.map((path) => ({ path, args: ["--symlink", realpathSync(path), path] })),
       ...binds.flatMap((bind) => coversFor(bind, secrets)),
       ...binds.map(({ source, path, writable }) => ({
         path,

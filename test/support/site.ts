@@ -1,0 +1,167 @@
+/** A runner's disk and real process trees, without a control plane, for tests of a run's site. */
+import { randomUUID } from "node:crypto";
+import { mkdirSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { onTestFinished } from "vitest";
+import type * as z from "zod";
+import { Agent, Environment, Service, WorkspaceStrategy } from "../../lib/model/config.js";
+import type { RunSpec, WorkspaceSpec } from "../../lib/model/protocol.js";
+import { Job } from "../../lib/runner/execution/job.js";
+import { Redactor } from "../../lib/runner/execution/redaction.js";
+import { extendMark } from "../../lib/runner/guard/marks.js";
+import { raiseBeacon } from "../../lib/runner/machine/beacon.js";
+import { lockFolder } from "../../lib/runner/machine/locks.js";
+import { preparePlaces } from "../../lib/runner/machine/places.js";
+import { openSite } from "../../lib/runner/site.js";
+import { tearDown } from "../../lib/runner/workspaces/teardown.js";
+import { createRepository, git, scratchDirectory } from "./scratch.js";
+
+export interface SiteOptions extends Partial<Omit<WorkspaceSpec, "strategy">> {
+  /** Names the folder and the branch. */
+  name?: string;
+  strategy?: z.input<typeof WorkspaceStrategy>;
+  environment?: z.input<typeof Environment>;
+  isolation?: Agent["isolation"];
+  services?: Record<string, z.input<typeof Service>>;
+  env?: Record<string, string>;
+  concurrentHolders?: RunSpec["concurrentHolders"];
+}
+
+export function write(folder: string, name: string, text = name, mode = 0o644) {
+  mkdirSync(dirname(join(folder, name)), { recursive: true });
+  writeFileSync(join(folder, name), text, { mode });
+  return join(folder, name);
+}
+
+/** Commits one new file, and gives the commit. */
+export function commit(folder: string, name: string, text = name) {
+  write(folder, name, text);
+  git(folder, "add", "--", name);
+  git(folder, "-c", "user.name=Test", "-c", "user.email=test@example.com", "commit", "-m", name);
+  return git(folder, "rev-parse", "HEAD");
+}
+
+/** A machine with a checkout. With `cloned`, that has `upstream` as its origin. */
+export async function createMachine({ cloned = false } = {}) {
+  const top = scratchDirectory();
+  const [upstream, checkout, home] = ["upstream", "checkout", "home"].map((name) =>
+    join(top, name),
+  );
+  write(home, ".gitconfig", "[user]\nname = Owner\nemail = owner@example.com\n");
+  if (cloned) git(top, "clone", createRepository(upstream), checkout);
+  else createRepository(checkout);
+  const places = preparePlaces(join(top, "data"));
+  mkdirSync(join(top, "locks"));
+  const footprint = await raiseBeacon(join(top, "locks"));
+  const baseEnv = { PATH: process.env.PATH!, HOME: home, SSH_AUTH_SOCK: join(top, "agent.sock") };
+  const jobs: Job[] = [];
+  const closers: (() => Promise<void>)[] = [];
+  let log = "";
+  onTestFinished(async () => {
+    for (const close of closers) await close();
+    await Promise.all(jobs.map((job) => job.end(0)));
+    footprint.close();
+  });
+
+  function createJob() {
+    const mark = extendMark(footprint.mark, "tree", jobs.length);
+    const watch = { started() {}, ended() {}, renew() {}, forget() {} };
+    const scratch = join(places.dataDirectory, "runs", mark);
+    const job = new Job(
+      {
+        leaseId: "",
+        places,
+        footprint,
+        watch,
+        mark,
+        scratchDirectory: scratch,
+        isIntact: () => true,
+      },
+      { baseEnv, redactor: new Redactor(), stopGraceMs: 30_000, write: (text) => (log += text) },
+    );
+    job.makeScratch();
+    jobs.push(job);
+    return job;
+  }
+
+  function workspace({ name = "APP-1", kind = "worktree", ...options }: SiteOptions) {
+    return {
+      id: name,
+      kind,
+      path: kind === "shared" ? checkout : join(places.root, kind, name),
+      exclusive: true,
+      checkout: kind === "managed" ? null : { path: checkout, repoUrl: null },
+      branch: kind === "worktree" ? `${name}-fix` : null,
+      parentBranch: null,
+      movedFrom: null,
+      ...options,
+      strategy: WorkspaceStrategy.parse(options.strategy ?? {}),
+    };
+  }
+
+  /** Opens a run's site as the runner does. */
+  async function open(options: SiteOptions = {}) {
+    const { environment = { kind: "local" }, services = {}, isolation } = options;
+    const spec = {
+      runId: randomUUID(),
+      agentId: "coder",
+      agent: Agent.parse({ adapter: "process", isolation }),
+      environment: Environment.parse(environment),
+      services: Object.fromEntries(
+        Object.entries(services).map(([id, s]) => [id, Service.parse(s)]),
+      ),
+      workspace: workspace(options),
+      concurrentHolders: options.concurrentHolders ?? [],
+    } as RunSpec;
+    const job = createJob();
+    const unlock = (await lockFolder(footprint, spec.workspace.path, true))!;
+    const site = await openSite(job, spec, options.env ?? {}).catch((error) => {
+      unlock();
+      throw error;
+    });
+    const attempt = (script: string) =>
+      job.exec({ ...site.launch(["sh", "-ec", script]), output: "capture" });
+    async function close() {
+      job.beginCleanUp();
+      await site.close();
+      unlock();
+    }
+    closers.push(close);
+    return {
+      ...site,
+      job,
+      close,
+      attempt,
+      /** Runs a script as the agent, and gives its output. */
+      async sh(script: string) {
+        const { exitCode, stdout, stderr } = await attempt(script);
+        if (exitCode !== 0) throw new Error(`Exit ${exitCode} from ${script}\n${stdout}${stderr}`);
+        return stdout.trim();
+      },
+      /** Lets go of the folder with no clean-up, as a killed runner does. */
+      abandon: unlock,
+    };
+  }
+
+  return {
+    ...places,
+    top,
+    upstream,
+    checkout,
+    home,
+    baseEnv,
+    open,
+    log: () => log,
+    /** A whole run of one script. */
+    async run(script: string, options?: SiteOptions) {
+      const site = await open(options);
+      return site.sh(script).finally(site.close);
+    },
+    pathOf: (options: SiteOptions = {}) => workspace(options).path,
+    tearDown: (options: SiteOptions = {}) => tearDown(createJob(), workspace(options)),
+    savedRefs: () =>
+      git(checkout, "for-each-ref", "--format=%(refname)", "refs/wakelock")
+        .split("\n")
+        .filter(Boolean),
+  };
+}
