@@ -1,7 +1,6 @@
 import { execFileSync } from "node:child_process";
 import { fileURLToPath } from "node:url";
 import { defineConfig } from "vitest/config";
-import { offlineEnv } from "../support/offline-env.js";
 
 const root = fileURLToPath(new URL("../..", import.meta.url));
 const commands = execFileSync(`${root}.ci/install-agents`, {
@@ -13,7 +12,8 @@ export default defineConfig({
   test: {
     root,
     include: ["test/agents/**/*.test.ts"],
-    env: { ...offlineEnv, WAKELOCK_TEST_AGENTS: commands.trim() },
+    env: { WAKELOCK_TEST_AGENTS: commands.trim() },
+    setupFiles: ["test/agents/clear-environment.ts"],
     testTimeout: 180_000,
     hookTimeout: 120_000,
     maxWorkers: 2,

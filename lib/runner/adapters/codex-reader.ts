@@ -90,6 +90,8 @@ export class CodexReader implements EventReader {
       case "turn.failed": {
         const { message, ...fields } = event.error;
         if (message !== this.progress.remarks.lines.at(-1)) this.transcript.note("error", message);
+        // Earlier errors have no say once Codex names the one that ended the turn.
+        if (message !== "") this.progress.remarks.clear();
         this.progress.final = { kind: "error", message, hint: JSON.stringify(fields) };
       }
     }

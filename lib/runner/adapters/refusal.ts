@@ -25,7 +25,7 @@ const lookAlikes = new RegExp(
     /\bnot (?:your|an?|the) (?:\w+ ){0,2}(?:limit|quota)/,
     /\b(?:approaching|nearing|close to|used \d\d?% of) (?:[\w'-]+ ){0,3}(?:limit|quota)/,
     /\bdisk quota/,
-    /\b(?:rate|retry|context|window|length|turns?|output token|size|file|memory|heap|time|thread|depth|recursion|concurrency) limit/,
+    /\b(?:rate|retry|context|window|length|turns?|(?:output|max\w*) token|size|file|memory|heap|time|thread|depth|recursion|concurrency) limit/,
   ),
   "gi",
 );
@@ -48,7 +48,8 @@ const auth = anyOf(
   /\b(?:token|login|sign-in|credentials?|api key|(?:oauth|your) session) (?:\w+ ){0,2}(?:expired|revoked|invalid|invalidated)\b/,
   /\btoken (?:could not|couldn't|cannot) be refreshed|\brefresh token (?:was |has been )?(?:already used|reused)/,
   /\bfailed to (?:authenticate|refresh (?:\w+ )?token)|\bauthentication (?:error|failed|required)/,
-  /\bunauthori[sz]ed\b|\binvalid grant\b|\borganization has been disabled/,
+  /\bunauthori[sz]ed\b|\binvalid grant\b|\btoken does not meet scope/,
+  /\borganization has (?:been disabled|disabled .{0,30}access)/,
   status("401"),
 );
 
@@ -60,7 +61,7 @@ const transient = anyOf(
   /\b(?:internal )?server error|\bbad gateway|\b(?:service|capacity is) unavailable|\bgateway time-?out/,
   /\bstream (?:disconnected|closed|ended|error|idle)|\bexceeded retry limit|\btimed out\b|\brequest timeout/,
   /\b(?:connection|network) (?:error|reset|refused|closed|failed|lost)|\bunable to connect/,
-  /\berror sending request|\bfetch failed|\bsocket (?:hang up|connection was closed)/,
+  /\berror sending request|\bfetch failed|\bapi error: terminated|\bsocket (?:hang up|connection was closed)/,
   /\bE(?:CONNRESET|CONNREFUSED|TIMEDOUT|NOTFOUND|AI AGAIN|NETUNREACH|HOSTUNREACH)\b/,
   status("408|5\\d\\d"),
 );

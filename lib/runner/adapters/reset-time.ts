@@ -13,6 +13,7 @@ const cue =
   /reset|try again|retry|until|available|renew|refresh|resume|reopen|lift|expire|come back|check back|back (?=at|in|on)|wait|\|/gi;
 
 const units: [DurationUnit, string][] = [
+  ["months", "months?"],
   ["weeks", "w|wks?|weeks?"],
   ["days", "d|days?"],
   ["hours", "h|hrs?|hours?"],
@@ -25,7 +26,7 @@ const amount = `\\d+(?:\\.\\d+)? ?|(?:half an?|an?|${numberWords.join("|")}) `;
 const term = `(${amount})(${units.map(([, names]) => names).join("|")})(?![a-z])`;
 const roughly = "(?:(?:about|approx\\S*|around|roughly|another|under|less than|at least) |~ ?)?";
 const durationPhrase = new RegExp(
-  `(?:^|\\b(?:in|after|for|within)\\b)[\\s:=]*${roughly}((?:${term}(?:,? ?(?:and )?))+)(\\d\\d?\\b(?![:.]?\\d| ?[ap]m))?`,
+  `(?:^|\\b(?:in|after|for|within)\\b)[\\s:=]*${roughly}((?:${term}(?:,? ?(?:and )?))+)`,
   "i",
 );
 const clockPhrase =
@@ -42,7 +43,20 @@ interface Reading {
   readonly at: number;
   readonly rank: number;
 }
-const ranks = { structured: 0, date: 1, duration: 2, clock: 3 };
+const ranks = { structured: 0, date: 1, clockOrDuration: 2 };
+
+/** Rarer spellings, each with the usual one that is read in its place. */
+const respellings: [RegExp, string][] = [
+  [/https?:\/\/\S+/g, " "],
+  [/\s+/g, " "],
+  [/\b(tue|wed|thu)r?s?\b/gi, "$1"],
+  [/\bin (\d+):(\d\d):(\d\d)\b/gi, "in $1h$2m$3s"],
+  [/\bin (\d+)[:h](\d\d)\b(?![.:]\d| ?[ms]| ?hou)/gi, "in $1h$2m"],
+  [/\b(at|resets) (\d\d?)[h.](\d\d)\b(?!\.\d)/gi, "$1 $2:$3"],
+  [/\bat (\d\d?)(?:h\b|(?= (?:UTC|GMT)\b))/gi, "at $1:00"],
+  [/\ban hour and a half\b/gi, "90m"],
+  [/\b(\d{1,3}),(\d{3})\b/g, "$1$2"],
+];
 
 export interface ResetOptions {
   readonly now: number;
@@ -55,11 +69,14 @@ export interface ResetOptions {
  * if that time has passed: the gate then backs off for minutes.
  */
 export function parseResetTime(message: string, options: ResetOptions): number | null {
-  const text = plainText(message)
-    .replace(/https?:\/\/\S+/g, " ")
-    .replace(/\s+/g, " ");
+  const text = respellings.reduce(
+    (each, [rare, usual]) => each.replace(rare, usual),
+    plainText(message),
+  );
   const starts = [...text.matchAll(cue)].map(({ 0: words, index }) => index + words.length);
-  if (starts.length === 0) starts.push(Math.max(0, text.search(/limit|quota|usage|credit/i)));
+  if (starts.length === 0 && /\d/.test(text)) {
+    starts.push(Math.max(0, text.search(/limit|quota|usage|credit/i)));
+  }
   const [best] = starts
     // A second limit has a time of its own.
     .map((start) => text.slice(start, start + phraseCharacters).replace(/\breset.*/i, ""))
@@ -79,7 +96,7 @@ function read(phrase: string, options: ResetOptions): Reading | undefined {
   const wait = readDuration(phrase);
   const calendar = readCalendar(phrase, options, wait !== undefined);
   if (wait === undefined || calendar?.rank === ranks.date) return calendar;
-  return { at: options.now + wait, rank: ranks.duration };
+  return { at: options.now + wait, rank: ranks.clockOrDuration };
 }
 
 function readStructured(phrase: string, now: number): number | undefined {
@@ -98,15 +115,13 @@ function readStructured(phrase: string, now: number): number | undefined {
 }
 
 function readDuration(phrase: string): number | undefined {
-  const text = phrase
+  // After a clock time, a duration repeats it less exactly or is about something else.
+  const [beforeClock = ""] = phrase.split(clockPhrase);
+  const text = beforeClock
     .replace(/^[a-z]*/i, "")
-    .replace(/\ban hour and a half\b/i, "90m")
     .replace(/^\D*(?=\d.* (?:left|remaining)\b)/i, "");
-  const timer = /^ ?in (\d+):(\d\d):(\d\d)\b/i.exec(text);
-  const match = durationPhrase.exec(timer ? `${timer[1]}h${timer[2]}m${timer[3]}s` : text);
-  if (!match?.[1]) return undefined;
-  // The minutes of "1h30" have no unit.
-  const terms = /\dh$/i.test(match[1]) && match[4] ? `${match[1]}${match[4]}m` : match[1];
+  const terms = durationPhrase.exec(text)?.[1];
+  if (!terms) return undefined;
   let total = 0;
   for (const [, count = "", name = ""] of terms.matchAll(new RegExp(term, "gi"))) {
     const unit = units.find(([, names]) => new RegExp(`^(?:${names})$`, "i").test(name));
@@ -129,12 +144,15 @@ function readCalendar(
   const zoned = takeZone(phrase);
   if (!zoned) return undefined;
   const today = DateTime.fromMillis(now, { zone: zoned.zone });
-  const clock =
-    hasDuration && /\bin \d+:/i.test(phrase) ? undefined : readClock(zoned.rest, dropsSeconds);
+  const clock = readClock(zoned.rest, dropsSeconds);
   const words = zoned.rest.replace(clockPhrase, " ");
   // "In 2 days at 3pm" names a day. "In 2 hours (3pm)" is exact as a duration.
   const countsDays = clock && /\bin \w+ (?:day|week)s?,? at\b/i.test(words);
-  const date = readDays(countsDays ? words : words.replace(durationPhrase, " "), today, !!clock);
+  const date = readDays(
+    countsDays ? words : words.replace(new RegExp(durationPhrase, "gi"), " "),
+    today,
+    !!clock,
+  );
   if (!date && !clock) return undefined;
   const { days, graceMs } = date ?? { days: around(today, 1), graceMs: justPassedMs.clock };
   const times = days
@@ -148,7 +166,7 @@ function readCalendar(
   const at = times.find((time) => time > now - graceMs) ?? times.at(-1);
   if (at === undefined) return undefined;
   const vague = !date || (hasDuration && !clock);
-  return { at, rank: vague ? ranks.clock : ranks.date };
+  return { at, rank: vague ? ranks.clockOrDuration : ranks.date };
 }
 
 function readClock(text: string, dropsSeconds = false): Clock | undefined {
@@ -184,7 +202,8 @@ function readDays(text: string, today: DateTime, hasClock: boolean): Days | unde
   const graceMs = hasClock ? justPassedMs.clock : dayMs;
   const weekday = found.find((parts) => parts.isCertain("weekday"))?.get("weekday");
   if (typeof weekday === "number") {
-    return { days: around(today, 7).filter((each) => each.weekday % 7 === weekday), graceMs };
+    const days = around(today, 7).slice(/\bnext\b/i.test(words) ? 2 : 0);
+    return { days: days.filter((each) => each.weekday % 7 === weekday), graceMs };
   }
   const ordinal = /\bthe (\d{1,2})(?:st|nd|rd|th)\b/i.exec(words)?.[1];
   if (!ordinal) return undefined;

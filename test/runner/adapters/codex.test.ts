@@ -63,6 +63,8 @@ describe("the verdict", () => {
   it("prefers the final event to what Codex logged on the way", async () => {
     const logged = "2026-12-25T09:50:06Z ERROR codex_models: unexpected status 401";
     expect((await codex(failed("Bad model")).warn(logged).exit(1)).ending.outcome).toBe("failed");
+    const retried = codex({ type: "error", message: quotaText }, failed("Bad model"));
+    expect((await retried.exit(1)).ending.outcome).toBe("failed");
     expect((await codex().warn(logged).exit(1)).ending.outcome).toBe("auth");
   });
 

@@ -52,11 +52,10 @@ describe.each(clis)("%s", (cli) => {
     vi.setSystemTime("2026-01-01");
     onTestFinished(() => void vi.useRealTimers());
     const { stdout } = recording(cli, "quota");
-    const stated =
-      cli === "claude"
-        ? Number(/"resetsAt":(\d+)/.exec(stdout)![1]) * 1000
-        : Date.parse(/again at (.*?M)/.exec(stdout)![1]!.replace(/(\d)[a-z]{2}/, "$1") + " UTC") +
-          59_000;
+    const printed = /again at (.*?)[a-z]{2}(,.*?M)/.exec(stdout);
+    const stated = printed
+      ? Date.parse(`${printed[1]}${printed[2]} UTC`) + 59_000
+      : Number(/"resetsAt":(\d+)/.exec(stdout)![1]) * 1000;
     expect((await replay(cli, "quota")).ending).toMatchObject({
       outcome: "quota",
       resetAt: stated,

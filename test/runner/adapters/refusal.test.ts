@@ -36,6 +36,7 @@ const messages = {
     "OAuth token has expired",
     "OAuth token revoked",
     "Login expired",
+    "Your organization has disabled Claude subscription access for Claude Code",
     'API Error: 401 {"type":"error","error":{"type":"authentication_error"}}',
     "unexpected status 401",
     "exceeded retry limit, last status: 401 Unauthorized",
@@ -63,6 +64,7 @@ const messages = {
   "no refusal": [
     "Prompt is too long",
     "Context limit reached",
+    "You have exceeded the maximum token limit for this request",
     "Claude's response exceeded the 32000 output token maximum",
     "Reached maximum number of turns (429)",
     "You have reached the retry limit of this script",
