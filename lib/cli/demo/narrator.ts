@@ -5,8 +5,8 @@ import { print } from "../output.js";
 import { blue, bold, dim, green, magenta, red, type Text, yellow } from "../text.js";
 
 export interface Narrator {
-  /** Says what is new about these runs. */
-  hear(runs: readonly RunView[]): void;
+  /** Says what is new about these runs, and about their account's gate, which was read later. */
+  hear(runs: readonly RunView[], gate: string): void;
   /** Says what the demo itself does. */
   act(who: string, what: Text): void;
 }
@@ -20,6 +20,12 @@ export function createNarrator(placeOf: (run: RunView) => string): Narrator {
   let startedAt: number | undefined;
   const told = new Set<string>();
 
+  function isNews(fact: string): boolean {
+    const isNew = !told.has(fact);
+    told.add(fact);
+    return isNew;
+  }
+
   function say(at: number, subject: string, [symbol, words]: Line): void {
     startedAt ??= at;
     const time = `${((at - startedAt) / secondMs).toFixed(1)}s`.padStart(7);
@@ -27,16 +33,21 @@ export function createNarrator(placeOf: (run: RunView) => string): Narrator {
   }
 
   return {
-    hear(runs) {
+    hear(runs, gate) {
       const news = runs
         .flatMap((run) => run.events.map((event) => ({ run, event, at: Date.parse(event.at) })))
+        .filter(({ run, event }) => isNews(`${run.id} ${event.status} ${event.reason}`))
         .sort((a, b) => a.at - b.at);
+      // A reopening is the cause of the runs' news, and a closing is its effect.
+      if (gate === "probing" && isNews(gate)) {
+        say(news[0]?.at ?? Date.now(), "account", [green("▲"), "reopens, for one probe run first"]);
+      }
       for (const { run, event, at } of news) {
-        const key = `${run.id} ${event.status} ${event.reason}`;
-        if (told.has(key)) continue;
-        told.add(key);
         const line = lineFor(run, event, runs, placeOf(run));
         if (line) say(at, run.issueIdentifier ?? run.agent, line);
+      }
+      if (gate === "closed" && isNews(gate)) {
+        say(Date.now(), "account", [red("▼"), "closes, for every agent that uses it"]);
       }
     },
     act: (who, what) => say(Date.now(), who, [magenta("»"), magenta(what)]),
@@ -60,7 +71,7 @@ function lineFor(
     case "succeeded":
       return [green("✓"), [green("done"), " and committed"]];
     case "lost":
-      return [red("✗"), [red("lost"), ": its lease ran out, and its process is dead"]];
+      return [red("✗"), [red("lost"), ": its runner is gone, and so is its process"]];
     case "parked":
       return [yellow("‖"), [yellow("parked"), ": out of quota, so it gives up its locks"]];
     default:
@@ -81,7 +92,7 @@ function causeOfWait(
     case "issue_busy":
       return "to answer, since the issue has a live run";
     case "provider_capacity":
-      return "for the account's gate";
+      return "for the account";
     case "runner_offline":
       return "for a runner";
     default:

@@ -1,5 +1,4 @@
 import { secondMs } from "../../model/duration.js";
-import { demoLease, demoNames } from "./scratch.js";
 import type { Stage } from "./stage.js";
 
 export interface Scene {
@@ -58,7 +57,7 @@ export const scenes: readonly Scene[] = [
   },
   {
     title: "A runner is killed, and its work is recovered",
-    promise: `Its agent dies with it. When the lease (${demoLease} here) runs out, the work is retried.`,
+    promise: "A guard process kills its agent too, so the retry never works beside a survivor.",
     async play(stage) {
       let issue = "";
       await stage.whileAgentsWork(async () => {
@@ -86,12 +85,7 @@ export const scenes: readonly Scene[] = [
         stage.throttleUntil(Date.now() + throttledForSeconds * secondMs);
         await stage.reached("parked", ...issues);
       });
-      stage.narrator.act("gate", `closed for all of account "${demoNames.account}"`);
       issues.push(await stage.createIssue("Fix a typo"));
-      await stage.until("the gate to reopen", async () => {
-        return (await stage.client.getAccount(demoNames.account)).state !== "closed";
-      });
-      stage.narrator.act("gate", "reopens, and lets one run through first");
       await stage.finished(...issues);
     },
   },

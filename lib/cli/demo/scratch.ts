@@ -7,7 +7,6 @@ import { Config } from "../../model/config.js";
 import { CliError, systemCodeOf } from "../errors.js";
 
 export const demoNames = { agent: "coder", project: "app", account: "team" } as const;
-export const demoLease = "3s";
 
 /** The user's own identity, signing and hooks have no place in a scratch repository. */
 const gitSettings = {
@@ -45,7 +44,8 @@ export function demoConfig(folder: string): Config {
   const { agent, project, account } = demoNames;
   const script = fileURLToPath(new URL("agent.js", import.meta.url));
   return Config.parse({
-    settings: { lease: demoLease },
+    // A short lease also means frequent sweeps, so no scene waits long for a timer.
+    settings: { lease: "6s" },
     accounts: { [account]: {} },
     agents: {
       [agent]: { adapter: "process", command: [process.execPath, script, folder], account },

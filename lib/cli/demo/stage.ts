@@ -13,7 +13,7 @@ import { createNarrator, type Narrator } from "./narrator.js";
 import { type RunnerProcess, spawnRunner } from "./runner-process.js";
 import { checkoutIn, demoNames } from "./scratch.js";
 
-const lookEveryMs = 50;
+const lookEveryMs = 100;
 const patienceMs = minuteMs;
 
 export class Stage {
@@ -101,7 +101,9 @@ export class Stage {
   async until(what: string, condition: () => boolean | Promise<boolean>): Promise<void> {
     for (const deadline = performance.now() + patienceMs; performance.now() < deadline; ) {
       this.runs = (await this.client.listRuns()).items.toReversed();
-      this.narrator.hear(this.runs);
+      const isGated = this.runs.some(({ status }) => status === "parked");
+      const gate = isGated ? (await this.client.getAccount(demoNames.account)).state : "open";
+      this.narrator.hear(this.runs, gate);
       if (await condition()) return;
       const complaint = this.runner?.complaint();
       const failure = this.runs.find(({ status }) => status === "failed")?.error?.message;

@@ -10,6 +10,7 @@ import { watchConfig } from "./config-watch.js";
 import { defaultDataDirectory } from "./data-directory.js";
 import { type Instance, startInstance } from "./instance.js";
 import { onInterrupt } from "./interrupts.js";
+import { withProgress } from "./progress.js";
 
 export interface DevOptions {
   readonly config?: string;
@@ -45,8 +46,12 @@ export async function serve(options: DevOptions): Promise<void> {
     withRunners: options.runner,
     aws: endpoint === undefined ? undefined : { endpoint, name },
     seed: seedFrom === undefined ? undefined : { from: absolutePath(cwd, seedFrom), here },
-    log,
+    log: withProgress(log),
   });
+  // A terminal or pipe that has gone must not end the instance in the middle of its runs.
+  for (const stream of [process.stdout, process.stderr]) {
+    stream.removeAllListeners("error").on("error", () => undefined);
+  }
   // Listening comes first, since a signal can follow connection.json at once.
   const interrupts = onInterrupt();
   try {

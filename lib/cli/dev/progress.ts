@@ -1,0 +1,25 @@
+import type { Log, LogFields } from "../../plane/plane.js";
+import { shortId } from "../references.js";
+
+/** Steps that are over in milliseconds, and the runner's echo of what the control plane says. */
+const unspoken = /^Run (queued|claimed|started|ended)\b/;
+const subjectWidth = 8;
+
+/** Rewrites a run's log lines, which are made for searching, as `APP-12  coder running`. */
+export function withProgress(log: Log): Log {
+  function info(message: string, fields: LogFields = {}): void {
+    if (unspoken.test(message)) return;
+    const { runId, agent, issueIdentifier, reason } = fields;
+    const [, status] = /^Run (\w+)$/.exec(message) ?? [];
+    if (status === undefined || typeof runId !== "string") {
+      log.info(message, fields);
+      return;
+    }
+    const subject = String(issueIdentifier ?? "no issue").padEnd(subjectWidth);
+    log.info(`${subject} ${agent} ${status}${reason ? `: ${reason}` : ""}`, {
+      run: shortId(runId),
+    });
+  }
+
+  return { ...log, info };
+}
