@@ -1,6 +1,7 @@
 /** What is on AWS, defined once: for the CDK construct, the functions and `--aws-endpoint`. */
 import type { QueueName } from "../model/messages.js";
 import { deadLetterRetentionMs } from "../plane/port-limits.js";
+import { queueLimits } from "../plane/queue.js";
 import { type ListPosition, listPositions } from "../plane/table.js";
 
 export interface KeyAttribute {
@@ -45,6 +46,8 @@ export const handlerTimeoutSeconds = 30;
 export const queueDefinition = {
   /** Lambda's guide asks for six times the timeout, so that it can retry a throttled batch. */
   visibilitySeconds: 6 * handlerTimeoutSeconds,
+  /** SQS would take more, but a larger message could be neither dead-lettered nor redriven. */
+  messageBytes: queueLimits.messageBytes,
   retentionSeconds: 4 * 24 * 3_600,
   /** Longer than the queue's own, because a dead letter keeps the time at which it was first sent. */
   deadLetterRetentionSeconds: deadLetterRetentionMs / 1000,

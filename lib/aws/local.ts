@@ -151,6 +151,7 @@ async function ensureQueues(client: SQSClient, name: string): Promise<QueueUrls>
   );
   const url = await ensureQueue(client, name, {
     MessageRetentionPeriod: String(queueDefinition.retentionSeconds),
+    MaximumMessageSize: String(queueDefinition.messageBytes),
     VisibilityTimeout: String(queueDefinition.visibilitySeconds),
     RedrivePolicy: JSON.stringify({ deadLetterTargetArn: Attributes?.QueueArn, maxReceiveCount }),
   });

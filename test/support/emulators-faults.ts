@@ -5,7 +5,7 @@ import { type Answer, type AwsInput, type AwsRequest, refusal } from "./emulator
 /** `hang` and `drop` are what happens to the connection, in place of an answer. */
 export type Outcome = Answer | "hang" | "drop";
 
-type Forward = (input: AwsInput) => Promise<Answer>;
+export type Forward = (input: AwsInput) => Promise<Answer>;
 
 interface Fault {
   /** The actions that can meet this fault. By default, all. */

@@ -3,6 +3,7 @@
 import logging
 import sys
 import threading
+import warnings
 
 from moto.moto_server.werkzeug_app import DomainDispatcherApplication, create_backend_app
 from moto.sqs.models import Queue
@@ -24,7 +25,9 @@ def app(environ, start_response):
     return moto(environ, start_response)
 
 
-logging.getLogger("werkzeug").setLevel(logging.ERROR)
+# Without this, moto logs each request, and each resource of a template that it passes over.
+logging.disable(logging.WARNING)
+warnings.simplefilter("ignore", UserWarning)
 server = make_server("127.0.0.1", 0, app, threaded=True)
 threading.Thread(target=server.serve_forever, daemon=True).start()
 print(server.port, flush=True)

@@ -15,7 +15,9 @@ export async function startMoto() {
   if (!existsSync(python)) throw new Error(`There is no moto in ${home}. Run .ci/install-moto.`);
 
   const script = fileURLToPath(new URL("emulators-moto.py", import.meta.url));
-  const child = spawn(python, [script], { env: offlineEnv, stdio: ["pipe", "pipe", "inherit"] });
+  // Python's SDK would look for a profile whose name is empty.
+  const env = { ...offlineEnv, AWS_PROFILE: undefined };
+  const child = spawn(python, [script], { env, stdio: ["pipe", "pipe", "inherit"] });
   const exited = once(child, "exit");
   for await (const port of createInterface(child.stdout)) {
     child.stdout.resume();

@@ -5,8 +5,8 @@ import { createServer, type IncomingMessage, type ServerResponse } from "node:ht
 import type { AddressInfo } from "node:net";
 import { json } from "node:stream/consumers";
 import { createDynamoEmulator } from "./emulators-dynamo.js";
-import { canMeet, type FaultName, faults, type Outcome } from "./emulators-faults.js";
-import type { AwsInput, AwsRequest } from "./emulators-protocol.js";
+import { canMeet, type FaultName, type Forward, faults, type Outcome } from "./emulators-faults.js";
+import type { Answer, AwsInput, AwsRequest } from "./emulators-protocol.js";
 import { createSqsEmulator } from "./emulators-sqs.js";
 
 export interface Injection {
@@ -27,16 +27,18 @@ export interface Exchange extends AwsRequest {
 
 export type Emulators = Awaited<ReturnType<typeof startEmulators>>;
 
-export async function startEmulators() {
+/** With `upstream`, the front stands before that emulator in place of its own two. */
+export async function startEmulators({ upstream }: { upstream?: string } = {}) {
   const dynamo = createDynamoEmulator();
   const sqs = createSqsEmulator();
   const injections = new Set<Injection & { hits: number }>();
   const observers = new Set<(exchange: Exchange) => void>();
 
-  async function decide(request: AwsRequest, hungUp: AbortSignal): Promise<Outcome> {
-    const { service, action } = request;
-    const forward = (input: AwsInput) =>
-      service === "sqs" ? sqs.answer(action, input, hungUp) : dynamo.answer(action, input);
+  function emulate({ service, action }: AwsRequest, input: AwsInput, hungUp: AbortSignal) {
+    return service === "sqs" ? sqs.answer(action, input, hungUp) : dynamo.answer(action, input);
+  }
+
+  async function decide(request: AwsRequest, forward: Forward): Promise<Outcome> {
     const injection = [...injections].find(
       ({ fault, when = () => true, hits, times = 1 }) =>
         hits < times && canMeet(fault, request) && when(request),
@@ -54,7 +56,10 @@ export async function startEmulators() {
   async function serve(incoming: IncomingMessage, response: ServerResponse) {
     const hangUp = new AbortController();
     response.on("close", () => hangUp.abort("closed"));
-    const outcome = await decide(await readRequest(incoming), hangUp.signal);
+    const request = await readRequest(incoming);
+    const outcome = await decide(request, (input) =>
+      upstream ? relay(upstream, incoming, input) : emulate(request, input, hangUp.signal),
+    );
     if (outcome === "drop") response.destroy();
     if (typeof outcome === "string") return;
     response.writeHead(outcome.status, { "content-type": "application/x-amz-json-1.0" });
@@ -123,4 +128,14 @@ async function readRequest(incoming: IncomingMessage): Promise<AwsRequest> {
     input: await json(incoming),
     caller: /Credential=([^/]*)/.exec(incoming.headers.authorization ?? "")?.[1] ?? "",
   };
+}
+
+async function relay(url: string, { headers }: IncomingMessage, input: AwsInput): Promise<Answer> {
+  const passed = ["authorization", "content-type", "x-amz-target"];
+  const reply = await fetch(url, {
+    method: "POST",
+    headers: passed.map((name) => [name, `${headers[name]}`]),
+    body: JSON.stringify(input),
+  });
+  return { status: reply.status, output: JSON.parse((await reply.text()) || "{}") };
 }

@@ -1,0 +1,2 @@
+export type { WakelockProps } from "./props.js";
+export { Wakelock } from "./wakelock.js";
