@@ -44,7 +44,7 @@ describe.each(clis)("the real %s", (cli) => {
     ["sandbox", "edit", isolated],
     ["sandbox", "full", isolated],
   ] as const)(
-    "on %s, with %s, in a %s: edits, commits and calls wakelock, and a comment resumes it",
+    "on %s, with %s, in %s: edits, commits and calls wakelock, and a comment resumes it",
     async (environment, permissions, mode) => {
       const { wl, provider, file, comments } = await installWith(
         cli,

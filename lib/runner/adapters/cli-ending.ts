@@ -1,7 +1,7 @@
 import type { Ending } from "../../model/protocol.js";
 import type { Exit } from "./adapter.js";
 import { plainText } from "./plain-text.js";
-import type { Progress } from "./progress.js";
+import { logEntry, type Progress } from "./progress.js";
 import { classifyRefusal, type Refusal } from "./refusal.js";
 
 /** How one CLI words things. */
@@ -51,10 +51,9 @@ function finalMessage({ progress: { final } }: Evidence): string {
 
 function remarks({ progress, stderr }: Evidence): string {
   // A CLI logs passing troubles too. They explain a run only if it gave no reason of its own.
-  const logged = /^\[?\d{4}-\d\d-\d\dT\S+ +(?:ERROR|WARN|INFO) /;
   const lines = [...stderr, ...progress.remarks.lines];
   const explained = progress.final?.kind === "error" && progress.final.message !== "";
-  return lines.filter((line) => !(explained && logged.test(line))).join("\n");
+  return lines.filter((line) => !(explained && logEntry.test(line))).join("\n");
 }
 
 function refusalIn(cli: Cli, evidence: Evidence): Refusal | undefined {

@@ -4,7 +4,7 @@ import type { Usage } from "../../model/run.js";
 import type { AdapterContext } from "./adapter.js";
 import { sandboxRefusals, savedTokens, Tokens } from "./codex-rollout.js";
 import { loose } from "./json-lines.js";
-import { type EventReader, type Progress, storedTotals } from "./progress.js";
+import { type EventReader, logEntry, type Progress, storedTotals } from "./progress.js";
 import type { Transcript } from "./transcript.js";
 
 const Text = z.string().catch("");
@@ -42,6 +42,9 @@ const CodexEvent = z.discriminatedUnion("type", [
 
 const toolItems = new Set(["command_execution", "file_change", "mcp_tool_call", "web_search"]);
 
+/** Codex logs a tool's failure with the agent's command and the tool's output, over many lines. */
+const toolModule = /^\S+ +\w+ (?:codex_core::(?:tools|exec|unified_exec)|(?:codex_)?r?mcp)/;
+
 function describe({ type, command, changes, server, tool, query }: Item): [string, string] {
   if (type === "command_execution") return ["Run", command];
   if (type === "mcp_tool_call") return [server, tool];
@@ -52,6 +55,7 @@ function describe({ type, command, changes, server, tool, query }: Item): [strin
 export class CodexReader implements EventReader {
   overLimit: Ending | undefined;
   #toolCalls = 0;
+  #inToolLog = false;
   /** The last call that the transcript shows, so that its end does not show it again. */
   #shownCall: string | undefined;
   #reportedTokens: number | undefined;
@@ -98,9 +102,8 @@ export class CodexReader implements EventReader {
   }
 
   isOwnLine(line: string): boolean {
-    // Codex logs the failures of tools, with the agent's own command in them.
-    if (!/ (?:codex_core::(?:tools|exec|unified_exec)|(?:codex_)?r?mcp)\w*:/.test(line))
-      return true;
+    if (logEntry.test(line)) this.#inToolLog = toolModule.test(line);
+    if (!this.#inToolLog) return true;
     const denial = /error=(.*(?:rejected|approval request failed).*)/i.exec(line)?.[1];
     if (denial) this.#deny(denial);
     return false;

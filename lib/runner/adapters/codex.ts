@@ -19,7 +19,8 @@ function configure(lines: readonly string[]): string[] {
   return lines.flatMap((line) => ["-c", line]);
 }
 
-function permissionArguments({ spec: { agent }, writablePaths }: AdapterContext): string[] {
+function permissionArguments({ spec, writablePaths }: AdapterContext): string[] {
+  const { agent, environment } = spec;
   // Codex refuses a second choice of sandbox.
   const choosesOwn = agent.args.some((argument) =>
     /^(?:-s$|--sandbox\b|--dangerously-bypass-approvals|--approve-for-me)/.test(argument),
@@ -27,8 +28,10 @@ function permissionArguments({ spec: { agent }, writablePaths }: AdapterContext)
   if (agent.permissions === "full") {
     return choosesOwn ? [] : ["--dangerously-bypass-approvals-and-sandbox"];
   }
+  // Wakelock's sandbox allows the same writes and fewer reads, and Codex's may not start in it.
+  const sandbox = environment.kind === "sandbox" ? "danger-full-access" : "workspace-write";
   return [
-    ...(choosesOwn ? [] : ["--sandbox", "workspace-write"]),
+    ...(choosesOwn ? [] : ["--sandbox", sandbox]),
     ...configure(editSettings),
     ...writablePaths.flatMap((path) => ["--add-dir", path]),
   ];

@@ -9,6 +9,9 @@ export type Final =
   /** `message` is the CLI's own. `hint` is what its other fields say, if the message is unknown. */
   | { readonly kind: "error"; readonly message: string; readonly hint?: string };
 
+/** The start of an entry in a CLI's diagnostic log. */
+export const logEntry = /^\[?\d{4}-\d\d-\d\dT\S+ +(?:ERROR|WARN|INFO) /;
+
 const keptLines = 50;
 const keptCharacters = 2_000;
 

@@ -36,6 +36,15 @@ describe("the command", () => {
     expect(argv.slice(-8).join(" ")).toBe(`--add-dir /base/.git --model m --oss resume ${id} -`);
   });
 
+  it.each([
+    ["sandbox", "danger-full-access"],
+    ["plugin", "workspace-write"],
+    ["kubernetes", "workspace-write"],
+  ] as const)("on %s, sets Codex's own sandbox to %s", (kind, mode) => {
+    const environment = { kind, maxConcurrentRuns: 1 };
+    expect(invoke("codex", { environment }).invocation.argv).toContain(mode);
+  });
+
   it("leaves the sandbox to `args` that choose one", () => {
     const { argv } = invoke("codex", { agent: { args: ["--sandbox", "read-only"] } }).invocation;
     expect(argv).not.toContain("workspace-write");
@@ -56,6 +65,7 @@ describe("the verdict", () => {
   it("does not explain a crash by the agent's words, commands or tools", async () => {
     const run = codex(ran(quotaText), says(quotaText))
       .warn("2026-12-25T09:50:06Z ERROR codex_core::tools::router: error=grep 'Quota exceeded'")
+      .warn(`Output:\n${quotaText}`)
       .warn("2026-12-25T09:50:06Z ERROR rmcp::transport: 401 Unauthorized");
     expect((await run.exit(1)).ending).toMatchObject({ code: "process_failed" });
   });
