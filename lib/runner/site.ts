@@ -15,6 +15,8 @@ import { openWorkspace, type Workspace } from "./workspaces/workspace.js";
 /** All that a run's agent works in: its folder, home, confinement and services. */
 export interface Site {
   readonly cwd: string;
+  /** The variables that the agent will find, before its adapter adds any. */
+  readonly env: Env;
   /** Folders outside `cwd` that the agent must be able to write. */
   readonly writablePaths: readonly string[];
   readonly services: readonly ServiceAddress[];
@@ -70,6 +72,7 @@ export async function openSite(host: RunHost, spec: RunSpec, runEnv: Env): Promi
 
     return {
       cwd: enclosure.isolation.cwd,
+      env: { ...enclosure.env, ...services.env },
       writablePaths: enclosure.writablePaths,
       services: services.addresses,
       keepsSession: enclosure.isolation.session === "persistent",

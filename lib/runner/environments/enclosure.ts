@@ -14,6 +14,8 @@ import { type Wrapper, writable } from "./wrapper.js";
 /** The surroundings of every process that runs a workspace's code: its home and its confinement. */
 export interface Enclosure {
   readonly isolation: Isolation;
+  /** What a process finds inside. A launcher itself gets other variables. */
+  readonly env: Env;
   /** Outside the working directory. */
   readonly writablePaths: readonly string[];
   launch(argv: readonly string[], extraEnv?: Env): Launch;
@@ -51,6 +53,7 @@ export async function openEnclosure(host: RunHost, request: EnclosureRequest): P
   if (!isWrapped(environment)) {
     return {
       isolation,
+      env,
       writablePaths,
       launch: (argv, extraEnv) => ({ argv, cwd, env: { ...env, ...extraEnv } }),
       close: home.close,
@@ -73,6 +76,7 @@ export async function openEnclosure(host: RunHost, request: EnclosureRequest): P
   }
   return {
     isolation,
+    env,
     writablePaths,
     launch: (argv, extraEnv) => wrapper.wrap({ argv, cwd, env: { ...env, ...extraEnv } }),
     async close() {

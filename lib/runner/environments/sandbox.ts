@@ -96,7 +96,8 @@ export async function openSandbox(host: RunHost, confinement: Confinement): Prom
 }
 
 /** The command's own file, and the scripts or other files that its arguments name. */
-function programsOf({ argv: [command = "", ...args], env, cwd }: Launch): string[] {
+function programsOf({ argv: [command, ...args], env, cwd }: Launch): string[] {
+  if (command === undefined) return [];
   const program = findProgram(command, env, cwd);
   if (program === undefined) {
     throw new RunFailure(
