@@ -14,6 +14,8 @@ export interface Secrets {
   set(name: string, value: string): void;
   /** Names only, in order. */
   list(): string[];
+  /** For redaction. What cannot be read is left out, and fails only the runs that bind it. */
+  readableValues(): string[];
   /** Whether there was such a secret. */
   remove(name: string): boolean;
 }
@@ -45,7 +47,7 @@ export function openSecrets(dataDirectory: string): Secrets {
   const read = (name: string) =>
     namePattern.test(name) ? unless(["ENOENT"], () => readFileSync(fileOf(name))) : undefined;
 
-  return {
+  const secrets: Secrets = {
     get(name) {
       const sealed = read(name);
       try {
@@ -71,12 +73,24 @@ export function openSecrets(dataDirectory: string): Secrets {
         .filter((file) => /^([0-9a-f]{2})+$/.test(file))
         .map((file) => Buffer.from(file, "hex").toString())
         .sort(),
+    readableValues: () =>
+      orElse([], secrets.list).flatMap((name) => orElse(undefined, () => secrets.get(name)) ?? []),
     remove(name) {
       if (!read(name)) return false;
       rmSync(fileOf(name), { force: true });
       return true;
     },
   };
+  return secrets;
+}
+
+function orElse<T>(fallback: T, read: () => T): T {
+  try {
+    return read();
+  } catch {
+    // `get` reports the same fault, with its remedy, to whoever needs that secret.
+    return fallback;
+  }
 }
 
 /** Under the target's own key. The source is only read. */

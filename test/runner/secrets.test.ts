@@ -29,6 +29,7 @@ describe("the store", () => {
     secrets.set("A", value);
     copyFileSync(join(data, "secrets/41"), join(data, "secrets/42"));
     expect(() => secrets.get("B")).toThrow(/cannot be decrypted.*wakelock secret set B/);
+    expect(secrets.readableValues()).toEqual([value]);
     rmSync(join(data, "secrets.key"));
     expect(() => secrets.get("A")).toThrow("cannot be decrypted");
   });
@@ -95,6 +96,10 @@ describe("a run", () => {
        done`,
     );
     expect(log.replaceAll(".", "")).toBe("[redacted]");
+  });
+
+  test("has a stored secret redacted that it was not given", async () => {
+    expect((await runWithSecrets(`echo ${value}`, {})).log).toBe("[redacted]\n");
   });
 
   test("has secrets redacted from its summary and its error", async () => {

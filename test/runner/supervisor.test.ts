@@ -187,6 +187,15 @@ describe("starting and stopping", () => {
     expect([runs, offered.result?.ending]).toEqual([[], { outcome: "stopped" }]);
   });
 
+  test("an assigned run whose spec cannot be read fails, rather than keep its locks", async () => {
+    const { clock, plane, startOne } = await superviseVirtually();
+    const unreadable = new ApiError(200, "invalid_reply", "Unknown adapter");
+    plane.intercept.startRun = (perform) => perform().then(() => Promise.reject(unreadable));
+    const { offered } = await startOne();
+    await clock.advance(5_000);
+    expect(offered.result?.ending).toMatchObject({ message: expect.stringContaining("adapter") });
+  });
+
   test("a hundred offers all start at once, in order", async () => {
     const { clock, offer, runs } = await superviseVirtually();
     const offered = Array.from({ length: 100 }, offer);

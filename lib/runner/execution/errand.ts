@@ -10,9 +10,8 @@ import { tearDown } from "../workspaces/teardown.js";
 import { keepTail } from "./capped-text.js";
 import { firstOf } from "./first-of.js";
 import { type Berth, Job } from "./job.js";
-import { Redactor } from "./redaction.js";
 import type { RunContext } from "./run.js";
-import { baseEnvOf } from "./run-env.js";
+import { baseEnvOf, redactorOf } from "./run-env.js";
 
 const stopGraceMs = secondMs;
 const outputCharacters = 1_000;
@@ -23,8 +22,7 @@ export async function runErrand(
   spec: ErrandSpec,
   stop: AbortSignal,
 ): Promise<ErrandOutcome> {
-  const redactor = new Redactor();
-  redactor.add(context.runnerToken);
+  const redactor = redactorOf(context);
   let output = "";
   const job = new Job(berth, {
     baseEnv: baseEnvOf(context.env, redactor),
@@ -59,7 +57,8 @@ export async function runErrand(
       aborted: "The runner was stopped.",
       "timed out": `It did not end within ${formatDuration(spec.timeoutMs)}.`,
     }[end];
-    const message = redactor.redact(`${why}\n${output}`.trim());
+    // Read afresh, since the hook may have set a secret.
+    const message = redactorOf(context).redact(`${why}\n${output}`.trim());
     return { ok: false, message: clipBytes(message, limits.errorMessageCharacters) };
   }
 }

@@ -1,5 +1,4 @@
 import { mkdirSync } from "node:fs";
-import { rm } from "node:fs/promises";
 import { beaconOf, type Footprint } from "../guard/fence.js";
 import { extendMark } from "../guard/marks.js";
 import { processesFromNow } from "../guard/process-table.js";
@@ -8,6 +7,7 @@ import { sharedAbort } from "../lease/caller.js";
 import type { Watch } from "../machine/guard-link.js";
 import { lockFolder, lockName, type Release } from "../machine/locks.js";
 import type { Env, ExecOptions, ExecResult, RunHost } from "../run-host.js";
+import { removeTree } from "../workspaces/files.js";
 import { keepTail } from "./capped-text.js";
 import {
   type Command,
@@ -103,7 +103,7 @@ export class Job implements RunHost {
   }
 
   removeScratch(): Promise<void> {
-    return rm(this.scratchDirectory, { recursive: true, force: true });
+    return removeTree(this.scratchDirectory);
   }
 
   readonly worktreeMade = (): void => {

@@ -3,7 +3,7 @@ import type { Agent, EnvBinding } from "../../model/config.js";
 import { messageOf } from "../../model/fields.js";
 import { type Env, RunFailure } from "../run-host.js";
 import { openSecrets } from "../secrets.js";
-import type { Redactor } from "./redaction.js";
+import { Redactor } from "./redaction.js";
 
 const forEveryone = [
   /^(PATH|HOME|USER|LOGNAME|SHELL|TMPDIR|TZ|TERM|LANG|LANGUAGE|LC_[A-Z]+|SSH_AUTH_SOCK)$/,
@@ -59,6 +59,14 @@ export interface BindingSources {
   readonly env: NodeJS.ProcessEnv;
   readonly dataDirectory: string;
   readonly runnerToken: string;
+}
+
+/** Knows every stored secret, bound or not: a run may come across another's in a file. */
+export function redactorOf({ dataDirectory, runnerToken }: BindingSources): Redactor {
+  const redactor = new Redactor();
+  redactor.add(runnerToken);
+  for (const value of openSecrets(dataDirectory).readableValues()) redactor.add(value);
+  return redactor;
 }
 
 /** The agent's `env`. It fails with every binding that is missing, so that one visit mends all. */

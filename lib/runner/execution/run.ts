@@ -16,8 +16,14 @@ import { leftoverGraceMs, runAgent } from "./agent.js";
 import { type Berth, Job } from "./job.js";
 import type { LogFile, LogFiles } from "./log-files.js";
 import { LogUpload } from "./log-upload.js";
-import { Redactor } from "./redaction.js";
-import { adapterEnvOf, type BindingSources, baseEnvOf, resolveBindings } from "./run-env.js";
+import type { Redactor } from "./redaction.js";
+import {
+  adapterEnvOf,
+  type BindingSources,
+  baseEnvOf,
+  redactorOf,
+  resolveBindings,
+} from "./run-env.js";
 
 export interface RunContext extends BindingSources {
   readonly url: string;
@@ -28,7 +34,7 @@ export interface RunContext extends BindingSources {
 
 export class Run implements Execution {
   readonly result: Promise<RunResult>;
-  private readonly redactor = new Redactor();
+  private readonly redactor: Redactor;
   private readonly job: Job;
   private readonly file: LogFile;
   private readonly upload: LogUpload;
@@ -46,7 +52,7 @@ export class Run implements Execution {
   ) {
     const { client, logFiles, log } = context;
     const { runId } = spec;
-    this.redactor.add(context.runnerToken);
+    this.redactor = redactorOf(context);
     this.redactor.add(token);
     this.file = logFiles.open(runId);
     this.upload = new LogUpload(

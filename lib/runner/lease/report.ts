@@ -1,5 +1,6 @@
 import { messageOf } from "../../model/fields.js";
 import { limits } from "../../model/limits.js";
+import type { Ending } from "../../model/protocol.js";
 import type { Report, SupervisorPorts } from "../ports.js";
 import { type Caller, isLockedOut } from "./caller.js";
 
@@ -39,9 +40,12 @@ export async function deliver(
   if (refusal !== undefined) {
     log.error(refusal, { runId });
     // Unreported, the run would hold its locks for as long as this lease is renewed.
-    const message = refusal.slice(0, limits.errorMessageCharacters);
-    const ending = { outcome: "failed", code: "runner_error", message } as const;
-    await send({ leaseId: report.leaseId, claimId: report.claimId, ending });
+    await send({ leaseId: report.leaseId, claimId: report.claimId, ending: runnerError(refusal) });
   }
   results.remove(report);
+}
+
+export function runnerError(why: string): Ending {
+  const message = why.slice(0, limits.errorMessageCharacters);
+  return { outcome: "failed", code: "runner_error", message };
 }

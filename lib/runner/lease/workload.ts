@@ -4,7 +4,7 @@ import type { ClaimRef, Ending, RunResult, SyncReply, SyncRequest } from "../../
 import { formatToken, hashToken } from "../../model/token.js";
 import type { Execution, LogFields, SupervisorPorts, Tenure } from "../ports.js";
 import { type Caller, sharedAbort } from "./caller.js";
-import { deliver } from "./report.js";
+import { deliver, runnerError } from "./report.js";
 
 export interface WorkloadContext {
   readonly ports: SupervisorPorts;
@@ -21,6 +21,8 @@ export interface WorkloadContext {
 
 interface Claim extends ClaimRef {
   phase: "starting" | "running" | "reporting";
+  /** A sync has listed it as this lease's, where an offer is anyone's. */
+  isAssigned: boolean;
   execution?: Execution;
   stop?: Ending;
 }
@@ -69,13 +71,13 @@ export class Workload {
     for (const ref of assigned) {
       const stop = ref.stop === null ? undefined : ({ outcome: "stopped" } as const);
       const claim = this.claims.get(ref.claimId);
-      if (!claim) this.take(ref, stop);
+      if (!claim) this.take(ref, true, stop);
       else if (stop) stopClaim(claim, stop);
     }
     if (draining) return;
     for (const ref of offered) {
       this.passedOverOffers = this.count("starting") >= maxStarting;
-      if (!this.passedOverOffers) this.take(ref);
+      if (!this.passedOverOffers) this.take(ref, false);
     }
     for (const id of errands) if (!this.errands.has(id)) void this.doErrand(id);
   }
@@ -89,9 +91,9 @@ export class Workload {
     return [...this.claims.values()].filter((claim) => claim.phase === phase).length;
   }
 
-  private take({ runId, claimId }: ClaimRef, stop?: Ending): void {
+  private take({ runId, claimId }: ClaimRef, isAssigned: boolean, stop?: Ending): void {
     if (this.claims.has(claimId) || this.spent.has(claimId)) return;
-    const claim: Claim = { runId, claimId, phase: "starting", stop };
+    const claim: Claim = { runId, claimId, phase: "starting", isAssigned, stop };
     this.claims.set(claimId, claim);
     void this.serve(claim);
   }
@@ -125,14 +127,22 @@ export class Workload {
     const secret = createHmac("sha256", tokenSecret).update(`${runId} ${claimId}`).digest("hex");
     const token = formatToken({ kind: "wlr", id: runId }, secret);
     const request = { leaseId, claimId, tokenHash: hashToken(token) };
+    let refusal = "";
     const reply = await caller
       .persist(this.halt.signal, (options) => ports.client.startRun(runId, request, options))
-      .catch((error: unknown) => this.complain("Could not start a run", { runId }, error));
+      .catch((error: unknown) => {
+        refusal = messageOf(error);
+        return this.complain("Could not start a run", { runId }, error);
+      });
     if (reply?.spec === null) return undefined;
     // Without a reply the start may still have landed, so a stop is reported all the same.
     const ending = loss() ?? claim.stop;
     if (ending) return { ending };
-    if (!reply) return undefined;
+    // An assigned run is this lease's alone, and would hold its locks until it was reported.
+    if (!reply)
+      return claim.isAssigned
+        ? { ending: runnerError(`The runner cannot start the run: ${refusal}`) }
+        : undefined;
 
     const { spec } = reply;
     ports.log.info("Run started", { runId, agent: spec.agentId, issue: spec.issue?.identifier });

@@ -21,6 +21,9 @@ interface Watched {
   orders(): string[];
 }
 
+/** The guard does too little to gain from a large nursery or from the optimising compiler. */
+const smallFootprint = ["--max-semi-space-size=1", "--no-opt"];
+
 const watched = new Set<Watched>();
 let guard: { readonly input: Writable; readonly ready: Promise<void> } | undefined;
 
@@ -72,7 +75,7 @@ function tell(orders: string[]): void {
 
 function startGuard(): NonNullable<typeof guard> {
   // In a session of its own, Ctrl-C and Ctrl-Z at the runner's terminal do not reach it.
-  const child = spawn(process.execPath, ["--max-semi-space-size=1", programs.guard], {
+  const child = spawn(process.execPath, [...smallFootprint, programs.guard], {
     cwd: "/",
     env: {},
     detached: true,

@@ -4,7 +4,6 @@
  * since after a power cut the lease has lapsed and the control plane would ignore them.
  */
 import { mkdirSync, readdirSync, readFileSync, readlinkSync, rmSync, statSync } from "node:fs";
-import { rm } from "node:fs/promises";
 import { hostname } from "node:os";
 import { join } from "node:path";
 import * as z from "zod";
@@ -16,6 +15,7 @@ import { leaseMarkPattern } from "../guard/marks.js";
 import { hasCode, unless } from "../guard/os-error.js";
 import type { AbandonedLease, Log, Report, ResultStore } from "../ports.js";
 import { writeWholeFile } from "../whole-file.js";
+import { removeTree } from "../workspaces/files.js";
 import { isBeaconUp } from "./beacon.js";
 
 const LeaseFile = z.object({
@@ -64,7 +64,7 @@ export class SavedLeases implements ResultStore {
   }
 
   async forgetLease(leaseId: string): Promise<void> {
-    await rm(this.folderOf(leaseId), { recursive: true, force: true }).catch((error: unknown) =>
+    await removeTree(this.folderOf(leaseId)).catch((error: unknown) =>
       this.log.warn("Cannot remove an old lease's folder", { error: messageOf(error) }),
     );
   }
