@@ -7,11 +7,11 @@ import { note } from "./output.js";
 import { shortId } from "./references.js";
 import { dim, green, joined, red, render, type Text, yellow } from "./text.js";
 import { awaited, runTime } from "./views/run.js";
-import { dollars, homely } from "./views/words.js";
+import { dollars, homely, suggest } from "./views/words.js";
 import type { Watcher } from "./watcher.js";
 
-/** How long a run is given to show up in a list, whose index may lag. */
-const listLagMs = 2_000;
+/** How long a wake is given to become a run that shows in a list, whose index may lag. */
+export const wakeLatencyMs = 3_000;
 
 export interface Following {
   readonly watcher: Watcher;
@@ -63,7 +63,7 @@ function progressOf(run: RunView): Text {
   return run.startedAt && wrap(dim(`${name}: ${run.agent} started`, place), dim("▸ "));
 }
 
-export function endingOf(run: RunView): Text {
+function endingOf(run: RunView): Text {
   const { status, error, usage } = run;
   const spent = [runTime(run), usage.costUsd > 0 && dollars(usage.costUsd)].filter(Boolean);
   const goesOn = status === "parked" || run.nextRunId !== null;
@@ -87,7 +87,12 @@ async function successorOf(watcher: Watcher, ended: RunView): Promise<string | u
 /** Undefined once it is clear that nothing will resume the parked run on its own issue. */
 async function resumptionOf(watcher: Watcher, parked: RunView): Promise<string | undefined> {
   const { id, issueId, account, agent } = parked;
-  note(dim(`  It resumes when its account reopens: wakelock account show ${account}`));
+  note(
+    wrap(
+      [dim("It resumes when this gate opens: "), suggest(`wakelock account show ${account}`)],
+      "  ",
+    ),
+  );
   for (;;) {
     // The issue is read first, so a run resumed between the two reads is still seen.
     const issue = issueId && (await watcher.getIssue(issueId));
@@ -96,10 +101,10 @@ async function resumptionOf(watcher: Watcher, parked: RunView): Promise<string |
       const next = await watcher.getRun(nextRunId);
       return issueId === null || next.issueId === issueId ? nextRunId : undefined;
     }
+    if (issue && !issue.parkedRunIds.includes(id)) return undefined;
     const wasMentioned = parked.wakeReason === "issue_comment_mentioned";
-    if (issue && (isClosed(issue.status) || (issue.assignee !== agent && !wasMentioned))) {
-      return undefined;
-    }
+    const isTaken = issue && issue.assignee !== agent && !wasMentioned;
+    if (issue && (isClosed(issue.status) || isTaken)) return undefined;
     await watcher.pause(false);
   }
 }
@@ -121,7 +126,7 @@ export async function firstRunOn(
     const isSettled = issue.status === "done" || issue.notice !== null;
     if (!hasRun && (isDropped || isSettled)) {
       if (issue.notice?.runId && after === "") return issue.notice.runId;
-      if (Date.now() - Date.parse(issue.updatedAt) > listLagMs) return undefined;
+      if (Date.now() - Date.parse(issue.updatedAt) > wakeLatencyMs) return undefined;
     }
     await watcher.pause(false);
   }

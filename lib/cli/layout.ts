@@ -14,6 +14,8 @@ export interface Column<T> {
 }
 
 const gap = "  ";
+/** A line break, a space or a word. What is in backticks is one word, so that it can be copied. */
+const piecesOfProse = /\n|[ \t]+|(?:`[^`\n]{1,100}`|[^ \t\n])+/g;
 const segmenter = new Intl.Segmenter();
 
 export function terminalWidth(): number {
@@ -64,7 +66,8 @@ export function wrap(text: Text, lead: Text = "", width = terminalWidth()): Text
   let space = "";
   let lineStart = "";
   for (const span of spansOf(text)) {
-    for (const piece of span.text.match(/\n|[ \t]+|[^ \t\n]+/g) ?? []) {
+    const pattern = span.styles.includes("command") ? /\n|[^\n]+/g : piecesOfProse;
+    for (const piece of span.text.match(pattern) ?? []) {
       if (/^[ \t]/.test(piece)) {
         space += piece;
         continue;

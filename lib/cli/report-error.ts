@@ -1,6 +1,7 @@
 import { ApiError } from "../client/transport.js";
 import { messageOf } from "../model/fields.js";
 import { CliError, type Exit, exitCodes } from "./errors.js";
+import { wrap } from "./layout.js";
 import { note, printJson } from "./output.js";
 import { dim, red } from "./text.js";
 
@@ -17,8 +18,8 @@ const exitsByStatus: Readonly<Record<number, Exit>> = {
 export function reportError(thrown: unknown, json: boolean): number {
   const { code, message, hint, exit } = explain(thrown);
   if (json) printJson({ error: { code, message, hint } });
-  note(red("error: "), message);
-  if (hint) note(dim(hint));
+  note(wrap([red("error: "), message]));
+  if (hint) note(wrap(dim(hint)));
   if (process.env.WAKELOCK_DEBUG) console.error(thrown);
   return exitCodes[exit];
 }

@@ -4,7 +4,8 @@
  */
 import { harmless } from "./harmless.js";
 
-const codes = { bold: 1, dim: 2, red: 31, green: 32, yellow: 33, blue: 34, magenta: 35, cyan: 36 };
+const colours = { red: 31, green: 32, yellow: 33, blue: 34, magenta: 35, cyan: 36 };
+const codes = { ...colours, bold: 1, dim: 2, command: colours.cyan };
 export type Style = keyof typeof codes;
 
 /** Parts that are `false`, null or undefined are left out. */
@@ -35,6 +36,8 @@ export const yellow = paint("yellow");
 export const blue = paint("blue");
 export const magenta = paint("magenta");
 export const cyan = paint("cyan");
+/** Is never broken across lines, so that it can be copied. */
+export const command = paint("command");
 
 /** Flattens text into harmless spans. */
 export function spansOf(text: Text, styles: readonly Style[] = []): Span[] {

@@ -151,12 +151,19 @@ test("an issue's text neither steers the terminal nor overflows it", async () =>
 
 test("a list says when there is more, and --all follows the pages", async () => {
   const parent = await create("--no-assignee");
-  for (let n = 0; n < 201; n++) await wl.client.createIssue({ title: "Child", parent: parent.id });
-  const list = (...flags: string[]) => cli(["issue", "list", "--parent", parent.id, ...flags]);
+  for (let n = 0; n < 5; n++) await wl.client.createIssue({ title: "Child", parent: parent.id });
+  const smallPages = await standIn(async (response, request) => {
+    const path = request.path.replace(/limit=(\d+)/, (_, limit) => `limit=${Math.min(limit, 2)}`);
+    (await relay(wl.url, { ...request, path }))(response);
+  });
+  const list = (...flags: string[]) =>
+    cli(["issue", "list", "--parent", parent.id, ...flags], {
+      env: { WAKELOCK_URL: smallPages.url },
+    });
   const short = await list("-n", "3");
   expect(short.stdout.trim().split("\n")).toHaveLength(4);
   expect(short.stderr).toContain("--all");
-  expect((await list("--all", "--json")).json().items).toHaveLength(201);
+  expect((await list("--all", "--json")).json().items).toHaveLength(5);
 });
 
 test("an unknown issue exits with 4, and --json has the API's error", async () => {

@@ -71,10 +71,14 @@ test("--wait sits out a closed gate, and follows the run that resumes", async ()
   expect(await waiting).toMatchObject({ code: 0, stdout: expect.stringMatching(/first.*second/s) });
 });
 
-test("--wait ends with 1 when the issue of a parked run is closed", async () => {
+test.each([
+  ["its issue is closed", (issue: string) => wl.client.updateIssue(issue, { status: "cancelled" })],
+  ["it is cancelled", (_: string, run: string) => wl.client.cancelRun(run)],
+])("--wait gives up on a parked run, with 1, when %s", async (_, drop) => {
+  await wl.client.reopenAccount("scarce");
   const waiting = createFor("limited");
   const [, identifier = ""] = await waiting.printed(/Created (APP-\d+).*was parked/s);
-  await wl.client.updateIssue(identifier, { status: "cancelled" });
+  await drop(identifier, (await wl.client.getIssue(identifier)).parkedRunIds[0]!);
   expect((await waiting).code).toBe(1);
 });
 
@@ -112,6 +116,25 @@ test("logs -f outlasts an outage, and prints each line once", async () => {
   isDown = false;
   const { code, stdout } = await following;
   expect([code, stdout.match(/holding|released/g)]).toEqual([0, ["holding", "released"]]);
+});
+
+test("logs -f just after a comment follows the new run, even before a list shows it", async () => {
+  const { id, run } = (await createFor("fine", "--json")).json();
+  await wl.client.createComment(id, { body: "Once more" });
+  const [, second] = await wl.settled(2, await wl.client.getIssue(id));
+  // As on AWS, where the wake is resolved a moment after the comment is stored.
+  const before = { ...(await wl.client.getIssue(id)), updatedAt: "2999-01-01T00:00:00.000Z" };
+  const stale = [before, { items: [run], nextCursor: null }];
+  const proxy = await standIn(async (response, request) => {
+    if (stale.length > 0) response.end(JSON.stringify(stale.shift()));
+    else (await relay(wl.url, request))(response);
+  });
+  const { stderr } = await against(() => ({ ...wl, url: proxy.url }))([
+    "logs",
+    before.identifier,
+    "-f",
+  ]);
+  expect(stderr).toContain(`Run ${second!.id.slice(0, 8)} succeeded`);
 });
 
 test("wake --wait follows its run, and a skipped wake exits with 1 and its reason", async () => {

@@ -18,6 +18,8 @@ import { createTerminalLog } from "../terminal-log.js";
 
 export interface StackOptions {
   readonly stack: string;
+  /** In place of the stack's own. */
+  readonly url?: string;
   readonly name?: string;
   readonly region?: string;
   readonly profile?: string;
@@ -28,11 +30,11 @@ export async function withNewAdminToken(
   options: StackOptions,
   use: (credentials: Credentials) => Promise<void>,
 ): Promise<void> {
-  const { stack, region, profile, name = userInfo().username } = options;
+  const { region, profile, name = userInfo().username } = options;
   const request = TokenRequest.safeParse({ name, role: "admin" });
   if (!request.success) throw new CliError(`--name is wrong: ${request.error.issues[0]?.message}`);
   const config = { ...clientConfig, region, profile };
-  const { url, tableName } = await findInstallation(new CloudFormationClient(config), stack);
+  const { url, tableName } = await findInstallation(new CloudFormationClient(config), options);
   const plane = tableOnlyPlane(config, tableName);
   const { id, token } = await createToken(plane, request.data).catch((cause: unknown) => {
     throw explain(cause, `write a token to the table ${tableName}`);
@@ -49,7 +51,7 @@ export async function withNewAdminToken(
 
 async function findInstallation(
   client: CloudFormationClient,
-  stack: string,
+  { stack, url: givenUrl }: StackOptions,
 ): Promise<{ url: string; tableName: string }> {
   const command = new DescribeStacksCommand({ StackName: stack });
   const { Stacks: [found] = [] } = await client.send(command).catch(async (cause: unknown) => {
@@ -62,7 +64,8 @@ async function findInstallation(
   });
   const output = (key: string): string | undefined =>
     found?.Outputs?.find(({ OutputKey }) => OutputKey === key)?.OutputValue;
-  const [url, tableName] = [output(stackOutputs.apiUrl), output(stackOutputs.tableName)];
+  const url = givenUrl ?? output(stackOutputs.apiUrl);
+  const tableName = output(stackOutputs.tableName);
   if (url && tableName) return { url, tableName };
   throw new CliError(`The stack "${stack}" (${found?.StackStatus}) has no Wakelock outputs.`, {
     exit: "notFound",

@@ -8,7 +8,6 @@ import { bold } from "../text.js";
 import type { StackOptions } from "./login-stack.js";
 
 interface LoginOptions extends JsonOption, Partial<StackOptions> {
-  readonly url?: string;
   readonly token?: string;
 }
 
@@ -16,9 +15,7 @@ export async function login(options: LoginOptions): Promise<void> {
   const { stack, url } = options;
   if (stack !== undefined) {
     const { withNewAdminToken } = await import("./login-stack.js");
-    return withNewAdminToken({ ...options, stack }, (made) =>
-      save({ url: url ?? made.url, token: made.token }, options),
-    );
+    return withNewAdminToken({ ...options, stack }, (made) => save(made, options));
   }
   const token = await readText("token", options.token, undefined);
   if (url === undefined || token === undefined) {

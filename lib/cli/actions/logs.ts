@@ -1,11 +1,11 @@
 import type { Client } from "../../client/client.js";
 import { ApiError } from "../../client/transport.js";
-import type { IssueView } from "../../model/issue.js";
+import { type IssueView, isClosed } from "../../model/issue.js";
 import { isPending, type RunView } from "../../model/run.js";
 import type { ApiOptions } from "../command.js";
 import { connect } from "../connect.js";
 import { CliError } from "../errors.js";
-import { firstRunOn, follow } from "../follow.js";
+import { firstRunOn, follow, wakeLatencyMs } from "../follow.js";
 import { wrap } from "../layout.js";
 import { createLogReader } from "../log-reader.js";
 import { note } from "../output.js";
@@ -56,18 +56,35 @@ async function runNamed(
 
 /** The live run. Else the next one when following, and otherwise the last that has a log. */
 async function runOfIssue(client: Client, issue: IssueView, options: LogsOptions): Promise<string> {
-  const { id, identifier, assignee, liveRunId, pendingRunIds } = issue;
+  const { id, identifier, liveRunId, pendingRunIds } = issue;
   const current = liveRunId ?? (options.follow ? pendingRunIds[0] : undefined);
   if (current) return current;
   const { items } = await client.listRuns({ issue: id });
   const last = options.follow ? items[0] : (items.find(({ claimedAt }) => claimedAt) ?? items[0]);
-  const known = last?.id ?? pendingRunIds[0];
-  if (known) return known;
-  const isComing = options.follow && assignee;
-  const first = isComing && (await firstRunOn(createWatcher(client), id, { agent: assignee }));
-  if (first) return first;
+  const coming = options.follow ? await comingRun(client, issue, last) : undefined;
+  const found = coming ?? last?.id ?? pendingRunIds[0];
+  if (found) return found;
   throw new CliError(`${identifier} has had no run yet.`, {
     exit: "notFound",
     hint: `\`wakelock why ${identifier}\` says what it waits for.`,
   });
+}
+
+/** A comment or a retry of a moment ago may have a wake that is not yet a run. */
+async function comingRun(
+  client: Client,
+  { id, assignee, status, updatedAt }: IssueView,
+  last: RunView | undefined,
+): Promise<string | undefined> {
+  if (assignee === null || isClosed(status)) return undefined;
+  const watcher = createWatcher(client);
+  if (last === undefined) return firstRunOn(watcher, id, { agent: assignee });
+  if (last.finishedAt === null || updatedAt <= last.finishedAt) return undefined;
+  const until = Math.min(Date.parse(updatedAt), Date.now()) + wakeLatencyMs;
+  while (Date.now() < until) {
+    await watcher.pause(false);
+    const [newest] = (await watcher.listRuns({ issue: id, limit: 1 })).items;
+    if (newest?.id !== last.id) return newest?.id;
+  }
+  return undefined;
 }

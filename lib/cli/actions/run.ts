@@ -7,7 +7,7 @@ import { printResult } from "../output.js";
 import { findRun, shortId } from "../references.js";
 import { bold, type Text } from "../text.js";
 import { describeRun, runColumns } from "../views/run.js";
-import { coloured } from "../views/words.js";
+import { coloured, suggest } from "../views/words.js";
 
 export interface RunListOptions extends ListOptions {
   readonly issue?: string;
@@ -35,10 +35,15 @@ export async function cancelRun(name: string, options: ApiOptions): Promise<void
   printResult(options, await client.cancelRun(id), describeCancel);
 }
 
-function describeCancel({ id, status }: RunView): Text {
+function describeCancel({ id, status, nextRunId }: RunView): Text {
   const run = ["run ", bold(shortId(id))];
   if (isLive(status))
     return ["Stopping ", run, ". It keeps its locks until its processes are gone."];
+  if (nextRunId) {
+    const next = suggest(`wakelock run cancel ${shortId(nextRunId)}`);
+    return ["Nothing to cancel: ", run, " has ended, and another has its work: ", next];
+  }
+  if (status === "parked") return ["Parked ", run, " no longer waits to be resumed."];
   if (status === "cancelled") return ["Cancelled ", run, "."];
   return ["Nothing to cancel: ", run, " has ended as ", coloured(status), "."];
 }

@@ -1,9 +1,12 @@
 import type { Client } from "../../client/client.js";
+import { lookUp } from "../../model/fields.js";
 import type { WakeView } from "../../model/wake.js";
 import type { WaitOptions } from "../command.js";
 import { connect } from "../connect.js";
 import { exitCodes } from "../errors.js";
+import { wakeLatencyMs } from "../follow.js";
 import { readText } from "../input.js";
+import { wrap } from "../layout.js";
 import { printJson, printResult } from "../output.js";
 import { shortId } from "../references.js";
 import { bold, type Text } from "../text.js";
@@ -11,8 +14,14 @@ import { suggest } from "../views/words.js";
 import { prepareWait, type Wait } from "../wait.js";
 import { createWatcher, type Watcher } from "../watcher.js";
 
-/** A wake is resolved within moments, and its outcome says more than "accepted" does. */
-const outcomePatienceMs = 3_000;
+const skipExplanations = {
+  agent_not_found: "The config has no such agent.",
+  issue_not_found: "There is no such issue.",
+  issue_terminal_status: "The issue is closed. Reopen it with --status todo.",
+  issue_assignee_changed:
+    "The issue is not this agent's. Assign it, or @mention the agent in a comment.",
+  no_actionable_work: "Its inbox has nothing that could run.",
+};
 
 export interface WakeOptions extends WaitOptions {
   readonly issue?: string;
@@ -36,9 +45,12 @@ export async function reportWake(
   options: WaitOptions,
   wait: Wait | undefined,
 ): Promise<void> {
-  const deadline = Date.now() + outcomePatienceMs;
+  // The outcome comes within moments, and says more than "accepted" does.
+  const deadline = Date.now() + wakeLatencyMs;
   const wake = await outcomeOf(createWatcher(client), accepted, deadline);
-  if (wake.outcome === "skipped") process.exitCode = exitCodes.failed;
+  if (wake.outcome === "skipped") {
+    process.exitCode = wake.reason?.endsWith("_not_found") ? exitCodes.notFound : exitCodes.failed;
+  }
   if (!wait || wake.outcome === "skipped") return printResult(options, wake, describeWake);
   const run = await wait(client, async (watcher) => (await outcomeOf(watcher, wake)).runId);
   if (options.json) printJson({ ...(await client.getWake(wake.id)), run });
@@ -54,7 +66,10 @@ async function outcomeOf(watcher: Watcher, first: WakeView, until = Infinity): P
 }
 
 function describeWake({ id, agent, outcome, reason, runId }: WakeView): Text {
-  if (outcome === "skipped") return ["Did not wake ", bold(agent), `: ${reason}.`];
+  if (outcome === "skipped") {
+    const explanation = lookUp(skipExplanations, reason);
+    return wrap(["Did not wake ", bold(agent), ` (${reason}).`, explanation && ` ${explanation}`]);
+  }
   if (!runId) return [`Wake ${id} is stored, and `, bold(agent), " will get it."];
   const run = shortId(runId);
   const how = outcome === "coalesced" ? `run ${run}, which was waiting already` : `run ${run}`;

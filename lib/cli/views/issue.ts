@@ -57,7 +57,7 @@ export function describeIssue(page: IssuePage): Text {
       section("Children", page.children, related),
       section("Latest runs", page.runs, runs),
       leftOut > 0 && dim(`${count(leftOut, "earlier comment")} left out. Add --all to see them.`),
-      ...comments.map(describeComment),
+      ...comments.filter(({ body }) => body !== issue.notice?.message).map(describeComment),
     ],
     "\n\n",
   );

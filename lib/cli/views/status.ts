@@ -49,7 +49,11 @@ function more(leftOut: number, what = "more"): Text {
 export function pauses(scopes: readonly string[]): Text {
   const lines = scopes.map((scope) => {
     const flag = scope === "installation" ? "" : ` --${scopeName(scope)}`;
-    return [yellow(`Paused: ${scopeName(scope)}.`), " ", suggest(`wakelock resume${flag}`)];
+    return [
+      yellow(`Paused: ${scopeName(scope)}.`),
+      " To lift it: ",
+      suggest(`wakelock resume${flag}`),
+    ];
   });
   return joined(lines, "\n");
 }

@@ -1,7 +1,7 @@
 /** The small phrases that all views share. */
 import { homedir } from "node:os";
 import { formatDuration, secondMs } from "../../model/duration.js";
-import { blue, cyan, dim, green, magenta, type Paint, red, type Text, yellow } from "../text.js";
+import { blue, command, dim, green, magenta, type Paint, red, type Text, yellow } from "../text.js";
 
 const paints = new Map<string, Paint>(
   Object.entries({
@@ -73,8 +73,8 @@ export function homely(path: string): string {
 }
 
 /** A command for the reader to run. */
-export function suggest(command: string): Text {
-  return cyan(command);
+export function suggest(line: string): Text {
+  return command(line);
 }
 
 /** `agent:coder` as `agent coder`, and `installation` as `the installation`. */
