@@ -39,7 +39,11 @@ export function createClaimHandler(plane: Plane): QueueHandler {
       });
       return until === undefined ? { as: "done" } : { as: "hidden", until };
     },
-    retryHint: ({ runId }, { messageId }) => ({ runId, replaces: messageId }),
+    // On its first delivery a stand-in has not taken over yet, so the run knows it by the old id.
+    retryHint: ({ runId, replaces }, { messageId, count }) => ({
+      runId,
+      replaces: (count === 1 && replaces) || messageId,
+    }),
   });
 }
 

@@ -58,7 +58,7 @@ export function carry(run: Run, wait: Deferred, visit: Visit, moment: Moment): C
     nextCheckAt:
       moment.now + Math.ceil(visit.worn ? Math.min(delayMs, moment.maxDelayMs) : delayMs),
     checks: checks + 1,
-    carrier: visit.worn ? null : visit.messageId,
+    carrier: visit.messageId,
   };
   return { deferral: { ...cause, ...timing }, action: visit.worn ? "replace" : "hide" };
 }

@@ -13,7 +13,7 @@ const longestClosingMs = 32 * dayMs;
 
 export function initialGate(id: string): Gate {
   const cleared = { reason: null, message: null, probeRunId: null, lastHookAt: null, dueAt: null };
-  return { id, state: "open", generation: 0, closings: 0, ...cleared };
+  return { id, state: "open", generation: 0, closings: 0, guesses: 0, ...cleared };
 }
 
 export function gateAdmits(gate: Gate, runId: string): boolean {
@@ -65,10 +65,11 @@ export function closed(gate: Gate, { error, resetAt, start }: ProviderRefusal, n
     ...gate,
     state: "closed",
     closings: gate.closings + 1,
+    guesses: gate.guesses + (stated === null ? 1 : 0),
     reason: error.code,
     message: error.message,
     probeRunId: null,
-    dueAt: stated ?? now + backoffMs.gate(gate.closings),
+    dueAt: stated ?? now + backoffMs.gate(gate.guesses),
   };
 }
 

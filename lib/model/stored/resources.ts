@@ -30,6 +30,8 @@ export const Gate = z.object({
   generation: z.number(),
   /** Closings since it was last open. */
   closings: z.number(),
+  /** Those of them for which the provider gave no reset time that could be believed. */
+  guesses: z.number(),
   reason: z.string().nullable(),
   message: z.string().nullable(),
   probeRunId: z.string().nullable(),

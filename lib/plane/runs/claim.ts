@@ -95,7 +95,11 @@ async function defer(
   const isMoved = run.priority !== stored.priority;
   const joined = wait.lines.some((line) => isMoved || !stored.deferral?.lines.includes(line));
   if (action === "replace")
-    tx.hints.send("claim", { runId: run.id }, deferral.nextCheckAt - tx.now);
+    tx.hints.send(
+      "claim",
+      { runId: run.id, replaces: visit.messageId },
+      deferral.nextCheckAt - tx.now,
+    );
   const hideUntil = action === "hide" ? deferral.nextCheckAt : undefined;
   return { hideUntil, unchanged: action === "leave", joined };
 }

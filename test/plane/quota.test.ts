@@ -1,0 +1,349 @@
+import { describe, expect, test } from "vitest";
+import { agent, baseConfig, createWorld, type World } from "../support/world.js";
+
+function refusal(resetAt: number | null = null) {
+  return { ending: { outcome: "quota", resetAt, message: "Usage limit reached" } } as const;
+}
+
+const gate = (world: World) => world.client.getAccount("team");
+const reopensIn = async (world: World) =>
+  Math.round((Date.parse((await gate(world)).reopensAt!) - world.now()) / 60_000);
+
+async function reopen(world: World) {
+  await world.client.reopenAccount("team");
+  await world.settle();
+}
+
+async function runHook(world: World, ok: boolean) {
+  const [id] = (await world.runner.sync()).errands;
+  const attemptId = crypto.randomUUID();
+  const take = (attemptId: string) =>
+    world.runnerApi.takeErrand(id!, { leaseId: world.runner.leaseId, attemptId });
+  expect((await take(attemptId)).spec).toMatchObject({ command: "./rotate", timeoutMs: 30_000 });
+  expect((await take(crypto.randomUUID())).spec).toBeNull();
+  await world.runnerApi.finishErrand(id!, { attemptId, ok });
+  await world.settle();
+}
+
+test("200 runs parked on one account each resume their own issue, with one hook call and one probe", async () => {
+  const world = await createWorld({
+    environments: { local: { kind: "local", maxConcurrentRuns: 200 } },
+    accounts: { team: { quotaHook: "./rotate" } },
+    agents: { coder: agent({ account: "team", maxConcurrentRuns: 200 }) },
+  });
+  const issues = [];
+  for (let count = 0; count < 200; count++) issues.push((await world.issue()).id);
+  for (const run of await world.startAll()) await run.finish(refusal());
+  expect((await world.runner.sync()).errands).toHaveLength(1);
+  await runHook(world, true);
+
+  const probe = await world.start();
+  expect(await gate(world)).toMatchObject({ state: "probing", probeRunId: probe.id });
+  await probe.finish();
+  const resumed = [probe, ...(await world.startAll())];
+  expect(resumed.map((run) => run.issue?.id).sort()).toEqual(issues.sort());
+  expect(new Set(resumed.map((run) => run.wakeReason))).toEqual(
+    new Set(["provider_quota_exhausted_recovered"]),
+  );
+  expect(await world.runner.sync()).toMatchObject({ errands: [] });
+  expect(world.metrics.filter((metric) => metric === "RecoveryScoped")).toHaveLength(200);
+});
+
+test("17 agents on an account start nothing until its reset, though wakes keep coming", async () => {
+  const names = Array.from({ length: 17 }, (_, index) => `a${index}`);
+  const world = await createWorld({
+    agents: Object.fromEntries(names.map((name) => [name, agent({ account: "team" })])),
+  });
+  await world.issue({ assignee: "a0" });
+  await (await world.start()).finish(refusal(world.now() + 7 * 86_400_000));
+  for (const assignee of names) {
+    await world.issue({ assignee });
+    await world.wake({ agent: assignee });
+    world.skip("9h");
+    await world.runner.sync();
+    expect(await world.startAll()).toEqual([]);
+  }
+  world.skip("15h");
+  await world.runner.sync();
+  await world.advance("1s");
+  expect(await world.startAll()).toHaveLength(1);
+});
+
+test("a provider that still refuses after its stated reset costs one probe, and minutes", async () => {
+  const world = await createWorld();
+  await world.issue();
+  await world.issue();
+  const resetAt = world.now() + 120_000;
+  for (const run of await world.startAll()) await run.finish(refusal(resetAt));
+  await world.advance("121s");
+  await (await world.start()).finish(refusal(resetAt));
+  expect(await reopensIn(world)).toBe(5);
+  expect(await world.startAll()).toEqual([]);
+});
+
+test("with no reset time the gate backs off from 5 minutes to an hour, and uses no attempt", async () => {
+  const world = await createWorld();
+  const issue = await world.issue();
+  const waits = [];
+  for (let count = 0; count < 12; count++) {
+    await (await world.start()).finish(refusal());
+    waits.push(await reopensIn(world));
+    await reopen(world);
+  }
+  expect(waits.slice(0, 6)).toEqual([5, 10, 20, 40, 60, 60]);
+  expect(await world.run(issue)).toMatchObject({ status: "claimed", attempt: 0 });
+});
+
+test("an expired login closes the gate, says why at once, and keeps the work", async () => {
+  const world = await createWorld({ settings: { webhookUrl: "http://127.0.0.1/hook" } });
+  const issue = await world.issue();
+  await (await world.start()).finish({
+    ending: { outcome: "auth", message: "OAuth token has expired" },
+  });
+  expect(await gate(world)).toMatchObject({
+    state: "closed",
+    reason: "provider_auth_failed",
+    message: "OAuth token has expired",
+  });
+  expect(await world.client.getIssue(issue.id)).toMatchObject({
+    status: "in_progress",
+    notice: { code: "provider_auth_failed" },
+  });
+  expect(world.posts).toMatchObject([{ event: "login_failed", account: "team" }]);
+  await reopen(world);
+  expect((await world.start()).issue).toMatchObject({ id: issue.id, notice: null });
+});
+
+test("a refusal from before the last reopening does not close the gate, and is recovered at once", async () => {
+  const world = await createWorld();
+  await world.issue();
+  await world.issue();
+  const [first, second] = await world.startAll();
+  await first!.finish(refusal());
+  await reopen(world);
+  await (await world.start()).finish();
+  await second!.finish(refusal());
+  expect((await gate(world)).state).toBe("open");
+  expect((await world.start()).issue?.id).toBe(second!.issue?.id);
+});
+
+test("a run that was claimed before the gate closed does not start", async () => {
+  const world = await createWorld();
+  await world.issue();
+  const run = await world.start();
+  const issue = await world.issue();
+  await run.finish(refusal());
+  expect(await world.startAll()).toEqual([]);
+  expect((await world.run(issue)).deferral?.reason).toBe("provider_capacity");
+});
+
+test("a probe that fails passes the probe on, and one that runs for a minute opens the gate", async () => {
+  const world = await createWorld();
+  for (let count = 0; count < 3; count++) await world.issue();
+  for (const run of await world.startAll()) await run.finish(refusal());
+  await reopen(world);
+  await (await world.start()).finish({
+    ending: { outcome: "failed", code: "process_failed", message: "1" },
+  });
+  await world.start();
+  await world.advance("59s");
+  expect(await world.startAll()).toEqual([]);
+  await world.advance("2s");
+  expect(await world.startAll()).toHaveLength(1);
+});
+
+test("a hook that fails leaves the gate closed, and one runs at most once a minute", async () => {
+  const world = await createWorld({ accounts: { team: { quotaHook: "./rotate" } } });
+  await world.issue();
+  await (await world.start()).finish(refusal());
+  await runHook(world, false);
+  expect((await gate(world)).state).toBe("closed");
+
+  await reopen(world);
+  await (await world.start()).finish(refusal());
+  await world.advance("59s");
+  expect((await world.runner.sync()).errands).toEqual([]);
+  await world.advance("62s");
+  await runHook(world, true);
+  expect(await world.startAll()).toHaveLength(1);
+});
+
+describe("the scope of a recovery wake", () => {
+  /** One parked issue in project `app`, and one idle issue in the same agent's inbox. */
+  async function parked() {
+    const world = await createWorld();
+    const spare = await world.issue();
+    await world.client.cancelRun((await world.run(spare)).id);
+    const issue = await world.issue({ project: "app" });
+    const run = await world.start();
+    await run.finish(refusal());
+    const pending = async () =>
+      (await world.runs())
+        .filter(({ finishedAt }) => !finishedAt)
+        .map((each) => [each.issueIdentifier, each.deferral?.reason ?? each.status]);
+    return { world, issue, spare, run, pending };
+  }
+
+  test.each(["in_progress", "blocked"] as const)(
+    "is the parked run's issue while that is %s",
+    async (status) => {
+      const { world, issue, run, pending } = await parked();
+      await world.client.updateIssue(issue.id, { status });
+      await reopen(world);
+      expect(await pending()).toEqual([["APP-1", "claimed"]]);
+      expect((await world.client.getRun(run.id)).nextRunId).toBe((await world.run(issue)).id);
+    },
+  );
+
+  test("is the issue for a mentioned run, though it is another agent's", async () => {
+    const world = await createWorld();
+    const issue = await world.issue({ assignee: null });
+    await world.comment(issue, "@coder look");
+    await (await world.start()).finish(refusal());
+    await reopen(world);
+    expect(await world.start()).toMatchObject({ role: "mentioned", issue: { id: issue.id } });
+  });
+
+  test("is open for a task-less run, which carries on with its note", async () => {
+    const world = await createWorld();
+    await world.wake({ agent: "coder", note: "Tidy up" });
+    await (await world.start()).finish(refusal());
+    await reopen(world);
+    expect(await world.start()).toMatchObject({ role: "taskless", notes: ["Tidy up"] });
+  });
+
+  test.each([
+    ["issue_terminal_status", async () => ({ status: "done" as const })],
+    ["issue_assignee_changed", async () => ({ assignee: null })],
+    [
+      "issue_dependencies_blocked",
+      async (world: World) => ({ blockedBy: [(await world.issue({ assignee: null })).id] }),
+    ],
+  ])("is dropped, at info, for %s", async (reason, change) => {
+    const { world, issue, run, pending } = await parked();
+    await world.client.updateIssue(issue.id, await change(world));
+    await reopen(world);
+    expect(await pending()).toEqual([["ISO-1", "claimed"]]);
+    expect(world.logs).toContainEqual(
+      expect.objectContaining({
+        level: "info",
+        message: "Recovery scope dropped",
+        reason,
+        runId: run.id,
+      }),
+    );
+    expect(world.metrics).toEqual(["RunsParked", "RecoveryScopeDropped"]);
+  });
+
+  test("is dropped, at info, for an issue that is gone", async () => {
+    const { world, issue, pending } = await parked();
+    const key = { pk: `issue#${issue.id}`, sk: "-" };
+    await world.table.commit({
+      id: crypto.randomUUID(),
+      actions: [{ type: "delete", key, expected: "anything" }],
+    });
+    await reopen(world);
+    expect(await pending()).toEqual([["ISO-1", "claimed"]]);
+    expect(world.logs).toContainEqual(
+      expect.objectContaining({ level: "info", reason: "issue_not_found" }),
+    );
+  });
+
+  test("is dropped, with a warning, when the issue is still unreadable on the third delivery", async () => {
+    const { world, issue, run, pending } = await parked();
+    world.expectsErrors = true;
+    const get = world.table.get;
+    world.table.get = (key) =>
+      key.pk === `issue#${issue.id}` ? Promise.reject(new Error("Unreadable")) : get(key);
+    await reopen(world);
+    await world.advance("3s");
+    expect(await pending()).toEqual([]);
+    await world.advance("6s");
+    expect(await pending()).toEqual([["ISO-1", "claimed"]]);
+    expect(world.logs).toContainEqual(
+      expect.objectContaining({ level: "warn", agent: "coder", runId: run.id, issueId: issue.id }),
+    );
+    expect(world.metrics).toContain("RecoveryScopeError");
+
+    world.table.get = get;
+    await world.advance("1m");
+    expect((await world.client.getIssue(issue.id)).parkedRunIds).toEqual([]);
+  });
+
+  test.each([
+    ["paused", (world: World) => world.client.pause({ project: "app" })],
+    [
+      "budget.blocked",
+      (world: World) =>
+        world.apply({
+          projects: {
+            ...baseConfig.projects,
+            app: { ...baseConfig.projects.app, budget: { monthlyRuns: 0 } },
+          },
+        }),
+    ],
+  ])(
+    "stays deferred when %s, and the agent is woken once more for other work",
+    async (reason, stop) => {
+      const { world, pending } = await parked();
+      await stop(world);
+      await reopen(world);
+      expect(await pending()).toEqual([
+        ["APP-1", reason],
+        ["ISO-1", "claimed"],
+      ]);
+    },
+  );
+
+  test("is stopped by the cutoff, and the agent is woken once more for newer work", async () => {
+    const { world, pending } = await parked();
+    await world.apply({
+      settings: { worktreeExecutionCutoff: new Date(world.now()).toISOString() },
+    });
+    await world.client.cancelRun((await world.run(await world.issue())).id);
+    await reopen(world);
+    expect(await pending()).toEqual([["ISO-2", "claimed"]]);
+  });
+
+  test("waits for a hold, with no second wake", async () => {
+    const { world, issue, pending } = await parked();
+    await world.client.holdIssue(issue.id);
+    await reopen(world);
+    expect(await pending()).toEqual([["APP-1", "issue_tree_hold_active"]]);
+  });
+
+  test("waits for a gate that has closed again, with no second wake", async () => {
+    const world = await createWorld();
+    for (let count = 0; count < 3; count++) await world.issue();
+    const [first, second, spare] = await world.startAll();
+    await spare!.finish({ ending: { outcome: "stopped" } });
+    await first!.finish(refusal());
+    await reopen(world);
+    await (await world.start()).finish(refusal());
+    await second!.finish(refusal());
+    expect(await world.runs({ status: "deferred" })).toMatchObject([
+      { issueId: second!.issue?.id, deferral: { reason: "provider_capacity" } },
+    ]);
+  });
+
+  test("goes to a run that got to the issue first, with the parked run's wakes and session", async () => {
+    const world = await createWorld();
+    const issue = await world.issue({ status: "backlog" });
+    await world.wake({ agent: "coder", issue: issue.id, note: "First" });
+    const session = { id: "s1", adapter: "claude", cwd: "/data", totals: {} };
+    await (await world.start()).finish({ ...refusal(), session });
+    await world.comment(issue);
+    await reopen(world);
+    const run = await world.start();
+    expect(run).toMatchObject({ session, notes: ["First"], wakeReason: "issue_commented" });
+    await run.finish();
+    expect(await world.runs()).toHaveLength(2);
+  });
+
+  test("is nothing for a parked run that an operator has cancelled", async () => {
+    const { world, run, pending } = await parked();
+    await world.client.cancelRun(run.id);
+    await reopen(world);
+    expect(await pending()).toEqual([]);
+  });
+});
