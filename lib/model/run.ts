@@ -87,6 +87,8 @@ export const RunView = z.object({
   retryOfRunId: z.string().nullable(),
   /** The retry, or the run that resumed this parked one. */
   nextRunId: z.string().nullable(),
+  /** Parked, and still to be resumed. */
+  awaitsRecovery: z.boolean(),
   /** Retries used so far. */
   attempt: z.number(),
   deferral: z

@@ -82,6 +82,7 @@ export function runView(run: Run): RunView {
     wakeCount: run.demand.count,
     retryOfRunId: run.retryOfRunId,
     nextRunId: run.nextRunId,
+    awaitsRecovery: run.awaitsRecovery,
     attempt: run.attempt,
     deferral: deferral && {
       reason: deferral.reason,
