@@ -128,7 +128,7 @@ async function keepUp(poll: Poll, pair: Pair): Promise<IssueView> {
   const { remote, pull } = pair;
   let issue = await copyEdits(poll, pair);
   const remarks = await findNewRemarks(poll, issue, remote.number, pull);
-  // An agent may call its issue done before anyone has reviewed it, and a closed issue wakes nobody.
+  // An agent may call its issue done before it is reviewed, and a closed issue wakes nobody.
   if (remarks.length > 0 && issue.status === "done") {
     issue = await update(poll, issue, "Reopened for a comment", { status: "in_review" });
   }

@@ -21,7 +21,8 @@ if ! { first_time 1 || first_time 2 || first_time 3 || first_time 4; }; then
     exit 1
   fi
 fi
-grep -o -e 'Task number [0-9]*' -e 'Add a test' "$CONTROL/prompt-$WAKELOCK_RUN_ID" | sort -u > work.txt
+grep -o -e 'Task number [0-9]*' -e 'Add a test' "$CONTROL/prompt-$WAKELOCK_RUN_ID" |
+  sort -u > work.txt
 git add work.txt && git commit --quiet --message "Work on $WAKELOCK_ISSUE_IDENTIFIER"
 result '{"outcome": "succeeded", "summary": "Finished '"$WAKELOCK_ISSUE_IDENTIFIER"'."}'
 `;
@@ -30,7 +31,7 @@ function feed(github) {
   return { repo: "acme/app", assignee: "coder", apiUrl: github.url, pollEvery: "1s" };
 }
 
-test("ten issues labelled in the evening are ten draft pull requests, across a quota limit", async () => {
+test("ten labelled issues become ten draft pull requests, across a quota limit", async () => {
   const github = await startGitHub();
   const wl = await installAsProcess({
     config(root) {

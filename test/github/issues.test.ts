@@ -73,7 +73,7 @@ describe("a labelled issue", () => {
     expect(await statusOf(issue)).toBe("cancelled");
   });
 
-  test("stays cancelled in Wakelock until it is labelled again, even between two polls", async () => {
+  test("stays cancelled in Wakelock until it is relabelled, even between polls", async () => {
     const { wl, github, poll, copyOf, statusOf } = await setUp();
     const issue = github.open().label();
     await poll();

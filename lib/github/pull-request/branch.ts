@@ -47,8 +47,9 @@ export async function push(git: Git, remote: string, { name, tip }: Branch): Pro
   if (theirs && !(await git.isAhead(tip, theirs))) return false;
   if (theirs && (await git.isAhead(theirs, tip))) {
     throw new SetupError(
-      `${name} on ${remote} has commits that the worktree lacks, and Wakelock never force-pushes. ` +
-        `Run \`git pull --no-rebase ${remote} ${name}\` in ${git.cwd}, or ask the agent to in a comment.`,
+      `${name} on ${remote} has commits that the worktree lacks, and Wakelock never ` +
+        `force-pushes. Run \`git pull --no-rebase ${remote} ${name}\` in ${git.cwd}, ` +
+        "or ask the agent to in a comment.",
     );
   }
   await git.run("push", "--no-follow-tags", "--", remote, `${tip}:refs/heads/${name}`);
