@@ -62,7 +62,7 @@ async function invoke(spec: RunSpec, run: AgentRun): Promise<Verdict & Outcome> 
     resultFile,
     services: site.services,
     writablePaths: site.writablePaths,
-    env: site.launch(["/bin/sh"]).env,
+    env: site.env,
     write: writer.write,
     redact: (text) => redactor.redact(text),
     end: (why) => ends[why].abort(),
