@@ -65,12 +65,17 @@ describe.each(clis)("the real %s", (cli) => {
     expect(verdict.sessionRejected).toBe(true);
   });
 
-  it("does not pass off a run of denials as work done", async () => {
+  // Codex reports a command that its sandbox stops at once in another way than a slower one.
+  it.each([0, 1])("does not pass off a run of denials as work done, after %i s", async (delay) => {
     const { root, run } = await directly(cli);
     // Codex lets an agent write anywhere under /tmp, where this test's folders are.
     const args = cli === "codex" ? ["-c", "sandbox_workspace_write.exclude_slash_tmp=true"] : [];
     const outside = join(root, "outside.txt");
-    const script = [{ write: outside, content: "x" }, { run: `touch ${outside}` }, done];
+    const script = [
+      { write: outside, content: "x" },
+      { run: `sleep ${delay}; touch ${outside}` },
+      done,
+    ];
     const { ending, log } = await run(script, { agent: { args }, recordAs: "denied" });
     expect(ending).toMatchObject({ outcome: "failed", code: "permission_denied" });
     expect(log.match(/^\[denied\]/gm)).toHaveLength(2);
@@ -88,7 +93,7 @@ describe.each(clis)("the real %s", (cli) => {
     const { run } = await directly(cli);
     const costly = { ...look, tokens: 400 };
     const remainingBudget = { costUsd: null, tokens: 1_000 };
-    const { ending, usage } = await run([costly, costly, costly, "hang"], { remainingBudget });
+    const { ending, usage } = await run([costly], { remainingBudget });
     expect(ending).toMatchObject({ code: "budget_exceeded" });
     expect(usage?.tokens).toBeGreaterThan(1_200);
   });

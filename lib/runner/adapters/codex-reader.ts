@@ -2,7 +2,7 @@ import * as z from "zod";
 import type { Ending } from "../../model/protocol.js";
 import type { Usage } from "../../model/run.js";
 import type { AdapterContext } from "./adapter.js";
-import { sandboxRefusals, savedTokens, Tokens } from "./codex-rollout.js";
+import { sandboxRefusalIn, sandboxRefusals, savedTokens, Tokens } from "./codex-rollout.js";
 import { loose } from "./json-lines.js";
 import { type EventReader, logEntry, type Progress, storedTotals } from "./progress.js";
 import type { Transcript } from "./transcript.js";
@@ -127,8 +127,11 @@ export class CodexReader implements EventReader {
   }
 
   #deny(call: string): void {
-    this.transcript.note("denied", call);
-    this.progress.denials.add(this.transcript.excerpt(call, 200).replace(/\s+/g, " "));
+    const line = this.transcript.excerpt(call, 200).replace(/\s+/g, " ");
+    // The session's file repeats those that were printed.
+    if (this.progress.denials.lines.includes(line)) return;
+    this.transcript.note("denied", line);
+    this.progress.denials.add(line);
   }
 
   #showCall(item: Item): void {
@@ -153,9 +156,11 @@ export class CodexReader implements EventReader {
   #onToolResult(item: Item): void {
     this.#showCall(item);
     this.transcript.toolOutput(item.aggregated_output);
-    const neverStarted = item.status === "failed" && item.aggregated_output.startsWith("bwrap: ");
-    if (item.status === "declined" || neverStarted) {
-      this.#deny(describe(item).join(" "));
+    const confined = this.context.spec.agent.permissions === "edit";
+    const stopped =
+      confined && item.status === "failed" && sandboxRefusalIn(item.aggregated_output);
+    if (item.status === "declined" || stopped) {
+      this.#deny(stopped || describe(item).join(" "));
     } else if (item.status === "failed") {
       this.transcript.note("failed", item.exit_code ? `exit code ${item.exit_code}` : item.type);
       if (item.type !== "file_change") this.progress.allowedCalls += 1;

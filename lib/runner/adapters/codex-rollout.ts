@@ -19,8 +19,10 @@ const Entry = z.object({
   }),
 });
 
-const sandboxRefusal =
-  /^.*(?:bwrap: |read-only file system|operation not permitted|permission denied).*$/im;
+/** The line of a failed command's output that shows that the sandbox stopped it. */
+export function sandboxRefusalIn(output: string): string | undefined {
+  return /^bwrap: .*|^.*(?:read-only file system|operation not permitted).*/im.exec(output)?.[0];
+}
 
 function entries(env: Env, threadId: string): z.infer<typeof Entry>["payload"][] {
   const sessions = join(env.CODEX_HOME ?? join(env.HOME ?? "", ".codex"), "sessions");
@@ -45,10 +47,10 @@ export function savedTokens(env: Env, threadId: string): number {
   );
 }
 
-/** Why the sandbox stopped commands of the last turn. Codex prints no event for those. */
+/** Why the sandbox stopped commands of the last turn. Codex prints no event if they fail fast. */
 export function sandboxRefusals(env: Env, threadId: string): string[] {
   const all = entries(env, threadId);
   return all
     .slice(all.findLastIndex(({ type }) => type === "task_started") + 1)
-    .flatMap(({ output }) => sandboxRefusal.exec(output ?? "")?.[0] ?? []);
+    .flatMap(({ output }) => sandboxRefusalIn(output ?? "") ?? []);
 }

@@ -94,6 +94,8 @@ describe("the verdict", () => {
   it("tells commands that were declined from commands that failed", async () => {
     const declined = await codex(ran("", "declined"), completed()).exit();
     expect(declined.ending).toMatchObject({ code: "permission_denied" });
+    const stopped = await codex(ran("touch: Read-only file system", "failed"), completed()).exit();
+    expect(stopped.ending).toMatchObject({ code: "permission_denied" });
     const red = await codex(ran("Permission denied", "failed"), completed()).exit();
     expect(red.ending.outcome).toBe("succeeded");
   });
