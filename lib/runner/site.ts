@@ -65,7 +65,6 @@ export async function openSite(host: RunHost, spec: RunSpec, runEnv: Env): Promi
     });
     cleanUps.push(enclosure.close);
     await catchUp(host, enclosure, spec, workspace);
-    if (spec.workspace.kind === "worktree") host.worktreeMade();
     await provision(host, enclosure, workspace);
     const services = await startServices(host, enclosure, spec.services);
     cleanUps.push(services.stop);
@@ -78,7 +77,8 @@ export async function openSite(host: RunHost, spec: RunSpec, runEnv: Env): Promi
       keepsSession: enclosure.isolation.session === "persistent",
       launch: (argv, extraEnv) => enclosure.launch(argv, { ...services.env, ...extraEnv }),
       async finish(summary) {
-        if (record?.spec.strategy.finishCommand === undefined) return;
+        // A mentioned agent has only been asked to read and comment.
+        if (record?.spec.strategy.finishCommand === undefined || spec.role === "mentioned") return;
         const file = join(host.scratchDirectory, "summary.md");
         await replaceFile(file, summary ?? "");
         await runCommand(host, enclosure, record, "finishCommand", { WAKELOCK_SUMMARY_FILE: file });
@@ -101,7 +101,7 @@ async function catchUp(
   if (catchUpTo === undefined) return;
   const launch = enclosure.launch(["git", "merge", "--ff-only", "--quiet", catchUpTo]);
   const result = await host.exec({ ...launch, output: "log" });
-  if (result.exitCode === 0) return;
+  if (result.exitCode === 0) return host.worktreeMade();
   throw invalidWorkspace(
     `The worktree ${spec.path} cannot be brought up to what ${spec.movedFrom} pushed to ` +
       `${spec.branch}: ${complaintOf(result)}\nMerge the two there.`,

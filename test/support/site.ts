@@ -24,6 +24,7 @@ export interface SiteOptions extends Partial<Omit<WorkspaceSpec, "strategy">> {
   isolation?: Agent["isolation"];
   services?: Record<string, z.input<typeof Service>>;
   env?: Record<string, string>;
+  role?: RunSpec["role"];
   concurrentHolders?: RunSpec["concurrentHolders"];
 }
 
@@ -105,6 +106,7 @@ export async function createMachine({ cloned = false } = {}) {
     const spec = {
       runId: randomUUID(),
       agentId: "coder",
+      role: options.role ?? "assignee",
       agent: Agent.parse({ adapter: "process", isolation }),
       environment: Environment.parse(environment),
       services: Object.fromEntries(

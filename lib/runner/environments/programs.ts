@@ -14,7 +14,9 @@ import { packageRoot } from "../package-files.js";
 import type { Env } from "../run-host.js";
 
 export function searchPathOf(env: Env): string[] {
-  return (env.PATH ?? "").split(delimiter).filter((directory) => isAbsolute(directory));
+  return (env.PATH ?? "")
+    .split(delimiter)
+    .flatMap((path) => (isAbsolute(path) ? [resolve(path)] : []));
 }
 
 /** The file that starting `command` would execute. */

@@ -38,13 +38,7 @@ interface Layer {
 
 export async function openSandbox(host: RunHost, confinement: Confinement): Promise<Wrapper> {
   const { environment, cwd, env, mounts } = confinement;
-  const bwrap = findProgram("bwrap", host.baseEnv, "/");
-  if (bwrap === undefined) {
-    throw unavailable(
-      "A sandbox needs bubblewrap, and bwrap is not on the runner's PATH. Install it " +
-        "(apt install bubblewrap). It is for Linux only: elsewhere, use a plugin environment.",
-    );
-  }
+  const bwrap = findBubblewrap(host);
   const extras = environment.readOnlyPaths ?? [];
   const missing = extras.find((path) => !existsSync(path));
   if (missing) throw unavailable(`${missing}, of readOnlyPaths, does not exist on the runner.`);
@@ -52,16 +46,19 @@ export async function openSandbox(host: RunHost, confinement: Confinement): Prom
   const home = host.baseEnv.HOME ?? homedir();
   const secrets = secretPaths(host, home);
   // The agent could make such a path a link to anything, and so have that mounted for it.
-  const isAgents = (path: string): boolean =>
-    mounts.some((mount) => mount.writable && isWithin(mount.path, path));
+  const isForeign = (path: string): boolean =>
+    !mounts.some((mount) => mount.writable && shows(mount.path, path, secrets));
   const tools = searchPathOf(env).filter((path) => existsSync(path) && !isWithin(path, home));
   const resolver = isFile("/etc/resolv.conf") ? [realpathSync("/etc/resolv.conf")] : [];
   const system = [...systemPaths.filter((path) => existsSync(path)), ...resolver];
-  const readable = [...system, ...filesOfWakelock(), ...tools, ...extras];
+  const readable = [...system, ...filesOfWakelock(), ...tools, ...extras].filter(isForeign);
 
   function wrap(launch: Launch): Launch {
-    const programs = programsOf(launch).filter((path) => !isAgents(path));
-    const shown = outermost([...readable, ...programs.map(installationOf)], isAgents, secrets);
+    const programs = programsOf(launch).filter(isForeign);
+    const shown = outermost(
+      [...readable, ...programs.map(installationOf).filter(isForeign)],
+      secrets,
+    );
     const binds = [...shown.map(readOnly), ...mounts];
     // Mounted under its link's name, a script would not find the modules beside it.
     const links = [...new Set(programs.flatMap(aliasesOf))].filter(
@@ -76,7 +73,7 @@ export async function openSandbox(host: RunHost, confinement: Confinement): Prom
       })),
     ];
     const argv = [
-      ...[bwrap ?? "", ...namespaces, ...(environment.network === false ? ["--unshare-net"] : [])],
+      ...[bwrap, ...namespaces, ...(environment.network === false ? ["--unshare-net"] : [])],
       ...byDepth(layers).flatMap(({ args }) => args),
       ...["--remount-ro", "/", "--chdir", cwd, "--", ...launch.argv],
     ];
@@ -95,9 +92,17 @@ export async function openSandbox(host: RunHost, confinement: Confinement): Prom
   return { wrap, stop: async () => {} };
 }
 
+function findBubblewrap({ baseEnv }: RunHost): string {
+  const bwrap = findProgram("bwrap", baseEnv, "/");
+  if (bwrap !== undefined) return bwrap;
+  throw unavailable(
+    "A sandbox needs bubblewrap, and bwrap is not on the runner's PATH. Install it " +
+      "(apt install bubblewrap). It is for Linux only: elsewhere, use a plugin environment.",
+  );
+}
+
 /** The command's own file, and the scripts or other files that its arguments name. */
-function programsOf({ argv: [command, ...args], env, cwd }: Launch): string[] {
-  if (command === undefined) return [];
+function programsOf({ argv: [command = "", ...args], env, cwd }: Launch): string[] {
   const program = findProgram(command, env, cwd);
   if (program === undefined) {
     throw new RunFailure(
@@ -108,21 +113,18 @@ function programsOf({ argv: [command, ...args], env, cwd }: Launch): string[] {
   return [program, ...args.filter((arg) => isAbsolute(arg) && isFile(arg))];
 }
 
-/** Drops each path that another already shows, unless a secret's cover lies between the two. */
-function outermost(
-  paths: readonly string[],
-  isShown: (path: string) => boolean,
-  secrets: readonly string[],
-): string[] {
-  const kept: string[] = [];
-  for (const { path } of byDepth([...new Set(paths)].map((each) => ({ path: each })))) {
-    const cover = secrets.find((secret) => isWithin(secret, path));
-    const shows = (outer: string): boolean =>
-      isWithin(outer, path) && (cover === undefined || isWithin(cover, outer));
-    const isSecret = secrets.includes(realpathSync(path));
-    if (!isSecret && !kept.some(shows) && (cover !== undefined || !isShown(path))) kept.push(path);
-  }
-  return kept;
+/** Whether mounting `outer` shows `path`, which it does not if a secret's cover is in between. */
+function shows(outer: string, path: string, secrets: readonly string[]): boolean {
+  const hides = (secret: string): boolean => isWithin(outer, secret) && isWithin(secret, path);
+  return isWithin(outer, path) && !secrets.some(hides);
+}
+
+/** Drops the secrets themselves, and each path that another already shows. */
+function outermost(paths: readonly string[], secrets: readonly string[]): string[] {
+  const allowed = [...new Set(paths)].filter((path) => !secrets.includes(realpathSync(path)));
+  return allowed.filter(
+    (path) => !allowed.some((outer) => outer !== path && shows(outer, path, secrets)),
+  );
 }
 
 /** Directories that hold tokens: the runner's data, other installations' and saved logins. */

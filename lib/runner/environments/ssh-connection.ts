@@ -70,6 +70,7 @@ export function connect(target: SshTarget, { onReady, onLine }: Listeners): Conn
     onLine(lastLine);
   });
   send(target.token);
+  send("");
 
   function stop(): void {
     ssh.stdin.end();

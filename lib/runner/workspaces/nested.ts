@@ -2,7 +2,7 @@
 import { realpath, rm } from "node:fs/promises";
 import { dirname, join, resolve } from "node:path";
 import { entriesOf, ifPresent, inspect, isWithin, moveTree, readPlainFile } from "./files.js";
-import { type Git, linesOf } from "./git.js";
+import { type Git, invalidWorkspace, linesOf } from "./git.js";
 import type { GitData } from "./git-data.js";
 
 /** The outermost folders, relative to the worktree, whose files a commit would leave out. */
@@ -22,6 +22,9 @@ export async function findNested(git: Git, { workTree }: GitData): Promise<strin
     for (const entry of entries) {
       const path = join(folder, entry.name);
       if (!entry.isDirectory() || ignored.has(`${path}/`)) continue;
+      if (!(await inspect(join(workTree, path)))) {
+        throw invalidWorkspace(`Cannot look into ${path}, whose name is not UTF-8. Rename it.`);
+      }
       found.push(...(path === ".git" ? [path] : await search(path)));
     }
     return found;

@@ -1,6 +1,6 @@
 import { minuteMs } from "../../model/duration.js";
 import type { Env, RunHost } from "../run-host.js";
-import { commitOf, complaintOf, linesOf } from "./git.js";
+import { commitOf, complaintOf, invalidWorkspace, linesOf } from "./git.js";
 import type { Repository } from "./repository.js";
 
 const listingTimeoutMs = minuteMs;
@@ -60,8 +60,11 @@ export async function openRemote(
       if (tip === undefined) return undefined;
       return repository.exclusively(async () => {
         if ((await commitOf(git, tracking + branch)) === tip) return tip;
-        await git.run([...fetch, `+refs/heads/${branch}:${tracking}${branch}`]);
-        return commitOf(git, tracking + branch);
+        const result = await git.attempt([...fetch, `+refs/heads/${branch}:${tracking}${branch}`]);
+        // An agent's own fetch takes no turn, and may hold the ref. The commits came all the same.
+        const commit = await commitOf(git, result.exitCode === 0 ? tracking + branch : tip);
+        if (commit) return commit;
+        throw invalidWorkspace(`Could not fetch ${branch} from ${name}: ${complaintOf(result)}`);
       });
     },
     fetchRef: (ref) =>

@@ -1,14 +1,15 @@
 import { basename, join } from "node:path";
 import type { WorkspaceSpec } from "../../model/protocol.js";
 import type { RunHost } from "../run-host.js";
-import { entriesOf, moveTree, removeTree } from "./files.js";
+import { entriesOf, inspect, moveTree, removeTree } from "./files.js";
+import { invalidWorkspace } from "./git.js";
 import type { GitData } from "./git-data.js";
 import { setNestedAside } from "./nested.js";
 import { type WorkspaceRecord, writeRecord } from "./record.js";
 import type { Repository } from "./repository.js";
 import { takeSnapshot } from "./snapshot.js";
 
-export interface Saved {
+interface Saved {
   readonly ref: string;
   readonly commit: string;
 }
@@ -40,6 +41,14 @@ export async function saveWorktree(
   return { saved: { ref, commit }, nested };
 }
 
+/** Git locks a worktree while it makes one. Any other lock is the user's wish that it stay. */
+export async function checkUnlocked(data: GitData, record: WorkspaceRecord): Promise<void> {
+  if (!record.whole || !(await inspect(join(data.gitDirectory, "locked")))) return;
+  throw invalidWorkspace(
+    `The worktree ${data.workTree} is locked. To let it go, run \`git worktree unlock\` on it.`,
+  );
+}
+
 /** The only way that a worktree goes: whatever is work is saved first, and the branch stays. */
 export async function removeWorktree(
   host: RunHost,
@@ -49,6 +58,7 @@ export async function removeWorktree(
   earlier?: Saved,
 ): Promise<string | undefined> {
   const { spec } = record;
+  await checkUnlocked(data, record);
   const { saved, nested } = await saveWorktree(host, repository, data, spec, earlier);
   if (saved) host.log(`Saved the worktree ${spec.path} as ${saved.ref}`);
   await writeRecord(host, { ...record, whole: false });

@@ -3,7 +3,14 @@ import { cp, rm } from "node:fs/promises";
 import { basename, join } from "node:path";
 import type { RunHost } from "../run-host.js";
 import { inspect, readPlainFile } from "./files.js";
-import { commitOf, type Git, linesOf, withoutFilters } from "./git.js";
+import {
+  commitOf,
+  complaintOf,
+  type Git,
+  invalidWorkspace,
+  linesOf,
+  withoutFilters,
+} from "./git.js";
 import { type GitData, removeTraps } from "./git-data.js";
 import { findNested } from "./nested.js";
 import type { Repository } from "./repository.js";
@@ -93,9 +100,16 @@ async function writeFiles(git: Git, nested: readonly string[]): Promise<string> 
     await git.run(["update-index", flag, "-z", "--stdin"], { stdin: unwatched.join("\0") });
   }
   const pathspecs = [".", ...nested.map((folder) => `:(exclude,literal)${folder}`)];
-  await git.run(["add", "--all", "--pathspec-from-file=-", "--pathspec-file-nul"], {
-    stdin: pathspecs.join("\0"),
-  });
+  const added = await git.attempt(
+    ["add", "--all", "--pathspec-from-file=-", "--pathspec-file-nul"],
+    {
+      stdin: pathspecs.join("\0"),
+    },
+  );
+  // 1 is a remark that an excluded folder is ignored as well. A file that is not added gives 128.
+  if (added.exitCode !== 0 && added.exitCode !== 1) {
+    throw invalidWorkspace(`The worktree's files could not be saved: ${complaintOf(added)}`);
+  }
   return git.run(["write-tree"]);
 }
 

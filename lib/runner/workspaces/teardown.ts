@@ -1,11 +1,10 @@
-import { join } from "node:path";
 import { Environment } from "../../model/config.js";
 import { messageOf } from "../../model/fields.js";
 import type { WorkspaceSpec } from "../../model/protocol.js";
 import { openEnclosure } from "../environments/enclosure.js";
 import { RunFailure, type RunHost } from "../run-host.js";
 import { runCommand } from "./commands.js";
-import { inspect, readPlainFile, removeTree } from "./files.js";
+import { inspect, removeTree } from "./files.js";
 import { invalidWorkspace } from "./git.js";
 import type { GitData } from "./git-data.js";
 import {
@@ -15,7 +14,7 @@ import {
   stateDirectory,
   type WorkspaceRecord,
 } from "./record.js";
-import { removePlainFolder, removeWorktree, saveWorktree } from "./removal.js";
+import { checkUnlocked, removePlainFolder, removeWorktree, saveWorktree } from "./removal.js";
 import { openRepository, type Repository } from "./repository.js";
 import { findWorktree } from "./worktree.js";
 
@@ -47,15 +46,11 @@ async function tearDownWorktree(
   record: WorkspaceRecord,
 ): Promise<string | undefined> {
   const { spec } = record;
-  if (!record.whole) return removeWorktree(host, repository, data, record);
-  if ((await readPlainFile(join(data.gitDirectory, "locked"))) !== undefined) {
-    throw invalidWorkspace(
-      `The worktree is locked. To let it go, run \`git worktree unlock ${spec.path}\`.`,
-    );
-  }
-  if (spec.strategy.teardownCommand === undefined || !(await inspect(spec.path))) {
+  const hasCommand = spec.strategy.teardownCommand !== undefined;
+  if (!hasCommand || !record.whole || !(await inspect(spec.path))) {
     return removeWorktree(host, repository, data, record);
   }
+  await checkUnlocked(data, record);
   // The command may delete work, and may write more, so there is a snapshot on either side of it.
   const { saved } = await saveWorktree(host, repository, data, spec);
   try {

@@ -37,6 +37,8 @@ export async function openWorkspace(host: RunHost, run: RunSpec, runEnv: Env): P
   await ensureCheckout(host, spec.checkout, env);
   const repository = await openRepository(host, spec.checkout.path);
   const worktree = await ensureWorktree({ host, repository, spec, environment, env });
+  // Until it has caught up, the other machine's is still the one that counts.
+  if (spec.kind === "worktree" && worktree.catchUpTo === undefined) host.worktreeMade();
   await clearStaleLocks(host, worktree.data);
   const confinedBy = isWrapped(environment) ? environment : worktree.record.confinedBy;
   const record = { ...worktree.record, spec, confinedBy };

@@ -156,6 +156,14 @@ describeWith("bubblewrap", "a sandbox", () => {
     expect([read.exitCode, read.stdout]).toEqual([1, ""]);
   });
 
+  test("does not show what a link on its PATH leads to", async () => {
+    const machine = await createMachine();
+    write(machine.home, "keys/key", "private");
+    const PATH = `${machine.pathOf()}/bin:${process.env.PATH}`;
+    await machine.run(`ln -s ${machine.home}/keys bin`, { environment });
+    await machine.run("test ! -e bin/key", { environment, env: { PATH } });
+  });
+
   test("confines the provision, finish and teardown commands", async () => {
     const machine = await createMachine();
     const command = `test ! -e ${machine.home} && echo confined`;

@@ -1,7 +1,7 @@
 import { rmSync } from "node:fs";
 import { expect, test } from "vitest";
 import { git } from "../../support/scratch.js";
-import { commit, createMachine } from "../../support/site.js";
+import { commit, createMachine, write } from "../../support/site.js";
 
 const head = "git rev-parse HEAD";
 
@@ -9,6 +9,13 @@ test("by default a worktree starts from the remote's default branch as it is now
   const machine = await createMachine({ cloned: true });
   commit(machine.checkout, "unpushed");
   git(machine.upstream, "switch", "--create", "trunk");
+  const tip = commit(machine.upstream, "news");
+  expect(await machine.run(head)).toBe(tip);
+});
+
+test("somebody else's fetch, holding the remote's ref, does not keep a worktree from starting", async () => {
+  const machine = await createMachine({ cloned: true });
+  write(machine.checkout, ".git/refs/remotes/origin/main.lock");
   const tip = commit(machine.upstream, "news");
   expect(await machine.run(head)).toBe(tip);
 });

@@ -106,6 +106,21 @@ describe("teardown moves aside, whole,", () => {
     expect(left.file("vendor/b")).toBe("outer");
   });
 
+  test("a nested repository whose own files the outer one would ignore", async () => {
+    const left = await afterTeardown(`
+      echo "*.log" > .gitignore; git init runs/one; cd runs/one
+      touch a.log; git add a.log; git commit -m Unpushed`);
+    expect(git(left.aside("runs/one"), "log", "--format=%s")).toBe("Unpushed");
+  });
+
+  test("a submodule in a folder that is otherwise ignored", async () => {
+    const left = await afterTeardown(`
+      git submodule add "$LIBRARY" vendor/lib; echo vendor > .gitignore; git add .gitignore
+      git commit -m "Add it"; git -C vendor/lib commit --allow-empty -m Unpushed; echo new > a`);
+    expect(git(left.aside("vendor/lib"), "log", "-1", "--format=%s")).toBe("Unpushed");
+    expect(left.file("a")).toBe("new");
+  });
+
   test("a submodule with commits and edits, and a submodule of its own", async () => {
     const left = await afterTeardown(`
       git submodule add "$LIBRARY" deps/lib; git commit -m "Add it"; cd deps/lib
@@ -170,7 +185,14 @@ describe("teardown keeps", () => {
     await expect(machine.tearDown()).rejects.toThrow("git worktree unlock");
   });
 
-  test("a worktree that cannot be saved", async () => {
+  test("a worktree with a file that git refuses", async () => {
+    const machine = await createMachine();
+    await machine.run("echo precious > GIT~1");
+    await expect(machine.tearDown()).rejects.toThrow("could not be saved");
+    expect(existsSync(join(machine.pathOf(), "GIT~1"))).toBe(true);
+  });
+
+  test("a worktree whose ref cannot be written", async () => {
     const machine = await createMachine();
     await machine.run("touch a; git update-ref refs/wakelock HEAD");
     await expect(machine.tearDown()).rejects.toThrow("git update-ref failed");

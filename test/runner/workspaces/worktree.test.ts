@@ -206,6 +206,13 @@ describe("a worktree's commands", () => {
     expect(readFileSync(file, "utf8")).toBe(`${line} k\n${line} k\nIt's $(done)\n${line} \n`);
   });
 
+  test("a mentioned agent's run is not finished", async () => {
+    const machine = await createMachine();
+    const site = await machine.open({ role: "mentioned", strategy: { finishCommand: "touch a" } });
+    await site.finish("Looks good");
+    expect(existsSync(join(site.cwd, "a"))).toBe(false);
+  });
+
   test("a finish command that fails says so", async () => {
     const machine = await createMachine();
     const site = await machine.open({ strategy: { finishCommand: "echo rejected; exit 1" } });
