@@ -79,13 +79,13 @@ export function createAlarms(scope: Construct, watched: Watched, settings: Setti
   return topic;
 }
 
-/** An idle queue or function reports nothing, which must not hide the others. */
+/** An idle queue or function reports nothing, and `SUM` adds up those that do report. */
 function sumOverQueues(label: string, metricOf: (name: QueueName) => Metric): MathExpression {
   const names = QueueName.options;
   return new MathExpression({
     label,
     period,
-    expression: names.map((name) => `FILL(${name}, 0)`).join(" + "),
+    expression: `SUM([${names.join(", ")}])`,
     usingMetrics: Object.fromEntries(names.map((name) => [name, metricOf(name)])),
   });
 }

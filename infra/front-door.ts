@@ -34,7 +34,7 @@ export function createFrontDoor(scope: Construct, api: IFunction, settings: Sett
   });
   const { logRetention: retention, removalPolicy, apiRequestsPerSecond } = settings;
   const accessLogs = new LogGroup(scope, "AccessLogs", { retention, removalPolicy });
-  httpApi.addStage("Stage", {
+  const stage = httpApi.addStage("Stage", {
     autoDeploy: true,
     throttle: { rateLimit: apiRequestsPerSecond, burstLimit: 2 * apiRequestsPerSecond },
     accessLogSettings: {
@@ -48,5 +48,5 @@ export function createFrontDoor(scope: Construct, api: IFunction, settings: Sett
       "The function checks a bearer token and its role on every call. An authorizer would " +
       "repeat that read, and its cache would keep a revoked run's token alive.",
   });
-  return { url: httpApi.apiEndpoint, httpApi, serverErrors: httpApi.metricServerError() };
+  return { url: stage.url, httpApi, serverErrors: httpApi.metricServerError() };
 }
