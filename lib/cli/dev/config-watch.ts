@@ -5,6 +5,7 @@ import { messageOf } from "../../model/fields.js";
 import type { Log } from "../../plane/plane.js";
 import { loadConfig } from "../config/load.js";
 import { CliError } from "../errors.js";
+import { shortId } from "../references.js";
 import type { Instance } from "./instance.js";
 import { repeat, type Stoppable } from "./repeat.js";
 
@@ -23,10 +24,13 @@ export function watchConfig(file: string, first: Config, instance: Instance, log
   async function reload(): Promise<void> {
     read = new Map();
     const { config, warnings } = await loadConfig(file, (path) => read.set(path, stampOf(path)));
-    const changed = !isDeepStrictEqual(config, last) && (await instance.apply(config));
+    if (!isDeepStrictEqual(config, last)) {
+      log.info("Reloaded the config.", { revision: shortId(await instance.apply(config)) });
+      for (const warning of warnings) log.warn(warning);
+    } else if (lastProblem !== undefined) {
+      log.info("The config is as it was.");
+    }
     last = config;
-    if (changed || lastProblem !== undefined) log.info("Reloaded the config.");
-    for (const warning of changed ? warnings : []) log.warn(warning);
     lastProblem = undefined;
   }
 

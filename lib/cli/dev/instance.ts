@@ -34,8 +34,8 @@ export interface Instance {
   readonly token: string;
   readonly client: Client;
   readonly plane: Plane;
-  /** Applies a config unless that strands live work, and says whether anything changed. */
-  apply(config: Config): Promise<boolean>;
+  /** Applies a config unless that strands live work. Gives its revision. */
+  apply(config: Config): Promise<string>;
   /** Shuts down once the live runs have ended. */
   drain(): Promise<void>;
   /** Shuts down now, or hurries a drain. The live runs are stopped, and retried next time. */
@@ -120,9 +120,9 @@ async function assemble(options: InstanceOptions, undo: Undo): Promise<Instance>
     client,
     plane,
     async apply(config) {
-      const { changed } = await applyConfig(plane, { config: await adaptToSeed(config, seed) });
+      const { revision } = await applyConfig(plane, { config: await adaptToSeed(config, seed) });
       await follow();
-      return changed;
+      return revision;
     },
     drain: () => end("drain"),
     stop: () => end("stop"),

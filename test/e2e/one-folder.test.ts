@@ -1,0 +1,78 @@
+import { describe, expect, test } from "vitest";
+import { install, overlaps, scripted, stores } from "../support/installation.js";
+import { exclusiveProject } from "./projects.js";
+
+const projects = { app: exclusiveProject("app") };
+
+describe.each(stores)("on %s", (store) => {
+  test("50 issues with comments and mentions never overlap in one folder", async () => {
+    const work = scripted("sleep 0.02; mark step");
+    const wl = await install({
+      store,
+      config: { agents: { coder: work, reviewer: work }, projects },
+    });
+    const issues = await Promise.all(
+      Array.from({ length: 50 }, async (_, n) => {
+        const issue = await wl.client.createIssue({
+          title: `Task ${n}`,
+          project: "app",
+          assignee: "coder",
+        });
+        const body = n % 5 === 0 ? "@reviewer, have a look" : "One more thing";
+        await wl.client.createComment(issue.id, { body });
+        return { ...issue, agents: n % 5 === 0 ? ["coder", "reviewer"] : ["coder"] };
+      }),
+    );
+
+    await wl.eventually("60 processes", () => wl.starts().length >= 60, 110_000);
+    await wl.eventually("all 110 wakes to be answered", async () => {
+      const answered = (await wl.runs()).filter(({ status }) => status === "succeeded");
+      return answered.reduce((sum, { wakeCount }) => sum + wakeCount, 0) === 110;
+    });
+
+    const runs = await wl.runs();
+    expect(overlaps(wl.marks())).toEqual([]);
+    expect(new Set(wl.marks().map(({ cwd }) => cwd))).toEqual(new Set([`${wl.root}/app`]));
+    expect(runs.filter(({ status }) => status !== "succeeded")).toEqual([]);
+    expect(wl.starts()).toHaveLength(runs.length);
+    for (const issue of issues) {
+      expect(new Set(wl.starts(issue).map(({ agent }) => agent))).toEqual(new Set(issue.agents));
+    }
+  });
+
+  test("waiters start by priority, then age, on the release and not on a timer", async () => {
+    const agents = Object.fromEntries([..."abcde"].map((name) => [name, scripted("hold")]));
+    const wl = await install({
+      store,
+      config: { agents, projects },
+      // No hidden message comes back within the test, so only a hand-off can start a waiter.
+      wrapStore: ({ queue, ...rest }) => ({
+        ...rest,
+        queue: { ...queue, hide: (name, receipt) => queue.hide(name, receipt, 600_000) },
+      }),
+    });
+    const create = (assignee: string, priority: "low" | "medium" | "critical") =>
+      wl.client.createIssue({ title: priority, project: "app", assignee, priority });
+    await wl.started(await create("a", "low"));
+    for (const [agent, priority] of [
+      ["b", "low"],
+      ["c", "medium"],
+      ["d", "critical"],
+      ["e", "medium"],
+    ] as const) {
+      await wl.run(await create(agent, priority), "workspace_busy");
+    }
+
+    wl.releaseAll();
+
+    const runs = await wl.settled(5);
+    expect(wl.starts().map(({ agent }) => agent)).toEqual([..."adceb"]);
+    expect(runs.map(({ status }) => status)).toEqual(Array(5).fill("succeeded"));
+    const inTurn = wl.starts().map(({ runId }) => runs.find(({ id }) => id === runId)!);
+    const gapsMs = inTurn
+      .slice(1)
+      .map((run, n) => Date.parse(run.startedAt!) - Date.parse(inTurn[n]!.finishedAt!));
+    // A busy machine can stall any one hand-off, but a timer would delay them all.
+    expect(Math.min(...gapsMs)).toBeLessThan(1_000);
+  });
+});
