@@ -217,6 +217,14 @@ describe("reporting", () => {
     expect([saved.size, offered.result?.ending]).toEqual([0, succeeded]);
   });
 
+  test("a fault in starting a run's processes fails that run", async () => {
+    const run = () => {
+      throw new Error("Out of descriptors");
+    };
+    const { offered } = await (await superviseVirtually({ run })).startOne();
+    expect(offered.result?.ending).toMatchObject({ code: "runner_error" });
+  });
+
   test("a result that is refused still ends the run", async () => {
     const { clock, startOne } = await superviseVirtually();
     const { offered, run } = await startOne();

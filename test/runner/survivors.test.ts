@@ -182,6 +182,19 @@ test("a set-up that takes longer than the lease does not lose the run", async ()
   expect(existsSync(join(rig.root, "folder"))).toBe(false);
 });
 
+test("what a provision command left running is gone before its worktree is torn down", async () => {
+  const rig = await createRig();
+  const checkout = { path: createRepository(join(rig.root, "app")), repoUrl: null };
+  rig.startRunner();
+  const run = rig.offer("await go", { kind: "ephemeral", checkout });
+  const { strategy } = run.spec.workspace;
+  strategy.provisionCommand = `(sh ${rig.root}/idle watcher > /dev/null 2>&1 &)`;
+  strategy.teardownCommand = `${failIfAlive(`$(cat ${rig.root}/watcher)`)}; echo found none`;
+  expect(isAlive(await rig.noted("watcher"))).toBe(true);
+  rig.release("go");
+  expect((await rig.ended(run)).log).toMatch(/^found none$/m);
+});
+
 describe("wakelock runner", () => {
   const drained = { outcome: "lost", cause: "drained" };
 

@@ -101,7 +101,10 @@ export class Workload {
   private async serve(claim: Claim): Promise<void> {
     const { ports, caller, leaseId, giveUp, onChange } = this.context;
     const { runId, claimId } = claim;
-    const result = await this.execute(claim);
+    // Unreported, a run that met a fault of the runner's own would stay live for ever.
+    const result = await this.execute(claim).catch((error: unknown) => ({
+      ending: runnerError(`The runner failed: ${messageOf(error)}`),
+    }));
     if (result) {
       const report = { ...result, runId, claimId, leaseId };
       ports.log.info("Run ended", { runId, outcome: result.ending.outcome });

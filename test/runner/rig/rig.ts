@@ -1,10 +1,11 @@
 /** Real runners, guards and agents, against the fake control plane. */
-import { execFileSync, spawn } from "node:child_process";
+import { spawn, spawnSync } from "node:child_process";
 import { once } from "node:events";
 import { existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { onTestFailed, onTestFinished } from "vitest";
 import type { RunSpec } from "../../../lib/model/protocol.js";
+import { unless } from "../../../lib/runner/guard/os-error.js";
 import { allProcesses } from "../../../lib/runner/guard/process-table.js";
 import { programs } from "../../../lib/runner/package-files.js";
 import type { LogFields } from "../../../lib/runner/ports.js";
@@ -112,7 +113,7 @@ export function gone(...pids: number[]) {
 }
 
 /** A script that fails if any of these processes is there when it starts. */
-export function failIfAlive(...pids: number[]) {
+export function failIfAlive(...pids: (number | string)[]) {
   const state = existsSync("/proc/self") ? "cut -d' ' -f3 /proc/$pid/stat" : "ps -o stat= -p $pid";
   return `for pid in ${pids.join(" ")}; do
     case "$(${state} 2>/dev/null)" in ""|Z*|X*) ;; *) echo "$pid is alive" >&2; exit 1;; esac
@@ -120,12 +121,13 @@ export function failIfAlive(...pids: number[]) {
 }
 
 function guardOf(runner: number) {
+  // A child, such as a guard that was just killed, can go between the listing and this.
   const commandOf = (pid: number) =>
     existsSync("/proc/self")
-      ? readFileSync(`/proc/${pid}/cmdline`, "utf8")
-      : execFileSync("ps", ["-o", "command=", "-p", `${pid}`], { encoding: "utf8" });
+      ? unless(["ENOENT", "ESRCH"], () => readFileSync(`/proc/${pid}/cmdline`, "utf8"))
+      : spawnSync("ps", ["-o", "command=", "-p", `${pid}`], { encoding: "utf8" }).stdout;
   return until("the runner's guard", async () => {
     const children = (await allProcesses()).filter(({ parent }) => parent === runner);
-    return children.find(({ pid }) => commandOf(pid).includes(programs.guard))?.pid;
+    return children.find(({ pid }) => commandOf(pid)?.includes(programs.guard))?.pid;
   });
 }

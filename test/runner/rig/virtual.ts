@@ -66,6 +66,8 @@ interface Options {
   plane?: FakePlane;
   abandoned?: AbandonedLease[];
   drainMs?: number;
+  /** In place of the runs that a test ends. */
+  run?: Tenure["run"];
 }
 
 export async function superviseVirtually(options: Options = {}) {
@@ -97,6 +99,7 @@ export async function superviseVirtually(options: Options = {}) {
         const stop = (ending: Ending) => void run.stops.push(ending);
         return { result, stop, silentForMs: () => 7, flushLog: async () => undefined };
       },
+      ...(options.run && { run: options.run }),
       async close() {
         isClosed = true;
         for (const run of own) run.end({ outcome: "lost", cause: "fenced" });
