@@ -1,0 +1,103 @@
+/** Arranges runs into a lane for each folder. Times are epoch milliseconds. */
+import type { RunView } from "../model/run.js";
+
+export interface Span {
+  readonly run: RunView;
+  readonly from: number;
+  readonly to: number;
+}
+
+export interface Hold extends Span {
+  /** It had been waiting, and took the folder as the last holder left. */
+  readonly isHandOff: boolean;
+}
+
+export interface Lane {
+  readonly id: string;
+  /** Null for runs that are held up before they have a folder. */
+  readonly path: string | null;
+  /** Rows of spans that do not overlap. A second row of holds means runs alongside. */
+  readonly holds: Hold[][];
+  readonly waits: Span[][];
+  readonly waiting: number;
+}
+
+/** From a release to the next claim, with room for a slow queue. */
+const handOffMs = 3_000;
+
+function rowsOf<T extends Span>(spans: readonly T[]): T[][] {
+  const rows: T[][] = [];
+  for (const span of spans.toSorted((a, b) => a.from - b.from)) {
+    const row = rows.find((each) => (each.at(-1)?.to ?? 0) <= span.from);
+    if (row) row.push(span);
+    else rows.push([span]);
+  }
+  return rows;
+}
+
+function laneOf(id: string, runs: readonly RunView[], from: number, now: number): Lane {
+  const timeOf = (time: string | null) => (time === null ? now : Date.parse(time));
+  const waited = (run: RunView) => run.events.some(({ status }) => status === "deferred");
+  const isShown = (span: Span) => span.to >= from;
+
+  const held = runs
+    .filter((run) => run.claimedAt)
+    .map((run) => ({ run, from: timeOf(run.claimedAt), to: timeOf(run.finishedAt) }));
+  const follows = (span: Span) =>
+    held.some(
+      (other) =>
+        other.run !== span.run && other.to <= span.from && span.from - other.to < handOffMs,
+    );
+  const holds = held
+    .filter(isShown)
+    .map((span) => ({ ...span, isHandOff: waited(span.run) && follows(span) }));
+  const waits = runs.filter(waited).map((run) => ({
+    run,
+    from: timeOf(run.createdAt),
+    to: timeOf(run.claimedAt ?? run.finishedAt),
+  }));
+  return {
+    id,
+    path: runs[0]?.cwd ?? null,
+    holds: rowsOf(holds),
+    waits: rowsOf(waits.filter(isShown)),
+    waiting: runs.filter((run) => run.deferral).length,
+  };
+}
+
+/** The lanes with something in them since `from`: those held now, then the busiest, then the latest. */
+export function lanesOf(runs: readonly RunView[], from: number, now: number): Lane[] {
+  const byFolder = new Map<string, RunView[]>();
+  for (const run of runs) {
+    const id = `${run.volume}:${run.cwd}`;
+    byFolder.set(id, [...(byFolder.get(id) ?? []), run]);
+  }
+  const lastHeld = (lane: Lane) => Math.max(0, ...lane.holds.flat().map((hold) => hold.to));
+  const isHeld = (lane: Lane) => Number(lastHeld(lane) >= now);
+  const size = (lane: Lane) => lane.holds.flat().length;
+  return [...byFolder]
+    .map(([id, each]) => laneOf(id, each, from, now))
+    .filter((lane) => lane.holds.length + lane.waits.length > 0)
+    .sort(
+      (a, b) =>
+        isHeld(b) - isHeld(a) ||
+        size(b) - size(a) ||
+        lastHeld(b) - lastHeld(a) ||
+        a.id.localeCompare(b.id),
+    );
+}
+
+const tickStepsMs = [
+  1, 2, 5, 15, 30, 60, 120, 300, 900, 1_800, 3_600, 7_200, 21_600, 43_200, 86_400,
+].map((seconds) => seconds * 1_000);
+
+/** Up to six round times of the local clock between two others. */
+export function ticksOf(from: number, to: number): { stepMs: number; times: number[] } {
+  const leastMs = (to - from) / 6;
+  const stepMs =
+    tickStepsMs.find((each) => each >= leastMs) ?? Math.ceil(leastMs / 86_400_000) * 86_400_000;
+  const offsetMs = new Date(from).getTimezoneOffset() * 60_000;
+  const first = Math.ceil((from - offsetMs) / stepMs) * stepMs + offsetMs;
+  const length = Math.max(0, Math.floor((to - first) / stepMs) + 1);
+  return { stepMs, times: Array.from({ length }, (_, index) => first + index * stepMs) };
+}

@@ -1,0 +1,90 @@
+import type { VNode } from "preact";
+import { useState } from "preact/hooks";
+import { paginate } from "../../client/client.js";
+import { IssueStatus } from "../../model/issue.js";
+import { take, useLive } from "../live.js";
+import { names, Select } from "../parts/fields.js";
+import { Empty, Loaded, More, Page } from "../parts/layout.js";
+import { IssueRow } from "../parts/rows.js";
+import { href } from "../route.js";
+import { useSession } from "../session.js";
+import { useChoices } from "./issue-form.js";
+
+const pageSize = 50;
+
+export function IssuesPage({ query }: { readonly query: URLSearchParams }): VNode {
+  const { canOperate } = useSession();
+  const { projects = [], agents = [] } = useChoices().data ?? {};
+  const [limit, setLimit] = useState(pageSize);
+  const chosen = (name: string) => query.get(name) ?? "";
+  const filters = {
+    status: chosen("status"),
+    project: chosen("project"),
+    assignee: chosen("assignee"),
+  };
+
+  const live = useLive(query.toString(), (client) => {
+    const asked = {
+      ...filters,
+      status: IssueStatus.safeParse(filters.status).data,
+      limit: pageSize + 1,
+    };
+    return take(
+      paginate((cursor) => client.listIssues({ ...asked, cursor })),
+      limit,
+    );
+  });
+  const filter = (name: keyof typeof filters) => ({
+    value: filters[name],
+    onChange(value: string): void {
+      setLimit(pageSize);
+      location.hash = href.issues({ ...filters, [name]: value });
+    },
+  });
+  const showMore = (): void => {
+    setLimit(limit * 2);
+    live.refresh();
+  };
+
+  return (
+    <Page
+      title="Issues"
+      actions={
+        canOperate && (
+          <a class="button primary" href={href.newIssue}>
+            New issue
+          </a>
+        )
+      }
+    >
+      <div class="filters">
+        <Select
+          label="Status"
+          options={[["", "Any"], ...IssueStatus.options]}
+          {...filter("status")}
+        />
+        <Select label="Project" options={names(projects, "Any")} {...filter("project")} />
+        <Select label="Assignee" options={names(agents, "Any")} {...filter("assignee")} />
+      </div>
+      <Loaded live={live}>
+        {({ items, more }) => (
+          <div class="card">
+            {items.length === 0 && (
+              <Empty>
+                {query.size > 0
+                  ? "No issue matches these filters."
+                  : "There are no issues yet. Assign one to an agent, and it starts."}
+              </Empty>
+            )}
+            <ul class="rows">
+              {items.map((issue) => (
+                <IssueRow key={issue.id} issue={issue} />
+              ))}
+            </ul>
+            {more && <More onClick={showMore}>Show older issues</More>}
+          </div>
+        )}
+      </Loaded>
+    </Page>
+  );
+}

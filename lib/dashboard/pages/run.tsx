@@ -1,0 +1,132 @@
+import type { VNode } from "preact";
+import { oneLine } from "../../model/harmless.js";
+import { awaited, compact, dollars, fromNow, runTime } from "../../model/phrases.js";
+import { isFinal, type RunView } from "../../model/run.js";
+import { useLive } from "../live.js";
+import { ActionButton, Card, Facts, Loaded, Page } from "../parts/layout.js";
+import { Badge, clock, Prose, spaced } from "../parts/words.js";
+import { href } from "../route.js";
+import { RunLog } from "./run-log.js";
+
+function isOver(run: RunView): boolean {
+  return isFinal(run.status) && !run.awaitsRecovery;
+}
+
+export function RunPage({ id }: { readonly id: string }): VNode {
+  const live = useLive(
+    id,
+    (client) => client.getRun(id),
+    (run) => (isOver(run) ? undefined : 1_000),
+  );
+  const run = live.data;
+  const cancel = run && !isOver(run) && !run.stopRequested && (
+    <ActionButton
+      confirm="Cancel this run? Its files stay as they are."
+      act={(client) => client.cancelRun(id)}
+      onDone={live.refresh}
+    >
+      Cancel run
+    </ActionButton>
+  );
+  return (
+    <Page
+      title={`Run ${id.slice(0, 8)}${run?.issueIdentifier ? ` on ${run.issueIdentifier}` : ""}`}
+      actions={cancel}
+    >
+      <Loaded live={live}>
+        {(run) => (
+          <div class="columns">
+            <div>
+              <Situation run={run} />
+              <RunLog run={run} />
+            </div>
+            <div>
+              <Details run={run} />
+              <Events run={run} />
+            </div>
+          </div>
+        )}
+      </Loaded>
+    </Page>
+  );
+}
+
+function runLink(id: string | null): VNode | null {
+  return id === null ? null : <a href={href.run(id)}>{id.slice(0, 8)}</a>;
+}
+
+function Situation({ run }: { readonly run: RunView }): VNode | null {
+  const { deferral, error, status } = run;
+  if (deferral) {
+    return (
+      <p class="banner warn">
+        <span>
+          Waits for {oneLine(awaited(run))}
+          {deferral.holderRunId && <>, behind run {runLink(deferral.holderRunId)}</>}. Next check{" "}
+          {fromNow(deferral.nextCheckAt)}.
+        </span>
+      </p>
+    );
+  }
+  if (error) {
+    const tone = status === "cancelled" ? "plain" : status === "parked" ? "warn" : "bad";
+    return (
+      <div class={`banner ${tone}`}>
+        <Prose text={error.message} />
+        <code>{error.code}</code>
+      </div>
+    );
+  }
+  if (run.stopRequested && !isFinal(status))
+    return <p class="banner warn">Stopping. It keeps its locks until its processes are gone.</p>;
+  if (run.stale) return <p class="banner warn">It has gone silent, and still holds its folder.</p>;
+  return run.summary ? (
+    <div class="banner good">
+      <Prose text={run.summary} />
+    </div>
+  ) : null;
+}
+
+function Details({ run }: { readonly run: RunView }): VNode {
+  const facts = {
+    Status: <Badge word={run.status} />,
+    Issue: run.issueIdentifier && (
+      <a href={href.issue(run.issueIdentifier)}>{run.issueIdentifier}</a>
+    ),
+    Agent: run.agent,
+    "Woken by": `${spaced(run.wakeReason)}${run.wakeCount > 1 ? `, and ${run.wakeCount - 1} more` : ""}`,
+    Time: runTime(run),
+    Cost:
+      run.startedAt &&
+      run.finishedAt &&
+      `${dollars(run.usage.costUsd)} · ${compact(run.usage.tokens)} tokens`,
+    Environment: run.environment,
+    Account: run.account,
+    Folder: run.cwd && <code>{oneLine(run.cwd)}</code>,
+    "Retry of": runLink(run.retryOfRunId),
+    "Carried on by": runLink(run.nextRunId),
+  };
+  return (
+    <Card title="Details">
+      <Facts of={facts} />
+    </Card>
+  );
+}
+
+function Events({ run }: { readonly run: RunView }): VNode {
+  return (
+    <Card title="Events">
+      <ol class="events">
+        {run.events.map(({ at, status, reason }) => (
+          <li key={`${at}${status}${reason}`}>
+            <time dateTime={at} title={new Date(at).toLocaleString()}>
+              {clock(at)}
+            </time>
+            <Badge word={status} />
+            <small>{spaced(reason ?? "")}</small>
+          </li>
+        ))}
+      </ol>
+    </Card>
+  );
+}

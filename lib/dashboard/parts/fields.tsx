@@ -1,0 +1,89 @@
+import type { ComponentChildren, VNode } from "preact";
+import { useId } from "preact/hooks";
+import { spaced } from "./words.js";
+
+interface FieldProps {
+  readonly label: string;
+  readonly value: string;
+  readonly hint?: ComponentChildren;
+  onChange(value: string): void;
+}
+
+/** An option is a value, or a value and its label. */
+export type Option = string | readonly [value: string, label: string];
+
+function Field({
+  label,
+  hint,
+  children,
+}: Omit<FieldProps, "value" | "onChange"> & { children(id: string): VNode }): VNode {
+  const id = useId();
+  return (
+    <div class="field">
+      <label for={id}>{label}</label>
+      {children(id)}
+      {hint && <small>{hint}</small>}
+    </div>
+  );
+}
+
+export function Select({
+  value,
+  onChange,
+  options,
+  ...field
+}: FieldProps & { readonly options: readonly Option[] }): VNode {
+  const pairs = options.map((option) =>
+    typeof option === "string" ? [option, spaced(option)] : option,
+  );
+  return (
+    <Field {...field}>
+      {(id) => (
+        <select id={id} value={value} onChange={(event) => onChange(event.currentTarget.value)}>
+          {pairs.map(([each, label]) => (
+            <option key={each} value={each}>
+              {label}
+            </option>
+          ))}
+        </select>
+      )}
+    </Field>
+  );
+}
+
+/** Names are shown as they are spelled. */
+export function names(items: readonly { id: string }[], none: string): Option[] {
+  return [["", none], ...items.map(({ id }) => [id, id] as const)];
+}
+
+interface TextProps extends FieldProps {
+  readonly required?: boolean;
+  readonly secret?: boolean;
+  /** Makes it a text area. */
+  readonly rows?: number;
+}
+
+export function TextField({ value, onChange, required, secret, rows, ...field }: TextProps): VNode {
+  const onInput = (event: { currentTarget: { value: string } }): void =>
+    onChange(event.currentTarget.value);
+  const common = { value, required, onInput };
+  return (
+    <Field {...field}>
+      {(id) => {
+        if (rows) return <textarea id={id} rows={rows} {...common} />;
+        return secret ? (
+          <input id={id} type="password" {...common} />
+        ) : (
+          <input id={id} autocomplete="off" {...common} />
+        );
+      }}
+    </Field>
+  );
+}
+
+export function onSubmit(handle: () => unknown): (event: Event) => void {
+  return (event) => {
+    event.preventDefault();
+    void handle();
+  };
+}

@@ -1,0 +1,72 @@
+/** An issue or a run as one row of a list. */
+import type { VNode } from "preact";
+import { oneLine } from "../../model/harmless.js";
+import type { IssueSummary } from "../../model/issue.js";
+import { age, awaited, runTime } from "../../model/phrases.js";
+import type { RunView } from "../../model/run.js";
+import { href } from "../route.js";
+import { Ago, Badge, Prose, spaced } from "./words.js";
+
+export function IssueRow({
+  issue,
+  withNotice,
+}: {
+  readonly issue: IssueSummary;
+  readonly withNotice?: boolean;
+}): VNode {
+  const isWaiting = issue.liveRunId === null && issue.pendingRunIds.length > 0;
+  return (
+    <li>
+      <a class="row" href={href.issue(issue.identifier)}>
+        <span class="id">{issue.identifier}</span>
+        <span class="what">{oneLine(issue.title)}</span>
+        <span class="marks">
+          {issue.priority !== "medium" && <Badge word={issue.priority} />}
+          {issue.hold && <Badge word="on_hold" />}
+          {issue.parkedRunIds.length > 0 ? (
+            <Badge word="parked" />
+          ) : (
+            isWaiting && <Badge word="queued" />
+          )}
+          <Badge word={issue.status} />
+        </span>
+        <span class="who">{issue.assignee ?? "unassigned"}</span>
+        <span class="when">
+          <Ago time={issue.updatedAt} />
+        </span>
+      </a>
+      {withNotice && issue.notice && <Prose text={issue.notice.message} />}
+    </li>
+  );
+}
+
+function describe(run: RunView): string {
+  if (run.deferral) return `Waits for ${awaited(run)}`;
+  if (run.stopRequested && !run.finishedAt) return `Stopping: ${spaced(run.stopRequested)}`;
+  return (
+    run.error?.message ??
+    run.summary ??
+    (run.cwd ? `In ${folderName(run.cwd)}` : spaced(run.wakeReason))
+  );
+}
+
+/** The end of a path, which is the part that tells folders apart. */
+export function folderName(path: string): string {
+  return path.split("/").slice(-2).join("/");
+}
+
+export function RunRow({ run, name }: { readonly run: RunView; readonly name?: string }): VNode {
+  return (
+    <li>
+      <a class="row" href={href.run(run.id)}>
+        <span class="id">{name ?? run.issueIdentifier ?? "no issue"}</span>
+        <span class="what">{oneLine(describe(run))}</span>
+        <span class="marks">
+          <Badge word={run.stale ? "stale" : run.status} />
+        </span>
+        <span class="who">{run.agent}</span>
+        <span class="when">{runTime(run) ?? (run.finishedAt ? "" : age(run.createdAt))}</span>
+      </a>
+    </li>
+  );
+}

@@ -1,0 +1,73 @@
+/** Small pieces of text. Whatever came from an issue or a log goes through `harmless`. */
+import type { VNode } from "preact";
+import { harmless } from "../../model/harmless.js";
+import { ago } from "../../model/phrases.js";
+
+const tones = new Map<string, string>(
+  Object.entries({
+    busy: ["in_progress", "claimed", "running"],
+    good: ["done", "succeeded", "open", "online"],
+    warn: [
+      "queued",
+      "deferred",
+      "parked",
+      "probing",
+      "paused",
+      "stale",
+      "high",
+      "on_hold",
+      "draining",
+    ],
+    bad: ["blocked", "failed", "timed_out", "lost", "closed", "offline", "critical", "untrusted"],
+    review: ["in_review"],
+  }).flatMap(([tone, words]) => words.map((word) => [word, tone] as const)),
+);
+
+export function toneOf(word: string): string {
+  return tones.get(word) ?? "plain";
+}
+
+export function spaced(word: string): string {
+  return word.replaceAll("_", " ");
+}
+
+export function Badge({ word }: { readonly word: string }): VNode {
+  return <span class={`badge ${toneOf(word)}`}>{spaced(word)}</span>;
+}
+
+export function Ago({ time }: { readonly time: string }): VNode {
+  return (
+    <time dateTime={time} title={new Date(time).toLocaleString()}>
+      {ago(time)}
+    </time>
+  );
+}
+
+/** Plain text, with its line breaks, and what is between backticks set as code. */
+export function Prose({ text }: { readonly text: string }): VNode {
+  const parts = harmless(text).split(/(?<!`)`([^`\n]+)`(?!`)/);
+  return (
+    <p class="prose">
+      {parts.map((part, index) => (index % 2 ? <code key={index}>{part}</code> : part))}
+    </p>
+  );
+}
+
+/** A link out, which the API has checked to be HTTP. */
+export function Outside({ url }: { readonly url: string }): VNode {
+  return (
+    <a href={url} target="_blank" rel="noreferrer">
+      {url.replace(/^https?:\/\//, "")}
+    </a>
+  );
+}
+
+export function clock(time: string | number, withSeconds = true): string {
+  const second = withSeconds ? "2-digit" : undefined;
+  return new Date(time).toLocaleTimeString([], {
+    hour: "2-digit",
+    minute: "2-digit",
+    second,
+    hourCycle: "h23",
+  });
+}

@@ -1,0 +1,43 @@
+/** The token, which comes from a sign-in link or the sign-in form and stays in this browser. */
+import { createContext } from "preact";
+import { useContext } from "preact/hooks";
+import { type Client, createClient } from "../client/client.js";
+
+export interface Session {
+  readonly client: Client;
+  readonly name: string;
+  readonly role: string;
+  /** Whether the role may change anything. Controls that it may not use are not shown. */
+  readonly canOperate: boolean;
+  signOut(reason?: string): void;
+}
+
+const storageKey = "wakelock.token";
+
+export const SessionContext = createContext<Session | null>(null);
+
+export function useSession(): Session {
+  const session = useContext(SessionContext);
+  if (!session) throw new Error("A page was rendered outside a session.");
+  return session;
+}
+
+export function clientFor(token: string): Client {
+  return createClient({ url: new URL(".", location.href).href, token, timeoutMs: 15_000 });
+}
+
+/** Takes the token out of a sign-in link, so that it stays in no address bar or history. */
+export function takeLinkedToken(): string | undefined {
+  const token = /^#token=(.+)$/.exec(location.hash)?.[1];
+  if (token) history.replaceState(null, "", "#/");
+  return token;
+}
+
+export function storedToken(): string | null {
+  return localStorage.getItem(storageKey);
+}
+
+export function storeToken(token: string | null): void {
+  if (token === null) localStorage.removeItem(storageKey);
+  else localStorage.setItem(storageKey, token);
+}

@@ -1,0 +1,94 @@
+import type { VNode } from "preact";
+import { useEffect, useRef, useState } from "preact/hooks";
+import { IssuePage } from "./pages/issue.js";
+import { NewIssuePage } from "./pages/issue-form.js";
+import { IssuesPage } from "./pages/issues.js";
+import { OverviewPage } from "./pages/overview.js";
+import { ProjectsPage } from "./pages/projects.js";
+import { RunPage } from "./pages/run.js";
+import { TimelinePage } from "./pages/timeline.js";
+import { Empty, Page } from "./parts/layout.js";
+import { type Route, useRoute } from "./route.js";
+import { useSession } from "./session.js";
+
+const sections = { "": "Overview", timeline: "Timeline", issues: "Issues", projects: "Projects" };
+const themeKey = "wakelock.theme";
+
+function pageFor({ section, id, query }: Route): VNode {
+  if (section === "") return <OverviewPage />;
+  if (section === "timeline") return <TimelinePage />;
+  if (section === "projects") return <ProjectsPage />;
+  if (section === "runs" && id) return <RunPage key={id} id={id} />;
+  if (section === "issues" && id === "new") return <NewIssuePage />;
+  if (section === "issues")
+    return id ? <IssuePage key={id} reference={id} /> : <IssuesPage query={query} />;
+  return (
+    <Page title="Not found">
+      <Empty>There is no such page.</Empty>
+    </Page>
+  );
+}
+
+export function Shell(): VNode {
+  const route = useRoute();
+  const { name, role, signOut } = useSession();
+  const main = useRef<HTMLElement>(null);
+  const page = `${route.section}/${route.id}`;
+  const shown = useRef(page);
+
+  // As after a real navigation, the keyboard and screen readers start at the top of the new page.
+  useEffect(() => {
+    if (shown.current === page) return;
+    shown.current = page;
+    if (!main.current?.contains(document.activeElement))
+      main.current?.focus({ preventScroll: true });
+    scrollTo(0, 0);
+  }, [page]);
+
+  return (
+    <>
+      <header class="top">
+        <a class="brand" href="#/">
+          <img src="icon.svg" alt="" width="22" height="22" />
+          Wakelock
+        </a>
+        <nav aria-label="Sections">
+          {Object.entries(sections).map(([section, title]) => (
+            <a
+              key={section}
+              href={`#/${section}`}
+              aria-current={section === route.section ? "page" : undefined}
+            >
+              {title}
+            </a>
+          ))}
+        </nav>
+        <div class="account">
+          <ThemeButton />
+          <button type="button" class="quiet" title={`${name} (${role})`} onClick={() => signOut()}>
+            Sign out
+          </button>
+        </div>
+      </header>
+      <main ref={main} tabIndex={-1}>
+        {pageFor(route)}
+      </main>
+    </>
+  );
+}
+
+function ThemeButton(): VNode {
+  const [chosen, setChosen] = useState(localStorage.getItem(themeKey));
+  const isDark = chosen ? chosen === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
+  useEffect(() => {
+    if (chosen === null) return;
+    document.documentElement.style.colorScheme = chosen;
+    localStorage.setItem(themeKey, chosen);
+  }, [chosen]);
+
+  return (
+    <button type="button" class="quiet" onClick={() => setChosen(isDark ? "light" : "dark")}>
+      {isDark ? "Light" : "Dark"} theme
+    </button>
+  );
+}

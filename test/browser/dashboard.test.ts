@@ -1,0 +1,208 @@
+import type { Browser, BrowserContextOptions } from "playwright-core";
+import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
+import { installAsProcess, scripted } from "../support/installation.js";
+import { launchChromium } from "./chromium.js";
+
+let browser: Browser;
+beforeAll(async () => {
+  browser = await launchChromium();
+});
+afterAll(() => browser.close());
+
+const config = {
+  agents: { coder: scripted("echo working on it; hold") },
+  projects: {
+    app: {
+      workspace: { cwd: "app" },
+      executionWorkspacePolicy: {
+        defaultMode: "shared_workspace",
+        sharedWorkspaceConcurrency: "exclusive",
+      },
+    },
+    site: { workspace: { cwd: "site" } },
+  },
+} as const;
+
+/** Any script error, breach of the page's policy or request to another origin fails the test. */
+async function open(options: BrowserContextOptions = {}) {
+  const wl = await installAsProcess({ config });
+  const context = await browser.newContext(options);
+  const page = await context.newPage();
+  const problems: string[] = [];
+  page.on("pageerror", (error) => problems.push(error.message));
+  page.on(
+    "console",
+    (line) => line.text().includes("Content Security") && problems.push(line.text()),
+  );
+  page.on(
+    "request",
+    (request) => !request.url().startsWith(wl.url) && problems.push(request.url()),
+  );
+  onTestFinished(async () => {
+    await context.close();
+    expect(problems).toEqual([]);
+  });
+
+  const sees = (text: string | RegExp) => page.getByText(text).first().waitFor();
+  const press = (name: string) => page.getByRole("button", { name, exact: true }).click();
+  async function signIn(route = "", token = wl.token) {
+    await page.goto(`${wl.url}/#token=${token}`);
+    await page.getByRole("heading", { name: "Overview" }).waitFor();
+    await page.goto(`${wl.url}/#/${route}`);
+  }
+  return { wl, page, sees, press, signIn };
+}
+
+test("a link signs in and leaves no token in the address, and a wrong token says so", async () => {
+  const { wl, page, sees, press, signIn } = await open();
+  await page.goto(wl.url);
+  await page.getByLabel("Token").fill("wl_wrong");
+  await press("Sign in");
+  await sees("This token is not valid here");
+
+  await signIn();
+  expect(page.url()).not.toContain(wl.token);
+  await page.reload();
+  await sees("Nothing is running");
+  await press("Sign out");
+  await page.reload();
+  await page.getByLabel("Token").fill(wl.token);
+  await page.keyboard.press("Enter");
+  await sees("Nothing is running");
+});
+
+test("an issue is created, seen to wait and then to run, and its run is cancelled", async () => {
+  const { wl, page, sees, press, signIn } = await open();
+  const holder = await wl.started(
+    await wl.client.createIssue({ title: "First", project: "app", assignee: "coder" }),
+  );
+  await signIn();
+  await page.getByRole("link", { name: "New issue" }).click();
+  await page.getByLabel("Title").fill("Second");
+  await page.getByLabel("Project").selectOption("app");
+  await press("Create issue");
+
+  await sees(/APP-2 waits: .*app is in use/);
+  await sees("number 1 in line");
+  wl.release(holder);
+  await sees(/APP-2 has been running under coder/);
+  await page.getByRole("link", { name: "Open the run" }).click();
+  await sees("working on it");
+
+  page.once("dialog", (dialog) => dialog.accept());
+  await press("Cancel run");
+  await sees("An operator cancelled it.");
+  expect((await wl.runs()).map(({ status }) => status)).toEqual(["succeeded", "cancelled"]);
+
+  await page.getByRole("link", { name: "Timeline" }).click();
+  await page.getByTitle(/APP-2 \(coder\): workspace busy/).waitFor();
+  expect(await page.locator("a.hold").count()).toBe(2);
+  expect(await page.locator("a.hold .hand-off").count()).toBe(1);
+});
+
+test("the workspace choice starts as the project's, and is reset when the project changes", async () => {
+  const { wl, page, sees, press, signIn } = await open();
+  await signIn("issues/new");
+  const [project, workspace] = [page.getByLabel("Project"), page.getByLabel("Workspace")];
+  await page.getByLabel("Title").fill("Choose");
+  await page.getByLabel("Status").selectOption("backlog");
+  await project.selectOption("site");
+  expect(await workspace.inputValue()).toBe("isolated_workspace");
+  await project.selectOption("app");
+  expect(await workspace.inputValue()).toBe("shared_workspace");
+  expect(await page.getByLabel("Sharing").inputValue()).toBe("exclusive");
+  await workspace.selectOption("isolated_workspace");
+  await press("Create issue");
+  await sees("is in the backlog");
+  expect((await wl.client.getIssue("APP-1")).executionWorkspaceSettings).toEqual({
+    mode: "isolated_workspace",
+  });
+
+  await press("Edit");
+  await page.getByLabel("Blocked by").fill("APP-99");
+  await wl.client.updateIssue("APP-1", { priority: "high" });
+  await press("Save");
+  await sees('There is no issue "APP-99"');
+  await page.getByLabel("Blocked by").fill("");
+  await project.selectOption("site");
+  await press("Save");
+  await sees("is in the backlog");
+  expect(await wl.client.getIssue("APP-1")).toMatchObject({
+    project: "site",
+    priority: "high",
+    executionWorkspaceSettings: {},
+  });
+});
+
+test("text from issues, comments and logs stays text", async () => {
+  const { wl, page, sees, press, signIn } = await open();
+  const markup = "<img src=x onerror=alert(1)>";
+  const issue = await wl.client.createIssue({
+    title: `${markup}\u202e`,
+    description: markup,
+    assignee: "coder",
+  });
+  wl.release(await wl.started(issue), `printf '\\033[31mred\\033[0m \\033]0;x\\007 ${markup}'`);
+  const run = await wl.run(issue, "succeeded");
+
+  await signIn(`issues/${issue.identifier}`);
+  await page.getByLabel("Add a comment").fill(`<b>bold</b>`);
+  await press("Comment");
+  await page.getByRole("listitem").getByText("<b>bold</b>").waitFor();
+  await sees(`${markup}<U+202E>`);
+  await page.goto(`${wl.url}/#/runs/${run.id}`);
+  await sees(`red ␛]0;x␇ ${markup}`);
+  expect(await page.locator("main img, main b").count()).toBe(0);
+});
+
+test("a viewer gets no controls, and is signed out when the token is revoked", async () => {
+  const { wl, page, sees, signIn } = await open();
+  await wl.started(await wl.client.createIssue({ title: "Watched", assignee: "coder" }));
+  const { id, token } = await wl.client.createToken({ name: "wall", role: "viewer" });
+  await signIn("issues/WL-1", token);
+  await sees("has been running");
+  expect(await page.getByRole("main").getByRole("button").count()).toBe(0);
+  await wl.client.revokeToken(id);
+  await sees("This token is not valid here");
+});
+
+test("a lost connection is shown over the last answer", async () => {
+  const { wl, sees, signIn } = await open();
+  await signIn();
+  await sees("Nothing is running");
+  await wl.dev.kill();
+  await sees(/Cannot reach .* may be out of date/);
+  await sees("Nothing is running");
+});
+
+test("every page fits a phone, and the keyboard reaches an issue", async () => {
+  const { wl, page, sees, signIn } = await open({
+    viewport: { width: 360, height: 700 },
+    colorScheme: "dark",
+  });
+  const { runId } = await wl.started(
+    await wl.client.createIssue({ title: "w".repeat(300), project: "app", assignee: "coder" }),
+  );
+  await signIn();
+  const pages = {
+    "": "Quota gates",
+    timeline: "hand-off",
+    projects: "Branch name",
+    "issues/new": "Blocked by",
+    "issues/APP-1": "Right now",
+    [`runs/${runId}`]: "Events",
+    issues: "APP-1",
+  };
+  for (const [route, text] of Object.entries(pages)) {
+    await page.goto(`${wl.url}/#/${route}`);
+    await sees(text);
+    expect([route, await page.evaluate("document.documentElement.scrollWidth")]).toEqual([
+      route,
+      360,
+    ]);
+  }
+  await page.getByRole("link", { name: /APP-1/ }).waitFor();
+  for (let stops = 0; stops < 5; stops++) await page.keyboard.press("Tab");
+  await page.keyboard.press("Enter");
+  await sees("Right now");
+});
