@@ -1,13 +1,13 @@
 /** Follows a piece of work from run to run, until one of them ends it. */
 import { isClosed } from "../model/issue.js";
+import { awaited, dollars, runTime } from "../model/phrases.js";
 import { isFinal, type RunView } from "../model/run.js";
 import { wrap } from "./layout.js";
 import { createLogReader, type LogFormat } from "./log-reader.js";
 import { note } from "./output.js";
 import { shortId } from "./references.js";
 import { dim, green, joined, red, render, type Text, yellow } from "./text.js";
-import { awaited, runTime } from "./views/run.js";
-import { dollars, homely, suggest } from "./views/words.js";
+import { homely, suggest } from "./views/words.js";
 import type { Watcher } from "./watcher.js";
 
 /** How long a wake is given to become a run that shows in a list, whose index may lag. */
@@ -58,7 +58,8 @@ async function followOne(following: Following, runId: string): Promise<RunView> 
 
 function progressOf(run: RunView): Text {
   const name = `Run ${shortId(run.id)}`;
-  if (run.status === "deferred") return wrap(`${name} waits for ${awaited(run)}`, yellow("… "));
+  if (run.status === "deferred")
+    return wrap(`${name} waits for ${awaited(run, homely)}`, yellow("… "));
   const place = run.cwd && ` in ${homely(run.cwd)}`;
   return run.startedAt && wrap(dim(`${name}: ${run.agent} started`, place), dim("▸ "));
 }
@@ -94,14 +95,9 @@ async function resumptionOf(watcher: Watcher, parked: RunView): Promise<string |
     ),
   );
   for (;;) {
-    // The issue is read first, so a run resumed between the two reads is still seen.
+    const { nextRunId, awaitsRecovery } = await watcher.getRun(id);
+    if (!awaitsRecovery) return nextRunId ?? undefined;
     const issue = issueId && (await watcher.getIssue(issueId));
-    const { nextRunId } = await watcher.getRun(id);
-    if (nextRunId) {
-      const next = await watcher.getRun(nextRunId);
-      return issueId === null || next.issueId === issueId ? nextRunId : undefined;
-    }
-    if (issue && !issue.parkedRunIds.includes(id)) return undefined;
     const wasMentioned = parked.wakeReason === "issue_comment_mentioned";
     const isTaken = issue && issue.assignee !== agent && !wasMentioned;
     if (issue && (isClosed(issue.status) || isTaken)) return undefined;

@@ -1,5 +1,5 @@
 import type { Client } from "../client/client.js";
-import { createHarmlessStream, harmlessJson } from "./harmless.js";
+import { createHarmlessStream, harmlessJson } from "../model/harmless.js";
 
 /** `harmless` is for a terminal, `raw` keeps escape codes, and `json` is a line for each page. */
 export type LogFormat = "harmless" | "raw" | "json";

@@ -1,5 +1,5 @@
 /** Results go to standard output and all else to standard error, so a pipe gets only results. */
-import { harmlessJson } from "./harmless.js";
+import { harmlessJson } from "../model/harmless.js";
 import { render, type Text, yellow } from "./text.js";
 
 export interface Stream {

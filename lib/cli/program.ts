@@ -1,5 +1,6 @@
 import { createRequire } from "node:module";
 import { Command, CommanderError } from "commander";
+import { harmless } from "../model/harmless.js";
 import { examples } from "./command.js";
 import * as account from "./commands/account.js";
 import * as apply from "./commands/apply.js";
@@ -23,7 +24,6 @@ import * as wake from "./commands/wake.js";
 import * as why from "./commands/why.js";
 import * as workspace from "./commands/workspace.js";
 import { exitCodes } from "./errors.js";
-import { harmless } from "./harmless.js";
 import { printJson, usesColour } from "./output.js";
 import { bold, render } from "./text.js";
 

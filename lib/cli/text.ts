@@ -2,7 +2,7 @@
  * Styled text. A style is kept beside its text, not in it, so `render` can make every string
  * harmless and no caller has to remember to: `print("Created ", bold(issue.identifier))`.
  */
-import { harmless } from "./harmless.js";
+import { harmless } from "../model/harmless.js";
 
 const colours = { red: 31, green: 32, yellow: 33, blue: 34, magenta: 35, cyan: 36 };
 const codes = { ...colours, bold: 1, dim: 2, command: colours.cyan };

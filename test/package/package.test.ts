@@ -76,12 +76,17 @@ describe.each([
   test("init, dev and issue create --wait finish a run in a new repository", async () => {
     const user = outside.user(installed.bin);
     const repository = await newRepository(user);
-    const { connectionFile } = await user.startDev(repository);
+    await user.startDev(repository);
     const output = await user.wakelock(repository, "issue", "create", "Say hello", "--wait");
     expect(output).toContain("Hello from APP-1");
     const issue = await user.wakelock(repository, "issue", "show", "APP-1", "--json");
     expect(JSON.parse(issue).status).toBe("in_review");
     expect(await user.wakelock(repository, "doctor")).toContain("All is well.");
+  });
+
+  test("dev serves the dashboard", async () => {
+    const user = outside.user(installed.bin);
+    const { connectionFile } = await user.startDev(await newRepository(user));
     const dashboard = await fetch(JSON.parse(readFileSync(connectionFile, "utf8")).url);
     expect(await dashboard.text()).toMatch(/^<!doctype html>/i);
   });

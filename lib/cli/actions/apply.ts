@@ -1,3 +1,4 @@
+import { count } from "../../model/phrases.js";
 import type { ApiOptions } from "../command.js";
 import { findConfigFile, loadConfig } from "../config/load.js";
 import { type Change, diffConfigs } from "../config-diff.js";
@@ -6,7 +7,6 @@ import { CliError } from "../errors.js";
 import { print, printJson, warn } from "../output.js";
 import { shortId } from "../references.js";
 import { dim, green, joined, red, type Text, yellow } from "../text.js";
-import { count } from "../views/words.js";
 
 export interface ApplyOptions extends ApiOptions {
   readonly dryRun?: boolean;

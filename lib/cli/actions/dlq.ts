@@ -1,13 +1,14 @@
+import { oneLine } from "../../model/harmless.js";
 import { QueueName } from "../../model/messages.js";
 import type { DeadLetterView } from "../../model/operations.js";
+import { ago, count } from "../../model/phrases.js";
 import type { ApiOptions } from "../command.js";
 import { connect } from "../connect.js";
-import { oneLine } from "../harmless.js";
 import { choose } from "../input.js";
 import { wrap } from "../layout.js";
 import { note, print, printJson, printResult } from "../output.js";
 import { bold, dim, joined, type Text } from "../text.js";
-import { ago, count, suggest } from "../views/words.js";
+import { suggest } from "../views/words.js";
 
 const bodyCharacters = 300;
 

@@ -1,5 +1,6 @@
 import { resolve } from "node:path";
 import type { Config } from "../../model/config.js";
+import { count } from "../../model/phrases.js";
 import type { ApiOptions } from "../command.js";
 import { findConfigFile, loadConfig } from "../config/load.js";
 import { defaultDataDirectory } from "../dev/data-directory.js";
@@ -11,7 +12,7 @@ import { choose } from "../input.js";
 import { wrap } from "../layout.js";
 import { printResult } from "../output.js";
 import { cyan, dim, green, joined, red, type Text, yellow } from "../text.js";
-import { count, homely } from "../views/words.js";
+import { homely } from "../views/words.js";
 
 const marks = { ok: green("✓"), warning: yellow("!"), failed: red("✗") };
 

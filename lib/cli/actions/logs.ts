@@ -1,6 +1,7 @@
 import type { Client } from "../../client/client.js";
 import { ApiError } from "../../client/transport.js";
 import { type IssueView, isClosed } from "../../model/issue.js";
+import { awaited } from "../../model/phrases.js";
 import { isPending, type RunView } from "../../model/run.js";
 import type { ApiOptions } from "../command.js";
 import { connect } from "../connect.js";
@@ -11,7 +12,7 @@ import { createLogReader } from "../log-reader.js";
 import { note } from "../output.js";
 import { findRun, isIdentifier, isUuid, ownRunId, shortId } from "../references.js";
 import { dim } from "../text.js";
-import { awaited } from "../views/run.js";
+import { homely } from "../views/words.js";
 import { createWatcher } from "../watcher.js";
 
 export interface LogsOptions extends ApiOptions {
@@ -35,7 +36,8 @@ export async function showLogs(name: string | undefined, options: LogsOptions): 
   const { hadNews, complete } = await log.catchUp();
   log.end();
   const label = `Run ${shortId(run.id)}`;
-  if (isPending(run.status)) note(wrap(`${label} has not started. It waits for ${awaited(run)}.`));
+  if (isPending(run.status))
+    note(wrap(`${label} has not started. It waits for ${awaited(run, homely)}.`));
   else if (!complete) note(dim(`${label} is still going. Add -f to follow it.`));
   else if (!hadNews) note(dim(`${label} printed nothing, or its log has expired.`));
 }

@@ -1,4 +1,5 @@
 import { Role, type TokenView } from "../../model/operations.js";
+import { age } from "../../model/phrases.js";
 import type { ApiOptions } from "../command.js";
 import { connect } from "../connect.js";
 import { CliError } from "../errors.js";
@@ -8,7 +9,6 @@ import { collect, printList } from "../listing.js";
 import { note, printResult } from "../output.js";
 import { shortId } from "../references.js";
 import { bold, dim } from "../text.js";
-import { age } from "../views/words.js";
 
 const columns: readonly Column<TokenView>[] = [
   { header: "ID", cell: (token) => bold(shortId(token.id)) },

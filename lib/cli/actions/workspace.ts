@@ -1,6 +1,7 @@
 import type { Client } from "../../client/client.js";
 import { ApiError } from "../../client/transport.js";
 import type { WorkspaceView } from "../../model/operations.js";
+import { count, fromNow } from "../../model/phrases.js";
 import type { ApiOptions, ListOptions } from "../command.js";
 import { connect } from "../connect.js";
 import { CliError, exitCodes } from "../errors.js";
@@ -8,11 +9,12 @@ import type { Column } from "../layout.js";
 import { collect, countOf, printList } from "../listing.js";
 import { note, warn } from "../output.js";
 import { bold, dim, red } from "../text.js";
-import { coloured, count, fromNow, homely } from "../views/words.js";
+import { coloured, homely } from "../views/words.js";
 
 const columns: readonly Column<WorkspaceView>[] = [
   { header: "ISSUE", cell: (workspace) => bold(workspace.issueIdentifier) },
-  { header: "STATE", cell: (workspace) => coloured(workspace.state) },
+  // A worktree is `planned` until its first run ends, though it exists by then.
+  { header: "STATE", cell: ({ state }) => coloured(state === "planned" ? "new" : state) },
   {
     header: "GOES",
     cell: ({ state, removeAt }) => state !== "removed" && removeAt && fromNow(removeAt),

@@ -3,12 +3,13 @@ import type { Client } from "../../client/client.js";
 import { ApiError } from "../../client/transport.js";
 import type { Config } from "../../model/config.js";
 import type { StatusView } from "../../model/operations.js";
+import { count } from "../../model/phrases.js";
 import type { ConnectionOptions } from "../command.js";
 import { diffConfigs } from "../config-diff.js";
 import { CliError } from "../errors.js";
 import { type Connection, findConnection } from "../find-connection.js";
 import { createPatientClient } from "../patient-client.js";
-import { count, homely } from "../views/words.js";
+import { homely } from "../views/words.js";
 import { type Check, failed, passed, warned } from "./check.js";
 
 const sources: Record<Connection["source"], string> = {

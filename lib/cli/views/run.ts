@@ -1,37 +1,10 @@
 import { formatDuration } from "../../model/duration.js";
-import { lookUp } from "../../model/fields.js";
-import { type DeferralReason, isFinal, type RunView } from "../../model/run.js";
+import { age, ago, awaited, compact, dollars, fromNow, runTime } from "../../model/phrases.js";
+import { isFinal, type RunView } from "../../model/run.js";
 import { type Column, details, table } from "../layout.js";
 import { shortId } from "../references.js";
 import { bold, dim, joined, red, type Text, yellow } from "../text.js";
-import { age, ago, coloured, compact, dollars, fromNow, homely, scopeName } from "./words.js";
-
-/** What a deferred run waits for, to follow the words "waits for". */
-export function awaited(run: RunView): string {
-  if (!run.deferral) return "admission";
-  const { reason, waitingFor } = run.deferral;
-  const name = waitingFor.slice(waitingFor.indexOf(":") + 1);
-  const phrases: Record<DeferralReason, string> = {
-    paused: `${scopeName(waitingFor.replace(/^pause:/, ""))} to be resumed`,
-    issue_tree_hold_active: "a hold to be released",
-    "budget.blocked": `the budget of ${scopeName(waitingFor.replace(/^budget:/, ""))}`,
-    issue_dependencies_blocked: "a blocker to close",
-    provider_capacity: `account ${name} to reopen`,
-    retry_backoff: "the time to retry",
-    runner_offline: `a runner for ${name}`,
-    issue_busy: "the issue's live run to end",
-    workspace_busy: `the folder ${homely(run.cwd ?? name)}`,
-    agent_at_capacity: `a free slot of agent ${name}`,
-    environment_at_capacity: `a free slot of environment ${name}`,
-  };
-  return lookUp(phrases, reason) ?? `${waitingFor} (${reason})`;
-}
-
-/** How long it has run, or ran. */
-export function runTime({ startedAt, finishedAt }: RunView, now = Date.now()): string | null {
-  const end = finishedAt ? Date.parse(finishedAt) : now;
-  return startedAt && formatDuration(end - Date.parse(startedAt));
-}
+import { coloured, homely } from "./words.js";
 
 export function runWarning(run: RunView): Text {
   if (isFinal(run.status)) return null;
@@ -61,7 +34,7 @@ export function describeRun(run: RunView): Text {
   const { deferral, error, usage } = run;
   const facts = details([
     ["Status", joined([coloured(run.status), runWarning(run)], ", ")],
-    ["Waits for", deferral && awaited(run)],
+    ["Waits for", deferral && awaited(run, homely)],
     ["Holder", deferral?.holderRunId && `run ${shortId(deferral.holderRunId)}`],
     ["Next check", deferral && fromNow(deferral.nextCheckAt)],
     ["Error", error && [red(joined([error.code, error.reason], ", ")), "\n", error.message]],

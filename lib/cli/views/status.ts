@@ -1,13 +1,14 @@
 import type { IssueSummary } from "../../model/issue.js";
 import type { SpendView, StatusView } from "../../model/operations.js";
+import { age, awaited, compact, count, dollars, runTime, scopeName } from "../../model/phrases.js";
 import type { RunView } from "../../model/run.js";
 import { type Column, table, wrap } from "../layout.js";
 import type { Page } from "../listing.js";
 import { shortId } from "../references.js";
 import { bold, dim, green, joined, red, type Text, yellow } from "../text.js";
 import { accountColumns } from "./account.js";
-import { awaited, runTime, runWarning } from "./run.js";
-import { age, compact, count, dollars, homely, scopeName, suggest } from "./words.js";
+import { runWarning } from "./run.js";
+import { homely, suggest } from "./words.js";
 
 const indent = "  ";
 
@@ -107,7 +108,7 @@ function live(status: StatusView, runs: readonly RunView[]): Text {
 function waiting(status: StatusView, shown: <T>(rows: readonly T[], most: number) => T[]): Text {
   const byCause = new Map<string, RunView[]>();
   for (const run of status.waiting) {
-    const cause = awaited(run);
+    const cause = awaited(run, homely);
     byCause.set(cause, [...(byCause.get(cause) ?? []), run]);
   }
   const columns: Column<RunView>[] = [

@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { createHarmlessStream, harmless, harmlessJson } from "../../lib/cli/harmless.js";
+import { createHarmlessStream, harmless, harmlessJson } from "../../lib/model/harmless.js";
 
 const pieces = ["\x1b", "[", "]", "31", ";", "m", "K", "2J", "\x07", "\r", "\n", "\t", "\b", "é"];
 const steering = ["\x9b", "\x7f", "\0", "\u202e", "\u2066", "\u200f", "\u061c", "\u2028"];

@@ -1,0 +1,67 @@
+/** How the CLI and the dashboard put amounts, times and waits into words. */
+import { formatDuration, secondMs } from "./duration.js";
+import { lookUp } from "./fields.js";
+import type { DeferralReason, RunView } from "./run.js";
+
+export function count(amount: number, noun: string): string {
+  return `${amount.toLocaleString("en-US")} ${noun}${amount === 1 ? "" : "s"}`;
+}
+
+export function dollars(amount: number): string {
+  return amount > 0 && amount < 0.01 ? "<$0.01" : `$${amount.toFixed(2)}`;
+}
+
+export function compact(amount: number): string {
+  return amount.toLocaleString("en-US", { notation: "compact", maximumFractionDigits: 1 });
+}
+
+/** The time since `time`, in its largest unit: `5m`. */
+export function age(time: string, now = Date.now()): string {
+  return wholeSeconds(now - Date.parse(time)).split(" ")[0] ?? "";
+}
+
+export function ago(time: string): string {
+  return `${age(time)} ago`;
+}
+
+/** `in 1h 5m`, or `now` once the time has come. */
+export function fromNow(time: string, now = Date.now()): string {
+  const ms = Date.parse(time) - now;
+  return ms < secondMs ? "now" : `in ${wholeSeconds(ms)}`;
+}
+
+function wholeSeconds(ms: number): string {
+  return ms < secondMs ? "0s" : formatDuration(ms);
+}
+
+/** `agent:coder` as `agent coder`, and `installation` as `the installation`. */
+export function scopeName(scope: string): string {
+  return scope === "installation" ? "the installation" : scope.replace(":", " ");
+}
+
+/** What a deferred run waits for, to follow the words "waits for". */
+export function awaited(run: RunView, showPath = (path: string): string => path): string {
+  if (!run.deferral) return "admission";
+  const { reason, waitingFor } = run.deferral;
+  const name = waitingFor.slice(waitingFor.indexOf(":") + 1);
+  const phrases: Record<DeferralReason, string> = {
+    paused: `${scopeName(waitingFor.replace(/^pause:/, ""))} to be resumed`,
+    issue_tree_hold_active: "a hold to be released",
+    "budget.blocked": `the budget of ${scopeName(waitingFor.replace(/^budget:/, ""))}`,
+    issue_dependencies_blocked: "a blocker to close",
+    provider_capacity: `account ${name} to reopen`,
+    retry_backoff: "the time to retry",
+    runner_offline: `a runner for ${name}`,
+    issue_busy: "the issue's live run to end",
+    workspace_busy: `the folder ${showPath(run.cwd ?? name)}`,
+    agent_at_capacity: `a free slot of agent ${name}`,
+    environment_at_capacity: `a free slot of environment ${name}`,
+  };
+  return lookUp(phrases, reason) ?? `${waitingFor} (${reason})`;
+}
+
+/** How long it has run, or ran. */
+export function runTime({ startedAt, finishedAt }: RunView, now = Date.now()): string | null {
+  const end = finishedAt ? Date.parse(finishedAt) : now;
+  return startedAt && formatDuration(end - Date.parse(startedAt));
+}
