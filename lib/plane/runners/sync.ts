@@ -14,6 +14,7 @@ import { folderIdOf } from "../../rules/placement.js";
 import { loadCurrent, readCurrent } from "../installation.js";
 import type { Plane } from "../plane.js";
 import { Refusal, requireName } from "../refusal.js";
+import { nudgeIfOnlyStale } from "../runs/locks.js";
 import { kinds } from "../store/kinds.js";
 import { readRows, rows } from "../store/rows.js";
 import { step } from "../store/step.js";
@@ -23,7 +24,6 @@ import { getLease, maxRunsPerLease, requireServes, type Serves } from "./leases.
 /** A renewal grants this much more than a lease, so that most syncs need not write. */
 const renewalSlack = 0.125;
 const maxOffersRead = 200;
-const maxWaitersToldOfStale = 25;
 
 export async function runnerSetup(
   plane: Plane,
@@ -147,11 +147,5 @@ async function markStale(
   if (!folder) return;
   const holders = folder.holders.map((each) => (each.runId === runId ? { ...each, stale } : each));
   tx.put(kinds.folder, { ...folder, holders });
-  if (!stale) return;
-
-  // Not only the head: it may be one that waits on, ahead of others that now have to fail.
-  const line = lineOf.folder(folder.id);
-  const waiters = await readRows(tx.plane.table, rows.line, line, { limit: maxWaitersToldOfStale });
-  tx.hints.nudgeLine(line);
-  for (const waiter of waiters) tx.hints.nudge(waiter.runId);
+  nudgeIfOnlyStale(tx, folder.id, holders);
 }

@@ -2,6 +2,7 @@
 import { toMs } from "../../model/duration.js";
 import { lookUp } from "../../model/fields.js";
 import type { Issue } from "../../model/stored/issue.js";
+import type { Holder } from "../../model/stored/resources.js";
 import type { ClaimedRun, Run } from "../../model/stored/run.js";
 import type { ResourceFacts } from "../../rules/admission.js";
 import { probeEnded, withProbe } from "../../rules/gate.js";
@@ -152,6 +153,7 @@ export async function releaseLocks(
   if (holders.length > 0) tx.put(kinds.folder, { id: folderId, holders });
   else tx.delete(kinds.folder, folderId);
   tx.hints.nudgeLine(lineOf.folder(folderId));
+  nudgeIfOnlyStale(tx, folderId, holders);
 
   for (const [line, number] of slotsOf(run)) {
     tx.delete(kinds.slot, `${line}/${number}`);
@@ -161,5 +163,12 @@ export async function releaseLocks(
   if (gate?.probeRunId === run.id) {
     tx.put(kinds.gate, probeEnded(gate, succeeded));
     tx.hints.nudgeLine(lineOf.account(gate.id));
+  }
+}
+
+/** Not only the head: it may be one that waits on, ahead of others that now have to fail. */
+export function nudgeIfOnlyStale(tx: Transaction, folderId: string, holders: Holder[]): void {
+  if (holders.length > 0 && holders.every((holder) => holder.stale)) {
+    tx.hints.nudgeWholeLine(lineOf.folder(folderId));
   }
 }

@@ -3,7 +3,10 @@ import { QueueName } from "../../model/messages.js";
 import type { Plane } from "../plane.js";
 import type { OutgoingMessage } from "../queue.js";
 import type { Key } from "../table.js";
-import { headOf } from "./rows.js";
+import { headOf, readRows, rows } from "./rows.js";
+
+/** Any further back in a line are left to their carriers. */
+const maxNudgedInLine = 2_000;
 
 /** What a step does once it has committed. Losing any of it costs time, and nothing else. */
 export class Hints {
@@ -11,6 +14,7 @@ export class Hints {
   readonly #messages: Record<QueueName, OutgoingMessage[]> = { wake: [], claim: [], recovery: [] };
   readonly #runs = new Set<string>();
   readonly #lines = new Set<string>();
+  readonly #wholeLines = new Set<string>();
   readonly #effects: (() => unknown)[] = [];
 
   constructor(plane: Plane) {
@@ -31,6 +35,11 @@ export class Hints {
     this.#lines.add(line);
   }
 
+  /** For a change that may free any run in a line, while the head waits on and so nudges nobody. */
+  nudgeWholeLine(line: string): void {
+    this.#wholeLines.add(line);
+  }
+
   /** Has the recovery handler look at an item at `at`. */
   remind({ pk, sk }: Key, at: number): void {
     this.send("recovery", { pk, sk }, Math.max(0, at - this.#plane.now()));
@@ -47,7 +56,14 @@ export class Hints {
       const head = await headOf(table, line);
       if (head) this.nudge(head.runId);
     };
-    await Promise.all([...this.#lines].map((line) => this.#tolerate(() => findHead(line))));
+    const findAll = async (line: string) => {
+      const waiters = await readRows(table, rows.line, line, { limit: maxNudgedInLine });
+      for (const { runId } of waiters) this.nudge(runId);
+    };
+    await Promise.all([
+      ...[...this.#lines].map((line) => this.#tolerate(() => findHead(line))),
+      ...[...this.#wholeLines].map((line) => this.#tolerate(() => findAll(line))),
+    ]);
     for (const runId of this.#runs) this.send("claim", { runId });
 
     const sends = QueueName.options
