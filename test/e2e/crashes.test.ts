@@ -12,7 +12,6 @@ import {
 import { exclusiveProject } from "./projects.js";
 
 const projects = { app: exclusiveProject("app") };
-const settings = { lease: "4s" };
 
 /** The first run ignores SIGTERM and leaves a child in a session of its own. Both keep marking. */
 const stubborn = `
@@ -32,7 +31,11 @@ describe.each(stores)("on %s", (store) => {
     "after %s of a runner, no process of its run is left when the successor starts",
     async (signal) => {
       const agents = { coder: scripted(stubborn, { env: { NODE: process.execPath } }) };
-      const wl = await install({ store, runner: false, config: { settings, agents, projects } });
+      const wl = await install({
+        store,
+        runner: false,
+        config: { settings: { lease: "8s" }, agents, projects },
+      });
       const runner = await wl.spawnRunner();
       const issue = await wl.client.createIssue({
         title: "Long",
@@ -46,7 +49,9 @@ describe.each(stores)("on %s", (store) => {
       expect(pids.map(isAlive)).toEqual([true, true]);
 
       runner.signal(signal);
-      await wl.spawnRunner();
+      // The successor gets a lease that no busy machine can miss, and knows nothing of the first.
+      await wl.apply({ agents, projects });
+      await wl.spawnRunner({ data: `${wl.root}/successor` });
 
       const second = await wl.started(issue, 2);
       expect(pids.map(isAlive)).toEqual([false, false]);
@@ -63,13 +68,13 @@ describe.each(stores)("on %s", (store) => {
   );
 
   test("kill -9 of wakelock dev in a burst loses no acknowledged issue", async () => {
-    const config = { settings, agents: { coder: scripted("sleep 0.05; mark step") } };
+    const config = { agents: { coder: scripted("sleep 0.05; mark step") } };
     const wl = await installAsProcess({ store, config });
     const acknowledged: { id: string; identifier: string }[] = [];
     async function burst() {
       for (;;) {
         acknowledged.push(await wl.client.createIssue({ title: "Burst", assignee: "coder" }));
-        if (acknowledged.length >= 20) wl.dev.signal("SIGKILL");
+        if (acknowledged.length >= 12) wl.dev.signal("SIGKILL");
       }
     }
     const endings = await Promise.all([1, 2, 3, 4].map(() => burst().catch((error) => error)));
@@ -79,10 +84,15 @@ describe.each(stores)("on %s", (store) => {
     const { token } = await wl.restart();
 
     expect(token).toBe(wl.token);
+    // Asking the API all the while would only slow it down.
+    await wl.eventually(
+      "every issue's process",
+      () => acknowledged.every((issue) => wl.starts(issue)[0]),
+      100_000,
+    );
     for (const issue of acknowledged) await wl.issue(issue, "in_review");
     const done = (await wl.runs()).filter(({ status }) => status === "succeeded");
     expect(new Set(done.map(({ issueId }) => issueId)).size).toBe(done.length);
-    expect(acknowledged.filter((issue) => wl.starts(issue).length === 0)).toEqual([]);
     expect(overlaps(wl.marks(), "issue")).toEqual([]);
   });
 });

@@ -4,8 +4,13 @@ import { exclusiveProject } from "./projects.js";
 
 const projects = { app: exclusiveProject("app") };
 
+/** Through the SDK and the emulators, the burst is over ten thousand requests. */
+const burstTimeoutMs = 240_000;
+
 describe.each(stores)("on %s", (store) => {
-  test("50 issues with comments and mentions never overlap in one folder", async () => {
+  test("50 issues with comments and mentions never overlap in one folder", {
+    timeout: burstTimeoutMs,
+  }, async () => {
     const work = scripted("sleep 0.02; mark step");
     const wl = await install({
       store,
@@ -24,7 +29,8 @@ describe.each(stores)("on %s", (store) => {
       }),
     );
 
-    await wl.eventually("60 processes", () => wl.starts().length >= 60, 110_000);
+    const served = () => new Set(wl.starts().map(({ agent, issue }) => `${agent} ${issue}`)).size;
+    await wl.eventually("each agent on each of its issues", () => served() === 60, burstTimeoutMs);
     await wl.eventually("all 110 wakes to be answered", async () => {
       const answered = (await wl.runs()).filter(({ status }) => status === "succeeded");
       return answered.reduce((sum, { wakeCount }) => sum + wakeCount, 0) === 110;

@@ -14,7 +14,7 @@ interface IssueRef {
 type RunMatch = string | ((run: RunView) => unknown);
 
 /** Slower than `until`'s own pace, since every look is a request. */
-const pace = { everyMs: 50 };
+const pace = { everyMs: 100 };
 
 export function observe(client: Client, control: string) {
   /** Oldest first. Without an issue, all of them. */

@@ -6,7 +6,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { cues } from "./cues.js";
 
 const stepMs = 50;
-const leastSteps = 16;
+const leastSteps = 12;
 
 const [, , folder = ""] = process.argv;
 const {

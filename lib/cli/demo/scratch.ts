@@ -44,8 +44,6 @@ export function demoConfig(folder: string): Config {
   const { agent, project, account } = demoNames;
   const script = fileURLToPath(new URL("agent.js", import.meta.url));
   return Config.parse({
-    // A short lease also means frequent sweeps, so no scene waits long for a timer.
-    settings: { lease: "6s" },
     accounts: { [account]: {} },
     agents: {
       [agent]: { adapter: "process", command: [process.execPath, script, folder], account },
