@@ -1,16 +1,19 @@
 /** Programs that some suites need, and that `npm test` must be able to do without. */
 import { spawnSync } from "node:child_process";
 import { existsSync } from "node:fs";
+import { userInfo } from "node:os";
 import { describe } from "vitest";
 
 const succeeds = (command: string, ...args: string[]) => spawnSync(command, args).status === 0;
 
 export const sshdPath = ["/usr/sbin/sshd", "/usr/bin/sshd"].find((path) => existsSync(path));
 
+const canLogIn = () => succeeds(userInfo().shell ?? "false", "-c", "true");
+
 const probes = {
   bubblewrap: () =>
     succeeds("bwrap", "--unshare-pid", "--ro-bind", "/", "/", "--proc", "/proc", "true"),
-  "openssh-server": () => sshdPath !== undefined && succeeds("ssh", "-V"),
+  "openssh-server": () => sshdPath !== undefined && succeeds("ssh", "-V") && canLogIn(),
 };
 
 /** A suite that is left out, and says so, where `tool` does not work. In CI it runs regardless. */

@@ -32,7 +32,7 @@ describeWith("bubblewrap", "git in a sandbox", () => {
     expect(planted.filter((name) => existsSync(join(checkout, ".git", name)))).toEqual([]);
   });
 
-  test("rebase, cherry-pick, stash, config and new branches all work", async () => {
+  test("rebase, cherry-pick, stash, config, push and fetch all work", async () => {
     const machine = await createMachine();
     const site = await machine.open({ environment });
     commit(machine.checkout, "news");
@@ -40,6 +40,8 @@ describeWith("bubblewrap", "git in a sandbox", () => {
       git config alias.save commit; touch mine; git add mine; git save -m Mine; git rebase -q main
       echo edit > mine; git stash; git stash pop; git checkout -q .
       git switch -qc side HEAD~2; git cherry-pick main; git switch -q -
+      git init -qb main --bare ~/remote; git remote add up ~/remote
+      git push -qu up HEAD; git fetch -q
       git log --format=%s >&3`);
     expect({ stdout, stderr, exitCode }).toEqual({
       stdout: "Mine\nnews\nStart\n",

@@ -16,12 +16,21 @@ describe("making a worktree", () => {
   test("twenty at once, from a remote branch that has just moved, all succeed", async () => {
     const machine = await createMachine({ cloned: true });
     const tip = commit(machine.upstream, "news");
+    const visits = join(machine.top, "visits");
+    git(
+      machine.checkout,
+      "config",
+      "remote.origin.uploadpack",
+      `echo >> ${visits}; git upload-pack`,
+    );
     const names = Array.from({ length: 20 }, (_, index) => `APP-${index}`);
     const strategy = { baseRef: "origin/main" };
     const sites = await Promise.all(names.map((name) => machine.open({ name, strategy })));
     expect(sites.map(({ cwd }) => git(cwd, "status", "--porcelain=2", "--branch"))).toEqual(
       names.map((name) => `# branch.oid ${tip}\n# branch.head ${name}-fix`),
     );
+    // Each asks the remote, and because they take turns only the first has anything to fetch.
+    expect(readFileSync(visits)).toHaveLength(names.length + 1);
   });
 
   test("it is kept between runs, with its edits", async () => {
