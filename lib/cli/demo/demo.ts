@@ -8,6 +8,7 @@ import { dashboardLink } from "../dev/banner.js";
 import { type Instance, startInstance } from "../dev/instance.js";
 import { onInterrupt } from "../dev/interrupts.js";
 import { CliError, exitCodes } from "../errors.js";
+import { wrap } from "../layout.js";
 import { print } from "../output.js";
 import { createTerminalLog } from "../terminal-log.js";
 import { bold, cyan, dim, green } from "../text.js";
@@ -68,7 +69,14 @@ async function play(stage: Stage): Promise<void> {
     return environments.some(({ runners }) => runners.length > 0);
   });
   for (const [index, { title, promise, play }] of scenes.entries()) {
-    print("\n", cyan(`${index + 1}/${scenes.length}`), " ", bold(title), "\n    ", dim(promise));
+    print(
+      "\n",
+      cyan(`${index + 1}/${scenes.length}`),
+      " ",
+      bold(title),
+      "\n",
+      wrap(dim(promise), "    "),
+    );
     await play(stage);
   }
 }

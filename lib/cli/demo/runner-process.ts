@@ -1,5 +1,6 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
+import { join } from "node:path";
 import { programs } from "../../runner/package-files.js";
 
 export interface RunnerProcess {
@@ -11,11 +12,13 @@ export interface RunnerProcess {
 }
 
 const keptCharacters = 2_000;
+/** The locks include a socket, whose whole path must fit in about 100 bytes. */
+const longestLockPathBytes = 80;
 
 /** A `wakelock runner` that the demo can kill. It ends with its standard input, so with the demo. */
 export function spawnRunner(url: string, token: string, data: string): RunnerProcess {
   const args = [programs.cli, "runner", "--environment", "local", "--data", data, "--token-stdin"];
-  const env = { ...process.env, WAKELOCK_URL: url, WAKELOCK_TOKEN: undefined };
+  const env = { ...process.env, WAKELOCK_URL: url, WAKELOCK_TOKEN: undefined, ...locksIn(data) };
   const child = spawn(process.execPath, args, { env, detached: true });
   const exit = once(child, "exit");
   let printed = "";
@@ -40,4 +43,10 @@ export function spawnRunner(url: string, token: string, data: string): RunnerPro
     kill: () => end(() => child.kill("SIGKILL")),
     stop: () => end(() => child.stdin.end()),
   };
+}
+
+/** The usual folder of locks is shared with other runners, and so would be left behind. */
+function locksIn(data: string): NodeJS.ProcessEnv {
+  const folder = join(data, "locks");
+  return Buffer.byteLength(folder) > longestLockPathBytes ? {} : { WAKELOCK_LOCK_DIR: folder };
 }

@@ -7,7 +7,7 @@ import { CliError, systemCodeOf } from "../errors.js";
 export async function lockInstance(dataDirectory: string): Promise<() => void> {
   const database = new Database(join(dataDirectory, "dev.lock"), { timeout: 0 });
   try {
-    database.exec("BEGIN EXCLUSIVE");
+    database.exec("PRAGMA journal_mode = MEMORY; BEGIN EXCLUSIVE");
   } catch (error) {
     database.close();
     if (systemCodeOf(error) !== "SQLITE_BUSY") throw error;
