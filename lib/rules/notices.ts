@@ -14,10 +14,10 @@ function causeOf(error: RunError): string {
 }
 
 export function failureNotice(issue: Issue, run: Run, error: RunError): Notice {
-  const log = run.start ? ` Its log: \`wakelock logs ${run.id}\`.` : "";
+  const log = run.start ? `Its log: \`wakelock logs ${run.id}\`. ` : "";
   const message =
-    `Run ${run.id} of ${run.agent} did not succeed. ${sentence(error.message)}${log} ` +
-    `To try again: \`wakelock issue retry ${issue.identifier}\`.`;
+    `Run ${run.id} of ${run.agent} did not succeed. ${error.message.trim()}\n` +
+    `${log}To try again: \`wakelock issue retry ${issue.identifier}\`.`;
   return { code: causeOf(error), message, runId: run.id };
 }
 

@@ -20,15 +20,17 @@ interface Overview {
   readonly status: StatusView;
   readonly blocked: Listed;
   readonly inReview: Listed;
+  readonly inProgress: Listed;
 }
 
 async function load(client: Client): Promise<Overview> {
-  const [status, blocked, inReview] = await Promise.all([
+  const [status, blocked, inReview, inProgress] = await Promise.all([
     client.getStatus(),
     client.listIssues({ status: "blocked", limit: 50 }),
     client.listIssues({ status: "in_review", limit: 50 }),
+    client.listIssues({ status: "in_progress", limit: 50 }),
   ]);
-  return { status, blocked, inReview };
+  return { status, blocked, inReview, inProgress };
 }
 
 export function OverviewPage(): VNode {
@@ -111,13 +113,16 @@ function Totals({ status, blocked, inReview }: Overview): VNode {
   );
 }
 
-function Running({ status: { live } }: Overview): VNode {
+function Running({ status: { live }, inProgress }: Overview): VNode {
+  const titles = new Map(inProgress.items.map((issue) => [issue.liveRunId, issue.title]));
   return (
     <Card title="Running">
       {live.length === 0 && (
         <Empty>Nothing is running. An issue that is assigned to an agent starts a run.</Empty>
       )}
-      <Rows items={live}>{(run) => <RunRow key={run.id} run={run} />}</Rows>
+      <Rows items={live}>
+        {(run) => <RunRow key={run.id} run={run} title={titles.get(run.id)} />}
+      </Rows>
     </Card>
   );
 }

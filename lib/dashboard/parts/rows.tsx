@@ -41,7 +41,7 @@ export function IssueRow({
 }
 
 function describe(run: RunView): string {
-  if (run.deferral) return `Waits for ${awaited(run)}`;
+  if (run.deferral) return `Waits for ${awaited(run, folderName)}`;
   if (run.stopRequested && !run.finishedAt) return `Stopping: ${spaced(run.stopRequested)}`;
   return (
     run.error?.message ??
@@ -55,12 +55,20 @@ export function folderName(path: string): string {
   return path.split("/").slice(-2).join("/");
 }
 
-export function RunRow({ run, name }: { readonly run: RunView; readonly name?: string }): VNode {
+interface RunRowProps {
+  readonly run: RunView;
+  /** In place of its issue's identifier. */
+  readonly name?: string;
+  /** In place of what it is doing. */
+  readonly title?: string;
+}
+
+export function RunRow({ run, name, title }: RunRowProps): VNode {
   return (
     <li>
       <a class="row" href={href.run(run.id)}>
         <span class="id">{name ?? run.issueIdentifier ?? "no issue"}</span>
-        <span class="what">{oneLine(describe(run))}</span>
+        <span class="what">{oneLine(title ?? describe(run))}</span>
         <span class="marks">
           <Badge word={run.stale ? "stale" : run.status} />
         </span>
