@@ -112,6 +112,7 @@ function missingFor(run: Run, config: Config): string | undefined {
 async function announce(plane: Plane, config: Config): Promise<void> {
   for (const environment of Object.keys(config.environments)) plane.ring(environment);
   const hints = new Hints(plane);
-  for await (const { id } of eachOf(plane.table, kinds.lineTimer, lists.lines)) hints.nudgeLine(id);
+  for await (const { id } of eachOf(plane.table, kinds.lineTimer, lists.lines))
+    hints.nudgeWholeLine(id);
   await hints.flush();
 }

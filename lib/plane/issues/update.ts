@@ -14,7 +14,7 @@ import { step } from "../store/step.js";
 import type { Transaction } from "../store/transaction.js";
 import { attend } from "./attendance.js";
 import { edited } from "./edit.js";
-import { openBlockersOf, requireIssue } from "./find.js";
+import { ancestorsOf, openBlockersOf, requireIssue } from "./find.js";
 import { saveIssue } from "./save.js";
 
 /** A run, and its place in two lines before and after. */
@@ -47,6 +47,7 @@ export function updateIssue(
     for (const [agent, runId] of Object.entries(changed.pending)) {
       if (agent !== woke) tx.hints.nudge(runId);
     }
+    if (changed.parentId !== before.parentId) await leaveHolds(tx, before);
     if (changed.priority !== before.priority) await movePendingRuns(tx, changed);
     return saved.issue;
   });
@@ -64,6 +65,13 @@ async function wakeIfUnblocked(
   if (was.length === 0 || is.length > 0) return undefined;
   addWake(tx, { agent, issueId: after.id, wakeReason: "issue_blockers_resolved" });
   return agent;
+}
+
+/** The issue's descendants move with it, and may stand anywhere in an old ancestor's line. */
+async function leaveHolds(tx: Transaction, before: Issue): Promise<void> {
+  for (const { id, hold } of await ancestorsOf(tx, before)) {
+    if (hold) tx.hints.nudgeWholeLine(lineOf.hold(id));
+  }
 }
 
 /** Any that do not fit the commit move when their nudge arrives. */
