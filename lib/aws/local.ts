@@ -46,10 +46,22 @@ interface Location {
   readonly credentials?: { accessKeyId: string; secretAccessKey: string };
 }
 
+/** An emulator works through a burst in turn, and a retry only makes its backlog longer. */
+const patienceMs = 30_000;
+const requestHandler = {
+  ...clientConfig.requestHandler,
+  connectionTimeout: patienceMs,
+  requestTimeout: patienceMs,
+};
+
 export async function openAwsStore(options: AwsStoreOptions = {}): Promise<AwsStore> {
   const { endpoint, name = "wakelock" } = options;
-  const dynamo = new DynamoDBClient({ ...clientConfig, ...locate(endpoint, "DYNAMODB") });
-  const sqs = new SQSClient({ ...sqsConfig, ...locate(endpoint, "SQS") });
+  const dynamo = new DynamoDBClient({
+    ...clientConfig,
+    requestHandler,
+    ...locate(endpoint, "DYNAMODB"),
+  });
+  const sqs = new SQSClient({ ...sqsConfig, requestHandler, ...locate(endpoint, "SQS") });
   function close(): void {
     dynamo.destroy();
     sqs.destroy();

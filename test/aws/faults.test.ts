@@ -1,17 +1,23 @@
 /** What AWS does and emulators do not, injected in front of them. */
+import { DynamoDBClient } from "@aws-sdk/client-dynamodb";
+import { SQSClient } from "@aws-sdk/client-sqs";
 import { afterAll, afterEach, beforeAll, describe, expect, onTestFinished, test } from "vitest";
+import { clientConfig, sqsConfig } from "../../lib/aws/client-config.js";
+import { createDynamoTable } from "../../lib/aws/dynamo-table.js";
 import { type AwsStore, openAwsStore } from "../../lib/aws/local.js";
+import { createSqsQueue } from "../../lib/aws/sqs-queue.js";
 import { commitOf, consume, freshKey, messages, put, receive, write } from "../contract/stores.js";
 import { type Emulators, startEmulators } from "../support/emulators.js";
 
 let aws: Emulators;
 let table: AwsStore["table"];
 let queue: AwsStore["queue"];
+let queueUrls: AwsStore["queueUrls"];
 let close: AwsStore["close"];
 
 beforeAll(async () => {
   aws = await startEmulators();
-  ({ table, queue, close } = await openAwsStore({ endpoint: aws.url }));
+  ({ table, queue, queueUrls, close } = await openAwsStore({ endpoint: aws.url }));
 });
 afterEach(() => aws.clearFaults());
 afterAll(async () => {
@@ -160,6 +166,11 @@ describe("reads", () => {
   });
 
   test("a call that hangs is tried again, while a long poll is left to wait", async () => {
+    // The functions' own clients: those for an emulator are more patient.
+    const dynamo = new DynamoDBClient({ ...clientConfig, endpoint: aws.url });
+    const sqs = new SQSClient({ ...sqsConfig, endpoint: aws.url });
+    const table = createDynamoTable(dynamo, "wakelock");
+    const queue = createSqsQueue(sqs, (name) => queueUrls[name]);
     const { counts } = record();
     const polled = consume(queue, "recovery");
     aws.inject({ fault: "hang", when: ({ action }) => action === "GetItem" });
