@@ -1,0 +1,2 @@
+/** What a checker yields: each promise that it finds broken, and how. */
+export type Findings = Generator<[rule: string, message: string]>;

@@ -1,0 +1,102 @@
+/** Whether what a run says that it waits for is really in its way. */
+import { accountOf, type Config, environmentOf } from "../../../lib/model/config.js";
+import { secondMs } from "../../../lib/model/duration.js";
+import type { Run } from "../../../lib/model/stored/run.js";
+import { isOpen, type Ledger } from "./ledger.js";
+import { folderOf, shareFolder } from "./locks.js";
+import { outranks } from "./waits.js";
+
+/** SQS counts whole seconds, and a message takes a moment to arrive. */
+const roundingMs = 2 * secondMs;
+
+/** The waiting runs that have nothing in their way. */
+export function unobstructed(ledger: Ledger, now: number): Run[] {
+  const { config } = ledger;
+  return [...ledger.waiting.values()].filter((run) =>
+    run.awaitsRecovery
+      ? ledger.get("gate", run.account)?.state !== "closed"
+      : !isHeldUp(ledger, config, run, now),
+  );
+}
+
+function isHeldUp(ledger: Ledger, config: Config, run: Run, now: number): boolean {
+  const { deferral } = run;
+  if (!deferral) return false;
+  const thing = deferral.waitingFor.slice(deferral.waitingFor.indexOf(":") + 1);
+  const issue = ledger.get("issue", run.issueId);
+  const agent = config.agents[run.agent];
+  const isTimed = now < (run.holdOff?.until ?? 0) + roundingMs;
+  if (!agent) return isTimed;
+  const environment = environmentOf(config, agent);
+
+  switch (deferral.reason) {
+    case "paused":
+      return ledger.get("installation", "current")!.paused.includes(thing);
+    case "issue_tree_hold_active":
+      for (let each = issue; each; each = ledger.get("issue", each.parentId)) {
+        if (each.hold) return true;
+      }
+      return false;
+    case "budget.blocked":
+      return isSpent(ledger, thing, now) || isSpent(ledger, thing, now - roundingMs);
+    case "issue_dependencies_blocked":
+      return issue!.blockedBy.some((id) => isOpen(ledger.get("issue", id)));
+    case "provider_capacity": {
+      const gate = ledger.get("gate", accountOf(config, agent));
+      return gate?.state === "closed" || Boolean(gate?.probeRunId);
+    }
+    case "retry_backoff":
+      return isTimed;
+    case "runner_offline":
+      return ledger
+        .all("lease")
+        .every((lease) => lease.environment !== environment || lease.revoked || lease.draining);
+    case "issue_busy":
+      return issue!.live !== null;
+    case "workspace_busy":
+      return isTimed || isFolderTaken(ledger, config, run);
+    case "agent_at_capacity":
+      return ledger.liveWhere((each) => each.agent === thing).length >= agent.maxConcurrentRuns;
+    case "environment_at_capacity": {
+      const live = ledger.liveWhere((each) => each.environment === environment);
+      return live.length >= config.environments[environment]!.maxConcurrentRuns;
+    }
+  }
+}
+
+function isFolderTaken(ledger: Ledger, config: Config, run: Run): boolean {
+  const kind = config.environments[run.environment ?? ""]?.kind;
+  const canShare = !run.place?.exclusive && (kind === "local" || kind === "ssh");
+  // A confined run that is not exclusive must fail, not wait, behind holders that are all stale.
+  let hasHolder = false;
+  for (const holder of ledger.live.values()) {
+    if (!shareFolder(holder, run)) continue;
+    if (canShare ? holder.place?.exclusive : run.place?.exclusive || !holder.stale) return true;
+    hasHolder = true;
+  }
+  if (hasHolder && !canShare) return false;
+  if (ledger.get("worktree", run.place?.workspaceId)?.state === "removing") return true;
+  // It may not pass one that is ahead, whose own wait is judged in its turn.
+  return [...ledger.waiting.values()].some(
+    (each) => each.deferral?.lines.includes(`folder:${folderOf(run)}`) && outranks(each, run),
+  );
+}
+
+function isSpent(ledger: Ledger, scope: string, now: number): boolean {
+  const { settings, agents, projects } = ledger.config;
+  const [kind, name = ""] = scope.split(":");
+  const owner = kind === "agent" ? agents[name] : kind === "project" ? projects[name] : settings;
+  const month = new Date(now).toISOString().slice(0, 7);
+  const tallies = ledger
+    .all("tally")
+    .filter(({ id }) => id.startsWith(month))
+    .filter((tally) => (kind !== "agent" && kind !== "project") || tally[kind] === name);
+  const reaches = (field: "costUsd" | "tokens" | "runs", limit = Infinity) =>
+    tallies.reduce((sum, tally) => sum + tally[field], 0) >= limit;
+  const { monthlyUsd, monthlyTokens, monthlyRuns } = owner?.budget ?? {};
+  return (
+    reaches("costUsd", monthlyUsd) ||
+    reaches("tokens", monthlyTokens) ||
+    reaches("runs", monthlyRuns)
+  );
+}

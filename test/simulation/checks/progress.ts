@@ -1,0 +1,77 @@
+/** P7, over time: work that could run does, at once with no faults and soon after any. */
+import { formatDuration, minuteMs, secondMs } from "../../../lib/model/duration.js";
+import type { Run } from "../../../lib/model/stored/run.js";
+import type { World } from "../world/world.js";
+import type { Findings } from "./findings.js";
+import { unobstructed } from "./obstacles.js";
+
+/** For all work to end. Carriers back off to an hour, so this cannot be met by them alone. */
+const deadlineMs = 45 * minuteMs;
+
+/** A message that was late or not deleted, and a step that stalled, on top of the timers. */
+const strayMs = minuteMs;
+
+function describe({ id, status, deferral }: Run): string {
+  return deferral ? `${id} waits for ${deferral.waitingFor}` : `${id} is ${status}`;
+}
+
+/** Called when no step is under way and no message is due, so that only a timer could help. */
+export function checkNoneWaitsForTimer({ stage, ledger }: World): void {
+  if (stage.faults.struck > 0) return;
+  for (const run of unobstructed(ledger, stage.time.now)) {
+    stage.fail("hand-off", `${describe(run)} with nothing in its way, and only a timer to help.`);
+  }
+}
+
+/** Waits for all work to end, and fails if any stands still for longer than its timers allow. */
+export async function awaitRest(world: World): Promise<void> {
+  const { stage, ledger, sweepEveryMs } = world;
+  const { time } = stage;
+  const patienceMs = 3 * sweepEveryMs + strayMs;
+  const endsAt = time.now + deadlineMs;
+  let freeSince = new Map<string, number>();
+  for (let left = workLeft(world); left; left = workLeft(world)) {
+    if (time.now > endsAt) stage.fail("P7", `${left}, long after the last fault.`);
+    const free = unobstructed(ledger, time.now);
+    freeSince = new Map(free.map(describe).map((wait) => [wait, freeSince.get(wait) ?? time.now]));
+    for (const [wait, since] of freeSince) {
+      if (time.now - since <= patienceMs) continue;
+      stage.fail("P7", `${wait}, with nothing in its way for ${formatDuration(patienceMs)}.`);
+    }
+    await time.sleep(2 * secondMs);
+  }
+}
+
+function workLeft({ ledger, queue }: World): string | undefined {
+  const [run] = [...ledger.live.values(), ...ledger.waiting.values()];
+  if (run) return describe(run);
+  if (queue.produced.size > 0) return "A producer's wake is on the queue";
+  const wake = ledger.all("wake").find(({ outcome }) => outcome === "pending");
+  if (wake) return `${wake.id} is pending`;
+  const [chore] = ledger.all("chore");
+  if (chore) return `A chore to ${chore.work.kind} is left`;
+  const errand = ledger.all("errand").find(({ kind }) => kind === "teardown");
+  return errand && `${errand.id} is left`;
+}
+
+/** Once all work has ended, nothing is left that would hold up the next. */
+export function* checkNothingIsLeft({ ledger }: World): Findings {
+  for (const { runId } of ledger.all("line")) yield ["P7", `${runId} still stands in a line.`];
+  for (const { id, probeRunId } of ledger.all("gate")) {
+    if (probeRunId) yield ["P8", `${probeRunId} has ended, and is still the probe of ${id}.`];
+  }
+  const issues = ledger.all("issue");
+  for (const { id, identifier, pending, parked, unsettledChildren } of issues) {
+    const [runId] = [...Object.values(pending), ...Object.values(parked)];
+    if (runId) yield ["P6", `${identifier} still points to ${runId}.`];
+    const unsettled = issues.filter(
+      ({ parentId, status }) => parentId === id && /backlog|todo|in_progress/.test(status),
+    );
+    if (unsettled.length !== unsettledChildren) {
+      yield ["P5", `${identifier} counts ${unsettledChildren} unsettled children wrongly.`];
+    }
+  }
+  const charged = ledger.all("tally").reduce((sum, { runs }) => sum + runs, 0);
+  const claimed = ledger.all("run").filter(({ claim }) => claim !== null).length;
+  if (charged !== claimed) yield ["budgets", `${claimed} runs were charged as ${charged}.`];
+}

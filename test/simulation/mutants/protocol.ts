@@ -1,0 +1,187 @@
+/** The finer rules of the protocol, each with the scenario that shows what it is for. */
+import type { Mutant } from "./mutant.js";
+
+const claim = "lib/plane/runs/claim.ts";
+const hints = "lib/plane/store/hints.ts";
+const transaction = "lib/plane/store/transaction.ts";
+const update = "lib/plane/issues/update.ts";
+const leases = "lib/plane/runners/leases.ts";
+const sync = "lib/plane/runners/sync.ts";
+const lease = "lib/runner/lease/lease.ts";
+
+export const protocolRules: Mutant[] = [
+  {
+    without: "a fresh hint when a step's tries are spent",
+    scenario: "a step whose tries are spent sends itself a fresh hint",
+    edits: [["lib/plane/batch.ts", "[{ body: JSON.stringify(hint), delayMs }]", "[]"]],
+  },
+  {
+    without: "claims that write no installation-wide item",
+    scenario: "concurrent claims and finishes in different folders seldom conflict",
+    edits: [
+      [
+        "lib/plane/runs/locks.ts",
+        "await charge(tx, run, { runs: 1 });",
+        `await charge(tx, run, { runs: 1 });
+        await tx.get(kinds.marker, "counter");
+        tx.put(kinds.marker, { id: "counter" });`,
+      ],
+    ],
+  },
+  {
+    without: "the grace after a carrier is expected",
+    scenario: "a carrier that is a minute late keeps its run, and a lost one is replaced",
+    edits: [[claim, "deferral.nextCheckAt + graceMs(tx.plane)", "deferral.nextCheckAt"]],
+  },
+  {
+    without: "the replacement of a lost carrier",
+    scenario: "a carrier that is a minute late keeps its run, and a lost one is replaced",
+    edits: [["lib/plane/runs/overdue.ts", "{ ...run.deferral, carrier: null }", "run.deferral"]],
+  },
+  {
+    without: "the replacement of a worn carrier",
+    scenario: "three hours' wait makes no dead letter",
+    edits: [["lib/plane/handlers.ts", "count >= wornAtReceiveCount", "false"]],
+  },
+  {
+    without: "reading the line after the commit",
+    scenario: "a run that joins a line while its holder is ending is handed the folder",
+    edits: [
+      [
+        hints,
+        "this.#lines.add(line);",
+        "this.#lines.add(line); (this.early ??= {})[line] = headOf(this.#plane.table, line);",
+      ],
+      [hints, "await headOf(table, line)", "await this.early[line]"],
+    ],
+  },
+  {
+    without: "the nudge on leaving a line",
+    scenario: "each run that leaves a line nudges the next",
+    edits: [[transaction, "this.hints.nudgeLine(line);", ";"]],
+  },
+  {
+    without: "nudging the next run only",
+    scenario: "a hand-off disturbs only the front of a long line",
+    edits: [
+      [
+        hints,
+        "const head = await headOf(table, line);",
+        `const all = await table.query({ pk: "line#" + line, limit: 1000 });
+        for (const { data } of all) this.nudge(JSON.parse(data).runId);
+        const head = undefined;`,
+      ],
+    ],
+  },
+  {
+    without: "the second admission on joining a line",
+    scenario: "a run whose folder comes free while it joins the line takes it",
+    edits: [[claim, "if (!round.joined) return", "return"]],
+  },
+  {
+    without: "moving a run in the commit that changes its priority",
+    scenario: "a raised priority moves a run up its line, and lets it go if it can",
+    edits: [[update, "await movePendingRuns(tx, changed);", ";"]],
+  },
+  {
+    without: "the nudge on a change of priority",
+    scenario: "a raised priority moves a run up its line, and lets it go if it can",
+    edits: [
+      [update, "if (agent !== woke) tx.hints.nudge(runId);", ""],
+      [transaction, "line !== undefined", 'line && entry.after?.status !== "deferred"'],
+    ],
+  },
+  {
+    without: "a line's timer",
+    scenario: "a lost nudge costs a minute or two, however long the run has waited",
+    edits: [["lib/plane/line-timers.ts", "tx.hints.nudge(head.runId);", ""]],
+  },
+  {
+    without: "keeping a place in the folder's line",
+    scenario: "a run that needs a busy folder and a busy agent does not lose each in turn",
+    edits: [["lib/rules/admission.ts", "waitedMs >= keepPlaceAfterMs", "false"]],
+  },
+  {
+    without: "listing every assigned run in each sync's reply",
+    scenario: "a run whose start was answered unreadably is started from the next sync",
+    edits: [
+      [
+        sync,
+        "assigned: assigned.map(",
+        "assigned: assigned.filter((run) => silences.has(run.claimId)).map(",
+      ],
+    ],
+  },
+  {
+    without: "heeding only the latest sync's reply",
+    scenario: "the reply to a sync that was overtaken starts nothing",
+    edits: [[lease, "&& number === this.latestSync) this.onReply", ") this.onReply"]],
+  },
+  {
+    without: "refusing to infer loss from a sync",
+    scenario: "a run that an old sync does not mention is not lost",
+    edits: [
+      [
+        sync,
+        "const silentForMs = silences.get(claimId);",
+        `const silentForMs = silences.get(claimId);
+        if (silentForMs === undefined) await step(plane, async (tx) => {
+          const { endRun } = await import("../runs/end.js");
+          const run = await tx.get(kinds.run, runId);
+          await endRun(tx, run, { ending: { outcome: "lost", cause: "revoked" } });
+        });`,
+      ],
+    ],
+  },
+  {
+    without: "the condition on a revocation",
+    scenario: "a lease that is renewed just before its revocation lands keeps its runs",
+    edits: [
+      [
+        leases,
+        "revoke(tx, lease); const",
+        `await step(plane, async (blind) => blind.overwrite(kinds.lease, { ...lease, revoked: true }));
+        const`,
+      ],
+    ],
+  },
+  {
+    without: "ending only the revoked lease's runs",
+    scenario: "a lapsed lease takes only its own runs with it",
+    edits: [
+      [
+        leases,
+        "for (const { runId } of assigned)",
+        `const slots = await plane.table.query({ pk: "slot#environment:local", limit: 1000 });
+        for (const { runId } of slots.map(({ data }) => JSON.parse(data)))`,
+      ],
+      [leases, "|| run.start.leaseId !== leaseId", ""],
+    ],
+  },
+  {
+    without: "ignoring a late report",
+    scenario: "a report that comes after the revocation is acknowledged and ignored",
+    edits: [["lib/plane/runners/finish.ts", 'run.status === "running" && !lease.revoked', "true"]],
+  },
+  {
+    without: "counting the fence from the sending of a sync",
+    scenario: "the fence counts from when a sync was sent, not from its reply",
+    edits: [[lease, "this.renew(sentAt,", "this.renew(ports.clock.now(),"]],
+  },
+  {
+    without: "the wall clock in the fence",
+    scenario: "a machine that wakes after its lease has lapsed runs nothing on",
+    edits: [["lib/runner/guard/deadline.ts", ", deadline.wallMs - now.wallMs", ""]],
+  },
+  {
+    without: "reporting a fenced run as lost",
+    scenario: "a fenced run is lost and retried, not failed",
+    edits: [
+      [
+        lease,
+        'this.loss = { outcome: "lost", cause };',
+        'this.loss = { outcome: "failed", code: "process_failed", message: "Killed." };',
+      ],
+    ],
+  },
+];

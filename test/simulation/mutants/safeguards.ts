@@ -1,0 +1,77 @@
+/** The safeguards behind the promises. */
+import type { Mutant } from "./mutant.js";
+
+/** The quick seeds must notice the removal of each. */
+export const safeguards: (Mutant & { readonly breaks: string })[] = [
+  {
+    without: "the issue lock",
+    breaks: "P1",
+    edits: [
+      [
+        "lib/rules/admission.ts",
+        "if (!issue || (!issue.live && !isAhead(head, run))) return undefined;",
+        "return undefined;",
+      ],
+    ],
+  },
+  {
+    without: "the folder lock",
+    breaks: "P2",
+    edits: [["lib/rules/admission.ts", "?? folderVerdict(run, folder)", ""]],
+  },
+  {
+    without: "the lease id check",
+    breaks: "P4",
+    edits: [
+      [
+        "lib/plane/runners/start.ts",
+        "run.start.leaseId === lease.id && run.start.tokenHash === request.tokenHash",
+        "true",
+      ],
+    ],
+  },
+  {
+    without: "the gate check",
+    breaks: "P8",
+    edits: [["lib/rules/admission.ts", "!gateAdmits(gate, run.id)", "false"]],
+  },
+  {
+    without: "the recovery scope",
+    breaks: "P8",
+    edits: [["lib/rules/recovery-scope.ts", "if (parked.issueId === null) return", "return"]],
+  },
+];
+
+/** These show that the other checkers bite too. Some need a race, and so more than the quick seeds. */
+export const finerSafeguards: Mutant[] = [
+  {
+    without: "the run limits",
+    edits: [
+      ["lib/plane/runs/facts.ts", "{ limit, taken, head }", "{ limit: limit + 1, taken, head }"],
+    ],
+  },
+  {
+    without: "the death of a token at a stop",
+    edits: [["lib/plane/actor.ts", "&& run.stop === null", ""]],
+  },
+  {
+    without: "carrying a merged wake into its run",
+    edits: [["lib/plane/runs/pending.ts", "mergeDemands(run.demand, draft.demand)", "run.demand"]],
+  },
+  {
+    without: "recognising a commit whose reply was lost",
+    edits: [["lib/plane/store/step.ts", "item?.version === id", "false"]],
+  },
+  {
+    without: "the release of a folder",
+    edits: [["lib/plane/runs/locks.ts", "else tx.delete(kinds.folder, folderId);", ""]],
+  },
+  {
+    without: "the gate check at a start",
+    edits: [["lib/plane/runners/start.ts", "!gateAdmits(gate, run.id)", "false"]],
+  },
+  {
+    without: "the sweep",
+    edits: [["lib/plane/sweep.ts", "hints.length > 0", "false"]],
+  },
+];

@@ -1,0 +1,56 @@
+/** Changes that end a wait from the side, so that no hand-off follows from the thing waited for. */
+import { minuteMs } from "../../../lib/model/duration.js";
+import type { World } from "../world/world.js";
+import { type Scenarios, sceneConfig, setScene } from "./scene.js";
+
+/** The head of the line is `exclusive`, and so waits on. Those behind it are confined. */
+async function behindSilentHolder(
+  world: World,
+  { waiters, liveHolderSeconds }: { waiters: number; liveHolderSeconds: number },
+): Promise<void> {
+  const { addRunner, underWay, waiting, until, ledger } = await setScene(world, {
+    settings: { staleAfter: "20s" },
+    environments: { ...sceneConfig.environments, box: { kind: "sandbox" } },
+    agents: { ...sceneConfig.agents, boxed: { adapter: "claude", environment: "box" } },
+  });
+  await addRunner("box");
+  const { agent } = world.cast;
+  world.cast.agent = (spec) => ({ ...agent(spec), isSilent: spec.agentId === "bo" });
+  const [project, sharedWorkspaceConcurrency] = ["open", "exclusive"] as const;
+  await underWay(3_600, { project, assignee: "bo" });
+  await underWay(liveHolderSeconds, { project });
+  await waiting(1, { project, executionWorkspaceSettings: { sharedWorkspaceConcurrency } });
+  for (let count = 0; count < waiters; count++) await waiting(1, { project, assignee: "boxed" });
+  await until("only the head still waits", minuteMs, () => ledger.waiting.size === 1);
+}
+
+export const changeScenarios = {
+  async "a config that moves an agent frees its run from the back of a line"(world) {
+    const environments = { ...sceneConfig.environments, away: { kind: "local" } } as const;
+    const away = { adapter: "claude", environment: "away" } as const;
+    const agents = { ada: away, bo: away };
+    const { client, waiting } = await setScene(world, { environments, agents });
+    await waiting(1);
+    const behind = await waiting(1, { assignee: "bo" });
+    const moved = { ...agents, bo: sceneConfig.agents.bo };
+    await client.applyConfig({ config: { ...sceneConfig, environments, agents: moved } });
+    await behind.reaches("succeeded");
+  },
+
+  async "moving a subtree from under a hold frees the runs in it"(world) {
+    const { client, work, waiting } = await setScene(world);
+    const top = await work(1, { assignee: null });
+    await client.holdIssue(top.id);
+    const middle = await work(1, { assignee: null, parent: top.id });
+    await waiting(1, { parent: top.id });
+    const leaf = await waiting(1, { parent: middle.id });
+    await client.updateIssue(middle.id, { parent: null });
+    await leaf.reaches("succeeded");
+  },
+
+  "a holder that goes stale fails each run that cannot wait for it, however far back": (world) =>
+    behindSilentHolder(world, { waiters: 30, liveHolderSeconds: 1 }),
+
+  "a live holder that leaves only a stale one fails each run that cannot wait for it": (world) =>
+    behindSilentHolder(world, { waiters: 2, liveHolderSeconds: 41 }),
+} satisfies Scenarios;

@@ -1,0 +1,97 @@
+/** Hand-offs. Where no fault is planned, a run that is left to a timer fails the scenario. */
+import assert from "node:assert";
+import { minuteMs, secondMs } from "../../../lib/model/duration.js";
+import type { World } from "../world/world.js";
+import { nudging, putting, type Scenarios, setScene } from "./scene.js";
+
+/** All of them stand in the folder's line before its holder ends. */
+async function drainLine(world: World, waiters: number): Promise<void> {
+  const { client, ledger, time, underWay, work, until } = await setScene(world);
+  const holder = await underWay(3_600);
+  for (let count = 0; count < waiters; count += 10) {
+    await Promise.all(Array.from({ length: 10 }, () => work(1)));
+  }
+  await until("all stand in line", minuteMs, () => ledger.all("line").length === waiters);
+  await client.cancelRun(holder.run().id);
+  while (ledger.live.size + ledger.waiting.size > 0) await time.sleep(secondMs);
+  const starts = [...world.processes.given.keys()].map((id) => ledger.get("run", id)!.requestedAt);
+  assert.equal(starts.length, waiters + 1);
+  assert.deepEqual(starts, starts.toSorted(), "The line was not served in order.");
+}
+
+export const lineScenarios = {
+  async "a run that joins a line while its holder is ending is handed the folder"(world) {
+    const { faults, until, underWay, work } = await setScene(world);
+    faults.plan(putting("succeeded"), { ms: 2 * secondMs });
+    await underWay(1);
+    await until("the holder's last commit is sent", 5 * secondMs, () => faults.isPlanSpent);
+    await (await work(1)).reaches("succeeded");
+  },
+
+  async "a run whose folder comes free while it joins the line takes it"(world) {
+    const { faults, underWay, work } = await setScene(world);
+    faults.plan(putting("deferred"), { ms: 2 * secondMs });
+    await underWay(1);
+    await (await work(1)).reaches("succeeded");
+  },
+
+  async "each run that leaves a line nudges the next"(world) {
+    const { client, waiting, rest } = await setScene(world);
+    await client.pause();
+    for (let count = 0; count < 3; count++) await waiting(1, { project: "tree" });
+    await client.resume();
+    await rest();
+  },
+
+  async "a hand-off disturbs only the front of a long line"(world) {
+    const { client, faults, underWay, waiting } = await setScene(world);
+    const holder = await underWay(3_600);
+    const line = [];
+    for (let count = 0; count < 6; count++) line.push(await waiting(3_600));
+    faults.plan(nudging(line[5]!.run().id), {});
+    await client.cancelRun(holder.run().id);
+    await line[0]!.reaches("running");
+    assert(!faults.isPlanSpent, "The last in line was nudged.");
+    faults.forgetPlans();
+  },
+
+  async "a raised priority moves a run up its line, and lets it go if it can"(world) {
+    const { client, underWay, waiting } = await setScene(world);
+    const executionWorkspaceSettings = { sharedWorkspaceConcurrency: "exclusive" } as const;
+    await underWay(60, { project: "open" });
+    await waiting(1, { project: "open", executionWorkspaceSettings });
+    const last = await waiting(1, { project: "open" });
+    await client.updateIssue(last.id, { priority: "high" });
+    await last.reaches("succeeded");
+  },
+
+  async "a lost nudge costs a minute or two, however long the run has waited"(world) {
+    const { client, faults, time, waiting, until } = await setScene(world);
+    await client.pause();
+    const waiter = await waiting(1);
+    await until("the carrier is far off", 15 * minuteMs, () => {
+      return waiter.run().deferral!.nextCheckAt > time.now + 4 * minuteMs;
+    });
+    faults.plan(nudging(waiter.run().id), { fault: "message lost" });
+    await client.resume();
+    await waiter.reaches("succeeded", 2 * minuteMs);
+  },
+
+  async "a run that needs a busy folder and a busy agent does not lose each in turn"(world) {
+    const { time, underWay, waiting } = await setScene(world);
+    const streams = [{ assignee: "solo", project: "tree" }, { assignee: "bo" }];
+    for (const stream of streams) {
+      await underWay(120, stream);
+      await time.sleep(30 * secondMs);
+    }
+    const victim = await waiting(1, { assignee: "solo", priority: "critical" });
+    for (const stream of streams) {
+      for (let count = 0; count < 10; count++) await waiting(120, stream);
+    }
+    await victim.reaches("succeeded", 15 * minuteMs);
+    assert(time.now - victim.run().createdAt > 10 * minuteMs, "It was never starved.");
+  },
+
+  "a line of 10 is served in order": (world) => drainLine(world, 10),
+  "a line of 1000 is served in order": (world) => drainLine(world, 1_000),
+} satisfies Scenarios;

@@ -1,0 +1,52 @@
+import { describe, expect, it } from "vitest";
+import { build } from "./build.js";
+import { catchMutant, quickSeeds } from "./mutants/mutant.js";
+import { safeguards } from "./mutants/safeguards.js";
+import { Coverage } from "./report/coverage.js";
+
+const { simulate, scenarioNames } = await build();
+const longLine = "a line of 1000 is served in order";
+
+describe("the quick seeds", () => {
+  it("keep every promise, and reach every state, wait and fault", async () => {
+    const coverage = new Coverage();
+    for (const seed of quickSeeds) {
+      const { violation, reached } = await simulate(seed);
+      expect(violation, `npm run simulate -- --seed ${seed}`).toBeUndefined();
+      coverage.add(reached);
+    }
+    expect(coverage.missed).toEqual([]);
+  });
+
+  it("replay exactly", async () => {
+    const [first, other, again] = [
+      await simulate(1, true),
+      await simulate(2, true),
+      await simulate(1, true),
+    ];
+    expect(again).toEqual(first);
+    expect(other.trace).not.toEqual(first.trace);
+  });
+
+  it.each(safeguards)("find $breaks broken without $without", async (mutant) => {
+    expect(await catchMutant(mutant, quickSeeds)).toMatchObject({ rule: mutant.breaks });
+  });
+});
+
+describe("under the virtual clock", () => {
+  it.each(scenarioNames.filter((name) => name !== longLine))("%s", async (name) => {
+    expect((await simulate(name)).violation).toBeUndefined();
+  });
+
+  it("a run in a line of 1,000 costs at most three times the requests of one in 10", async () => {
+    const short = await simulate("a line of 10 is served in order");
+    const long = await simulate(longLine);
+    expect(long.violation).toBeUndefined();
+    expect(long.requestsPerRun).toBeLessThanOrEqual(3 * short.requestsPerRun);
+  });
+});
+
+it("refuses a mutant whose piece of source is gone", async () => {
+  const edit = ["lib/rules/admission.ts", "no such code", ""] as const;
+  await expect(build([edit])).rejects.toThrow("Update the mutant");
+});

@@ -1,0 +1,100 @@
+/** Agents that do a bit of everything, and a provider that sometimes refuses them. */
+import type { Client } from "../../../lib/client/client.js";
+import { secondMs } from "../../../lib/model/duration.js";
+import type { Ending, ErrandSpec, RunResult, RunSpec } from "../../../lib/model/protocol.js";
+import type { ErrandOutcome } from "../../../lib/runner/ports.js";
+import { signature } from "../checks/leases.js";
+import type { AgentCall, AgentScript, Cast, Script } from "../world/cast.js";
+import type { World } from "../world/world.js";
+import { attempt } from "./attempt.js";
+import { agents } from "./config.js";
+
+const mishaps: Ending[] = [
+  { outcome: "transient", message: "Overloaded." },
+  { outcome: "turn_limit" },
+  { outcome: "failed", code: "process_failed", message: "Exit 1." },
+];
+
+export class Improvisers implements Cast {
+  /** From now on agents only succeed, so that the work comes to an end. */
+  isWindingDown = false;
+  private readonly refusals = new Map<string, { until: number; ending: Ending }>();
+  private comments = 0;
+  private readonly mishapRate: number;
+
+  constructor(private readonly world: World) {
+    this.mishapRate = world.stage.random.pick([0.1, 0.1, 0.1, 0.5]);
+  }
+
+  /** The provider refuses an account for a while. What it says of the reset may be false. */
+  throttle(account: string): void {
+    const { random, time } = this.world.stage;
+    const until = time.now + random.between(5, 30) * secondMs;
+    const resetAt = random.pick([until, until, until, until - 4 * secondMs, null]);
+    const ending: Ending = random.chance(0.15)
+      ? { outcome: "auth", message: "Not logged in." }
+      : { outcome: "quota", resetAt, message: "Usage limit reached." };
+    this.refusals.set(account, { until, ending });
+  }
+
+  agent(spec: RunSpec): AgentScript {
+    const { random } = this.world.stage;
+    if (this.isWindingDown) return { forMs: 100, result: () => this.resultOf(spec) };
+    const forMs = random.between(20, random.pick([300, 3_000, 8_000, 30_000]));
+    const call = (): AgentCall => ({
+      atMs: random.between(0, forMs + 500),
+      evenIfDead: random.chance(0.5),
+      act: (client) => attempt(this.world.stage, this.act(client, spec)),
+    });
+    return {
+      forMs,
+      findsFolderLocked: random.chance(0.05),
+      isSilent: random.chance(0.3),
+      stopsInMs: random.between(0, 3_000),
+      calls: Array.from({ length: random.pick([0, 0, 1, 2]) }, call),
+      result: () => this.resultOf(spec),
+    };
+  }
+
+  errand(spec: ErrandSpec): Script<ErrandOutcome> {
+    const { random } = this.world.stage;
+    const result = () => {
+      if (spec.kind === "quota_hook" && random.chance(0.6)) this.refusals.delete(spec.account);
+      return { ok: this.isWindingDown || random.chance(0.8) };
+    };
+    return { forMs: random.between(50, 6_000), result };
+  }
+
+  private resultOf(spec: RunSpec): RunResult {
+    const { random, time } = this.world.stage;
+    const refusal = this.refusals.get(spec.agent.account ?? "");
+    let ending: Ending = { outcome: "succeeded" };
+    if (!this.isWindingDown) {
+      if (refusal && refusal.until > time.now) ending = refusal.ending;
+      else if (random.chance(this.mishapRate)) ending = random.pick(mishaps);
+    }
+    const mention = !this.isWindingDown && random.chance(0.15) ? ` @${random.pick(agents)}` : "";
+    return {
+      ending,
+      summary: `Done.${mention}`,
+      usage: { costUsd: 0.25, tokens: 500 },
+      session: { id: spec.runId, adapter: "claude", cwd: spec.workspace.path, totals: {} },
+      worktreeMade: spec.workspace.kind === "worktree",
+    };
+  }
+
+  private act(client: Client, { runId, issue }: RunSpec): Promise<unknown> {
+    const { random } = this.world.stage;
+    const assignee = random.pick(agents);
+    const title = `${signature}${runId}`;
+    const body = `Agent's comment ${++this.comments}`;
+    if (!issue) return client.createIssue({ title: "Found", assignee });
+    return random.pick([
+      () => client.createComment(issue.id, { body }),
+      () => client.createComment(issue.id, { body: `${body} @${assignee}` }),
+      () => client.createIssue({ title: "Part", parent: issue.id, assignee }),
+      () => client.updateIssue(issue.id, { title, assignee }),
+      () => client.updateIssue(issue.id, { title, status: random.pick(["done", "blocked"]) }),
+    ])();
+  }
+}

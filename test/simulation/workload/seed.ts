@@ -1,0 +1,102 @@
+/** One seed: a burst of random work, under random faults or none, and then calm until it ends. */
+import { secondMs } from "../../../lib/model/duration.js";
+import { awaitRest, checkNothingIsLeft } from "../checks/progress.js";
+import { checkWakesAnswered } from "../checks/wakes.js";
+import { callFaults, type Fault, machineFaults } from "../world/faults.js";
+import type { Machine } from "../world/machine.js";
+import type { Stage } from "../world/stage.js";
+import type { World } from "../world/world.js";
+import { Improvisers } from "./agents.js";
+import { accounts, drawConfig, drawEnvironments, leaseSeconds } from "./config.js";
+import { Operator } from "./operator.js";
+
+const stormMs = 30 * secondMs;
+
+/** The longest that a late request, message or commit can still be on its way. */
+const aftermathMs = 30 * secondMs;
+
+export async function playSeed(world: World, hasFaults: boolean): Promise<void> {
+  const { stage } = world;
+  const { random, time } = stage;
+  const environments = drawEnvironments(random);
+  const config = drawConfig(random, environments, time.now);
+  const cast = new Improvisers(world);
+  world.cast = cast;
+  const operator = new Operator(world, await world.install(config), cast, config);
+  for (const environment of environments) {
+    const volume = random.pick(["disk", "disk", `${environment}-disk`]);
+    const count = random.chance(0.7 / environments.length ** 2) ? 2 : 1;
+    for (let index = 0; index < count; index++) await world.addMachine(environment, volume);
+  }
+
+  const all = [...callFaults, ...machineFaults];
+  const faults = hasFaults ? all.filter(() => random.chance(0.4)) : [];
+  stage.faults.allow(faults, random.pick([0.3, 1, 2]));
+  if (faults.includes("clock skew")) skewClocks(world);
+  for (const machine of world.machines) {
+    time.after(random.pick([0, 0, 3 * secondMs]), () => machine.start());
+    time.after(random.between(0, stormMs), () => void trouble(machine, faults));
+  }
+  if (random.chance(0.3)) cast.throttle(random.pick(accounts));
+  // Most seeds are small, which keeps them cheap and their traces short.
+  const size = random.chance(0.1) ? 6 : 3;
+  for (let count = random.between(2, size); count > 0; count--) void operator.createIssue();
+  // In bursts, since a race needs two things to happen at once.
+  for (let bursts = random.between(size - 1, size); bursts > 0; bursts--) {
+    const at = random.between(0, stormMs);
+    for (let count = random.between(1, 4); count > 0; count--) {
+      time.after(at + random.between(0, 150), () => void operator.makeMove());
+    }
+  }
+  await time.sleep(stormMs + secondMs);
+
+  stage.note("Faults stop, and the way is cleared");
+  stage.faults.allow([], 0);
+  cast.isWindingDown = true;
+  void keepClearing(stage, operator);
+  await time.sleep(hasFaults ? aftermathMs : 0);
+  await awaitRest(world);
+  const findings = [...checkWakesAnswered(world, operator.notes), ...checkNothingIsLeft(world)];
+  for (const [rule, message] of findings) stage.fail(rule, message);
+}
+
+/** A late request can put an obstacle back. */
+async function keepClearing(stage: Stage, operator: Operator): Promise<void> {
+  for (;;) {
+    await operator.clearTheWay();
+    await stage.time.sleep(10 * secondMs);
+  }
+}
+
+/** Together with the guard's delay, all of it stays within the fence's margin. */
+function skewClocks(world: World): void {
+  const { random, faults, time } = world.stage;
+  faults.strike("clock skew", "every clock");
+  world.skewMs = (leaseSeconds * secondMs) / 25;
+  for (const { skew } of world.machines) {
+    skew.rate = 0.98 + 0.04 * random.next();
+    skew.offsetMs = random.between(-3_600, 3_600) * secondMs;
+    time.after(random.between(0, stormMs), () => {
+      skew.offsetMs += random.pick([-secondMs, 30 * secondMs]);
+    });
+  }
+}
+
+async function trouble(machine: Machine, faults: readonly Fault[]): Promise<void> {
+  const { random, time } = machine.world.stage;
+  const ms = random.between(1, 2 * leaseSeconds) * secondMs;
+  const restartAfter = async (end: unknown) => {
+    await end;
+    await time.sleep(random.pick([10, ms]));
+    machine.start();
+  };
+  const troubles: Partial<Record<Fault, () => Promise<void>>> = {
+    "runner killed": () => restartAfter(machine.kill()),
+    "runner paused": () => machine.pause(ms),
+    "runner cut off": () => machine.cutOff(ms),
+    "machine asleep": () => machine.sleep(ms),
+  };
+  const possible = faults.flatMap((fault) => troubles[fault] ?? []);
+  if (random.chance(0.15)) await restartAfter(machine.leave(random.pick(["drain", "stop"])));
+  else await random.pick(possible)?.();
+}

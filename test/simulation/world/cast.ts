@@ -1,0 +1,34 @@
+/** What the simulated processes do. A seed improvises it, and a scenario writes it down. */
+import type { Client } from "../../../lib/client/client.js";
+import type { ErrandSpec, RunResult, RunSpec } from "../../../lib/model/protocol.js";
+import type { ErrandOutcome } from "../../../lib/runner/ports.js";
+
+export interface Script<T> {
+  readonly forMs: number;
+  /** Asked for when the time is up. */
+  result(): T;
+}
+
+export interface AgentCall {
+  readonly atMs: number;
+  /** As if the token had leaked to something that outlives the run. */
+  readonly evenIfDead?: boolean;
+  act(client: Client): Promise<unknown>;
+}
+
+export interface AgentScript extends Script<RunResult> {
+  /** Something outside the installation holds the folder's operating-system lock. */
+  readonly findsFolderLocked?: boolean;
+  readonly isSilent?: boolean;
+  readonly stopsInMs?: number;
+  readonly calls?: readonly AgentCall[];
+}
+
+export interface Cast {
+  agent(spec: RunSpec): AgentScript;
+  errand(spec: ErrandSpec): Script<ErrandOutcome>;
+}
+
+export function succeedsAfter(forMs: number): AgentScript {
+  return { forMs, result: () => ({ ending: { outcome: "succeeded" } }) };
+}

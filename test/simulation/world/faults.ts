@@ -1,0 +1,137 @@
+/** What can go wrong with a call, and the choice of when it does. */
+import type { Commit } from "../../../lib/plane/table.js";
+import type { Random } from "./random.js";
+
+const anyPort = ["call fails", "crash before a call", "crash after a call", "stall"] as const;
+
+/** By the kind of call that they can strike. */
+const faultsOf = {
+  get: anyPort,
+  query: [...anyPort, "torn read"],
+  index: [...anyPort, "lagging index"],
+  commit: [...anyPort, "conflict", "commit's reply lost", "commit lands late"],
+  send: anyPort,
+  message: ["message lost", "message late", "message repeated"],
+  http: ["request lost", "request late", "reply lost", "reply late", "reply garbled"],
+} as const;
+
+export const callFaults = [...new Set(Object.values(faultsOf).flat())];
+export const machineFaults = [
+  "runner killed",
+  "runner paused",
+  "runner cut off",
+  "machine asleep",
+  "clock skew",
+] as const;
+
+export type CallFault = (typeof callFaults)[number];
+export type Fault = CallFault | (typeof machineFaults)[number];
+
+/** Of each call, in an average storm. Reads are many, so what can strike them is rare. */
+const usualRates: Record<CallFault, number> = {
+  "call fails": 0.006,
+  "crash before a call": 0.003,
+  "crash after a call": 0.003,
+  stall: 0.004,
+  "torn read": 0.2,
+  "lagging index": 0.3,
+  conflict: 0.12,
+  "commit's reply lost": 0.06,
+  "commit lands late": 0.05,
+  "message lost": 0.06,
+  "message late": 0.08,
+  "message repeated": 0.1,
+  "request lost": 0.03,
+  "request late": 0.04,
+  "reply lost": 0.04,
+  "reply late": 0.04,
+  "reply garbled": 0.01,
+};
+
+export interface Call {
+  readonly kind: keyof typeof faultsOf;
+  /** A partition key, a queue, a message's body or a URL. */
+  readonly target: string;
+  readonly commit?: Commit;
+}
+
+export interface Fate {
+  /** With none, the call is only slow. */
+  readonly fault?: CallFault;
+  /** How long the fault holds things up, if it is of that sort. */
+  readonly ms: number;
+}
+
+/** The only error that the control plane may log. */
+export const injected = "An injected fault";
+
+export class Faults {
+  /** How many have struck. With none, nothing may wait for a timer. */
+  struck = 0;
+  private rates = new Map<string, [CallFault, number][]>();
+  private readonly planned: { match(call: Call): boolean; fate: Fate; times: number }[] = [];
+
+  constructor(
+    private readonly random: Random,
+    private readonly onStrike: (fault: Fault, target: string) => void,
+  ) {}
+
+  /** Makes these faults strike at random, and no others. */
+  allow(faults: readonly Fault[], severity: number): void {
+    const entries = Object.entries(faultsOf).map(([kind, possible]) => {
+      const chosen = possible.filter((fault) => faults.includes(fault));
+      return [kind, chosen.map((fault) => [fault, usualRates[fault] * severity])];
+    });
+    this.rates = new Map(entries as [string, [CallFault, number][]][]);
+  }
+
+  /** Gives the next calls that match this fate. */
+  plan(match: (call: Call) => boolean, fate: Partial<Fate>, times = 1): void {
+    this.planned.push({ match, fate: { ms: 0, ...fate }, times });
+  }
+
+  forgetPlans(): void {
+    this.planned.length = 0;
+  }
+
+  /** Whether every planned fate has met its call, so that a scenario did what it says. */
+  get isPlanSpent(): boolean {
+    return this.planned.every(({ times }) => times === 0 || times === Infinity);
+  }
+
+  strike(fault: Fault, target: string): void {
+    this.struck++;
+    this.onStrike(fault, target);
+  }
+
+  fateOf(call: Call): Fate | undefined {
+    const fate = this.plannedFate(call) ?? this.randomFate(call);
+    if (fate?.fault) this.strike(fate.fault, call.target);
+    return fate;
+  }
+
+  /** The long tail is what lets one step pass between two calls of another. */
+  latencyMs(): number {
+    const draw = this.random.next();
+    return draw < 0.97 ? 1 + draw * 8 : this.random.between(10, 250);
+  }
+
+  private plannedFate(call: Call): Fate | undefined {
+    for (const plan of this.planned) {
+      if (plan.times === 0 || !plan.match(call)) continue;
+      plan.times--;
+      return plan.fate;
+    }
+    return undefined;
+  }
+
+  private randomFate({ kind }: Call): Fate | undefined {
+    let draw = this.random.next();
+    for (const [fault, rate] of this.rates.get(kind) ?? []) {
+      draw -= rate;
+      if (draw >= 0) continue;
+      return { fault, ms: this.random.between(1, this.random.pick([100, 2_000, 25_000])) };
+    }
+    return undefined;
+  }
+}

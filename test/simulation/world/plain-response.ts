@@ -1,0 +1,18 @@
+/** The bundle's `Response`. A real one wraps its text in a stream, which costs more than a step. */
+class PlainResponse {
+  readonly status: number;
+  readonly headers = new Map<string, string>();
+
+  constructor(
+    private readonly body: string,
+    init?: { readonly status?: number },
+  ) {
+    this.status = init?.status ?? 200;
+  }
+
+  async text(): Promise<string> {
+    return this.body;
+  }
+}
+
+export { PlainResponse as Response };
