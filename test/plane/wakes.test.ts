@@ -13,6 +13,16 @@ async function idleIssues(world: World, fields: Parameters<World["issue"]>[0][])
   return issues;
 }
 
+test("a wake is kept for 30 days, and for a year if it has a note", async () => {
+  const world = await createWorld();
+  const daysKept = async (note?: string) => {
+    const { id } = await world.wake({ agent: "coder", note });
+    const item = await world.table.get({ pk: `wake#${id}`, sk: "-" });
+    return Math.round((item!.expiresAtSeconds! - world.now() / 1_000) / 86_400);
+  };
+  expect([await daysKept(), await daysKept("Read this")]).toEqual([30, 365]);
+});
+
 test("wakes merge into the pending run of their agent and issue, and never into a live one", async () => {
   const world = await createWorld();
   const [issue, other] = [await world.issue(), await world.issue({ status: "backlog" })];

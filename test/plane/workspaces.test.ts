@@ -137,6 +137,20 @@ test("a worktree goes 7 days after the last of its issues closes, and a run wait
   expect((await world.start()).issue?.id).toBe(issue.id);
 });
 
+test("a worktree that is made again, by a run that closes its issue, is torn down again", async () => {
+  const { world, issue } = await closedWorktree();
+  const [id] = await later(world, "7d");
+  const attemptId = crypto.randomUUID();
+  await world.runnerApi.takeErrand(id!, { leaseId: world.runner.leaseId, attemptId });
+  await world.runnerApi.finishErrand(id!, { attemptId, ok: true });
+
+  await world.client.updateIssue(issue.id, { status: "todo" });
+  const run = await world.start();
+  await run.client.updateIssue(issue.id, { status: "done" });
+  await run.finish({ worktreeMade: true });
+  expect(await later(world, "7d")).toEqual([id]);
+});
+
 test("a worktree whose issue reopens after its teardown was offered is left alone", async () => {
   const { world, issue } = await closedWorktree();
   const [id] = await later(world, "7d");

@@ -80,7 +80,8 @@ function worktreeInUse(issue: Issue): string | undefined {
 /** Each issue that leaves puts the time back. Whether any is left is asked when it comes. */
 async function scheduleRemoval(tx: Transaction, worktreeId: string): Promise<void> {
   const worktree = await tx.peek(kinds.worktree, worktreeId);
-  if (!worktree || worktree.state === "removed") return;
+  // Even one that was removed: a live run may have made it again, and says so only at its end.
+  if (!worktree) return;
   const { config } = await loadCurrent(tx);
   tx.schedule(kinds.worktree, {
     ...worktree,

@@ -17,6 +17,9 @@ import { row, rows } from "./rows.js";
 /** How long a wake is kept, and so how long its idempotency key lasts. */
 export const wakeRetentionMs = 30 * dayMs;
 
+/** Of a wake with a note, which is read when its run starts, and that may be long after. */
+const noteRetentionMs = 365 * dayMs;
+
 const listShards = 4;
 
 /** A list, as the index partitions that make it up. */
@@ -127,9 +130,8 @@ export const kinds = {
   wake: kind({
     name: "wake",
     schema: Wake,
-    // A note is kept for good: the run that it is meant for may wait for any length of time.
     expiresAt: ({ outcome, note, createdAt }) =>
-      outcome === "pending" || note ? null : createdAt + wakeRetentionMs,
+      outcome === "pending" ? null : createdAt + (note ? noteRetentionMs : wakeRetentionMs),
   }),
   run: kind({
     name: "run",
