@@ -35,7 +35,10 @@ export function folderVerdict(run: Run, facts: FolderFacts): Deferred | Failed |
     if (confined) return live ? wait : behindStaleHolder(place, holder);
     if (holder.exclusive || holders.length >= maxHolders) return wait;
   }
-  return facts.beingRemoved || isAhead(facts.head, run) ? wait : undefined;
+  // The worktree may be on another volume than this folder, so its removal has a line of its own.
+  const removal = lineOf.teardown(place.workspaceId);
+  if (facts.beingRemoved) return { ...wait, lines: [...wait.lines, removal] };
+  return isAhead(facts.head, run) ? wait : undefined;
 }
 
 function describe({ runId, agent, issueIdentifier }: Holder): string {

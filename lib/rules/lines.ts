@@ -11,6 +11,7 @@ export const lineOf = {
   runner: (environment: string) => `runner:${environment}`,
   issue: (issueId: string) => `issue:${issueId}`,
   folder: (folderId: string) => `folder:${folderId}`,
+  teardown: (worktreeId: string) => `teardown:${worktreeId}`,
   agent: (agent: string) => `agent:${agent}`,
   environment: (environment: string) => `environment:${environment}`,
 } as const;

@@ -5,7 +5,6 @@ import { lookUp } from "../../model/fields.js";
 import type { ErrandResult, ErrandSpec } from "../../model/protocol.js";
 import type { Errand } from "../../model/stored/resources.js";
 import { lineOf } from "../../rules/lines.js";
-import { folderIdOf } from "../../rules/placement.js";
 import { getGate, reopenGate } from "../gates.js";
 import { loadCurrent } from "../installation.js";
 import { graceMs } from "../margins.js";
@@ -129,6 +128,7 @@ async function endTeardown(
   worktreeId: string,
   { ok, message, savedRef }: Omit<ErrandResult, "attemptId">,
 ): Promise<void> {
+  tx.hints.nudgeLine(lineOf.teardown(worktreeId));
   const worktree = await tx.get(kinds.worktree, worktreeId);
   if (worktree?.state !== "removing") return;
   tx.put(kinds.worktree, {
@@ -138,5 +138,4 @@ async function endTeardown(
     problem: ok ? null : (message ?? "It failed."),
     dueAt: ok ? null : tx.now + removalRetryMs,
   });
-  tx.hints.nudgeLine(lineOf.folder(folderIdOf(worktree)));
 }

@@ -1,5 +1,5 @@
 /** Changes that end a wait from the side, so that no hand-off follows from the thing waited for. */
-import { minuteMs } from "../../../lib/model/duration.js";
+import { minuteMs, secondMs } from "../../../lib/model/duration.js";
 import type { World } from "../world/world.js";
 import { type Scenarios, sceneConfig, setScene } from "./scene.js";
 
@@ -53,4 +53,22 @@ export const changeScenarios = {
 
   "a live holder that leaves only a stale one fails each run that cannot wait for it": (world) =>
     behindSilentHolder(world, { waiters: 2, liveHolderSeconds: 41 }),
+
+  async "the end of a teardown frees a run that wants the worktree on another volume"(world) {
+    const { client, ledger, until, underWay, rest } = await setScene(world, {
+      settings: { worktreeRetention: "1s" },
+      environments: { ...sceneConfig.environments, far: { kind: "local" } },
+      agents: { ...sceneConfig.agents, remote: { adapter: "claude", environment: "far" } },
+    });
+    (await world.addMachine("far", "other-disk")).start();
+    world.cast.errand = () => ({ forMs: 20 * secondMs, result: () => ({ ok: true }) });
+    const issue = await underWay(1, { project: "tree" });
+    await client.updateIssue(issue.id, { status: "done" });
+    await until("the teardown begins", minuteMs, () => {
+      return ledger.all("worktree")[0]?.state === "removing";
+    });
+    await client.updateIssue(issue.id, { status: "todo", assignee: "remote" });
+    await issue.reaches("deferred");
+    await rest();
+  },
 } satisfies Scenarios;
