@@ -1,0 +1,102 @@
+/** What grows with use: memory, and the cost of a run as history and open issues pile up. */
+import { readFileSync } from "node:fs";
+import { setTimeout as sleep } from "node:timers/promises";
+import { shell } from "./commands.js";
+import { median, printTable, sum, verdict } from "./figures.js";
+import { createMeter } from "./meter.js";
+import { onBench, type StoreName } from "./rig.js";
+import { createIssues, startWorkload, type Workload } from "./workload.js";
+
+const targets = { idleMebibytes: 150, costTimes: 1.5 };
+const memoryRuns = { each: 2_000, all: 20_000, inBurst: 500 };
+/** V8 gives memory back only when it has been idle for a while. */
+const idleMs = 30_000;
+const samples = 30;
+const fewest: Record<StoreName, number> = { embedded: 300, emulators: 40 };
+
+/** A process and its children, in MiB. PSS splits the pages that they share, and RSS does not. */
+function memoryOf(pid: number) {
+  const children = readFileSync(`/proc/${pid}/task/${pid}/children`, "utf8").match(/\d+/g) ?? [];
+  const rollups = [pid, ...children].map((each) => readFileSync(`/proc/${each}/smaps_rollup`));
+  const sizes = (field: string) =>
+    rollups.map((text) => Number(RegExp(`^${field}: +(\\d+)`, "m").exec(`${text}`)![1]) / 1024);
+  const rss = sizes("Rss");
+  return { dev: rss[0]!, Guard: sum(rss.slice(1)), RSS: sum(rss), PSS: sum(sizes("Pss")) };
+}
+
+export function measureMemory() {
+  if (process.platform !== "linux") return console.log("\nMemory is measured only on Linux.");
+  return onBench(async (bench) => {
+    const workload = await startWorkload(bench, "embedded", shell);
+    async function whenIdle(runs: number) {
+      await sleep(idleMs);
+      const memory = memoryOf(workload.dev.pid);
+      const Target = verdict(memory.RSS <= targets.idleMebibytes);
+      return { Runs: runs, State: "idle", ...memory, Target };
+    }
+
+    const rows: Record<string, string | number>[] = [await whenIdle(0)];
+    for (let runs = memoryRuns.inBurst; runs <= memoryRuns.all; runs += memoryRuns.inBurst) {
+      await workload.burst(memoryRuns.inBurst);
+      if (runs % memoryRuns.each !== 0) continue;
+      rows.push({ Runs: runs, State: "just busy", ...memoryOf(workload.dev.pid) });
+      if (runs === memoryRuns.each || runs === memoryRuns.all) rows.push(await whenIdle(runs));
+    }
+    printTable("Memory of wakelock dev with its guard, in MiB", rows);
+  });
+}
+
+const piles = {
+  "Finished runs": (workload: Workload, count: number) => workload.burst(count),
+  /** The dearest kind: each is in its agent's inbox, and has a run that waits in a line. */
+  async "Open issues"({ client }: Workload, count: number) {
+    await client.pause({ project: "later" });
+    await createIssues(client, count, { project: "later" });
+  },
+};
+
+export async function measureScale(store: StoreName) {
+  const rows = [];
+  for (const [name, pile] of Object.entries(piles)) {
+    const [few, many] = [fewest[store], 10 * fewest[store]];
+    const costs = await onBench(async (bench) => {
+      const workload = await startWorkload(bench, store, shell);
+      const cost = costOfRun(workload);
+      // Or the later figure would gain from the compiler's warming up.
+      if (name === "Open issues") await workload.burst(few);
+      await pile(workload, few);
+      const before = await cost();
+      await pile(workload, many - few);
+      return { before, after: await cost() };
+    });
+    const times = costs.after / costs.before;
+    rows.push({
+      Of: name,
+      Few: few,
+      "Cost with few": costs.before,
+      Many: many,
+      "Cost with many": costs.after,
+      Times: times,
+      Target: verdict(times <= targets.costTimes),
+    });
+  }
+  const unit = store === "embedded" ? "ms from issue to process" : "DynamoDB units";
+  printTable(`Median cost of a run, in ${unit}, ${store}`, rows);
+}
+
+/** A median, because waiting runs are looked at again now and then, whatever else goes on. */
+function costOfRun({ aws, starts }: Workload) {
+  if (!aws) return async () => median((await starts(samples)).map(({ ms }) => ms));
+  const meter = createMeter();
+  aws.observe(meter.add);
+  return async () => {
+    const units = [];
+    while (units.length < samples) {
+      meter.take();
+      await starts(1);
+      const { readUnits, writeUnits, indexUnits } = meter.take();
+      units.push(readUnits + writeUnits + indexUnits);
+    }
+    return median(units);
+  };
+}

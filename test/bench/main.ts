@@ -1,0 +1,40 @@
+/** `npm run bench -- [SECTION...] [STORE...]`. docs/performance.md explains each figure. */
+import { availableParallelism, cpus, loadavg, totalmem } from "node:os";
+import { measureBundles } from "./bundles.js";
+import { measureCost } from "./cost.js";
+import { measureMemory, measureScale } from "./growth.js";
+import { type StoreName, stores } from "./rig.js";
+import { measureSpeed } from "./speed.js";
+
+const words = process.argv.slice(2);
+
+/** Those that the arguments name, or all if they name none. */
+function chosen<T extends string>(names: readonly T[]) {
+  const named = names.filter((name) => words.includes(name));
+  return named.length > 0 ? named : names;
+}
+
+const onEachStore = (measure: (store: StoreName) => Promise<void>) => async () => {
+  for (const store of chosen(stores)) await measure(store);
+};
+
+const sections: Record<string, () => unknown> = {
+  speed: onEachStore(measureSpeed),
+  scale: onEachStore(measureScale),
+  memory: measureMemory,
+  bundles: measureBundles,
+  cost: measureCost,
+};
+
+const known = [...Object.keys(sections), ...stores];
+const unknown = words.find((word) => !known.includes(word));
+if (unknown !== undefined) {
+  console.error(`There is no section or store "${unknown}". Choose from ${known.join(", ")}.`);
+  process.exit(2);
+}
+
+console.log(
+  `${availableParallelism()} cores of ${cpus()[0]?.model}, ${Math.round(totalmem() / 2 ** 30)} GiB, ` +
+    `${process.platform}, Node ${process.version}, load ${loadavg()[0]?.toFixed(2)}`,
+);
+for (const name of chosen(Object.keys(sections))) await sections[name]!();
