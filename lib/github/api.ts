@@ -42,28 +42,28 @@ interface Remembered {
  * it writes.
  */
 export class GitHubApi {
-  readonly #options: GitHubApiOptions;
-  readonly #remembered = new Map<string, Remembered>();
-  #octokit: Octokit | undefined;
-  #lastCall: Promise<unknown> = Promise.resolve();
-  #quietUntilMs = 0;
+  private readonly options: GitHubApiOptions;
+  private readonly remembered = new Map<string, Remembered>();
+  private octokit: Octokit | undefined;
+  private lastCall: Promise<unknown> = Promise.resolve();
+  private quietUntilMs = 0;
   /** Refusals in a row, by method: reads can pass while writes are still limited. */
-  readonly #strikes = new Map<string, number>();
-  #nextWriteAtMs = 0;
+  private readonly strikes = new Map<string, number>();
+  private nextWriteAtMs = 0;
 
   constructor(options: GitHubApiOptions) {
-    this.#options = { ...options, apiUrl: options.apiUrl.replace(/\/+$/, "") };
+    this.options = { ...options, apiUrl: options.apiUrl.replace(/\/+$/, "") };
   }
 
   async get<T>(path: string, schema: z.ZodType<T>): Promise<T> {
-    return (await this.#read(path, schema)).data;
+    return (await this.read(path, schema)).data;
   }
 
   async list<T>(path: string, item: z.ZodType<T>, query: Query = {}): Promise<T[]> {
     const items: T[] = [];
     for (let page = 1; ; page++) {
       const search = new URLSearchParams({ ...query, per_page: `${pageSize}`, page: `${page}` });
-      const { data, hasNext } = await this.#read(`${path}?${search}`, z.array(item));
+      const { data, hasNext } = await this.read(`${path}?${search}`, z.array(item));
       items.push(...data);
       // A full page keeps its ETag when the list grows, so a remembered last page may not be last.
       if (!hasNext && data.length < pageSize) return items;
@@ -76,11 +76,11 @@ export class GitHubApi {
     body: object,
     schema: z.ZodType<T>,
   ): Promise<T> {
-    const reply = await this.#inTurn(async () => {
-      const { signal, writeGapMs = secondMs } = this.#options;
-      await sleep(Math.max(0, this.#nextWriteAtMs - performance.now()), undefined, { signal });
-      return this.#send(method, path, { data: body }).finally(() => {
-        this.#nextWriteAtMs = performance.now() + writeGapMs;
+    const reply = await this.inTurn(async () => {
+      const { signal, writeGapMs = secondMs } = this.options;
+      await sleep(Math.max(0, this.nextWriteAtMs - performance.now()), undefined, { signal });
+      return this.send(method, path, { data: body }).finally(() => {
+        this.nextWriteAtMs = performance.now() + writeGapMs;
       });
     });
     return parse(path, schema, reply.data);
@@ -88,8 +88,8 @@ export class GitHubApi {
 
   async graphql<T>(query: string, variables: object, schema: z.ZodType<T>): Promise<T> {
     // GitHub Enterprise Server has REST at /api/v3 and GraphQL at /api/graphql.
-    const url = `${this.#options.apiUrl.replace(/\/v3$/, "")}/graphql`;
-    const reply = await this.#inTurn(() => this.#send("POST", url, { data: { query, variables } }));
+    const url = `${this.options.apiUrl.replace(/\/v3$/, "")}/graphql`;
+    const reply = await this.inTurn(() => this.send("POST", url, { data: { query, variables } }));
     const errors = z.array(z.object({ message: z.string() })).optional();
     const [error] = parse(url, z.object({ errors }), reply.data).errors ?? [];
     if (error) throw new GitHubError(reply.status, `GitHub refused a query: ${error.message}`);
@@ -97,10 +97,13 @@ export class GitHubApi {
   }
 
   /** What is remembered has been through `schema`, so that only the fields in use take memory. */
-  async #read<T>(path: string, schema: z.ZodType<T>): Promise<{ data: T; hasNext: boolean }> {
-    const known = this.#remembered.get(path);
+  private async read<T>(
+    path: string,
+    schema: z.ZodType<T>,
+  ): Promise<{ data: T; hasNext: boolean }> {
+    const known = this.remembered.get(path);
     const headers = known ? { "if-none-match": known.etag } : {};
-    const reply = await this.#inTurn(() => this.#send("GET", path, { headers }));
+    const reply = await this.inTurn(() => this.send("GET", path, { headers }));
     const fresh = {
       etag: String(reply.headers.etag ?? ""),
       data: reply.data,
@@ -108,37 +111,37 @@ export class GitHubApi {
     };
     const current = known && reply.status === 304 ? known : fresh;
     const result = { ...current, data: parse(path, schema, current.data), usedAtMs: Date.now() };
-    this.#remembered.delete(path);
-    if (result.etag) this.#remembered.set(path, result);
-    for (const [oldest, { usedAtMs }] of this.#remembered) {
+    this.remembered.delete(path);
+    if (result.etag) this.remembered.set(path, result);
+    for (const [oldest, { usedAtMs }] of this.remembered) {
       if (usedAtMs > Date.now() - forgetUnusedAfterMs) break;
-      this.#remembered.delete(oldest);
+      this.remembered.delete(oldest);
     }
     return result;
   }
 
-  #inTurn(call: () => Promise<Reply>): Promise<Reply> {
-    const result = this.#lastCall.then(call, call);
-    this.#lastCall = result;
+  private inTurn(call: () => Promise<Reply>): Promise<Reply> {
+    const result = this.lastCall.then(call, call);
+    this.lastCall = result;
     return result;
   }
 
-  async #send(method: string, url: string, parts: object): Promise<Reply> {
-    if (Date.now() < this.#quietUntilMs) throw new RateLimited(this.#quietUntilMs);
-    const reply = await this.#exchange(method, url, parts);
-    const strikes = this.#strikes.get(method) ?? 0;
+  private async send(method: string, url: string, parts: object): Promise<Reply> {
+    if (Date.now() < this.quietUntilMs) throw new RateLimited(this.quietUntilMs);
+    const reply = await this.exchange(method, url, parts);
+    const strikes = this.strikes.get(method) ?? 0;
     const quietMs = quietTimeMs(reply, strikes);
-    this.#quietUntilMs = quietMs > 0 ? Date.now() + quietMs : 0;
+    this.quietUntilMs = quietMs > 0 ? Date.now() + quietMs : 0;
     if (reply.status < 400) {
-      this.#strikes.delete(method);
+      this.strikes.delete(method);
       return reply;
     }
     if (quietMs > 0) {
-      this.#strikes.set(method, strikes + 1);
-      throw new RateLimited(this.#quietUntilMs);
+      this.strikes.set(method, strikes + 1);
+      throw new RateLimited(this.quietUntilMs);
     }
     // `gh` may hold a newer token by the next call.
-    if (reply.status === 401) this.#octokit = undefined;
+    if (reply.status === 401) this.octokit = undefined;
     const fix = reply.status === 401 ? " Renew GH_TOKEN, or run `gh auth login`." : "";
     const what = `${method} ${url.split("?")[0]}`;
     const why = reply.message?.slice(0, 500);
@@ -148,9 +151,9 @@ export class GitHubApi {
     );
   }
 
-  async #exchange(method: string, url: string, parts: object): Promise<Reply> {
-    const { apiUrl, signal } = this.#options;
-    this.#octokit ??= await connect(apiUrl);
+  private async exchange(method: string, url: string, parts: object): Promise<Reply> {
+    const { apiUrl, signal } = this.options;
+    this.octokit ??= await connect(apiUrl);
     signal?.throwIfAborted();
     const call = new AbortController();
     const abort = (): void => call.abort(new Error("timed out"));
@@ -158,7 +161,7 @@ export class GitHubApi {
     signal?.addEventListener("abort", abort);
     try {
       const request = { signal: call.signal };
-      return await this.#octokit.request(`${method} ${url}`, { ...parts, request });
+      return await this.octokit.request(`${method} ${url}`, { ...parts, request });
     } catch (cause) {
       signal?.throwIfAborted();
       const refusal = Refusal.safeParse(cause).data;

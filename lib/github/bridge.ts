@@ -3,9 +3,9 @@ import type { Client } from "../client/client.js";
 import type { Config } from "../model/config.js";
 import { hourMs, toMs } from "../model/duration.js";
 import { messageOf } from "../model/fields.js";
+import type { Log } from "../model/log.js";
 import { GitHubApi } from "./api.js";
 import { RateLimited } from "./errors.js";
-import type { BridgeLog } from "./poll.js";
 import { ProjectBridge, type ProjectBridgeOptions } from "./project-bridge.js";
 
 export interface BridgeOptions {
@@ -14,7 +14,7 @@ export interface BridgeOptions {
   /** Those without a `github` key are left alone. */
   readonly projects: Config["projects"];
   readonly dataDirectory: string;
-  readonly log: BridgeLog;
+  readonly log: Log;
 }
 
 /** Polls until it is stopped. No fault ends it: each is logged, and the next poll tries again. */
@@ -77,10 +77,10 @@ function report({ log, project }: ProjectBridgeOptions, error: unknown): void {
 }
 
 /** A lasting problem is met again in every poll. It is logged once an hour. */
-function withoutRepeats(log: BridgeLog): BridgeLog {
+function withoutRepeats(log: Log): Log {
   const loggedAtMs = new Map<string, number>();
   const hourly =
-    (level: "warn" | "error"): BridgeLog["warn"] =>
+    (level: "warn" | "error"): Log["warn"] =>
     (message, fields) => {
       for (const [line, atMs] of loggedAtMs) {
         if (Date.now() - atMs > hourMs) loggedAtMs.delete(line);

@@ -1,16 +1,9 @@
 import type { Client } from "../client/client.js";
 import type { Project } from "../model/config.js";
 import type { CommentView, IssueView } from "../model/issue.js";
+import type { Log } from "../model/log.js";
 import type { CanWrite } from "./access.js";
 import type { Repository } from "./repository.js";
-
-type LogLine = (message: string, fields?: Readonly<Record<string, string>>) => void;
-
-export interface BridgeLog {
-  readonly info: LogLine;
-  readonly warn: LogLine;
-  readonly error: LogLine;
-}
 
 export type GitHubSettings = NonNullable<Project["github"]>;
 
@@ -23,7 +16,7 @@ export interface Poll {
   readonly call: { readonly signal?: AbortSignal };
   readonly repository: Repository;
   readonly canWrite: CanWrite;
-  readonly log: BridgeLog;
+  readonly log: Log;
   /** All of an issue's Wakelock comments, oldest first. */
   historyOf(issue: IssueView): Promise<readonly CommentView[]>;
 }

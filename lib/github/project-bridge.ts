@@ -3,10 +3,11 @@ import { type Client, paginate } from "../client/client.js";
 import { ApiError } from "../client/transport.js";
 import { messageOf } from "../model/fields.js";
 import type { CommentView, IssueView } from "../model/issue.js";
+import type { Log } from "../model/log.js";
 import { createAccessChecks } from "./access.js";
 import type { GitHubApi } from "./api.js";
 import { GitHubError, RateLimited } from "./errors.js";
-import type { BridgeLog, GitHubSettings, Poll } from "./poll.js";
+import type { GitHubSettings, Poll } from "./poll.js";
 import { Repository } from "./repository.js";
 import type { Issue } from "./resources.js";
 import { openState, type State } from "./state.js";
@@ -18,7 +19,7 @@ export interface ProjectBridgeOptions {
   readonly api: GitHubApi;
   readonly client: Client;
   readonly dataDirectory: string;
-  readonly log: BridgeLog;
+  readonly log: Log;
   readonly signal?: AbortSignal;
 }
 
@@ -27,11 +28,11 @@ type Links = Map<number, string>;
 
 /** One project and its repository. */
 export class ProjectBridge {
-  readonly #accessChecks = createAccessChecks();
+  private readonly accessChecks = createAccessChecks();
   /** Comments never change, so only new ones are read. Dropped when an issue settles. */
-  readonly #histories = new Map<string, CommentView[]>();
-  #links: Links | undefined;
-  #state: State | undefined;
+  private readonly histories = new Map<string, CommentView[]>();
+  private links: Links | undefined;
+  private state: State | undefined;
 
   constructor(private readonly options: ProjectBridgeOptions) {}
 
@@ -41,10 +42,10 @@ export class ProjectBridge {
    */
   async poll(): Promise<boolean> {
     const { project, settings, dataDirectory, log, signal } = this.options;
-    const poll = await this.#begin();
-    this.#state ??= await openState(join(dataDirectory, "github", `${project}.json`), log);
-    this.#links ??= await findLinks(poll);
-    const [state, links] = [this.#state, this.#links];
+    const poll = await this.begin();
+    this.state ??= await openState(join(dataDirectory, "github", `${project}.json`), log);
+    this.links ??= await findLinks(poll);
+    const [state, links] = [this.state, this.links];
     const labelled = await poll.repository.labelledIssues(settings.label);
     const unsettled = [...links].filter(([, id]) => !state.progressOf(id).settled);
     const numbers = [...labelled.map(({ number }) => number), ...unsettled.map(([each]) => each)];
@@ -52,7 +53,7 @@ export class ProjectBridge {
     for (const number of new Set(numbers)) {
       try {
         // Asked for by itself: an issue can slip between the pages of a list that is changing.
-        await this.#sync(poll, number, await poll.repository.issue(number), links, state);
+        await this.sync(poll, number, await poll.repository.issue(number), links, state);
       } catch (error) {
         if (signal?.aborted || stopsEveryIssue(error)) throw error;
         log.error(messageOf(error), { githubIssue: `${settings.repo}#${number}` });
@@ -64,19 +65,19 @@ export class ProjectBridge {
     return complete;
   }
 
-  async #begin(): Promise<Poll> {
+  private async begin(): Promise<Poll> {
     const { api, signal, ...shared } = this.options;
     const repository = await Repository.open(api, shared.settings.repo);
     return {
       ...shared,
       call: { signal },
       repository,
-      canWrite: this.#accessChecks(repository),
-      historyOf: (issue) => this.#historyOf(issue),
+      canWrite: this.accessChecks(repository),
+      historyOf: (issue) => this.historyOf(issue),
     };
   }
 
-  async #sync(
+  private async sync(
     poll: Poll,
     number: number,
     remote: Issue | undefined,
@@ -88,13 +89,13 @@ export class ProjectBridge {
     links.set(number, id);
     const progress = state.progressOf(id);
     await syncIssue(poll, id, remote, progress);
-    if (progress.settled) this.#histories.delete(id);
+    if (progress.settled) this.histories.delete(id);
   }
 
-  async #historyOf({ id, commentCount }: IssueView): Promise<CommentView[]> {
+  private async historyOf({ id, commentCount }: IssueView): Promise<CommentView[]> {
     const { client, signal } = this.options;
-    const history = this.#histories.get(id) ?? [];
-    this.#histories.set(id, history);
+    const history = this.histories.get(id) ?? [];
+    this.histories.set(id, history);
     const last = history.at(-1)?.number;
     if (commentCount <= (last ?? 0)) return history;
     const pages = paginate((cursor) =>

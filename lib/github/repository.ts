@@ -28,14 +28,14 @@ const LastEdit = z.object({ node: z.object({ lastEditedAt: z.string().nullable()
 
 /** Every call that Wakelock makes to GitHub. */
 export class Repository {
-  readonly #path: string;
+  private readonly path: string;
 
   private constructor(
     private readonly api: GitHubApi,
     private readonly givenName: string,
     readonly info: RepositoryInfo,
   ) {
-    this.#path = `/repos/${info.full_name}`;
+    this.path = `/repos/${info.full_name}`;
   }
 
   /** `name` is `owner/name`, in any letter case, and may be from before a rename. */
@@ -55,7 +55,7 @@ export class Repository {
   }
 
   async canWrite(login: string): Promise<boolean> {
-    const path = `${this.#path}/collaborators/${encodeURIComponent(login)}/permission`;
+    const path = `${this.path}/collaborators/${encodeURIComponent(login)}/permission`;
     const { permission } = (await unlessGone(this.api.get(path, Permission))) ?? {};
     // Here GitHub reports `maintain` as `write`, and `triage` as `read`.
     return permission === "admin" || permission === "write";
@@ -64,19 +64,19 @@ export class Repository {
   /** Open ones, oldest first, without the pull requests that GitHub lists among them. */
   async labelledIssues(label: string): Promise<Issue[]> {
     const query = { labels: label, state: "open", sort: "created", direction: "asc" };
-    const issues = await this.api.list(`${this.#path}/issues`, Issue, query);
+    const issues = await this.api.list(`${this.path}/issues`, Issue, query);
     return issues.filter((issue) => !issue.pull_request);
   }
 
   /** Undefined once it is deleted, or transferred to another repository. */
   async issue(number: number): Promise<Issue | undefined> {
-    const issue = await unlessGone(this.api.get(`${this.#path}/issues/${number}`, Issue));
+    const issue = await unlessGone(this.api.get(`${this.path}/issues/${number}`, Issue));
     return issue && this.numberOf(issue.html_url) === number ? issue : undefined;
   }
 
   /** Oldest first. */
   async events(number: number): Promise<IssueEvent[]> {
-    const events = await this.api.list(`${this.#path}/issues/${number}/events`, IssueEvent);
+    const events = await this.api.list(`${this.path}/issues/${number}/events`, IssueEvent);
     return events.toSorted((a, b) => a.id - b.id);
   }
 
@@ -86,40 +86,40 @@ export class Repository {
 
   async closeIssue(number: number): Promise<void> {
     const change = { state: "closed", state_reason: "completed" };
-    await this.api.write("PATCH", `${this.#path}/issues/${number}`, change, Issue);
+    await this.api.write("PATCH", `${this.path}/issues/${number}`, change, Issue);
   }
 
   /** The conversation of an issue or a pull request. */
   comments(number: number): Promise<Comment[]> {
-    return this.api.list(`${this.#path}/issues/${number}/comments`, Comment);
+    return this.api.list(`${this.path}/issues/${number}/comments`, Comment);
   }
 
   comment(number: number, body: string): Promise<Comment> {
-    return this.api.write("POST", `${this.#path}/issues/${number}/comments`, { body }, Comment);
+    return this.api.write("POST", `${this.path}/issues/${number}/comments`, { body }, Comment);
   }
 
   reviews(number: number): Promise<Review[]> {
-    return this.api.list(`${this.#path}/pulls/${number}/reviews`, Review);
+    return this.api.list(`${this.path}/pulls/${number}/reviews`, Review);
   }
 
   reviewComments(number: number): Promise<ReviewComment[]> {
-    return this.api.list(`${this.#path}/pulls/${number}/comments`, ReviewComment);
+    return this.api.list(`${this.path}/pulls/${number}/comments`, ReviewComment);
   }
 
   pullRequest(number: number): Promise<PullRequest | undefined> {
-    return unlessGone(this.api.get(`${this.#path}/pulls/${number}`, PullRequest));
+    return unlessGone(this.api.get(`${this.path}/pulls/${number}`, PullRequest));
   }
 
   /** In any state, newest first. `head` is `owner:branch`. */
   pullRequestsFrom(head: string): Promise<PullRequest[]> {
-    return this.api.list(`${this.#path}/pulls`, PullRequest, { head, state: "all" });
+    return this.api.list(`${this.path}/pulls`, PullRequest, { head, state: "all" });
   }
 
   createPullRequest(request: NewPullRequest): Promise<PullRequest> {
-    return this.api.write("POST", `${this.#path}/pulls`, request, PullRequest);
+    return this.api.write("POST", `${this.path}/pulls`, request, PullRequest);
   }
 
   describePullRequest(number: number, body: string): Promise<PullRequest> {
-    return this.api.write("PATCH", `${this.#path}/pulls/${number}`, { body }, PullRequest);
+    return this.api.write("PATCH", `${this.path}/pulls/${number}`, { body }, PullRequest);
   }
 }

@@ -7,7 +7,7 @@ import { mkdir, readFile, rename, writeFile } from "node:fs/promises";
 import { dirname } from "node:path";
 import * as z from "zod";
 import { messageOf } from "../model/fields.js";
-import type { BridgeLog } from "./poll.js";
+import type { Log } from "../model/log.js";
 
 const Progress = z.object({
   /** Wakelock comments up to this number need no posting. */
@@ -27,7 +27,7 @@ export interface State {
   save(): Promise<void>;
 }
 
-export async function openState(file: string, log: BridgeLog): Promise<State> {
+export async function openState(file: string, log: Log): Promise<State> {
   const issues = await load(file, log);
   let written = JSON.stringify(issues);
   return {
@@ -46,7 +46,7 @@ export async function openState(file: string, log: BridgeLog): Promise<State> {
   };
 }
 
-async function load(file: string, log: BridgeLog): Promise<Record<string, Progress>> {
+async function load(file: string, log: Log): Promise<Record<string, Progress>> {
   try {
     return Saved.parse(JSON.parse(await readFile(file, "utf8")));
   } catch (error) {

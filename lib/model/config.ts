@@ -6,7 +6,7 @@ import * as z from "zod";
 import { durationPattern, toMs } from "./duration.js";
 import { LongText, Name } from "./fields.js";
 
-function duration(least: string, most = "365d") {
+function duration(least: string, most = "365d"): z.ZodString {
   const advice = "must be a duration with a unit, such as 90s, 2m or 1h";
   return z
     .string(advice)
@@ -42,7 +42,7 @@ export const EnvBinding = z.union(
 );
 export type EnvBinding = z.infer<typeof EnvBinding>;
 
-export const Settings = z.strictObject({
+const Settings = z.strictObject({
   lease: duration("3s", "1h").default("2m").describe("How long a silent runner keeps its runs"),
   staleAfter: duration("1s").default("1h").describe("Silence after which a holder is stale"),
   enableIsolatedWorkspaces: z.boolean().default(true),
@@ -82,7 +82,7 @@ export const Environment = z.strictObject({
 });
 export type Environment = z.infer<typeof Environment>;
 
-export const Account = z.strictObject({
+const Account = z.strictObject({
   quotaHook: ShellCommand.optional().describe("Runs when the gate closes; success reopens it"),
 });
 

@@ -30,3 +30,11 @@ export function formatDuration(ms: number): string {
   }
   return parts.slice(0, 2).join(" ").trim();
 }
+
+/** In seconds this is the year 5138, and in milliseconds 1973. */
+const leastEpochMs = 1e11;
+
+/** Epoch milliseconds, from a time that is in either seconds or milliseconds. */
+export function fromEpoch(value: number): number {
+  return Math.round(value < leastEpochMs ? value * secondMs : value);
+}

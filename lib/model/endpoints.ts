@@ -8,7 +8,7 @@ import { RunQuery, RunView } from "./run.js";
 import { WakeRequest, WakeView } from "./wake.js";
 
 /** A token's role, or `run` for a run's own token, which the steps restrict further. */
-export type Audience = operations.Role | "run";
+type Audience = operations.Role | "run";
 
 export interface Endpoint {
   readonly summary: string;

@@ -40,7 +40,9 @@ export function open<T extends string>(known: {
   return z.string().meta({ examples: [...known.options] });
 }
 
-export function page<T extends z.ZodType>(item: T) {
+export function page<T extends z.ZodType>(
+  item: T,
+): z.ZodObject<{ items: z.ZodArray<T>; nextCursor: z.ZodNullable<z.ZodString> }> {
   return z.object({ items: z.array(item), nextCursor: z.string().nullable() });
 }
 

@@ -116,7 +116,7 @@ export const SpendView = z.object({
 });
 export type SpendView = z.infer<typeof SpendView>;
 
-export const EnvironmentView = z.object({
+const EnvironmentView = z.object({
   id: z.string(),
   kind: open(EnvironmentKind),
   maxConcurrentRuns: z.number(),

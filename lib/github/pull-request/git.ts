@@ -29,14 +29,14 @@ export class Git {
 
   /** The command's output. Throws with git's own words if it fails. */
   async run(...args: string[]): Promise<string> {
-    const { ok, stdout, stderr } = await this.#attempt(args);
+    const { ok, stdout, stderr } = await this.attempt(args);
     if (ok) return stdout;
     throw new SetupError(`\`git ${args[0]}\` failed in ${this.cwd}:\n${stderr}`);
   }
 
   /** For a command whose failure is an answer, which is then undefined. */
   async ask(...args: string[]): Promise<string | undefined> {
-    const { ok, stdout } = await this.#attempt(args);
+    const { ok, stdout } = await this.attempt(args);
     return ok ? stdout : undefined;
   }
 
@@ -62,7 +62,7 @@ export class Git {
     return tip;
   }
 
-  #attempt(args: readonly string[]): Promise<Outcome> {
+  private attempt(args: readonly string[]): Promise<Outcome> {
     const env = { ...process.env, ...this.env, GIT_TERMINAL_PROMPT: "0" };
     const options = { cwd: this.cwd, env, maxBuffer: maxOutputBytes };
     return new Promise((resolve, reject) => {

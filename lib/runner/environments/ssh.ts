@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { formatDuration, minuteMs, secondMs } from "../../model/duration.js";
-import type { Log, RunnerHandle } from "../ports.js";
+import type { Log } from "../../model/log.js";
+import type { RunnerHandle } from "../ports.js";
 import { type Connection, connect, type SshTarget } from "./ssh-connection.js";
 
 const firstRetryMs = secondMs;
