@@ -43,8 +43,8 @@ export function openSecrets(dataDirectory: string): Secrets {
   const directory = join(dataDirectory, "secrets");
   const keyFile = join(dataDirectory, "secrets.key");
   // In hexadecimal, because some file systems take `token` and `TOKEN` for one name.
-  const fileOf = (name: string) => join(directory, Buffer.from(name).toString("hex"));
-  const read = (name: string) =>
+  const fileOf = (name: string): string => join(directory, Buffer.from(name).toString("hex"));
+  const read = (name: string): Buffer | undefined =>
     namePattern.test(name) ? unless(["ENOENT"], () => readFileSync(fileOf(name))) : undefined;
 
   const secrets: Secrets = {

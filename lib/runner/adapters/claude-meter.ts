@@ -2,42 +2,42 @@ import { join } from "node:path";
 import type { Usage } from "../../model/run.js";
 import type { AdapterContext } from "./adapter.js";
 import { CostRecord, type Result } from "./claude-events.js";
-import { lastRecords, namesIn } from "./json-lines.js";
 import { storedTotals } from "./progress.js";
+import { lastRecords, namesIn } from "./session-files.js";
 
 /** Subagents interleave their messages, so the last few are told apart. */
 const rememberedMessages = 100;
 
 /** What a run of Claude used. Tokens come with each message, and dollars only at the end. */
 export class ClaudeMeter {
-  readonly #before: Usage;
-  readonly #messages = new Map<string, number>();
-  #streamedTokens = 0;
-  #reported: Usage = { costUsd: 0, tokens: 0 };
+  private readonly before: Usage;
+  private readonly messages = new Map<string, number>();
+  private streamedTokens = 0;
+  private reported: Usage = { costUsd: 0, tokens: 0 };
   /** The session's, if this version of Claude carries them over from run to run. */
-  #totals: Usage | undefined;
+  private totals: Usage | undefined;
 
   constructor(private readonly context: AdapterContext) {
-    this.#before = storedTotals(context.spec);
+    this.before = storedTotals(context.spec);
   }
 
   /** A message comes once for each of its blocks, each time with its usage. */
   addMessage(id: string | undefined, tokens: number): void {
-    const counted = id === undefined ? 0 : (this.#messages.get(id) ?? 0);
-    this.#streamedTokens += Math.max(0, tokens - counted);
+    const counted = id === undefined ? 0 : (this.messages.get(id) ?? 0);
+    this.streamedTokens += Math.max(0, tokens - counted);
     if (id === undefined) return;
-    this.#messages.set(id, Math.max(tokens, counted));
-    const [oldest = ""] = this.#messages.keys();
-    if (this.#messages.size > rememberedMessages) this.#messages.delete(oldest);
+    this.messages.set(id, Math.max(tokens, counted));
+    const [oldest = ""] = this.messages.keys();
+    if (this.messages.size > rememberedMessages) this.messages.delete(oldest);
   }
 
   addResult(result: Result): void {
     const { total_cost_usd: costUsd, modelUsage, model_usage_since_last_result: recent } = result;
     const total = { costUsd, tokens: Math.max(modelUsage?.tokens ?? 0, result.usage) };
-    const carriedOver = total.tokens >= this.#before.tokens + Math.max(1, result.usage);
-    if (recent || carriedOver) this.#totals = total;
-    if (recent) this.#reported = combine(this.#reported, recent, (a, b) => a + b);
-    else if (!carriedOver) this.#reported = combine(this.#reported, total, Math.max);
+    const carriedOver = total.tokens >= this.before.tokens + Math.max(1, result.usage);
+    if (recent || carriedOver) this.totals = total;
+    if (recent) this.reported = combine(this.reported, recent, (a, b) => a + b);
+    else if (!carriedOver) this.reported = combine(this.reported, total, Math.max);
   }
 
   /** A run that was stopped printed no result, but its session's file has the totals. */
@@ -47,14 +47,14 @@ export class ClaudeMeter {
     const saved = namesIn(projects)
       .flatMap((project) => lastRecords(join(projects, project, `${sessionId}.jsonl`), CostRecord))
       .at(-1);
-    if (saved && saved.tokens >= (this.#totals?.tokens ?? 0)) this.#totals = saved;
+    if (saved && saved.tokens >= (this.totals?.tokens ?? 0)) this.totals = saved;
   }
 
   read(): { usage: Usage; totals: Usage } {
-    const seen = combine(this.#reported, { costUsd: 0, tokens: this.#streamedTokens }, Math.max);
-    const grown = combine(this.#totals ?? this.#before, this.#before, (a, b) => a - b);
+    const seen = combine(this.reported, { costUsd: 0, tokens: this.streamedTokens }, Math.max);
+    const grown = combine(this.totals ?? this.before, this.before, (a, b) => a - b);
     const usage = combine(seen, grown, Math.max);
-    return { usage, totals: this.#totals ?? combine(this.#before, usage, (a, b) => a + b) };
+    return { usage, totals: this.totals ?? combine(this.before, usage, (a, b) => a + b) };
   }
 }
 

@@ -19,16 +19,16 @@ function describe(input: Readonly<Record<string, unknown>>): string {
 }
 
 export class ClaudeReader implements EventReader {
-  readonly #meter: ClaudeMeter;
+  private readonly usage: ClaudeMeter;
   /** Claude tells of a failed request in a message that looks like the agent's own. */
-  #apiError: { message: string; hint: string } | undefined;
+  private apiError: { message: string; hint: string } | undefined;
 
   constructor(
     context: AdapterContext,
     private readonly progress: Progress,
     private readonly transcript: Transcript,
   ) {
-    this.#meter = new ClaudeMeter(context);
+    this.usage = new ClaudeMeter(context);
   }
 
   read(json: unknown): void {
@@ -45,7 +45,7 @@ export class ClaudeReader implements EventReader {
         }
         break;
       case "assistant":
-        this.#onAssistant(event);
+        this.onAssistant(event);
         break;
       case "user":
         for (const block of event.message.content) {
@@ -53,13 +53,13 @@ export class ClaudeReader implements EventReader {
         }
         break;
       case "rate_limit_event":
-        this.#onRateLimit(event.rate_limit_info);
+        this.onRateLimit(event.rate_limit_info);
         break;
       case "error":
-        this.#onError(event.error ?? event.message ?? "");
+        this.onError(event.error ?? event.message ?? "");
         break;
       case "result":
-        this.#onResult(event);
+        this.onResult(event);
     }
   }
 
@@ -68,36 +68,36 @@ export class ClaudeReader implements EventReader {
   }
 
   meter(): { usage: Usage; totals: Usage } {
-    return this.#meter.read();
+    return this.usage.read();
   }
 
   settle(): void {
     const { sessionId, tookTurn, final } = this.progress;
-    if (sessionId && tookTurn && !final) this.#meter.readSessionFile(sessionId);
+    if (sessionId && tookTurn && !final) this.usage.readSessionFile(sessionId);
   }
 
-  #onError(message: string): void {
+  private onError(message: string): void {
     this.transcript.note("error", message);
     this.progress.remarks.add(message);
   }
 
-  #onAssistant(event: Assistant): void {
+  private onAssistant(event: Assistant): void {
     const { id, model, content, usage } = event.message;
     const text = content.flatMap((block) => (block?.type === "text" ? block.text : [])).join("\n");
     const failed =
       event.error !== undefined || event.is_api_error_message || event.isApiErrorMessage;
     const fromSubagent = event.parent_tool_use_id !== undefined;
     if (failed || model === "<synthetic>") {
-      this.#onError(text);
+      this.onError(text);
       const refused = failed || classifyRefusal(text, { now: Date.now() });
-      if (refused && !fromSubagent) this.#apiError = { message: text, hint: event.error ?? "" };
+      if (refused && !fromSubagent) this.apiError = { message: text, hint: event.error ?? "" };
       return;
     }
     this.progress.answered();
-    this.#meter.addMessage(id, usage);
+    this.usage.addMessage(id, usage);
     this.transcript.say(text);
     if (!fromSubagent) {
-      this.#apiError = undefined;
+      this.apiError = undefined;
       this.progress.lastMessage = text || this.progress.lastMessage;
     }
     for (const block of content) {
@@ -107,7 +107,12 @@ export class ClaudeReader implements EventReader {
     }
   }
 
-  #onRateLimit({ status, resetsAt, rateLimitType = "usage", isUsingOverage }: RateLimit): void {
+  private onRateLimit({
+    status,
+    resetsAt,
+    rateLimitType = "usage",
+    isUsingOverage,
+  }: RateLimit): void {
     if (status !== "rejected" || isUsingOverage) {
       this.progress.refusal = undefined;
       return;
@@ -118,16 +123,16 @@ export class ClaudeReader implements EventReader {
     this.progress.refusal = { outcome: "quota", resetAt, message };
   }
 
-  #onResult(result: Result): void {
-    this.#meter.addResult(result);
+  private onResult(result: Result): void {
+    this.usage.addResult(result);
     for (const { tool_name: name = "A tool", tool_input: input } of result.permission_denials) {
       const call = this.transcript.excerpt(`${name} ${describe(input)}`, 200);
       this.transcript.note("denied", call);
       this.progress.denials.add(call.replace(/\s+/g, " "));
       this.progress.allowedCalls -= 1;
     }
-    const final = this.#finalOf(result);
-    if (final.kind === "error" && final.message !== this.#apiError?.message) {
+    const final = this.finalOf(result);
+    if (final.kind === "error" && final.message !== this.apiError?.message) {
       this.transcript.note("error", final.message);
     }
     if (result.num_turns === 0 && final.kind !== "ended") {
@@ -149,7 +154,7 @@ export class ClaudeReader implements EventReader {
     if (result.queued_turn_count === 0) this.progress.final = final;
   }
 
-  #finalOf(result: Result): Final {
+  private finalOf(result: Result): Final {
     const { subtype = "success", result: text = "" } = result;
     if (subtype === "error_max_turns") return { kind: "ended", ending: { outcome: "turn_limit" } };
     if (subtype === "error_max_budget_usd") {
@@ -159,17 +164,17 @@ export class ClaudeReader implements EventReader {
       this.progress.refusal &&
       text !== this.progress.lastMessage &&
       classifyRefusal(text, { now: 0 });
-    if (subtype === "success" && !result.is_error && !this.#apiError && !echoesRefusal) {
+    if (subtype === "success" && !result.is_error && !this.apiError && !echoesRefusal) {
       return { kind: "succeeded" };
     }
     // A refusal has the subtype `success`. With another, `result` may be the agent's last words.
     const own = subtype !== "success" && text === this.progress.lastMessage ? "" : text;
     const message = [own, result.error, ...result.errors].filter(Boolean).join("\n");
     const status = result.api_error_status && `status ${result.api_error_status}`;
-    const hint = [this.#apiError?.hint, result.api_error, result.startup_failure_reason, status];
+    const hint = [this.apiError?.hint, result.api_error, result.startup_failure_reason, status];
     return {
       kind: "error",
-      message: message || (this.#apiError?.message ?? ""),
+      message: message || (this.apiError?.message ?? ""),
       hint: hint.filter(Boolean).join("\n"),
     };
   }

@@ -3,6 +3,7 @@ import type { RunSpec } from "../../model/protocol.js";
 import type { Adapter, AdapterContext } from "./adapter.js";
 import { ClaudeReader } from "./claude-reader.js";
 import { CliInvocation } from "./cli-invocation.js";
+import { anyOf } from "./patterns.js";
 
 /** What `permissions: edit` allows beside edits and the commands that Claude knows to only read. */
 const gitCommands = [
@@ -65,8 +66,11 @@ export const claudeAdapter: Adapter = (context) => {
     env: confined && agent.permissions === "full" ? { IS_SANDBOX: "1" } : {},
     createReader: (progress, transcript) => new ClaudeReader(context, progress, transcript),
     dropsSeconds: false,
-    unusableSession:
-      /no conversation found|resume_target_|--resume requires a valid|session .{0,60}(?:not found|does not exist)|(?:unknown|invalid) session|different directory|--allow-account-switch|prompt is too long/i,
+    unusableSession: anyOf(
+      /no conversation found|resume_target_|--resume requires a valid/,
+      /session .{0,60}(?:not found|does not exist)|(?:unknown|invalid) session/,
+      /different directory|--allow-account-switch|prompt is too long/,
+    ),
     denialAdvice:
       'Allow what the agent needs with `args`, such as [--allowedTools, "Bash(npm test:*)"], ' +
       "or set `permissions: full`.",

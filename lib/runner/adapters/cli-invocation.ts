@@ -25,17 +25,17 @@ export class CliInvocation implements Invocation {
   readonly env: Env;
   readonly stdin: string;
 
-  readonly #progress = new Progress();
+  private readonly progress = new Progress();
   /** Kept apart from standard output's, since the order between two pipes is lost. */
-  readonly #stderr = new Remarks();
-  readonly #lines = {
-    stdout: new LineSplitter((line, cut) => this.#onLine(line, cut, this.#progress.remarks)),
-    stderr: new LineSplitter((line, cut) => this.#onLine(line, cut, this.#stderr)),
+  private readonly stderr = new Remarks();
+  private readonly lines = {
+    stdout: new LineSplitter((line, cut) => this.onLine(line, cut, this.progress.remarks)),
+    stderr: new LineSplitter((line, cut) => this.onLine(line, cut, this.stderr)),
   };
-  readonly #transcript: Transcript;
-  readonly #reader: EventReader;
-  #finished = false;
-  #stoppedFor: Ending | undefined;
+  private readonly transcript: Transcript;
+  private readonly reader: EventReader;
+  private finished = false;
+  private stoppedFor: Ending | undefined;
 
   constructor(
     private readonly context: AdapterContext,
@@ -45,35 +45,35 @@ export class CliInvocation implements Invocation {
     // A reset time with no zone is in the CLI's local time.
     this.env = { ...cli.env, TZ: "UTC" };
     this.stdin = buildPrompt(context.spec, context.services);
-    this.#transcript = new Transcript(context);
-    this.#reader = cli.createReader(this.#progress, this.#transcript);
+    this.transcript = new Transcript(context);
+    this.reader = cli.createReader(this.progress, this.transcript);
   }
 
   onOutput(stream: "stdout" | "stderr", text: string): void {
-    this.#lines[stream].push(text);
-    if (this.#stoppedFor) return;
-    if (!this.#progress.final) {
-      this.#stoppedFor = this.#reader.overLimit ?? this.#overBudget();
-      if (this.#stoppedFor) this.context.end("abort");
-    } else if (!this.#finished) {
-      this.#finished = true;
+    this.lines[stream].push(text);
+    if (this.stoppedFor) return;
+    if (!this.progress.final) {
+      this.stoppedFor = this.reader.overLimit ?? this.overBudget();
+      if (this.stoppedFor) this.context.end("abort");
+    } else if (!this.finished) {
+      this.finished = true;
       this.context.end("finished");
     }
   }
 
   async verdict(exit: Exit): Promise<Verdict> {
-    this.#lines.stdout.endLine();
-    this.#lines.stderr.endLine();
-    this.#reader.settle();
+    this.lines.stdout.endLine();
+    this.lines.stderr.endLine();
+    this.reader.settle();
     const { spec } = this.context;
-    const { sessionId: id = spec.session?.id, tookTurn } = this.#progress;
-    const evidence = { progress: this.#progress, stderr: this.#stderr.lines, exit };
-    const ending = this.#shorten(this.#stoppedFor ?? judge(this.cli, evidence));
-    const { usage, totals } = this.#reader.meter();
+    const { sessionId: id = spec.session?.id, tookTurn } = this.progress;
+    const evidence = { progress: this.progress, stderr: this.stderr.lines, exit };
+    const ending = this.shorten(this.stoppedFor ?? judge(this.cli, evidence));
+    const { usage, totals } = this.reader.meter();
     if (spec.session && rejectsSession(this.cli, evidence)) {
       return { ending, usage, session: null, sessionRejected: true };
     }
-    const summary = this.#summary(ending);
+    const summary = this.summary(ending);
     const resumable = tookTurn && id !== undefined && safeSessionId.test(id);
     const session = resumable && {
       id,
@@ -84,40 +84,40 @@ export class CliInvocation implements Invocation {
     return { ending, usage, ...(summary && { summary }), ...(session && { session }) };
   }
 
-  #onLine(raw: string, cut: boolean, remarks: Remarks): void {
+  private onLine(raw: string, cut: boolean, remarks: Remarks): void {
     const line = (raw.startsWith("{") ? raw : stripVTControlCharacters(raw)).trim();
     const event = cut ? undefined : parseJsonLine(line);
-    if (event !== undefined && remarks !== this.#stderr) {
-      this.#reader.read(event);
+    if (event !== undefined && remarks !== this.stderr) {
+      this.reader.read(event);
     } else if (cut || (event === undefined && line.startsWith("{"))) {
       // A broken event may hold the agent's words, so it is never taken for the CLI's own.
-      this.#transcript.note(cut ? "overlong line" : "broken event", line);
+      this.transcript.note(cut ? "overlong line" : "broken event", line);
     } else if (line !== "") {
-      this.#transcript.say(line);
-      if (this.#reader.isOwnLine(line)) remarks.add(this.context.redact(line));
+      this.transcript.say(line);
+      if (this.reader.isOwnLine(line)) remarks.add(this.context.redact(line));
     }
   }
 
-  #overBudget(): Ending | undefined {
+  private overBudget(): Ending | undefined {
     const { costUsd, tokens } = this.context.spec.remainingBudget;
     if (costUsd === null && tokens === null) return undefined;
-    const { usage } = this.#reader.meter();
+    const { usage } = this.reader.meter();
     if (tokens !== null && usage.tokens > tokens) return budgetExceeded(`${tokens} tokens`);
     return costUsd !== null && usage.costUsd > costUsd ? budgetExceeded("dollars") : undefined;
   }
 
-  #shorten(ending: Ending): Ending {
+  private shorten(ending: Ending): Ending {
     if (!("message" in ending)) return ending;
-    const message = this.#transcript.excerpt(ending.message, limits.errorMessageCharacters);
+    const message = this.transcript.excerpt(ending.message, limits.errorMessageCharacters);
     return { ...ending, message };
   }
 
-  #summary(ending: Ending): string {
+  private summary(ending: Ending): string {
     if (ending.outcome !== "succeeded") return "";
-    const { lastMessage, denials } = this.#progress;
+    const { lastMessage, denials } = this.progress;
     const denied = denials.lines.map((line) => `- ${line}`).join("\n");
-    const note = denied && `\n\nTool calls that were denied:\n${this.#transcript.excerpt(denied)}`;
+    const note = denied && `\n\nTool calls that were denied:\n${this.transcript.excerpt(denied)}`;
     const room = limits.textBytes - Buffer.byteLength(note);
-    return (this.#transcript.excerpt(lastMessage, room) + note).trim();
+    return (this.transcript.excerpt(lastMessage, room) + note).trim();
   }
 }

@@ -54,11 +54,11 @@ function describe({ type, command, changes, server, tool, query }: Item): [strin
 
 export class CodexReader implements EventReader {
   overLimit: Ending | undefined;
-  #toolCalls = 0;
-  #inToolLog = false;
+  private toolCalls = 0;
+  private inToolLog = false;
   /** The last call that the transcript shows, so that its end does not show it again. */
-  #shownCall: string | undefined;
-  #reportedTokens: number | undefined;
+  private shownCall: string | undefined;
+  private reportedTokens: number | undefined;
 
   constructor(
     private readonly context: AdapterContext,
@@ -77,10 +77,10 @@ export class CodexReader implements EventReader {
         this.progress.final = undefined;
         break;
       case "item.started":
-        if (toolItems.has(event.item.type)) this.#showCall(event.item);
+        if (toolItems.has(event.item.type)) this.showCall(event.item);
         break;
       case "item.completed":
-        this.#onItem(event.item);
+        this.onItem(event.item);
         break;
       case "error":
         this.transcript.note("error", event.message);
@@ -88,7 +88,7 @@ export class CodexReader implements EventReader {
         break;
       case "turn.completed":
         this.progress.answered();
-        this.#reportedTokens = event.usage;
+        this.reportedTokens = event.usage;
         this.progress.final = { kind: "succeeded" };
         break;
       case "turn.failed": {
@@ -102,10 +102,10 @@ export class CodexReader implements EventReader {
   }
 
   isOwnLine(line: string): boolean {
-    if (logEntry.test(line)) this.#inToolLog = toolModule.test(line);
-    if (!this.#inToolLog) return true;
+    if (logEntry.test(line)) this.inToolLog = toolModule.test(line);
+    if (!this.inToolLog) return true;
     const denial = /error=(.*(?:rejected|approval request failed).*)/i.exec(line)?.[1];
-    if (denial) this.#deny(denial);
+    if (denial) this.deny(denial);
     return false;
   }
 
@@ -114,7 +114,7 @@ export class CodexReader implements EventReader {
     const { sessionId = spec.session?.id, final } = this.progress;
     const before = sessionId === spec.session?.id ? storedTotals(spec).tokens : 0;
     const saved = sessionId && final?.kind !== "succeeded" ? savedTokens(env, sessionId) : 0;
-    const total = Math.max(this.#reportedTokens ?? before, saved);
+    const total = Math.max(this.reportedTokens ?? before, saved);
     // A total that fell is from a version that counts each run from zero.
     const tokens = total >= before ? total - before : total;
     return { usage: { costUsd: 0, tokens }, totals: { costUsd: 0, tokens: total } };
@@ -123,10 +123,10 @@ export class CodexReader implements EventReader {
   settle(): void {
     const { sessionId, allowedCalls } = this.progress;
     if (!sessionId || allowedCalls > 0 || this.progress.final?.kind !== "succeeded") return;
-    for (const reason of sandboxRefusals(this.context.env, sessionId)) this.#deny(reason);
+    for (const reason of sandboxRefusals(this.context.env, sessionId)) this.deny(reason);
   }
 
-  #deny(call: string): void {
+  private deny(call: string): void {
     const line = this.transcript.excerpt(call, 200).replace(/\s+/g, " ");
     // The session's file repeats those that were printed.
     if (this.progress.denials.lines.includes(line)) return;
@@ -134,17 +134,17 @@ export class CodexReader implements EventReader {
     this.progress.denials.add(line);
   }
 
-  #showCall(item: Item): void {
+  private showCall(item: Item): void {
     this.progress.answered();
-    if (this.#shownCall !== item.id || item.id === "") this.transcript.toolCall(...describe(item));
-    this.#shownCall = item.id;
+    if (this.shownCall !== item.id || item.id === "") this.transcript.toolCall(...describe(item));
+    this.shownCall = item.id;
   }
 
-  #onItem(item: Item): void {
+  private onItem(item: Item): void {
     if (item.type === "error") {
       this.transcript.note("warning", item.message);
     } else if (toolItems.has(item.type)) {
-      this.#onToolResult(item);
+      this.onToolResult(item);
     } else {
       this.progress.answered();
       if (item.type !== "agent_message") return;
@@ -153,14 +153,14 @@ export class CodexReader implements EventReader {
     }
   }
 
-  #onToolResult(item: Item): void {
-    this.#showCall(item);
+  private onToolResult(item: Item): void {
+    this.showCall(item);
     this.transcript.toolOutput(item.aggregated_output);
     const confined = this.context.spec.agent.permissions === "edit";
     const stopped =
       confined && item.status === "failed" && sandboxRefusalIn(item.aggregated_output);
     if (item.status === "declined" || stopped) {
-      this.#deny(stopped || describe(item).join(" "));
+      this.deny(stopped || describe(item).join(" "));
     } else if (item.status === "failed") {
       this.transcript.note("failed", item.exit_code ? `exit code ${item.exit_code}` : item.type);
       if (item.type !== "file_change") this.progress.allowedCalls += 1;
@@ -168,8 +168,8 @@ export class CodexReader implements EventReader {
       this.progress.allowedCalls += 1;
     }
     // Codex has no limit on turns, and shows no edge between them. Each call counts as one.
-    this.#toolCalls += 1;
+    this.toolCalls += 1;
     const { maxTurns = Number.POSITIVE_INFINITY } = this.context.spec.agent;
-    if (this.#toolCalls >= maxTurns) this.overLimit = { outcome: "turn_limit" };
+    if (this.toolCalls >= maxTurns) this.overLimit = { outcome: "turn_limit" };
   }
 }

@@ -3,7 +3,8 @@ import { join } from "node:path";
 import { DateTime } from "luxon";
 import * as z from "zod";
 import type { Env } from "../run-host.js";
-import { Amount, lastRecords, loose, namesIn } from "./json-lines.js";
+import { Amount, loose } from "./json-lines.js";
+import { lastRecords, namesIn } from "./session-files.js";
 
 /** Cached and reasoning tokens are parts of these two. */
 export const Tokens = z

@@ -1,6 +1,7 @@
 import type { Adapter, AdapterContext } from "./adapter.js";
 import { CliInvocation } from "./cli-invocation.js";
 import { CodexReader } from "./codex-reader.js";
+import { anyOf } from "./patterns.js";
 
 const settings = [
   // A login shell resets PATH, and `wakelock` is on it.
@@ -54,8 +55,12 @@ export const codexAdapter: Adapter = (context) => {
     ],
     createReader: (progress, transcript) => new CodexReader(context, progress, transcript),
     dropsSeconds: true,
-    unusableSession:
-      /no rollout found|thread\/resume failed|(?:session|thread|conversation|rollout) .{0,60}(?:not found|does not exist)|(?:unknown|invalid|no saved|no such) (?:session|thread|conversation)|no (?:session|thread|conversation) found|ran out of room/i,
+    unusableSession: anyOf(
+      /no rollout found|thread\/resume failed/,
+      /(?:session|thread|conversation|rollout) .{0,60}(?:not found|does not exist)/,
+      /(?:unknown|invalid|no saved|no such) (?:session|thread|conversation)/,
+      /no (?:session|thread|conversation) found|ran out of room/,
+    ),
     denialAdvice:
       "With `permissions: edit`, Codex's own sandbox must be able to start, and allows writes " +
       "only in the workspace. Where something else confines the agent, set `permissions: full`.",

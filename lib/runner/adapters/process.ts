@@ -1,6 +1,7 @@
 /** Any command as an agent. Exit 0 is success, unless its result file says more. */
 import { closeSync, constants, fstatSync, openSync, readSync } from "node:fs";
 import * as z from "zod";
+import { fromEpoch } from "../../model/duration.js";
 import { describeProblems, messageOf } from "../../model/fields.js";
 import { limits } from "../../model/limits.js";
 import type { Ending } from "../../model/protocol.js";
@@ -11,18 +12,12 @@ import { buildPrompt } from "./prompt.js";
 
 const maxResultBytes = limits.requestBytes;
 const stderrCharacters = 500;
-/** In seconds this is the year 5138, and in milliseconds 1973. */
-const leastEpochMs = 1e11;
 
 const resetAdvice = "must be a time such as 2026-01-31T09:00:00Z, or epoch seconds";
 const ResetAt = z.union(
   [
     z.iso.datetime({ offset: true, local: true }).transform((time) => Date.parse(time)),
-    z
-      .number()
-      .min(0)
-      .max(1e14)
-      .transform((epoch) => Math.round(epoch < leastEpochMs ? epoch * 1_000 : epoch)),
+    z.number().min(0).max(1e14).transform(fromEpoch),
   ],
   resetAdvice,
 );

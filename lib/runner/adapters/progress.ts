@@ -17,20 +17,20 @@ const keptCharacters = 2_000;
 
 /** The last few things that a CLI said in its own voice. */
 export class Remarks {
-  #lines: string[] = [];
+  private kept: string[] = [];
 
   add(line: string): void {
     // A copy, since a slice would keep the whole of a huge line alive.
-    this.#lines.push(Buffer.from(line.slice(0, keptCharacters)).toString());
-    if (this.#lines.length > keptLines) this.#lines.shift();
+    this.kept.push(Buffer.from(line.slice(0, keptCharacters)).toString());
+    if (this.kept.length > keptLines) this.kept.shift();
   }
 
   clear(): void {
-    this.#lines = [];
+    this.kept = [];
   }
 
   get lines(): readonly string[] {
-    return this.#lines;
+    return this.kept;
   }
 }
 

@@ -109,7 +109,8 @@ function comments(spec: RunSpec): string {
   const omitted = wanted.length - shown.length + (seenOmitted ? 0 : spec.omittedComments);
   return paragraphs(
     omitted > 0 &&
-      `Earlier comments left out: ${omitted}. See \`wakelock issue show ${spec.issue?.identifier}\`.`,
+      `Earlier comments left out: ${omitted}. ` +
+        `See \`wakelock issue show ${spec.issue?.identifier}\`.`,
     ...shown,
   );
 }
@@ -185,10 +186,11 @@ function guidance({ agent, agentId, issue, role }: RunSpec): Part[] {
   return [
     bullets([
       ...reading,
-      `\`wakelock issue update ${id} --status blocked\`, after a comment that says what you need, ` +
-        "asks a person for help.",
+      `\`wakelock issue update ${id} --status blocked\`, after a comment that says what you ` +
+        "need, asks a person for help.",
       `\`wakelock issue create TITLE --description TEXT --parent ${id} --assignee AGENT\` makes ` +
-        "a child issue. Then end your run rather than wait: you are woken when the last child settles.",
+        "a child issue. Then end your run rather than wait: " +
+        "you are woken when the last child settles.",
     ]),
     clipBytes(delegates, listBytes),
     "When you have finished, end with a short summary of what you did and how you checked it. " +

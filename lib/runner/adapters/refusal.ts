@@ -1,5 +1,6 @@
 import { minuteMs } from "../../model/duration.js";
 import type { Ending } from "../../model/protocol.js";
+import { anyOf, sequence } from "./patterns.js";
 import { plainText } from "./plain-text.js";
 import { parseResetTime, type ResetOptions } from "./reset-time.js";
 
@@ -8,10 +9,6 @@ export type Refusal = Extract<Ending, { outcome: "quota" | "auth" | "transient" 
 /** Retries span a few minutes. A rate limit that lasts longer is waited out like a quota. */
 const longestRetriedWaitMs = 5 * minuteMs;
 const lineCharacters = 2_000;
-
-function anyOf(...patterns: RegExp[]): RegExp {
-  return new RegExp(patterns.map(({ source }) => source).join("|"), "i");
-}
 
 /** An HTTP status where one is named as such: not any number that happens to be in a line. */
 function status(codes: string): RegExp {
@@ -25,16 +22,34 @@ const lookAlikes = new RegExp(
     /\bnot (?:your|an?|the) (?:\w+ ){0,2}(?:limit|quota)/,
     /\b(?:approaching|nearing|close to|used \d\d?% of) (?:[\w'-]+ ){0,3}(?:limit|quota)/,
     /\bdisk quota/,
-    /\b(?:rate|retry|context|window|length|turns?|(?:output|max\w*) token|size|file|memory|heap|time|thread|depth|recursion|concurrency) limit/,
+    sequence(
+      /\b/,
+      anyOf(
+        /rate|retry|context|window|length|turns?|(?:output|max\w*) token/,
+        /size|file|memory|heap|time|thread|depth|recursion|concurrency/,
+      ),
+      / limit/,
+    ),
   ),
   "gi",
 );
 
 const quota = anyOf(
-  /\b(?:hit|reached|exceeded|exhausted|used up|used all(?: of)?) (?:your|the|its|their) (?:[\w'.$-]+ ){0,5}(?:limits?|cap|quota|allowance|credits|usage)\b/,
-  /\b(?:usage|session|hour|hourly|daily|week|weekly|monthly|day|spend|spending|plan|credit|billing(?: hard)?|opus|sonnet|haiku|fable) (?:limits?|cap) (?:\w+ ){0,3}(?:reached|exceeded|exhausted|hit)\b/,
+  sequence(
+    /\b(?:hit|reached|exceeded|exhausted|used up|used all(?: of)?) (?:your|the|its|their) /,
+    /(?:[\w'.$-]+ ){0,5}(?:limits?|cap|quota|allowance|credits|usage)\b/,
+  ),
+  sequence(
+    /\b/,
+    anyOf(
+      /usage|session|hour|hourly|daily|week|weekly|monthly|day/,
+      /spend|spending|plan|credit|billing(?: hard)?|opus|sonnet|haiku|fable/,
+    ),
+    / (?:limits?|cap) (?:\w+ ){0,3}(?:reached|exceeded|exhausted|hit)\b/,
+  ),
   /^limit reached\b|\blimit reached\W+resets?\b|\blimit will reset\b/,
-  /\bquota (?:\w+ ){0,2}(?:exceeded|exhausted|reached)|\binsufficient (?:quota|credits?|funds|balance)/,
+  /\bquota (?:\w+ ){0,2}(?:exceeded|exhausted|reached)/,
+  /\binsufficient (?:quota|credits?|funds|balance)/,
   /\bout of (?:\w+ ){0,2}(?:usage|credits?|quota)\b|\bcredit balance (?:is )?too low/,
   /\bbilling error|\bpayment required/,
   status("402"),
@@ -45,8 +60,12 @@ const auth = anyOf(
   /\b(?:log|sign) ?in again\b|\bplease (?:log|sign) ?in\b|\bre-?authenticate/,
   /\b(?:invalid|incorrect|missing|expired|revoked) (?:[\w-]+ )?(?:(?:x-)?api[ -]?key|credentials?)/,
   /\b(?:invalid|missing|expired|revoked) (?:bearer|oauth|access|refresh|auth\w*) token/,
-  /\b(?:token|login|sign-in|credentials?|api key|(?:oauth|your) session) (?:\w+ ){0,2}(?:expired|revoked|invalid|invalidated)\b/,
-  /\btoken (?:could not|couldn't|cannot) be refreshed|\brefresh token (?:was |has been )?(?:already used|reused)/,
+  sequence(
+    /\b(?:token|login|sign-in|credentials?|api key|(?:oauth|your) session) /,
+    /(?:\w+ ){0,2}(?:expired|revoked|invalid|invalidated)\b/,
+  ),
+  /\btoken (?:could not|couldn't|cannot) be refreshed/,
+  /\brefresh token (?:was |has been )?(?:already used|reused)/,
   /\bfailed to (?:authenticate|refresh (?:\w+ )?token)|\bauthentication (?:error|failed|required)/,
   /\bunauthori[sz]ed\b|\binvalid grant\b|\btoken does not meet scope/,
   /\borganization has (?:been disabled|disabled .{0,30}access)/,
@@ -57,11 +76,15 @@ const rateLimit = anyOf(/\brate[ -]?limit|\btoo many requests|\blimiting request
 
 const transient = anyOf(
   rateLimit,
-  /\boverloaded|\bat capacity|\bhigh (?:demand|load)|\btemporar(?:y|ily)|\btry again (?:later|shortly|in a)/,
-  /\b(?:internal )?server error|\bbad gateway|\b(?:service|capacity is) unavailable|\bgateway time-?out/,
-  /\bstream (?:disconnected|closed|ended|error|idle)|\bexceeded retry limit|\btimed out\b|\brequest timeout/,
+  /\boverloaded|\bat capacity|\bhigh (?:demand|load)|\btemporar(?:y|ily)/,
+  /\btry again (?:later|shortly|in a)/,
+  /\b(?:internal )?server error|\bbad gateway|\b(?:service|capacity is) unavailable/,
+  /\bgateway time-?out/,
+  /\bstream (?:disconnected|closed|ended|error|idle)|\bexceeded retry limit|\btimed out\b/,
+  /\brequest timeout/,
   /\b(?:connection|network) (?:error|reset|refused|closed|failed|lost)|\bunable to connect/,
-  /\berror sending request|\bfetch failed|\bapi error: terminated|\bsocket (?:hang up|connection was closed)/,
+  /\berror sending request|\bfetch failed|\bapi error: terminated/,
+  /\bsocket (?:hang up|connection was closed)/,
   /\bE(?:CONNRESET|CONNREFUSED|TIMEDOUT|NOTFOUND|AI AGAIN|NETUNREACH|HOSTUNREACH)\b/,
   status("408|5\\d\\d"),
 );

@@ -1,6 +1,7 @@
 import * as chrono from "chrono-node/en";
 import { DateTime, Duration, type DurationUnit } from "luxon";
-import { dayMs, minuteMs, secondMs } from "../../model/duration.js";
+import { dayMs, fromEpoch, minuteMs, secondMs } from "../../model/duration.js";
+import { anyOf } from "./patterns.js";
 import { plainText } from "./plain-text.js";
 import { takeZone } from "./time-zone.js";
 
@@ -9,8 +10,13 @@ const justPassedMs = { clock: 30 * minuteMs, date: 31 * dayMs };
 const phraseCharacters = 160;
 
 /** Words that a reset time follows. What precedes them may be a log's own timestamp. */
-const cue =
-  /reset|try again|retry|until|available|renew|refresh|resume|reopen|lift|expire|come back|check back|back (?=at|in|on)|wait|\|/gi;
+const cue = new RegExp(
+  anyOf(
+    /reset|try again|retry|until|available|renew|refresh|resume|reopen|lift/,
+    /expire|come back|check back|back (?=at|in|on)|wait|\|/,
+  ),
+  "gi",
+);
 
 const units: [DurationUnit, string][] = [
   ["months", "months?"],
@@ -29,8 +35,11 @@ const durationPhrase = new RegExp(
   `(?:^|\\b(?:in|after|for|within)\\b)[\\s:=]*${roughly}((?:${term}(?:,? ?(?:and )?))+)`,
   "i",
 );
-const clockPhrase =
-  /(?<![\d:])(\d{1,2})(?:[:.](\d\d))?(?::(\d\d))? ?([ap])\.? ?m\b\.?|(?<![\d:])(\d{1,2}):(\d\d)(?::(\d\d)(?:\.\d+)?)?|(?:12 )?\b(noon|midday|midnight)\b/i;
+const clockPhrase = anyOf(
+  /(?<![\d:])(\d{1,2})(?:[:.](\d\d))?(?::(\d\d))? ?([ap])\.? ?m\b\.?/,
+  /(?<![\d:])(\d{1,2}):(\d\d)(?::(\d\d)(?:\.\d+)?)?/,
+  /(?:12 )?\b(noon|midday|midnight)\b/,
+);
 
 interface Clock {
   readonly hour: number;
@@ -83,11 +92,6 @@ export function parseResetTime(message: string, options: ResetOptions): number |
     .flatMap((phrase) => read(phrase, options) ?? [])
     .sort((a, b) => a.rank - b.rank);
   return best && best.at > options.now ? best.at : null;
-}
-
-/** Seconds and milliseconds since the epoch differ by far more than any two real resets. */
-function fromEpoch(value: number): number {
-  return Math.round(value < 1e11 ? value * secondMs : value);
 }
 
 function read(phrase: string, options: ResetOptions): Reading | undefined {

@@ -1,5 +1,6 @@
 import * as chrono from "chrono-node/en";
 import { FixedOffsetZone, IANAZone, type Zone } from "luxon";
+import { anyOf, sequence } from "./patterns.js";
 
 const regions = new Map([
   ["e", "America/New_York"],
@@ -8,17 +9,36 @@ const regions = new Map([
   ["p", "America/Los_Angeles"],
 ]);
 
-const northAmerican =
-  /^(?:([ecmp])t|(?:US\/)?(?=eastern|central|mountain|pacific)(.)[a-z]+(?: (?:standard|daylight))?(?: time)?)$/i;
+const northAmerican = anyOf(
+  /^([ecmp])t$/,
+  /^(?:US\/)?(?=eastern|central|mountain|pacific)(.)[a-z]+(?: (?:standard|daylight))?(?: time)?$/,
+);
+
+const area = anyOf(
+  /Africa|America|Antarctica|Arctic|Asia|Atlantic|Australia/,
+  /Brazil|Canada|Etc|Europe|Indian|Pacific|US/,
+);
 
 /** The ways to name a zone, most exact first. Short names count only next to a time or date. */
 const spellings = [
-  /\b(?:Africa|America|Antarctica|Arctic|Asia|Atlantic|Australia|Brazil|Canada|Etc|Europe|Indian|Pacific|US)(?:\/[\w+-]*\w){1,2}/gi,
+  new RegExp(sequence(/\b/, area, /(?:\/[\w+-]*\w){1,2}/), "gi"),
   /\b(?:UTC|GMT) ?[+-] ?\d{1,2}(?::?\d\d)?\b/gi,
   /(?<=(?::\d\d(?:\.\d+)?|\d ?[ap]\.?m\.?) ?\(?)(?:[+-]\d\d(?::?\d\d)?(?![\w:-])|Z\b)/gi,
-  /(?<!australian )\b(?:eastern|central|mountain|pacific)(?: standard| daylight)?(?: time\b|(?=[).,]|$))/gi,
+  new RegExp(
+    sequence(
+      /(?<!australian )\b(?:eastern|central|mountain|pacific)(?: standard| daylight)?/,
+      / time\b|(?=[).,]|$)/,
+    ),
+    "gi",
+  ),
   /\b(?!Local|Coordinated|Universal|Greenwich|Mean)(?:[A-Z][a-z]+ )+Time\b/g,
-  /(?<=(?:\d|[aApP]\.?[mM]\.?|noon|midnight),? ?[([]?)(?![AP]M)(?:[A-Z]{2,5}|utc|gmt|[ecmp][sd]?t)\b/g,
+  new RegExp(
+    sequence(
+      /(?<=(?:\d|[aApP]\.?[mM]\.?|noon|midnight),? ?[([]?)/,
+      /(?![AP]M)(?:[A-Z]{2,5}|utc|gmt|[ecmp][sd]?t)\b/,
+    ),
+    "g",
+  ),
   /(?<=\()[A-Z][\w/+-]+(?=\))/g,
 ];
 

@@ -26,7 +26,7 @@ export class Transcript {
     this.context.write(`[${label}] ${this.excerpt(text)}\n`);
   }
 
-  /** At most `maxBytes` of `text`. It is redacted first: half a secret would not be known as one. */
+  /** At most `maxBytes` of `text`. It is redacted first, since half a secret would be missed. */
   excerpt(text: string, maxBytes = excerptBytes): string {
     const whole = this.context.redact(stripVTControlCharacters(text)).trimEnd();
     if (clipBytes(whole, maxBytes) === whole) return whole;
