@@ -37,7 +37,7 @@ export function withProject(draft: Draft, choices: Choices, project: string): Dr
 }
 
 export function blankDraft(choices: Choices): Draft {
-  const only = (items: readonly { id: string }[]) =>
+  const only = (items: readonly { id: string }[]): string =>
     items.length === 1 ? (items[0]?.id ?? "") : "";
   const project = only(choices.projects);
   const texts = { title: "", description: "", parent: "", blockedBy: "" };
@@ -62,7 +62,7 @@ export function draftOf(
   const preference =
     issue.executionWorkspacePreference === "inherit" ? null : issue.executionWorkspacePreference;
   const defaults = defaultsOf(choices, issue.project ?? "");
-  const named = (id: string) => identifiers.get(id) ?? id;
+  const named = (id: string): string => identifiers.get(id) ?? id;
   return {
     ...{ title, description, status, priority },
     project: issue.project ?? "",
@@ -106,7 +106,7 @@ export function requestOf(draft: Draft, choices: Choices, before?: Draft): Issue
     parent: draft.parent.trim() || null,
     blockedBy: draft.blockedBy.split(/[\s,]+/).filter(Boolean),
   };
-  const isChanged = (name: string) =>
+  const isChanged = (name: string): boolean =>
     !before || Reflect.get(before, name) !== Reflect.get(draft, name);
   const request = IssueUpdate.safeParse({
     ...Object.fromEntries(Object.entries(fields).filter(([name]) => isChanged(name))),

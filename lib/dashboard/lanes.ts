@@ -1,4 +1,6 @@
 /** Arranges runs into a lane for each folder. Times are epoch milliseconds. */
+
+import { dayMs, minuteMs, secondMs } from "../model/duration.js";
 import type { RunView } from "../model/run.js";
 
 export interface Span {
@@ -7,7 +9,7 @@ export interface Span {
   readonly to: number;
 }
 
-export interface Hold extends Span {
+interface Hold extends Span {
   /** It had been waiting, and took the folder as the last holder left. */
   readonly isHandOff: boolean;
 }
@@ -36,14 +38,14 @@ function rowsOf<T extends Span>(spans: readonly T[]): T[][] {
 }
 
 function laneOf(id: string, runs: readonly RunView[], from: number, now: number): Lane {
-  const timeOf = (time: string | null) => (time === null ? now : Date.parse(time));
-  const waited = (run: RunView) => run.events.some(({ status }) => status === "deferred");
-  const isShown = (span: Span) => span.to >= from;
+  const timeOf = (time: string | null): number => (time === null ? now : Date.parse(time));
+  const waited = (run: RunView): boolean => run.events.some(({ status }) => status === "deferred");
+  const isShown = (span: Span): boolean => span.to >= from;
 
   const held = runs
     .filter((run) => run.claimedAt)
     .map((run) => ({ run, from: timeOf(run.claimedAt), to: timeOf(run.finishedAt) }));
-  const follows = (span: Span) =>
+  const follows = (span: Span): boolean =>
     held.some(
       (other) =>
         other.run !== span.run && other.to <= span.from && span.from - other.to < handOffMs,
@@ -65,16 +67,16 @@ function laneOf(id: string, runs: readonly RunView[], from: number, now: number)
   };
 }
 
-/** The lanes with something in them since `from`: those held now, then the busiest, then the latest. */
+/** The lanes in use since `from`: those held now, then the busiest, then the latest. */
 export function lanesOf(runs: readonly RunView[], from: number, now: number): Lane[] {
   const byFolder = new Map<string, RunView[]>();
   for (const run of runs) {
     const id = `${run.volume}:${run.cwd}`;
     byFolder.set(id, [...(byFolder.get(id) ?? []), run]);
   }
-  const lastHeld = (lane: Lane) => Math.max(0, ...lane.holds.flat().map((hold) => hold.to));
-  const isHeld = (lane: Lane) => Number(lastHeld(lane) >= now);
-  const size = (lane: Lane) => lane.holds.flat().length;
+  const lastHeld = (lane: Lane): number => Math.max(0, ...lane.holds.flat().map((hold) => hold.to));
+  const isHeld = (lane: Lane): number => Number(lastHeld(lane) >= now);
+  const size = (lane: Lane): number => lane.holds.flat().length;
   return [...byFolder]
     .map(([id, each]) => laneOf(id, each, from, now))
     .filter((lane) => lane.holds.length + lane.waits.length > 0)
@@ -89,14 +91,13 @@ export function lanesOf(runs: readonly RunView[], from: number, now: number): La
 
 const tickStepsMs = [
   1, 2, 5, 15, 30, 60, 120, 300, 900, 1_800, 3_600, 7_200, 21_600, 43_200, 86_400,
-].map((seconds) => seconds * 1_000);
+].map((seconds) => seconds * secondMs);
 
 /** Up to six round times of the local clock between two others. */
 export function ticksOf(from: number, to: number): { stepMs: number; times: number[] } {
   const leastMs = (to - from) / 6;
-  const stepMs =
-    tickStepsMs.find((each) => each >= leastMs) ?? Math.ceil(leastMs / 86_400_000) * 86_400_000;
-  const offsetMs = new Date(from).getTimezoneOffset() * 60_000;
+  const stepMs = tickStepsMs.find((each) => each >= leastMs) ?? Math.ceil(leastMs / dayMs) * dayMs;
+  const offsetMs = new Date(from).getTimezoneOffset() * minuteMs;
   const first = Math.ceil((from - offsetMs) / stepMs) * stepMs + offsetMs;
   const length = Math.max(0, Math.floor((to - first) / stepMs) + 1);
   return { stepMs, times: Array.from({ length }, (_, index) => first + index * stepMs) };

@@ -54,7 +54,7 @@ function CommentForm({ issue, refresh }: Props): VNode {
   const [interrupt, setInterrupt] = useState(false);
   const action = useAction();
   const setBody = (body: string): void => setText({ body, idempotencyKey: newKey() });
-  const send = () =>
+  const send = (): Promise<void> =>
     action.run(async (client) => {
       await client.createComment(issue.id, { body, interrupt, idempotencyKey });
       setBody("");

@@ -5,6 +5,7 @@ import { Concurrency } from "../../model/config.js";
 import { IssueStatus, Priority } from "../../model/issue.js";
 import { blankDraft, type Choices, type Draft, requestOf, withProject } from "../issue-draft.js";
 import { type Live, newKey, useAction, useLive } from "../live.js";
+import type { Binding } from "../parts/fields.js";
 import { names, type Option, onSubmit, Select, TextField } from "../parts/fields.js";
 import { Loaded, Page, Problem } from "../parts/layout.js";
 import { href } from "../route.js";
@@ -56,7 +57,7 @@ export function IssueForm({ choices, verb, save, onCancel, ...props }: FormProps
   const [initial] = useState(props.initial);
   const [draft, setDraft] = useState(initial);
   const action = useAction();
-  const bind = (name: keyof Draft) => ({
+  const bind = (name: keyof Draft): Binding => ({
     value: draft[name],
     onChange: (value: string) => setDraft((old) => ({ ...old, [name]: value })),
   });

@@ -94,7 +94,7 @@ function Actions({
   if (!useSession().canOperate) return null;
   const { id, status, hold } = issue;
   const isIdle = issue.liveRunId === null && issue.pendingRunIds.length === 0;
-  const button = (label: string, act: (client: Client) => Promise<unknown>) => (
+  const button = (label: string, act: (client: Client) => Promise<unknown>): VNode => (
     <ActionButton key={label} act={act} onDone={refresh}>
       {label}
     </ActionButton>
@@ -167,7 +167,7 @@ function Body({
   identifiers,
   refresh,
 }: Detail & { refresh(): void }): VNode {
-  const link = (id: string) => (
+  const link = (id: string): VNode => (
     <a key={id} href={href.issue(identifiers.get(id) ?? id)}>
       {identifiers.get(id)}
     </a>

@@ -3,6 +3,7 @@ import { useState } from "preact/hooks";
 import { paginate } from "../../client/client.js";
 import { IssueStatus } from "../../model/issue.js";
 import { take, useLive } from "../live.js";
+import type { Binding } from "../parts/fields.js";
 import { names, Select } from "../parts/fields.js";
 import { Empty, Loaded, More, Page } from "../parts/layout.js";
 import { IssueRow } from "../parts/rows.js";
@@ -16,7 +17,7 @@ export function IssuesPage({ query }: { readonly query: URLSearchParams }): VNod
   const { canOperate } = useSession();
   const { projects = [], agents = [] } = useChoices().data ?? {};
   const [limit, setLimit] = useState(pageSize);
-  const chosen = (name: string) => query.get(name) ?? "";
+  const chosen = (name: string): string => query.get(name) ?? "";
   const filters = {
     status: chosen("status"),
     project: chosen("project"),
@@ -34,7 +35,7 @@ export function IssuesPage({ query }: { readonly query: URLSearchParams }): VNod
       limit,
     );
   });
-  const filter = (name: keyof typeof filters) => ({
+  const filter = (name: keyof typeof filters): Binding => ({
     value: filters[name],
     onChange(value: string): void {
       setLimit(pageSize);

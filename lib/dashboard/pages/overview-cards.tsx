@@ -22,7 +22,7 @@ export function Gates({ accounts, refresh }: StatusView & { refresh(): void }): 
             </div>
             {state === "closed" && (
               <Prose
-                text={`${reason === "provider_auth_failed" ? "Login failed: " : ""}${message ?? ""}`}
+                text={(reason === "provider_auth_failed" ? "Login failed: " : "") + (message ?? "")}
               />
             )}
             {state === "probing" && (

@@ -78,7 +78,7 @@ export function OverviewPage(): VNode {
 }
 
 function Pauses({ scopes, refresh }: { readonly scopes: string[]; refresh(): void }): VNode {
-  const requestFor = (scope: string) =>
+  const requestFor = (scope: string): Record<string, string> =>
     Object.fromEntries(scope.includes(":") ? [scope.split(":")] : []);
   return (
     <>
@@ -95,7 +95,7 @@ function Pauses({ scopes, refresh }: { readonly scopes: string[]; refresh(): voi
 }
 
 function Totals({ status, blocked, inReview }: Overview): VNode {
-  const size = ({ items, nextCursor }: Listed) => `${items.length}${nextCursor ? "+" : ""}`;
+  const size = ({ items, nextCursor }: Listed): string => `${items.length}${nextCursor ? "+" : ""}`;
   const totals = [
     ["running", "busy", `${status.live.length}`, "#/timeline"],
     ["waiting", "warn", `${status.waiting.length}${status.truncated ? "+" : ""}`, "#/timeline"],

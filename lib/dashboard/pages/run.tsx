@@ -58,12 +58,12 @@ function runLink(id: string | null): VNode | null {
 function Situation({ run }: { readonly run: RunView }): VNode | null {
   const { deferral, error, status } = run;
   if (deferral) {
+    const behind = deferral.holderRunId && <>, behind run {runLink(deferral.holderRunId)}</>;
     return (
       <p class="banner warn">
         <span>
           Waits for {oneLine(awaited(run))}
-          {deferral.holderRunId && <>, behind run {runLink(deferral.holderRunId)}</>}. Next check{" "}
-          {fromNow(deferral.nextCheckAt)}.
+          {behind}. Next check {fromNow(deferral.nextCheckAt)}.
         </span>
       </p>
     );
@@ -94,7 +94,8 @@ function Details({ run }: { readonly run: RunView }): VNode {
       <a href={href.issue(run.issueIdentifier)}>{run.issueIdentifier}</a>
     ),
     Agent: run.agent,
-    "Woken by": `${spaced(run.wakeReason)}${run.wakeCount > 1 ? `, and ${run.wakeCount - 1} more` : ""}`,
+    "Woken by":
+      spaced(run.wakeReason) + (run.wakeCount > 1 ? `, and ${run.wakeCount - 1} more` : ""),
     Time: runTime(run),
     Cost:
       run.startedAt &&

@@ -21,6 +21,16 @@ const ranges = [
   ["2h", "Last 2 hours"],
   ["1d", "Last day"],
 ] as const;
+const legend = [
+  ["hold busy", "running"],
+  ["hold good", "succeeded"],
+  ["hold warn", "parked"],
+  ["hold bad", "failed or lost"],
+  ["hold plain", "cancelled"],
+  ["wait", "waiting"],
+  ["hand-off", "hand-off"],
+] as const;
+
 const maxWaitRows = 5;
 
 interface Recent {
@@ -86,7 +96,7 @@ function Chart({ recent, range }: { readonly recent: Recent; readonly range: Ran
     );
 
   const { stepMs, times } = ticksOf(range.from, range.to);
-  const label = (time: number) =>
+  const label = (time: number): string =>
     stepMs >= dayMs
       ? new Date(time).toLocaleDateString([], { month: "short", day: "numeric" })
       : clock(time, stepMs < minuteMs);
@@ -110,27 +120,11 @@ function Chart({ recent, range }: { readonly recent: Recent; readonly range: Ran
         {(lane) => <LaneRow key={lane.id} lane={lane} range={range} grid={grid} />}
       </Rows>
       <small class="legend details">
-        <span>
-          <i class="hold busy" /> running
-        </span>
-        <span>
-          <i class="hold good" /> succeeded
-        </span>
-        <span>
-          <i class="hold warn" /> parked
-        </span>
-        <span>
-          <i class="hold bad" /> failed or lost
-        </span>
-        <span>
-          <i class="hold plain" /> cancelled
-        </span>
-        <span>
-          <i class="wait" /> waiting
-        </span>
-        <span>
-          <i class="hand-off" /> hand-off
-        </span>
+        {legend.map(([mark, meaning]) => (
+          <span key={mark}>
+            <i class={mark} /> {meaning}
+          </span>
+        ))}
         {recent.isPartial && <span>Older runs are left out.</span>}
       </small>
     </section>
@@ -146,14 +140,14 @@ function LaneRow({
   readonly range: Range;
   readonly grid: VNode[];
 }): VNode {
-  const place = ({ from, to }: Span) => ({
+  const place = ({ from, to }: Span): { left: string; width: string } => ({
     left: `${percent(from, range)}%`,
     width: `${percent(to, range) - percent(from, range)}%`,
   });
-  const nameOf = ({ run }: Span) => run.issueIdentifier ?? run.agent;
-  const title = (span: Span, what: string) =>
+  const nameOf = ({ run }: Span): string => run.issueIdentifier ?? run.agent;
+  const title = (span: Span, what: string): string =>
     `${nameOf(span)} (${span.run.agent}): ${what}, ${formatDuration(span.to - span.from)}`;
-  const waitOf = ({ run }: Span) =>
+  const waitOf = ({ run }: Span): string =>
     run.events.findLast(({ status }) => status === "deferred")?.reason ?? "waiting";
   const path = lane.path && oneLine(lane.path);
   return (

@@ -2,6 +2,9 @@ import type { ComponentChildren, VNode } from "preact";
 import { useId } from "preact/hooks";
 import { spaced } from "./words.js";
 
+/** What ties a field to its state. */
+export type Binding = Pick<FieldProps, "value" | "onChange">;
+
 interface FieldProps {
   readonly label: string;
   readonly value: string;
