@@ -5,8 +5,7 @@ import { configFileNames } from "../config/find.js";
 import { CliError } from "../errors.js";
 import { details } from "../layout.js";
 import { type JsonOption, printResult } from "../output.js";
-import { bold, dim, green } from "../text.js";
-import { suggest } from "../views/words.js";
+import { bold, dim, green, suggest } from "../text.js";
 import { survey } from "./survey.js";
 import { agentsOf, configText } from "./template.js";
 

@@ -1,6 +1,7 @@
 /** What `wakelock init` finds out about a folder and its machine. */
-import { existsSync } from "node:fs";
-import { basename, delimiter, join } from "node:path";
+import { basename } from "node:path";
+import { parseRemoteUrl } from "../../github/urls.js";
+import { findProgram } from "../../runner/environments/programs.js";
 import { askGit, checkoutOf } from "../config/checkout.js";
 
 export interface Survey {
@@ -31,7 +32,7 @@ export async function survey(cwd: string): Promise<Survey> {
   const folder = (await checkoutOf(cwd))?.root ?? cwd;
   // A new worktree has only the committed files, so only a committed lock file counts.
   const committed = (await askGit(folder, "ls-tree", "--name-only", "HEAD"))?.split("\n");
-  const origin = (await askGit(folder, "remote", "get-url", "origin")) ?? "";
+  const origin = parseRemoteUrl((await askGit(folder, "remote", "get-url", "origin")) ?? "");
   const provision = provisionCommands.find(
     ([file, command]) => committed?.includes(file) && isInstalled(command.replace(/ .*/, "")),
   );
@@ -40,14 +41,13 @@ export async function survey(cwd: string): Promise<Survey> {
     project: projectNameOf(folder),
     hasCommit: committed !== undefined,
     provisionCommand: provision?.[1],
-    githubRepo: /\bgithub\.com[:/]([\w.-]+\/[\w.-]+?)(\.git)?\/?$/.exec(origin)?.[1],
+    githubRepo: origin?.host === "github.com" ? origin.repo : undefined,
     adapters: ["claude", "codex"].filter(isInstalled),
   };
 }
 
 function isInstalled(program: string): boolean {
-  const folders = (process.env.PATH ?? "").split(delimiter).filter(Boolean);
-  return folders.some((folder) => existsSync(join(folder, program)));
+  return findProgram(program, { PATH: process.env.PATH ?? "" }, "/") !== undefined;
 }
 
 function projectNameOf(folder: string): string {

@@ -5,6 +5,11 @@ const placeholderAgent = "hello";
 
 const commentColumn = 46;
 
+const claudeLines = [
+  "    # Under `edit`, Claude cannot run tests or builds until you allow them (docs/agents.md):",
+  '    # args: [--allowedTools, "Bash(npm test:*)"]',
+];
+
 export function agentsOf({ adapters }: Survey): readonly string[] {
   return adapters.length > 0 ? adapters : [placeholderAgent];
 }
@@ -32,6 +37,7 @@ function agentLines(adapter: string): string[] {
     noted(`  ${adapter}:`, `assign issues to it, or mention @${adapter}`),
     `    adapter: ${adapter}`,
     noted("    permissions: edit", "edit | full: what it may do with nobody to ask"),
+    ...(adapter === "claude" ? claudeLines : []),
     "    maxConcurrentRuns: 2",
     noted("    # instructions: ./AGENT.md", "goes before every prompt"),
     noted("    # budget: { monthlyRuns: 200 }", "also monthlyUsd and monthlyTokens"),

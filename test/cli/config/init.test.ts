@@ -1,6 +1,6 @@
 import { execFileSync } from "node:child_process";
 import { mkdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { loadConfig } from "../../../lib/cli/config/load.js";
 import { init } from "../../../lib/cli/init/init.js";
@@ -44,6 +44,19 @@ test("the config fits the repository and the installed agents, also with its com
   writeFileSync(file, readFileSync(file, "utf8").replace(/^( +)# (\w+: )/gm, "$1$2"));
   const { github } = (await loadConfig(file)).config.projects["cafe-js"]!;
   expect(github).toMatchObject({ repo: "acme/cafe.js", assignee: "codex" });
+});
+
+test("the config says that Claude may not run tests yet, beside the line that allows it", async () => {
+  const file = join(scratchDirectory(), "wakelock.yaml");
+  await initWith(dirname(file), ["claude", "codex"]);
+  const text = readFileSync(file, "utf8");
+  expect(text).toContain("Claude cannot run tests");
+
+  writeFileSync(file, text.replaceAll("# args:", "args:"));
+  expect((await loadConfig(file)).config.agents).toMatchObject({
+    claude: { permissions: "edit", args: ["--allowedTools", "Bash(npm test:*)"] },
+    codex: { args: [] },
+  });
 });
 
 test("with no commit and no agent CLI, a stand-in agent works in the folder itself", async () => {
