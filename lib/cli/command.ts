@@ -1,7 +1,7 @@
 /**
- * What command files share. Each `commands/NAME.ts` exports `register(program)`. All of them load
- * on every start, so they import only light modules (this one, `errors`, `output`, `text`,
- * `terminal-log`, `connect`) and load the rest, zod included, with `await import()` in the action.
+ * What command files share. Each `commands/NAME.ts` exports `register(program)`, and only declares
+ * its flags and help. All of them load on every start, so each loads the code that does the work,
+ * in `actions/` or a folder of its own, with `await import()`.
  */
 import { type Command, Option } from "commander";
 
@@ -35,7 +35,7 @@ export function withConnection(command: Command): Command {
 
 /** Adds `--json` and the connection's flags. */
 export function callsApi(command: Command): Command {
-  return withConnection(command.option("--json", "print the result as JSON"));
+  return withConnection(command.option(...jsonOption));
 }
 
 /** For `.addHelpText("after", examples("wakelock status"))`. */
@@ -68,6 +68,8 @@ export function canWait(command: Command): Command {
       .addOption(timeout.implies({ wait: true })),
   );
 }
+
+export const jsonOption = ["--json", "print the result as JSON"] as const;
 
 export const configOption = [
   "-c, --config <file>",

@@ -1,11 +1,13 @@
 import { resolve } from "node:path";
 import type { ConnectionOptions } from "./command.js";
+import { findConfigFile } from "./config/find.js";
 import {
   type Credentials,
   devConnectionFile,
   loginFile,
   readConnectionFile,
 } from "./connection-file.js";
+import { defaultDataDirectory } from "./dev/data-directory.js";
 import { CliError } from "./errors.js";
 
 export interface Connection extends Credentials {
@@ -60,7 +62,7 @@ async function findStored(options: ConnectionOptions): Promise<Connection> {
 }
 
 async function* storedConnections(options: ConnectionOptions): AsyncGenerator<Connection> {
-  const file = devConnectionFile(options.data ?? (await nearestDataDirectory(options.config)));
+  const file = devConnectionFile(options.data ?? nearestDataDirectory(options.config));
   const dev = await readConnectionFile(file);
   if (dev) yield { ...dev, source: "dev", file };
   // Someone who names a data directory does not mean the installation that they logged in to.
@@ -69,9 +71,7 @@ async function* storedConnections(options: ConnectionOptions): AsyncGenerator<Co
   if (login) yield { ...login, source: "login", file: loginFile() };
 }
 
-async function nearestDataDirectory(configFile: string | undefined): Promise<string> {
-  const { findConfigFile } = await import("./config/find.js");
-  const { defaultDataDirectory } = await import("./dev/data-directory.js");
+function nearestDataDirectory(configFile: string | undefined): string {
   return defaultDataDirectory(configFile ? resolve(configFile) : findConfigFile(process.cwd()));
 }
 

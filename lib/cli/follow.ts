@@ -6,8 +6,8 @@ import { wrap } from "./layout.js";
 import { createLogReader, type LogFormat } from "./log-reader.js";
 import { note } from "./output.js";
 import { shortId } from "./references.js";
-import { dim, green, joined, red, render, type Text, yellow } from "./text.js";
-import { homely, suggest } from "./views/words.js";
+import { dim, green, joined, red, render, suggest, type Text, yellow } from "./text.js";
+import { homely } from "./views/words.js";
 import type { Watcher } from "./watcher.js";
 
 /** How long a wake is given to become a run that shows in a list, whose index may lag. */
@@ -21,7 +21,7 @@ export interface Following {
   readonly onRun?: (run: RunView) => void;
 }
 
-/** Shows the run's progress and log, then those of each run that goes on with it. Gives the last. */
+/** Shows the run's progress and log, then those of each successor. Gives the last run. */
 export async function follow(following: Following, runId: string): Promise<RunView> {
   let run = await followOne(following, runId);
   for (let next = await successorOf(following.watcher, run); next; ) {

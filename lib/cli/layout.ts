@@ -18,7 +18,7 @@ const gap = "  ";
 const piecesOfProse = /\n|[ \t]+|(?:`[^`\n]{1,100}`|[^ \t\n])+/g;
 const segmenter = new Intl.Segmenter();
 
-export function terminalWidth(): number {
+function terminalWidth(): number {
   return (process.stdout.isTTY && process.stdout.columns) || Number.POSITIVE_INFINITY;
 }
 

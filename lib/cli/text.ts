@@ -36,8 +36,8 @@ export const yellow = paint("yellow");
 export const blue = paint("blue");
 export const magenta = paint("magenta");
 export const cyan = paint("cyan");
-/** Is never broken across lines, so that it can be copied. */
-export const command = paint("command");
+/** A command for the reader to run. It is never broken across lines, so that it can be copied. */
+export const suggest = paint("command");
 
 /** Flattens text into harmless spans. */
 export function spansOf(text: Text, styles: readonly Style[] = []): Span[] {

@@ -8,8 +8,8 @@ import { parseDurationMs } from "./input.js";
 import { wrap } from "./layout.js";
 import { note } from "./output.js";
 import { ownRunId } from "./references.js";
-import { bold, yellow } from "./text.js";
-import { coloured, suggest } from "./views/words.js";
+import { bold, suggest, yellow } from "./text.js";
+import { coloured } from "./views/words.js";
 import { createWatcher, type Watcher } from "./watcher.js";
 
 /** `setTimeout` fires at once for anything longer. */

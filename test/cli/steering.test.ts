@@ -146,3 +146,13 @@ test("doctor says how to mend each thing that is wrong, and exits with 1", async
     { name: "connection", state: "failed", fix: expect.stringContaining("wakelock login") },
   ]);
 });
+
+test("doctor looks for secrets where WAKELOCK_DATA has `secret set` and the runner keep them", async () => {
+  const file = join(wl.root, "secretive.json");
+  const agent = { adapter: "process", command: ["true"], env: { KEY: { secret: "API_KEY" } } };
+  writeFileSync(file, JSON.stringify({ agents: { agent } }));
+  const env = { WAKELOCK_DATA: join(wl.root, "runner-data") };
+  await cli(["secret", "set", "API_KEY"], { env, stdin: "a long enough value" });
+  const { json } = await cli(["doctor", "-c", file, "--json"], { env });
+  expect(json().checks).toContainEqual({ name: "secret API_KEY", state: "ok", message: "Set" });
+});

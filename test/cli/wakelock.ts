@@ -15,6 +15,7 @@ export interface Surroundings {
 const blankEnv = {
   WAKELOCK_URL: undefined,
   WAKELOCK_TOKEN: undefined,
+  WAKELOCK_DATA: undefined,
   WAKELOCK_RUN_ID: undefined,
   WAKELOCK_ISSUE_ID: undefined,
   XDG_CONFIG_HOME: "/nonexistent",

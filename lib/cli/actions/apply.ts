@@ -1,9 +1,9 @@
 import { count } from "../../model/phrases.js";
 import type { ApiOptions } from "../command.js";
-import { findConfigFile, loadConfig } from "../config/load.js";
+import { requireConfigFile } from "../config/find.js";
+import { loadConfig } from "../config/load.js";
 import { type Change, diffConfigs } from "../config-diff.js";
 import { connect } from "../connect.js";
-import { CliError } from "../errors.js";
 import { print, printJson, warn } from "../output.js";
 import { shortId } from "../references.js";
 import { dim, green, joined, red, type Text, yellow } from "../text.js";
@@ -15,11 +15,7 @@ export interface ApplyOptions extends ApiOptions {
 
 export async function applyConfig(options: ApplyOptions): Promise<void> {
   const { dryRun = false, force } = options;
-  const file = options.config ?? findConfigFile(process.cwd());
-  if (file === undefined) {
-    const hint = "Name one with --config, or write one with `wakelock init`.";
-    throw new CliError("There is no wakelock.yaml here or in a folder above.", { hint });
-  }
+  const file = requireConfigFile(options.config);
   const { config, warnings: ofFile } = await loadConfig(file);
   const client = await connect(options);
   const current = await client.getConfig();

@@ -7,8 +7,7 @@ import { connect } from "../connect.js";
 import { choose } from "../input.js";
 import { wrap } from "../layout.js";
 import { note, print, printJson, printResult } from "../output.js";
-import { bold, dim, joined, type Text } from "../text.js";
-import { suggest } from "../views/words.js";
+import { bold, dim, joined, suggest, type Text } from "../text.js";
 
 const bodyCharacters = 300;
 

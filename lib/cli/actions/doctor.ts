@@ -1,9 +1,8 @@
-import { resolve } from "node:path";
 import type { Config } from "../../model/config.js";
 import { count } from "../../model/phrases.js";
 import type { ApiOptions } from "../command.js";
-import { findConfigFile, loadConfig } from "../config/load.js";
-import { defaultDataDirectory } from "../dev/data-directory.js";
+import { findConfigFile } from "../config/find.js";
+import { loadConfig } from "../config/load.js";
 import { type Check, failed, passed, warned } from "../doctor/check.js";
 import { checkInstallation } from "../doctor/installation.js";
 import { checkGit, checkMachine } from "../doctor/machine.js";
@@ -11,6 +10,7 @@ import { CliError, exitCodes } from "../errors.js";
 import { choose } from "../input.js";
 import { wrap } from "../layout.js";
 import { printResult } from "../output.js";
+import { runnerDataDirectory } from "../runner-data.js";
 import { cyan, dim, green, joined, red, type Text, yellow } from "../text.js";
 import { homely } from "../views/words.js";
 
@@ -28,7 +28,7 @@ export async function runDoctor(
       ? []
       : checkMachine({
           config,
-          dataDirectory: resolve(options.data ?? defaultDataDirectory(file)),
+          dataDirectory: runnerDataDirectory(options.data, file),
           dataFlag: options.data ? ` --data ${options.data}` : "",
           environment: choose(
             "--environment",

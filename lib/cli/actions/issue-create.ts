@@ -8,8 +8,7 @@ import { firstRunOn } from "../follow.js";
 import { wrap } from "../layout.js";
 import { note, print, printJson } from "../output.js";
 import { ownRunId } from "../references.js";
-import { bold, dim, joined, type Text } from "../text.js";
-import { suggest } from "../views/words.js";
+import { bold, dim, joined, suggest, type Text } from "../text.js";
 import { prepareWait } from "../wait.js";
 import { type FieldOptions, fieldsOf } from "./issue-fields.js";
 

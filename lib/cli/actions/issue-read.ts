@@ -7,9 +7,9 @@ import { choose } from "../input.js";
 import { collect, countOf, printList } from "../listing.js";
 import { print, printJson } from "../output.js";
 import { issueOrOwn, ownRunId } from "../references.js";
+import { suggest } from "../text.js";
 import { describeIssue, issueColumns, issueHeadline } from "../views/issue.js";
 import { describeWhy } from "../views/why.js";
-import { suggest } from "../views/words.js";
 
 const shownByDefault = { comments: 10, runs: 5 };
 

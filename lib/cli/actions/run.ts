@@ -5,9 +5,9 @@ import { choose } from "../input.js";
 import { collect, countOf, printList } from "../listing.js";
 import { printResult } from "../output.js";
 import { findRun, shortId } from "../references.js";
-import { bold, type Text } from "../text.js";
+import { bold, suggest, type Text } from "../text.js";
 import { describeRun, runColumns } from "../views/run.js";
-import { coloured, suggest } from "../views/words.js";
+import { coloured } from "../views/words.js";
 
 export interface RunListOptions extends ListOptions {
   readonly issue?: string;

@@ -9,8 +9,7 @@ import { readText } from "../input.js";
 import { wrap } from "../layout.js";
 import { printJson, printResult } from "../output.js";
 import { shortId } from "../references.js";
-import { bold, type Text } from "../text.js";
-import { suggest } from "../views/words.js";
+import { bold, suggest, type Text } from "../text.js";
 import { prepareWait, type Wait } from "../wait.js";
 import { createWatcher, type Watcher } from "../watcher.js";
 

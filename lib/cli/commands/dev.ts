@@ -1,5 +1,5 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
-import { examples } from "../command.js";
+import { configOption, examples } from "../command.js";
 import { defaultPort } from "../dev/defaults.js";
 import type { DevOptions } from "../dev/serve.js";
 
@@ -13,7 +13,7 @@ export function register(program: Command): void {
       "Runs the control plane, a runner for each environment and the dashboard, in one process. " +
         "It reloads the config when that changes. Ctrl-C lets live runs end; a second stops them.",
     )
-    .option("--config <file>", "the config (default: the nearest wakelock.yaml)")
+    .option(...configOption)
     .option("--data <dir>", "where the store, secrets and worktrees go (default: ~/.local/state)")
     .option("--port <number>", `0 picks a free one (default: ${defaultPort}, if free)`, parsePort)
     .option("--no-runner", "start no runner; `wakelock runner` can serve it instead")
@@ -33,6 +33,8 @@ export function register(program: Command): void {
       ),
     )
     .action(async (options: DevOptions) => {
+      const { keepHeapSmall } = await import("../dev/small-heap.js");
+      keepHeapSmall();
       const { serve } = await import("../dev/serve.js");
       await serve(options);
     });

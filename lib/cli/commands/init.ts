@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { examples } from "../command.js";
+import { examples, jsonOption } from "../command.js";
 
 export function register(program: Command): void {
   program
@@ -10,7 +10,7 @@ export function register(program: Command): void {
         "wakelock.yaml.",
     )
     .option("--force", "replace the config that is there, and keep that as a .bak file")
-    .option("--json", "print the result as JSON")
+    .option(...jsonOption)
     .addHelpText("after", examples("wakelock init && wakelock dev"))
     .action(async (options: { force?: boolean; json?: boolean }) => {
       const { init } = await import("../init/init.js");

@@ -1,5 +1,5 @@
 import { type Command, Option } from "commander";
-import { examples } from "../command.js";
+import { examples, jsonOption } from "../command.js";
 
 export function register(program: Command): void {
   const forStack = (flags: string, description: string): Option =>
@@ -13,7 +13,7 @@ export function register(program: Command): void {
     .addOption(forStack("--name <name>", "the new token's name (default: your user name)"))
     .addOption(forStack("--region <region>", "the stack's region (default: AWS_REGION)"))
     .addOption(forStack("--profile <profile>", "the AWS profile (default: AWS_PROFILE)"))
-    .option("--json", "print the result as JSON")
+    .option(...jsonOption)
     .addHelpText(
       "after",
       examples(

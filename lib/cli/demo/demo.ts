@@ -2,8 +2,8 @@
 import { mkdtempSync, realpathSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import type { Log } from "../../model/log.js";
 import type { RunView } from "../../model/run.js";
-import type { Log } from "../../plane/plane.js";
 import { dashboardLink } from "../dev/banner.js";
 import { type Instance, startInstance } from "../dev/instance.js";
 import { onInterrupt } from "../dev/interrupts.js";
@@ -11,15 +11,14 @@ import { CliError, exitCodes } from "../errors.js";
 import { wrap } from "../layout.js";
 import { print } from "../output.js";
 import { createTerminalLog } from "../terminal-log.js";
-import { bold, cyan, dim, green } from "../text.js";
-import { suggest } from "../views/words.js";
+import { bold, cyan, dim, green, suggest } from "../text.js";
 import { countOverlaps } from "./marks.js";
 import { scenes } from "./scenes.js";
 import { checkoutIn, createRepository, demoConfig } from "./scratch.js";
 import { Stage } from "./stage.js";
 import { timeline } from "./timeline.js";
 
-export async function demo({ dashboard = false }): Promise<void> {
+export async function demo({ dashboard }: { readonly dashboard?: boolean }): Promise<void> {
   const interrupts = onInterrupt();
   const interrupted = new AbortController();
   interrupts.first.then(() => interrupted.abort());

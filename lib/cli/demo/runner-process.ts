@@ -15,7 +15,7 @@ const keptCharacters = 2_000;
 /** The locks include a socket, whose whole path must fit in about 100 bytes. */
 const longestLockPathBytes = 80;
 
-/** A `wakelock runner` that the demo can kill. It ends with its standard input, so with the demo. */
+/** A `wakelock runner` that the demo can kill. It ends when its standard input does. */
 export function spawnRunner(url: string, token: string, data: string): RunnerProcess {
   const args = [programs.cli, "runner", "--environment", "local", "--data", data, "--token-stdin"];
   const env = { ...process.env, WAKELOCK_URL: url, WAKELOCK_TOKEN: undefined, ...locksIn(data) };

@@ -10,6 +10,7 @@ import {
 } from "../../model/config.js";
 import { messageOf } from "../../model/fields.js";
 import { findProgram } from "../../runner/environments/programs.js";
+import { openSecrets } from "../../runner/secrets.js";
 import { homely } from "../views/words.js";
 import { type Check, failed, passed, probe, warned } from "./check.js";
 
@@ -65,7 +66,7 @@ async function checkProject(name: string, project: Project, config: Config): Pro
   if (!existsSync(cwd)) {
     return failed(name, `${place} does not exist.`, "Clone it there, or correct workspace.cwd.");
   }
-  const git = (...args: string[]) => probe("git", "-C", cwd, ...args);
+  const git = (...args: string[]): ReturnType<typeof probe> => probe("git", "-C", cwd, ...args);
   if (!(await git("rev-parse", "--verify", "HEAD")).ok) {
     if (defaultModeOf(config, project) === "shared_workspace") return passed(name, place);
     const message = `${place} is not a git repository with a commit, which worktrees need.`;
@@ -132,7 +133,7 @@ async function checkSandbox(name: string, { readOnlyPaths = [] }: Environment): 
   return failed(name, `bubblewrap cannot make a sandbox: ${line}`, fix);
 }
 
-async function checkBindings(agents: [string, Agent][], machine: Machine): Promise<Check[]> {
+function checkBindings(agents: [string, Agent][], machine: Machine): Check[] {
   const bindings = agents.flatMap(([, agent]) => Object.values(agent.env));
   const secrets = new Set<string>();
   const variables = new Set<string>();
@@ -145,12 +146,11 @@ async function checkBindings(agents: [string, Agent][], machine: Machine): Promi
     if (process.env[variable] !== undefined) return passed(name, "Set");
     return warned(name, "It is not set in this shell.", "Export it where the runner starts.");
   });
-  return [...(await checkSecrets([...secrets], machine)), ...ofVariables];
+  return [...checkSecrets([...secrets], machine), ...ofVariables];
 }
 
-async function checkSecrets(wanted: string[], machine: Machine): Promise<Check[]> {
+function checkSecrets(wanted: string[], machine: Machine): Check[] {
   if (wanted.length === 0) return [];
-  const { openSecrets } = await import("../../runner/secrets.js");
   try {
     const secrets = openSecrets(machine.dataDirectory);
     return wanted.map((secret) => {

@@ -2,8 +2,8 @@ import type { AccountView } from "../../model/operations.js";
 import { fromNow } from "../../model/phrases.js";
 import { type Column, details } from "../layout.js";
 import { shortId } from "../references.js";
-import { bold, type Text } from "../text.js";
-import { coloured, suggest } from "./words.js";
+import { bold, suggest, type Text } from "../text.js";
+import { coloured } from "./words.js";
 
 function causeOf({ reason }: AccountView): string | null {
   if (reason === "provider_auth_failed") return "login failed";

@@ -3,9 +3,9 @@ import { age, ago, count } from "../../model/phrases.js";
 import type { RunView } from "../../model/run.js";
 import { type Column, details, table, wrap } from "../layout.js";
 import { shortId } from "../references.js";
-import { blue, bold, dim, joined, red, type Text, yellow } from "../text.js";
+import { blue, bold, dim, joined, red, suggest, type Text, yellow } from "../text.js";
 import { runColumns } from "./run.js";
-import { coloured, suggest } from "./words.js";
+import { coloured } from "./words.js";
 
 /** What is going on now, which the status alone does not say. */
 function activity(issue: IssueSummary): Text {

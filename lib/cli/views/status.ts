@@ -5,10 +5,10 @@ import type { RunView } from "../../model/run.js";
 import { type Column, table, wrap } from "../layout.js";
 import type { Page } from "../listing.js";
 import { shortId } from "../references.js";
-import { bold, dim, green, joined, red, type Text, yellow } from "../text.js";
+import { bold, dim, green, joined, red, suggest, type Text, yellow } from "../text.js";
 import { accountColumns } from "./account.js";
 import { runWarning } from "./run.js";
-import { homely, suggest } from "./words.js";
+import { homely } from "./words.js";
 
 const indent = "  ";
 

@@ -1,8 +1,7 @@
 import type { WhyView } from "../../model/operations.js";
 import { fromNow } from "../../model/phrases.js";
 import { wrap } from "../layout.js";
-import { bold, dim, joined, type Text } from "../text.js";
-import { suggest } from "./words.js";
+import { bold, dim, joined, suggest, type Text } from "../text.js";
 
 /** Deeper steps stay at this indent, which leaves them room. */
 const maxDepth = 6;

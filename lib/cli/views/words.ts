@@ -1,6 +1,6 @@
 /** The colours and shortenings that all views share. */
 import { homedir } from "node:os";
-import { blue, command, dim, green, magenta, type Paint, red, type Text, yellow } from "../text.js";
+import { blue, dim, green, magenta, type Paint, red, type Text, yellow } from "../text.js";
 
 const paints = new Map<string, Paint>(
   Object.entries({
@@ -39,9 +39,4 @@ export function coloured(word: string): Text {
 
 export function homely(path: string): string {
   return path.startsWith(`${homedir()}/`) ? `~${path.slice(homedir().length)}` : path;
-}
-
-/** A command for the reader to run. */
-export function suggest(line: string): Text {
-  return command(line);
 }

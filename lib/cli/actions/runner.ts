@@ -1,0 +1,52 @@
+import type { Log } from "../../model/log.js";
+import type { RunnerHandle } from "../../runner/ports.js";
+import { startServing } from "../../runner/serve.js";
+import type { ConnectionOptions } from "../command.js";
+import { findConnection } from "../find-connection.js";
+import { parseDurationMs } from "../input.js";
+import { outliveOutput, print } from "../output.js";
+import { runnerDataDirectory } from "../runner-data.js";
+import { createTerminalLog } from "../terminal-log.js";
+import { readOrders } from "./runner-orders.js";
+
+export interface RunnerOptions extends ConnectionOptions {
+  readonly environment: string;
+  readonly drainTimeout?: string;
+  readonly tokenStdin?: boolean;
+}
+
+export async function serveEnvironment(options: RunnerOptions): Promise<void> {
+  const log = createTerminalLog();
+  outliveOutput();
+  const input = options.tokenStdin ? await readOrders() : undefined;
+  try {
+    const runner = await start({ ...options, token: input?.token ?? options.token }, log);
+    let isDraining = false;
+    const onSignal = (): void => {
+      log.info(isDraining ? "Stopping live runs" : "Draining. Signal again to stop live runs");
+      void (isDraining ? runner.stop() : runner.drain());
+      isDraining = true;
+    };
+    process.on("SIGTERM", onSignal).on("SIGINT", onSignal);
+    process.on("SIGHUP", () => void runner.stop());
+    void input?.ended.then(() => runner.stop());
+    void input?.drain.then(() => runner.drain());
+    await runner.ready;
+    if (input) print("ready");
+    if (!isDraining) log.info("The runner is ready", { environment: options.environment });
+    await runner.done;
+  } finally {
+    if (input) process.stdin.destroy();
+    log.flush();
+  }
+}
+
+async function start(options: RunnerOptions, log: Log): Promise<RunnerHandle> {
+  const { environment, drainTimeout, tokenStdin } = options;
+  const drainMs =
+    drainTimeout === undefined ? undefined : parseDurationMs("--drain-timeout", drainTimeout);
+  const { url, token } = await findConnection(options);
+  const dataDirectory = runnerDataDirectory(options.data);
+  const runner = { url, token, environment, dataDirectory, log, drainMs };
+  return startServing(runner, tokenStdin === true);
+}
