@@ -16,7 +16,7 @@ export interface FrontDoor {
   readonly serverErrors: Metric;
 }
 
-/** Short, because every poll of every runner writes one. It has no query string, and so no secret. */
+/** Short, because every poll of every runner writes one. It has no query, and so no secret. */
 const accessLogLine =
   "$context.requestId $context.identity.sourceIp $context.httpMethod $context.path " +
   "$context.status $context.responseLatency";

@@ -13,7 +13,8 @@ import { functionVariables, handlerTimeoutSeconds } from "../lib/aws/definitions
 import { QueueName } from "../lib/model/messages.js";
 import { defaultSweepEveryMs } from "../lib/plane/plane.js";
 import { queueLimits } from "../lib/plane/queue.js";
-import { type FunctionName, statementsFor } from "./permissions.js";
+import type { FunctionName } from "./grants.js";
+import { statementsFor } from "./permissions.js";
 import type { Storage } from "./storage.js";
 
 export type Functions = Readonly<Record<FunctionName, lambda.Function>>;

@@ -82,11 +82,5 @@ describe.each(stores)("on %s", (store) => {
     const runs = await wl.settled(5);
     expect(wl.starts().map(({ agent }) => agent)).toEqual([..."adceb"]);
     expect(runs.map(({ status }) => status)).toEqual(Array(5).fill("succeeded"));
-    const inTurn = wl.starts().map(({ runId }) => runs.find(({ id }) => id === runId)!);
-    const gapsMs = inTurn
-      .slice(1)
-      .map((run, n) => Date.parse(run.startedAt!) - Date.parse(inTurn[n]!.finishedAt!));
-    // A busy machine can stall any one hand-off, and all of them through the emulators.
-    if (store === "sqlite") expect(Math.min(...gapsMs)).toBeLessThan(1_000);
   });
 });

@@ -1,6 +1,7 @@
 /**
  * The control plane behind its real API, on SQLite, with a clock that the test moves. The test
- * plays the runner, so no process starts. Nothing is delivered until `settle` or `advance`.
+ * plays the runner, so no process starts. Nothing is delivered until `settle` or `advance`. A test
+ * fails if a function makes a call that its IAM role would not allow.
  */
 import { join } from "node:path";
 import { expect, onTestFinished } from "vitest";
@@ -21,6 +22,7 @@ import {
 import { createPlane, type LogFields } from "../../lib/plane/plane.js";
 import { sweep } from "../../lib/plane/sweep.js";
 import { createToken } from "../../lib/plane/tokens.js";
+import { asFunction } from "./as-function.js";
 import { createManualQueue } from "./manual-queue.js";
 import { scratchDirectory } from "./scratch.js";
 
@@ -66,12 +68,14 @@ export async function createWorld(overrides: ConfigInput = {}, { online = true }
     count: (metric) => metrics.push(metric),
     post: (...args) => world.post(...args),
   });
+  const denied: string[] = [];
+  const sweeper = asFunction(plane, "sweep", denied);
   const handlers = {
-    wake: createWakeHandler(plane),
-    claim: createClaimHandler(plane),
-    recovery: createRecoveryHandler(plane),
+    wake: createWakeHandler(asFunction(plane, "wake", denied)),
+    claim: createClaimHandler(asFunction(plane, "claim", denied)),
+    recovery: createRecoveryHandler(asFunction(plane, "recovery", denied)),
   };
-  const app = createApi(plane);
+  const app = createApi(asFunction(plane, "api", denied));
   const options = (token: string) => ({
     url: "http://localhost",
     token,
@@ -142,7 +146,7 @@ export async function createWorld(overrides: ConfigInput = {}, { online = true }
   async function advance(duration: string) {
     const end = time + toMs(duration);
     while (time < end) {
-      await sweep(plane);
+      await sweep(sweeper);
       const next = Math.min(end, time + 60_000);
       await settle();
       while (time < next) {
@@ -223,6 +227,7 @@ export async function createWorld(overrides: ConfigInput = {}, { online = true }
   };
   onTestFinished(() => {
     store.close();
+    expect(denied).toEqual([]);
     if (!world.expectsErrors) expect(logs.filter(({ level }) => level === "error")).toEqual([]);
   });
   return world;
