@@ -154,6 +154,12 @@ function* checkProject(name: string, project: Project, config: Config): Findings
   if (github === undefined) return;
   const agents = Object.keys(config.agents);
   yield* resolves([...path, "github", "assignee"], "agent", github.assignee, agents);
+  if (github.label.includes(",")) {
+    yield error(
+      [...path, "github", "label"],
+      "has a comma, at which GitHub would split it in two.",
+    );
+  }
   const [first] =
     Object.entries(config.projects).find(([, other]) => feedOf(other) === feedOf(project)) ?? [];
   if (first !== name) {

@@ -33,6 +33,7 @@ describe("a config is refused for", () => {
     ["an undeclared account", withAgent({ account: "team" }), "agents.coder.account", "Add it under accounts."],
     ["an unknown delegate", withAgent({ canDelegateTo: ["Coder"] }), "agents.coder.canDelegateTo.0", 'Did you mean "coder"?'],
     ["an unknown GitHub assignee", { projects: { app: { github } } }, "projects.app.github.assignee", 'no agent "coder"'],
+    ["a comma in a GitHub label", { agents: { coder }, projects: { app: { github: { ...github, label: "ai, now" } } } }, "projects.app.github.label", "comma"],
     ["one GitHub label on two projects", { agents: { coder }, projects: { a: { github }, b: { github } } }, "projects.b.github", 'project "a"'],
     ["names that differ in case", { projects: { app: {}, App: {} } }, "projects.App", "letter case"],
     ["a project named WL", { projects: { wl: {} } }, "projects.wl", "without a project"],
