@@ -54,7 +54,7 @@ function mountAll<T extends Record<string, Endpoint>>(
     mount(app, plane, endpoint, routes[name as keyof T]);
 }
 
-/** `Routes` ties each route's input to its endpoint's schema, which a loop over both cannot show. */
+/** `Routes` ties each route's input to its endpoint's schema, which this loop cannot show. */
 function mount(
   app: Hono,
   plane: Plane,

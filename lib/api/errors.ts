@@ -16,7 +16,7 @@ const statuses: Record<RefusalKind, ContentfulStatusCode> = {
 };
 
 export function errorResponse(plane: Plane, context: Context, error: unknown): Response {
-  const reply = (status: ContentfulStatusCode, code: string, message: string) =>
+  const reply = (status: ContentfulStatusCode, code: string, message: string): Response =>
     context.json({ error: { code, message } }, status);
 
   if (error instanceof Refusal) return reply(statuses[error.kind], error.code, error.message);

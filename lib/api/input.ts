@@ -43,7 +43,7 @@ function queryOf(context: Context): Record<string, string> {
 }
 
 async function bodyOf(request: Request): Promise<string> {
-  const tooLarge = () =>
+  const tooLarge = (): Refusal =>
     new Refusal(
       "too_large",
       "request_too_large",

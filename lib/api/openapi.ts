@@ -13,7 +13,7 @@ function operationOf(operationId: string, endpoint: Endpoint): object {
   const { summary, method, path, roles, status = 200 } = endpoint;
   const input = schemaOf(endpoint.input);
   const fields = Object.entries(input.properties ?? {});
-  const json = (schema: object) => ({ "application/json": { schema } });
+  const json = (schema: object): object => ({ "application/json": { schema } });
   const reply = schemaOf(endpoint.reply);
 
   const inPath = [...path.matchAll(/\{(\w+)\}/g)].map(([, name]) => ({

@@ -49,7 +49,7 @@ export const queueDefinition = {
   /** SQS would take more, but a larger message could be neither dead-lettered nor redriven. */
   messageBytes: queueLimits.messageBytes,
   retentionSeconds: 4 * 24 * 3_600,
-  /** Longer than the queue's own, because a dead letter keeps the time at which it was first sent. */
+  /** Longer than the queue's own, because a dead letter keeps the time of its first sending. */
   deadLetterRetentionSeconds: deadLetterRetentionMs / 1000,
 } as const;
 

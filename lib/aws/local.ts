@@ -185,7 +185,7 @@ async function ensureQueue(
   return z.string().parse(reply.QueueUrl);
 }
 
-/** A refused connection to `localhost` is one error for each address, with no message of its own. */
+/** A refused connection to `localhost` has an error for each address, and no message itself. */
 function describe(error: unknown): string {
   if (error instanceof AggregateError) return describe(error.errors[0]);
   return error instanceof Error ? error.message : String(error);

@@ -1,9 +1,11 @@
 /** A URL and its token on disk: `connection.json` of `wakelock dev`, and the saved login. */
-import { mkdir, readFile, rename, writeFile } from "node:fs/promises";
+import { mkdir, readFile } from "node:fs/promises";
 import { homedir } from "node:os";
 import { dirname, join } from "node:path";
 import * as z from "zod";
-import { CliError, systemCodeOf } from "./errors.js";
+import { systemCodeOf } from "../system/os-error.js";
+import { writeWholeFile } from "../system/whole-file.js";
+import { CliError } from "./errors.js";
 
 const Credentials = z.object({
   url: z.url().transform((url) => url.replace(/\/+$/, "")),
@@ -28,10 +30,8 @@ export async function saveLogin(credentials: Credentials): Promise<string> {
 /** Mode 0600 from its first byte, and never seen half written. */
 export async function writeConnectionFile(file: string, credentials: Credentials): Promise<void> {
   await mkdir(dirname(file), { recursive: true, mode: 0o700 });
-  const draft = `${file}.${crypto.randomUUID()}`;
   const text = `${JSON.stringify(Credentials.parse(credentials), null, 2)}\n`;
-  await writeFile(draft, text, { mode: 0o600 });
-  await rename(draft, file);
+  writeWholeFile(file, text);
 }
 
 /** Undefined if there is no such file. */

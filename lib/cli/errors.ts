@@ -39,9 +39,3 @@ export class CliError extends Error {
     this.code = options.code ?? this.exit.replace(/[A-Z]/g, (first) => `_${first.toLowerCase()}`);
   }
 }
-
-/** The code of a system error, such as `ENOENT`. */
-export function systemCodeOf(error: unknown): string | undefined {
-  const hasCode = error instanceof Error && "code" in error;
-  return hasCode && typeof error.code === "string" ? error.code : undefined;
-}

@@ -1,11 +1,10 @@
 /** Follows a piece of work from run to run, until one of them ends it. */
 import { isClosed } from "../model/issue.js";
-import { awaited, dollars, runTime } from "../model/phrases.js";
+import { awaited, dollars, runTime, shortId } from "../model/phrases.js";
 import { isFinal, type RunView } from "../model/run.js";
 import { wrap } from "./layout.js";
 import { createLogReader, type LogFormat } from "./log-reader.js";
 import { note } from "./output.js";
-import { shortId } from "./references.js";
 import { dim, green, joined, red, render, suggest, type Text, yellow } from "./text.js";
 import { homely } from "./views/words.js";
 import type { Watcher } from "./watcher.js";

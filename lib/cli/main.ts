@@ -1,5 +1,5 @@
 #!/usr/bin/env node
-import { systemCodeOf } from "./errors.js";
+import { systemCodeOf } from "../system/os-error.js";
 import { runCli } from "./program.js";
 
 // A reader that has seen enough, as in `wakelock logs APP-1 | head`, is no fault.

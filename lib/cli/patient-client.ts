@@ -1,7 +1,8 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { type Client, createClient } from "../client/client.js";
+import { systemCodeOf } from "../system/os-error.js";
 import { readConnectionFile } from "./connection-file.js";
-import { CliError, systemCodeOf } from "./errors.js";
+import { CliError } from "./errors.js";
 import type { Connection } from "./find-connection.js";
 import { ownRunId } from "./references.js";
 

@@ -1,21 +1,14 @@
 /** How the command line names issues and runs. */
 import { type Client, paginate } from "../client/client.js";
+import { isUuid } from "../model/fields.js";
 import { limits } from "../model/limits.js";
+import { shortId, shortIdLength } from "../model/phrases.js";
 import type { RunView } from "../model/run.js";
 import { CliError } from "./errors.js";
 
-const shortIdLength = 8;
 const shortIdPattern = new RegExp(`^[0-9a-f]{${shortIdLength}}$`, "i");
 /** The API finds a run only by its whole id, so a short one is looked for among the newest. */
 const maxRunsSearched = 10_000;
-
-export function shortId(id: string): string {
-  return id.slice(0, shortIdLength);
-}
-
-export function isUuid(text: string): boolean {
-  return /^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$/i.test(text);
-}
 
 export function isIdentifier(text: string): boolean {
   return !isUuid(text) && /^[a-z][\w-]*-\d+$/i.test(text);

@@ -61,7 +61,7 @@ export function createCalls<T extends Record<string, Endpoint>>(
   table: T,
 ): Calls<T> {
   const calls = Object.entries(table).map(([name, endpoint]) => {
-    const call = async (id: string, input?: object, options?: CallOptions) =>
+    const call = async (id: string, input?: object, options?: CallOptions): Promise<unknown> =>
       parseReply(client, endpoint, await send(client, endpoint, id, input, options));
     return [name, endpoint.path.includes("{") ? call : call.bind(null, "")];
   });
@@ -99,7 +99,7 @@ async function exchange(
   signal?.throwIfAborted();
   // `AbortSignal.any` would leave a trace of every call on a long-lived signal.
   const controller = new AbortController();
-  const abort = () => controller.abort(signal?.reason ?? new Error("timed out"));
+  const abort = (): void => controller.abort(signal?.reason ?? new Error("timed out"));
   const timer = setTimeout(abort, client.timeoutMs ?? defaultTimeoutMs);
   signal?.addEventListener("abort", abort);
   try {

@@ -3,6 +3,7 @@ import { closeSync, mkdirSync, openSync, realpathSync } from "node:fs";
 import { dirname } from "node:path";
 import Libsql from "libsql";
 import * as z from "zod";
+import { hasCode } from "../system/os-error.js";
 import { schema, schemaVersion } from "./schema.js";
 
 type Value = string | number | null;
@@ -156,8 +157,4 @@ function wrap(connection: Libsql.Database, lock: Libsql.Database): Database {
       }
     },
   };
-}
-
-function hasCode(error: unknown, code: string): boolean {
-  return typeof error === "object" && error !== null && "code" in error && error.code === code;
 }

@@ -1,6 +1,7 @@
 /** Feeds a queue's messages to a handler, as Lambda's event source does on AWS. */
+
+import type { Log } from "../model/log.js";
 import type { QueueName } from "../model/messages.js";
-import type { Log } from "../plane/plane.js";
 import type { PollableQueue, QueueHandler, QueueRecord } from "../plane/queue.js";
 import { createWaiters } from "./waiters.js";
 

@@ -1,6 +1,6 @@
 import { listPositions } from "../plane/table.js";
 
-/** Kept in the file's `user_version`. Raise it with any change that an older build would misread. */
+/** Kept in the file's `user_version`. Raise it for any change that older code would misread. */
 export const schemaVersion = 1;
 
 const listIndexes = listPositions.map(

@@ -1,9 +1,9 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import type { Client } from "../client/client.js";
 import type { Config } from "../model/config.js";
 import { hourMs, toMs } from "../model/duration.js";
 import { messageOf } from "../model/fields.js";
 import type { Log } from "../model/log.js";
+import { pause } from "../system/pause.js";
 import { GitHubApi } from "./api.js";
 import { RateLimited } from "./errors.js";
 import { ProjectBridge, type ProjectBridgeOptions } from "./project-bridge.js";
@@ -66,9 +66,7 @@ async function keepPolling(options: ProjectBridgeOptions, signal: AbortSignal): 
       report(options, error);
       if (error instanceof RateLimited) waitMs = Math.max(waitMs, error.untilMs - Date.now());
     }
-    await sleep(waitMs, undefined, { signal }).catch((error: unknown) => {
-      if (!signal.aborted) throw error;
-    });
+    await pause(waitMs, signal);
   }
 }
 

@@ -3,11 +3,13 @@
  * was done, in the same write. Without this file the bridge only reads more, and restores what
  * people have since deleted or reworded.
  */
-import { mkdir, readFile, rename, writeFile } from "node:fs/promises";
+import { mkdir, readFile } from "node:fs/promises";
 import { dirname } from "node:path";
 import * as z from "zod";
 import { messageOf } from "../model/fields.js";
 import type { Log } from "../model/log.js";
+import { hasCode } from "../system/os-error.js";
+import { writeWholeFile } from "../system/whole-file.js";
 
 const Progress = z.object({
   /** Wakelock comments up to this number need no posting. */
@@ -39,8 +41,7 @@ export async function openState(file: string, log: Log): Promise<State> {
       const text = JSON.stringify(issues);
       if (text === written) return;
       await mkdir(dirname(file), { recursive: true, mode: 0o700 });
-      await writeFile(`${file}.new`, text);
-      await rename(`${file}.new`, file);
+      writeWholeFile(file, text);
       written = text;
     },
   };
@@ -50,7 +51,7 @@ async function load(file: string, log: Log): Promise<Record<string, Progress>> {
   try {
     return Saved.parse(JSON.parse(await readFile(file, "utf8")));
   } catch (error) {
-    const isNew = error instanceof Error && "code" in error && error.code === "ENOENT";
+    const isNew = hasCode(error, "ENOENT");
     const cause = messageOf(error).slice(0, 200);
     if (!isNew) log.warn("Rebuilding the bridge's unreadable state file", { file, cause });
     return {};

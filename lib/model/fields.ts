@@ -56,6 +56,10 @@ export function lookUp<T>(record: Readonly<Record<string, T>>, key: string | nul
   return key !== null && Object.hasOwn(record, key) ? record[key] : undefined;
 }
 
+export function isUuid(text: string): boolean {
+  return /^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$/i.test(text);
+}
+
 /** One line that names each field at fault. */
 export function describeProblems(error: z.ZodError): string {
   return error.issues

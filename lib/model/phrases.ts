@@ -3,6 +3,12 @@ import { formatDuration, secondMs } from "./duration.js";
 import { lookUp } from "./fields.js";
 import type { DeferralReason, RunView } from "./run.js";
 
+export const shortIdLength = 8;
+
+export function shortId(id: string): string {
+  return id.slice(0, shortIdLength);
+}
+
 export function count(amount: number, noun: string): string {
   return `${amount.toLocaleString("en-US")} ${noun}${amount === 1 ? "" : "s"}`;
 }

@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import { Config } from "../model/config.js";
+import type { ConfigProblem } from "../model/config-checks.js";
 import { checkConfig } from "../model/config-checks.js";
 import { byteLength, lookUp } from "../model/fields.js";
 import { limits } from "../model/limits.js";
@@ -64,11 +65,13 @@ export async function applyConfig(plane: Plane, request: ApplyRequest): Promise<
 /** Gives the warnings. */
 function check(config: Config, text: string): string[] {
   if (byteLength(text) > limits.configBytes) {
-    const message = `The config, with its instructions, may have at most ${limits.configBytes / 1024} KiB. Shorten them.`;
+    const message =
+      "The config, with its instructions, may have at most " +
+      `${limits.configBytes / 1024} KiB. Shorten them.`;
     throw new Refusal("too_large", "config_too_large", message);
   }
   const { errors, warnings } = checkConfig(config);
-  const describe = ({ path, message }: (typeof errors)[number]) => `${path.join(".")}: ${message}`;
+  const describe = ({ path, message }: ConfigProblem): string => `${path.join(".")}: ${message}`;
   if (errors.length > 0)
     throw new Refusal("invalid", "invalid_config", errors.map(describe).join("\n"));
   return warnings.map(describe);

@@ -12,7 +12,3 @@ export function derivedId(...parts: string[]): string {
   ].map((at) => hex.slice(...at));
   return `${a}-${b}-4${c}-8${d}-${e}`;
 }
-
-export function isUuid(text: string): boolean {
-  return /^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$/i.test(text);
-}

@@ -12,7 +12,7 @@ export async function ensureLineTimer(tx: Transaction, line: string): Promise<vo
 }
 
 export async function checkLine(plane: Plane, line: string): Promise<void> {
-  const rearm = async (tx: Transaction) => {
+  const rearm = async (tx: Transaction): Promise<"early" | "deleted" | "gone" | "armed"> => {
     const [timer, head] = await Promise.all([
       tx.get(kinds.lineTimer, line),
       headOf(plane.table, line),

@@ -17,7 +17,7 @@ const sources: Partial<Record<WakeReason, WakeSource>> = {
 export type WakeDraft = Pick<Wake, "agent" | "issueId" | "wakeReason"> &
   Partial<Pick<Wake, "id" | "note" | "byPerson" | "parkedRunId">>;
 
-export function newWake(tx: Transaction, draft: WakeDraft): Wake {
+function newWake(tx: Transaction, draft: WakeDraft): Wake {
   return {
     id: draft.id ?? tx.plane.uuid(),
     note: null,

@@ -1,13 +1,6 @@
+import type { Log } from "../model/log.js";
 import type { Queue } from "./queue.js";
 import type { Table } from "./table.js";
-
-export type LogFields = Readonly<Record<string, string | number | boolean | null | undefined>>;
-
-export interface Log {
-  info(message: string, fields?: LogFields): void;
-  warn(message: string, fields?: LogFields): void;
-  error(message: string, fields?: LogFields): void;
-}
 
 export type Metric =
   | "RunsLost"

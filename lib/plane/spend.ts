@@ -65,7 +65,7 @@ export async function charge(
 
 /** Warns once for each month, scope and budget. */
 function warnOfBudgets(plane: Plane, agent: string, project: string | null): Promise<void> {
-  const decide = async (tx: Transaction) => {
+  const decide = async (tx: Transaction): Promise<void> => {
     for (const { scope, state, budget, costUsd, tokens, runs } of await loadSpend(
       tx,
       agent,
@@ -76,8 +76,8 @@ function warnOfBudgets(plane: Plane, agent: string, project: string | null): Pro
       if (state === "ok" || (await tx.peek(kinds.marker, id))) continue;
       tx.put(kinds.marker, { id });
       const used = `$${costUsd.toFixed(2)}, ${tokens} tokens and ${runs} runs`;
-      const text = `The budget of ${scope} is at least 80% used, by ${used}. At 100% its runs wait.`;
-      await addAlert(tx, { event: "budget_warning", text });
+      const warning = `The budget of ${scope} is at least 80% used, by ${used}.`;
+      await addAlert(tx, { event: "budget_warning", text: `${warning} At 100% its runs wait.` });
     }
   };
   return step(plane, decide, handlerTries);

@@ -8,7 +8,7 @@ const pageSize = 500;
 /** Of each shard. The earliest come first, and the next sweep takes what is left. */
 const maxPages = 10;
 
-/** Sends the recovery queue a hint, timed to arrive then, for each item that is due or soon will be. */
+/** Sends the recovery queue a hint, timed to arrive then, for each item due now or soon. */
 export async function sweep(plane: Plane): Promise<void> {
   const until = plane.now() + lookAheadMs(plane);
   const shards = Array.from({ length: dueShards }, (_, shard) => sweepShard(plane, shard, until));

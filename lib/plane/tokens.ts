@@ -1,10 +1,10 @@
 import { randomBytes, timingSafeEqual } from "node:crypto";
+import { isUuid } from "../model/fields.js";
 import type { Role, TokenRequest, TokenView } from "../model/operations.js";
 import type { Author } from "../model/stored/issue.js";
 import type { Run } from "../model/stored/run.js";
 import { formatToken, hashToken, parseToken } from "../model/token.js";
 import { authorOf, person, requireActingRun } from "./actor.js";
-import { isUuid } from "./ids.js";
 import { loadCurrent } from "./installation.js";
 import type { Plane } from "./plane.js";
 import { Refusal, requireName } from "./refusal.js";
@@ -75,7 +75,7 @@ export function revokeToken(plane: Plane, id: string): Promise<TokenView> {
 export async function authenticate(plane: Plane, token: string): Promise<Caller> {
   const tx = new Transaction(plane);
   const ref = parseToken(token);
-  const matches = (hash: string | undefined) =>
+  const matches = (hash: string | undefined): boolean =>
     hash !== undefined && timingSafeEqual(Buffer.from(hash), Buffer.from(hashToken(token)));
 
   if (ref?.kind === "wl") {

@@ -9,7 +9,7 @@ import { readRows, rows } from "./store/rows.js";
 import { step } from "./store/step.js";
 import type { Transaction } from "./store/transaction.js";
 
-/** After a removal that failed, or that found the folder held. */
+/** After a removal that failed. */
 export const removalRetryMs = hourMs;
 
 export async function openUserOf(tx: Transaction, worktree: Worktree): Promise<string | undefined> {

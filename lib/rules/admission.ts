@@ -10,7 +10,7 @@ import { type ScreeningFacts, screen } from "./screening.js";
 import { type Deferred, deferred, type Failed, type Verdict } from "./verdict.js";
 
 /** After this long, a run that needs a folder and a slot stops losing each in turn. */
-export const keepPlaceAfterMs = 10 * minuteMs;
+const keepPlaceAfterMs = 10 * minuteMs;
 
 export interface SlotFacts {
   readonly limit: number;
@@ -59,7 +59,7 @@ function allot(run: Run, facts: ScreeningFacts, resources: ResourceFacts): Verdi
   const waitedMs = facts.now - (run.deferral?.since ?? facts.now);
   const keepsPlace = run.deferral?.lostFolder && waitedMs >= keepPlaceAfterMs;
   const kept = keepsPlace ? [lineOf.folder(folderIdOf(folder.place))] : [];
-  const inLine = (line: string, slots: SlotFacts) => ({
+  const inLine = (line: string, slots: SlotFacts): Pick<Deferred, "lines" | "holderRunId"> => ({
     lines: [line, ...kept],
     holderRunId: slots.taken[0]?.runId ?? null,
   });

@@ -46,7 +46,7 @@ export function nextMonthAt(time: number): number {
 
 export function spendOf(config: Config, scope: string, tallies: readonly Tally[]): SpendView {
   const own = tallies.filter((tally) => scopesOf(tally.agent, tally.project).includes(scope));
-  const sum = (field: "costUsd" | "tokens" | "runs") =>
+  const sum = (field: "costUsd" | "tokens" | "runs"): number =>
     own.reduce((total, tally) => total + tally[field], 0);
   // Rounded, or ten runs at 10 cents would come to just under a dollar.
   const costUsd = Math.round(sum("costUsd") * 1e6) / 1e6;
@@ -67,7 +67,7 @@ function shareOf(used: number, limit: number | undefined): number {
 }
 
 export function remainingBudget(spend: readonly SpendView[]): RunSpec["remainingBudget"] {
-  const least = (used: "costUsd" | "tokens", limit: keyof Budget) => {
+  const least = (used: "costUsd" | "tokens", limit: keyof Budget): number | null => {
     const left = Math.min(...spend.map((each) => (each.budget?.[limit] ?? Infinity) - each[used]));
     return left === Infinity ? null : Math.max(0, left);
   };

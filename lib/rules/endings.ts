@@ -97,7 +97,7 @@ export function conclude(run: Run, ending: AnyEnding): Conclusion | undefined {
   }
 }
 
-export function stopped(reason: StopReason): Conclusion {
+function stopped(reason: StopReason): Conclusion {
   if (reason !== "timeout") {
     return { next: "nothing", status: "cancelled", error: cancellation(reason) };
   }

@@ -1,6 +1,7 @@
 /** The words in which `why` explains a run or an idle issue, and the command that would help. */
 import { formatDuration } from "../model/duration.js";
 import { isClosed } from "../model/issue.js";
+import { scopeName } from "../model/phrases.js";
 import type { Issue } from "../model/stored/issue.js";
 import type { Gate } from "../model/stored/resources.js";
 import type { Deferral, Run } from "../model/stored/run.js";
@@ -10,6 +11,8 @@ export interface Explanation {
   readonly message: string;
   readonly command: string | null;
 }
+
+type Advice = Omit<Explanation, "reason">;
 
 export interface Surroundings {
   readonly now: number;
@@ -22,12 +25,7 @@ function nameOf(run: Run): string {
   return run.issueIdentifier ?? `A task-less run of ${run.agent}`;
 }
 
-/** `agent:coder` as `agent coder`. */
-function describeScope(scope: string): string {
-  return scope === "installation" ? "the installation" : scope.replace(":", " ");
-}
-
-function describeGate({ gate, now }: Surroundings): Omit<Explanation, "reason"> {
+function describeGate({ gate, now }: Surroundings): Advice {
   if (gate?.state !== "closed")
     return { message: "its account is being probed by one run first.", command: null };
   const cause = gate.reason === "provider_auth_failed" ? "could not log in" : "is out of quota";
@@ -38,24 +36,20 @@ function describeGate({ gate, now }: Surroundings): Omit<Explanation, "reason"> 
   };
 }
 
-function describeWait(
-  run: Run,
-  deferral: Deferral,
-  around: Surroundings,
-): Omit<Explanation, "reason"> {
+function describeWait(run: Run, deferral: Deferral, around: Surroundings): Advice {
   const thing = deferral.waitingFor.slice(deferral.waitingFor.indexOf(":") + 1);
   const obstacle = around.obstacle?.identifier ?? "another issue";
-  const say = (message: string, command: string | null = null) => ({ message, command });
+  const say = (message: string, command: string | null = null): Advice => ({ message, command });
   switch (deferral.reason) {
     case "paused": {
-      const flag = thing === "installation" ? "" : ` --${describeScope(thing)}`;
-      return say(`${describeScope(thing)} is paused.`, `wakelock resume${flag}`);
+      const flag = thing === "installation" ? "" : ` --${scopeName(thing)}`;
+      return say(`${scopeName(thing)} is paused.`, `wakelock resume${flag}`);
     }
     case "issue_tree_hold_active":
       return say(`${obstacle} is on hold.`, `wakelock issue release ${obstacle}`);
     case "budget.blocked":
       return say(
-        `${describeScope(thing)} has used this month's budget. Raise it in the config.`,
+        `${scopeName(thing)} has used this month's budget. Raise it in the config.`,
         "wakelock apply",
       );
     case "issue_dependencies_blocked":
@@ -88,7 +82,7 @@ export function explainRun(run: Run, around: Surroundings): Explanation {
     const { message, command } = describeGate(around);
     return { reason: "parked", message: `${name} is parked: ${message}`, command };
   }
-  const say = (reason: string, what: string, command: string | null = null) => ({
+  const say = (reason: string, what: string, command: string | null = null): Explanation => ({
     reason,
     message: `${name} ${what}`,
     command,
@@ -99,7 +93,8 @@ export function explainRun(run: Run, around: Surroundings): Explanation {
     return say("claimed", `is admitted, and a runner of ${run.environment} is to start it.`);
   if (!run.start) return say("queued", "is queued, and about to be admitted.");
 
-  const running = `has been running under ${run.agent} for ${formatDuration(around.now - run.start.at)}`;
+  const time = formatDuration(around.now - run.start.at);
+  const running = `has been running under ${run.agent} for ${time}`;
   return run.stale
     ? say("stale", `${running}, and has gone silent.`, `wakelock run cancel ${run.id}`)
     : say("running", `${running}.`, `wakelock logs ${run.issueIdentifier ?? run.id} -f`);
@@ -110,7 +105,7 @@ export function explainIdle(issue: Issue, lastRun: Run | undefined): Explanation
   const { identifier, status, assignee, notice } = issue;
   const update = `wakelock issue update ${identifier}`;
   const retry = `wakelock issue retry ${identifier}`;
-  const say = (reason: string, what: string, command: string | null) => ({
+  const say = (reason: string, what: string, command: string | null): Explanation => ({
     reason,
     message: `${identifier} ${what}`,
     command,

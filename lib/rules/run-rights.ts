@@ -17,7 +17,10 @@ export function whyNotRead(run: Run, project: string | null): string | undefined
 export function whyNotUpdate(run: Run, issue: Issue): string | undefined {
   if (run.claim?.mentioned) return onlyMentioned;
   if (run.issueId !== null && [issue.id, issue.parentId].includes(run.issueId)) return undefined;
-  return `A run may change only its own issue and that issue's children. Comment on ${issue.identifier} instead.`;
+  return (
+    "A run may change only its own issue and that issue's children. " +
+    `Comment on ${issue.identifier} instead.`
+  );
 }
 
 export function whyNotCreate(run: Run): string | undefined {

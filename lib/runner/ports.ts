@@ -1,5 +1,6 @@
 /** All that the supervisor asks of the world, so that a simulator can stand in for it. */
 import type { RunnerClient } from "../client/runner-client.js";
+import type { Log } from "../model/log.js";
 import type {
   Ending,
   ErrandResult,
@@ -10,15 +11,6 @@ import type {
   SyncRequest,
 } from "../model/protocol.js";
 import type { Instant } from "./guard/deadline.js";
-
-export type LogFields = Readonly<Record<string, string | number | boolean | null | undefined>>;
-type LogMethod = (message: string, fields?: LogFields) => void;
-
-export interface Log {
-  readonly info: LogMethod;
-  readonly warn: LogMethod;
-  readonly error: LogMethod;
-}
 
 export interface Clock {
   now(): Instant;

@@ -4,6 +4,8 @@ import { hostname } from "node:os";
 import { join } from "node:path";
 import { createRunnerClient } from "../client/runner-client.js";
 import type { ClientOptions } from "../client/transport.js";
+import type { Log } from "../model/log.js";
+import { realPathOf } from "../system/real-path.js";
 import { LogFiles } from "./execution/log-files.js";
 import { defaultLockDirectory } from "./machine/beacon.js";
 import { KeepAwake } from "./machine/keep-awake.js";
@@ -11,8 +13,7 @@ import { preparePlaces } from "./machine/places.js";
 import { SavedLeases } from "./machine/saved-leases.js";
 import { systemClock } from "./machine/system-clock.js";
 import { openTenure } from "./machine/tenure.js";
-import type { Log, Machine, RunnerHandle } from "./ports.js";
-import { realPathOf } from "./real-path.js";
+import type { Machine, RunnerHandle } from "./ports.js";
 import { startSupervisor } from "./supervisor.js";
 
 export type { RunnerHandle } from "./ports.js";
@@ -21,7 +22,7 @@ export interface RunnerOptions extends Pick<ClientOptions, "url" | "token" | "fe
   readonly environment: string;
   readonly dataDirectory: string;
   readonly log: Log;
-  /** @default `defaultDrainMs` */
+  /** @default 10 minutes */
   readonly drainMs?: number;
   /** @default WAKELOCK_LOCK_DIR, or else one folder for each user under /tmp */
   readonly lockDirectory?: string;

@@ -6,8 +6,8 @@
 import { createCipheriv, createDecipheriv, randomBytes, randomUUID } from "node:crypto";
 import { linkSync, mkdirSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import { unless } from "./guard/os-error.js";
-import { writeWholeFile } from "./whole-file.js";
+import { unless } from "../system/os-error.js";
+import { writeWholeFile } from "../system/whole-file.js";
 
 export interface Secrets {
   get(name: string): string | undefined;

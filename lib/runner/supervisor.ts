@@ -9,7 +9,7 @@ import { Lease } from "./lease/lease.js";
 import { deliver } from "./lease/report.js";
 import type { RunnerHandle, SupervisorPorts } from "./ports.js";
 
-export const defaultDrainMs = 10 * minuteMs;
+const defaultDrainMs = 10 * minuteMs;
 
 /** How long a runner that is leaving, and has no process left, goes on trying to report. */
 const partingMs = 5 * secondMs;
@@ -82,7 +82,7 @@ class Supervisor implements RunnerHandle {
     if (this.fault) throw this.fault;
   }
 
-  /** Settles what a dead predecessor left, so that its runs need not wait for its lease to lapse. */
+  /** Settles what a dead predecessor left, so that its runs need not wait out its lease. */
   private async recover(): Promise<void> {
     for (const { leaseId, reports, isEmpty } of await this.ports.machine.recover()) {
       for (const report of reports)

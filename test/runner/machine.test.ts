@@ -12,7 +12,7 @@ import { raiseBeacon } from "../../lib/runner/machine/beacon.js";
 import { watchLease } from "../../lib/runner/machine/guard-link.js";
 import { KeepAwake } from "../../lib/runner/machine/keep-awake.js";
 import { lockFolder, lockName } from "../../lib/runner/machine/locks.js";
-import { realPathOf } from "../../lib/runner/real-path.js";
+import { realPathOf } from "../../lib/system/real-path.js";
 import { isAlive } from "../support/installation-process.js";
 import { scratchDirectory } from "../support/scratch.js";
 import { until } from "../support/until.js";

@@ -22,7 +22,7 @@ import { devConnectionFile, readConnectionFile } from "../../lib/cli/connection-
 import { type InstanceOptions, startInstance } from "../../lib/cli/dev/instance.js";
 import { createClient } from "../../lib/client/client.js";
 import type { ConfigInput } from "../../lib/model/config.js";
-import type { LogFields } from "../../lib/plane/plane.js";
+import type { LogFields } from "../../lib/model/log.js";
 import { type CliProcess, type SpawnOptions, spawnCli } from "./installation-process.js";
 import { observe } from "./installation-waits.js";
 import { createRepository } from "./scratch.js";

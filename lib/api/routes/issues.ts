@@ -53,7 +53,7 @@ export const issueRoutes = {
     if (status) list = lists.issuesByStatus(status);
     if (parent) list = lists.children(parent.id);
     const wanted = Object.entries({ status, project, assignee, parentId: parent?.id });
-    const matches = (issue: Record<string, unknown>) =>
+    const matches = (issue: Record<string, unknown>): boolean =>
       wanted.every(([field, value]) => value === undefined || issue[field] === value);
     const page = await readList(plane.table, kinds.issue, list, input, matches);
     return { ...page, items: page.items.map(issueSummary) };

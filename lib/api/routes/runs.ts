@@ -1,8 +1,8 @@
 import type * as z from "zod";
 import type { endpoints, logEndpoint } from "../../model/endpoints.js";
+import { isUuid } from "../../model/fields.js";
 import { isFinal, logHeaders } from "../../model/run.js";
 import type { Run } from "../../model/stored/run.js";
-import { isUuid } from "../../plane/ids.js";
 import { readCurrent } from "../../plane/installation.js";
 import { requireIssue } from "../../plane/issues/find.js";
 import { findName, forbid, Refusal } from "../../plane/refusal.js";
@@ -45,7 +45,7 @@ export const runRoutes = {
     let list = agent ? lists.runsByAgent(agent) : lists.runs;
     if (status && !isFinal(status)) list = lists.activeRuns;
     if (issue) list = lists.runsByIssue(issue.id);
-    const matches = (run: Run) =>
+    const matches = (run: Run): boolean =>
       (!agent || run.agent === agent) && (!status || run.status === status);
     const page = await readList(plane.table, kinds.run, list, input, matches);
     return { ...page, items: page.items.map(runView) };

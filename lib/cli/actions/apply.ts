@@ -1,11 +1,10 @@
-import { count } from "../../model/phrases.js";
+import { count, shortId } from "../../model/phrases.js";
 import type { ApiOptions } from "../command.js";
 import { requireConfigFile } from "../config/find.js";
 import { loadConfig } from "../config/load.js";
 import { type Change, diffConfigs } from "../config-diff.js";
 import { connect } from "../connect.js";
 import { print, printJson, warn } from "../output.js";
-import { shortId } from "../references.js";
 import { dim, green, joined, red, type Text, yellow } from "../text.js";
 
 export interface ApplyOptions extends ApiOptions {

@@ -1,3 +1,4 @@
+import { isUuid } from "../../model/fields.js";
 import type { IssueUpdate, IssueView } from "../../model/issue.js";
 import type { ApiOptions, WaitOptions } from "../command.js";
 import { connect } from "../connect.js";
@@ -5,7 +6,7 @@ import { CliError } from "../errors.js";
 import { readText } from "../input.js";
 import { wrap } from "../layout.js";
 import { printResult } from "../output.js";
-import { isIdentifier, issueOrOwn, isUuid } from "../references.js";
+import { isIdentifier, issueOrOwn } from "../references.js";
 import { bold, joined, suggest, type Text } from "../text.js";
 import { coloured } from "../views/words.js";
 import { prepareWait } from "../wait.js";

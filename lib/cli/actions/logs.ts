@@ -1,7 +1,8 @@
 import type { Client } from "../../client/client.js";
 import { ApiError } from "../../client/transport.js";
+import { isUuid } from "../../model/fields.js";
 import { type IssueView, isClosed } from "../../model/issue.js";
-import { awaited } from "../../model/phrases.js";
+import { awaited, shortId } from "../../model/phrases.js";
 import { isPending, type RunView } from "../../model/run.js";
 import type { ApiOptions } from "../command.js";
 import { connect } from "../connect.js";
@@ -10,7 +11,7 @@ import { firstRunOn, follow, wakeLatencyMs } from "../follow.js";
 import { wrap } from "../layout.js";
 import { createLogReader } from "../log-reader.js";
 import { note } from "../output.js";
-import { findRun, isIdentifier, isUuid, ownRunId, shortId } from "../references.js";
+import { findRun, isIdentifier, ownRunId } from "../references.js";
 import { dim } from "../text.js";
 import { homely } from "../views/words.js";
 import { createWatcher } from "../watcher.js";

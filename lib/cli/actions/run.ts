@@ -1,10 +1,11 @@
+import { shortId } from "../../model/phrases.js";
 import { isLive, RunStatus, type RunView } from "../../model/run.js";
 import type { ApiOptions, ListOptions } from "../command.js";
 import { connect } from "../connect.js";
 import { choose } from "../input.js";
 import { collect, countOf, printList } from "../listing.js";
 import { printResult } from "../output.js";
-import { findRun, shortId } from "../references.js";
+import { findRun } from "../references.js";
 import { bold, suggest, type Text } from "../text.js";
 import { describeRun, runColumns } from "../views/run.js";
 import { coloured } from "../views/words.js";

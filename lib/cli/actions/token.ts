@@ -1,5 +1,5 @@
 import { Role, type TokenView } from "../../model/operations.js";
-import { age } from "../../model/phrases.js";
+import { age, shortId } from "../../model/phrases.js";
 import type { ApiOptions } from "../command.js";
 import { connect } from "../connect.js";
 import { CliError } from "../errors.js";
@@ -7,7 +7,6 @@ import { choose } from "../input.js";
 import type { Column } from "../layout.js";
 import { collect, printList } from "../listing.js";
 import { note, printResult } from "../output.js";
-import { shortId } from "../references.js";
 import { bold, dim } from "../text.js";
 
 const columns: readonly Column<TokenView>[] = [

@@ -1,5 +1,6 @@
 import type { Client } from "../../client/client.js";
 import { lookUp } from "../../model/fields.js";
+import { shortId } from "../../model/phrases.js";
 import type { WakeView } from "../../model/wake.js";
 import type { WaitOptions } from "../command.js";
 import { connect } from "../connect.js";
@@ -8,7 +9,6 @@ import { wakeLatencyMs } from "../follow.js";
 import { readText } from "../input.js";
 import { wrap } from "../layout.js";
 import { printJson, printResult } from "../output.js";
-import { shortId } from "../references.js";
 import { bold, suggest, type Text } from "../text.js";
 import { prepareWait, type Wait } from "../wait.js";
 import { createWatcher, type Watcher } from "../watcher.js";

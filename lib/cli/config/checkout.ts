@@ -1,6 +1,6 @@
 import { execFile } from "node:child_process";
 import { resolve } from "node:path";
-import { realPathOf } from "../../runner/real-path.js";
+import { realPathOf } from "../../system/real-path.js";
 
 export interface Checkout {
   readonly root: string;

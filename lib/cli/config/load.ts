@@ -2,14 +2,12 @@ import { dirname, relative } from "node:path";
 import { type Config, Environment } from "../../model/config.js";
 import { type ConfigProblem, checkConfig } from "../../model/config-checks.js";
 import { describeProblems, LongText } from "../../model/fields.js";
-import { realPathOf } from "../../runner/real-path.js";
+import { realPathOf } from "../../system/real-path.js";
 import { CliError } from "../errors.js";
 import { type LineProblem, readDocument } from "./document.js";
 import { absolutePath, withAbsolutePaths } from "./paths.js";
 import { parseShape } from "./shape.js";
 import { readTextFile } from "./text-file.js";
-
-export { findConfigFile } from "./find.js";
 
 export interface LoadedConfig {
   /** Ready to apply: its paths are absolute and its instructions are text. */

@@ -1,6 +1,6 @@
 import { readFile } from "node:fs/promises";
 import { messageOf } from "../../model/fields.js";
-import { systemCodeOf } from "../errors.js";
+import { systemCodeOf } from "../../system/os-error.js";
 
 /** `problem` completes a sentence that starts with the file's name. */
 export type TextFile = { readonly text: string } | { readonly problem: string; line?: number };

@@ -4,7 +4,8 @@ import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { Config } from "../../model/config.js";
-import { CliError, systemCodeOf } from "../errors.js";
+import { systemCodeOf } from "../../system/os-error.js";
+import { CliError } from "../errors.js";
 
 export const demoNames = { agent: "coder", project: "app", account: "team" } as const;
 

@@ -2,10 +2,10 @@ import { statSync } from "node:fs";
 import { isDeepStrictEqual } from "node:util";
 import type { Config } from "../../model/config.js";
 import { messageOf } from "../../model/fields.js";
-import type { Log } from "../../plane/plane.js";
+import type { Log } from "../../model/log.js";
+import { shortId } from "../../model/phrases.js";
 import { loadConfig } from "../config/load.js";
 import { CliError } from "../errors.js";
-import { shortId } from "../references.js";
 import type { Instance } from "./instance.js";
 import { repeat, type Stoppable } from "./repeat.js";
 

@@ -6,12 +6,13 @@ import { createDoorbell } from "../../api/doorbell.js";
 import { startPoller } from "../../embedded/poller.js";
 import { secondMs } from "../../model/duration.js";
 import { endpoints } from "../../model/endpoints.js";
+import type { Log } from "../../model/log.js";
 import {
   createClaimHandler,
   createRecoveryHandler,
   createWakeHandler,
 } from "../../plane/handlers.js";
-import { createPlane, type Log, type Plane } from "../../plane/plane.js";
+import { createPlane, type Plane } from "../../plane/plane.js";
 import { sweep } from "../../plane/sweep.js";
 import { listen } from "./listen.js";
 import { repeat, type Stoppable } from "./repeat.js";

@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
 import { homedir } from "node:os";
 import { basename, dirname, isAbsolute, join, resolve } from "node:path";
-import { realPathOf } from "../../runner/real-path.js";
+import { realPathOf } from "../../system/real-path.js";
 
 /**
  * Where an instance keeps its store, secrets and worktrees: one directory for each folder that

@@ -1,7 +1,8 @@
 import { join } from "node:path";
 import Database from "libsql";
+import { systemCodeOf } from "../../system/os-error.js";
 import { devConnectionFile, readConnectionFile } from "../connection-file.js";
-import { CliError, systemCodeOf } from "../errors.js";
+import { CliError } from "../errors.js";
 
 /** Takes the data directory for this process, until it dies or calls the function returned. */
 export async function lockInstance(dataDirectory: string): Promise<() => void> {

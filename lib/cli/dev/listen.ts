@@ -1,7 +1,8 @@
 import { once } from "node:events";
 import { createServer, type Server } from "node:http";
 import { getRequestListener } from "@hono/node-server";
-import { CliError, systemCodeOf } from "../errors.js";
+import { systemCodeOf } from "../../system/os-error.js";
+import { CliError } from "../errors.js";
 import { defaultPort } from "./defaults.js";
 
 export interface Listener {

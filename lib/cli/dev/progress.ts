@@ -1,5 +1,5 @@
-import type { Log, LogFields } from "../../plane/plane.js";
-import { shortId } from "../references.js";
+import type { Log, LogFields } from "../../model/log.js";
+import { shortId } from "../../model/phrases.js";
 
 /** Steps that are over in milliseconds, and the runner's echo of what the control plane says. */
 const unspoken = /^Run (queued|claimed|started|ended)\b/;

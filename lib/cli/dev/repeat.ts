@@ -1,6 +1,6 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import { messageOf } from "../../model/fields.js";
-import type { Log } from "../../plane/plane.js";
+import type { Log } from "../../model/log.js";
+import { pause } from "../../system/pause.js";
 
 export interface Stoppable {
   stop(): Promise<void>;
@@ -22,9 +22,7 @@ export function repeat({ name, log, everyMs, work }: Repetition): Stoppable {
   async function loop(): Promise<void> {
     while (!signal.aborted) {
       await work().catch((error: unknown) => log.error(`${name} failed: ${messageOf(error)}`));
-      await sleep(everyMs(), undefined, { signal }).catch((error: unknown) => {
-        if (!signal.aborted) throw error;
-      });
+      await pause(everyMs(), signal);
     }
   }
 

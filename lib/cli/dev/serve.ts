@@ -1,9 +1,11 @@
 /** `wakelock dev`, from its options to its exit. */
 import { dirname } from "node:path";
-import type { Log } from "../../plane/plane.js";
-import { findConfigFile, loadConfig } from "../config/load.js";
+import type { Log } from "../../model/log.js";
+import { findConfigFile } from "../config/find.js";
+import { loadConfig } from "../config/load.js";
 import { absolutePath } from "../config/paths.js";
 import { CliError } from "../errors.js";
+import { outliveOutput } from "../output.js";
 import { createTerminalLog } from "../terminal-log.js";
 import { printBanner } from "./banner.js";
 import { watchConfig } from "./config-watch.js";
@@ -48,10 +50,7 @@ export async function serve(options: DevOptions): Promise<void> {
     seed: seedFrom === undefined ? undefined : { from: absolutePath(cwd, seedFrom), here },
     log: withProgress(log),
   });
-  // A terminal or pipe that has gone must not end the instance in the middle of its runs.
-  for (const stream of [process.stdout, process.stderr]) {
-    stream.removeAllListeners("error").on("error", () => undefined);
-  }
+  outliveOutput();
   // Listening comes first, since a signal can follow connection.json at once.
   const interrupts = onInterrupt();
   try {

@@ -1,6 +1,7 @@
 /** The small JSON files that an instance keeps beside its store. */
-import { existsSync, readFileSync, renameSync, writeFileSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import type * as z from "zod";
+import { writeWholeFile } from "../../system/whole-file.js";
 import { CliError } from "../errors.js";
 
 export function readState<T>(file: string, schema: z.ZodType<T>): T | undefined {
@@ -16,7 +17,5 @@ export function readState<T>(file: string, schema: z.ZodType<T>): T | undefined 
 
 /** Readable only by its owner, and never seen half written. */
 export function writeState(file: string, state: object): void {
-  const draft = `${file}.draft`;
-  writeFileSync(draft, `${JSON.stringify(state, null, 2)}\n`, { mode: 0o600, flush: true });
-  renameSync(draft, file);
+  writeWholeFile(file, `${JSON.stringify(state, null, 2)}\n`, { flush: true });
 }

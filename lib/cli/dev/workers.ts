@@ -3,7 +3,7 @@ import { once } from "node:events";
 import { createClient } from "../../client/client.js";
 import type { Config, Environment } from "../../model/config.js";
 import { messageOf } from "../../model/fields.js";
-import type { Log } from "../../plane/plane.js";
+import type { Log } from "../../model/log.js";
 import type { ControlPlane } from "./control-plane.js";
 import { keptToken } from "./kept-tokens.js";
 

@@ -1,7 +1,6 @@
 import type { AccountView } from "../../model/operations.js";
-import { fromNow } from "../../model/phrases.js";
+import { fromNow, shortId } from "../../model/phrases.js";
 import { type Column, details } from "../layout.js";
-import { shortId } from "../references.js";
 import { bold, suggest, type Text } from "../text.js";
 import { coloured } from "./words.js";
 

@@ -1,8 +1,7 @@
 import type { CommentView, IssueSummary, IssueView } from "../../model/issue.js";
-import { age, ago, count } from "../../model/phrases.js";
+import { age, ago, count, shortId } from "../../model/phrases.js";
 import type { RunView } from "../../model/run.js";
 import { type Column, details, table, wrap } from "../layout.js";
-import { shortId } from "../references.js";
 import { blue, bold, dim, joined, red, suggest, type Text, yellow } from "../text.js";
 import { runColumns } from "./run.js";
 import { coloured } from "./words.js";

@@ -1,8 +1,16 @@
 import { formatDuration } from "../../model/duration.js";
-import { age, ago, awaited, compact, dollars, fromNow, runTime } from "../../model/phrases.js";
+import {
+  age,
+  ago,
+  awaited,
+  compact,
+  dollars,
+  fromNow,
+  runTime,
+  shortId,
+} from "../../model/phrases.js";
 import { isFinal, type RunView } from "../../model/run.js";
 import { type Column, details, table } from "../layout.js";
-import { shortId } from "../references.js";
 import { bold, dim, joined, red, type Text, yellow } from "../text.js";
 import { coloured, homely } from "./words.js";
 

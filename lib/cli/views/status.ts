@@ -1,10 +1,18 @@
 import type { IssueSummary } from "../../model/issue.js";
 import type { SpendView, StatusView } from "../../model/operations.js";
-import { age, awaited, compact, count, dollars, runTime, scopeName } from "../../model/phrases.js";
+import {
+  age,
+  awaited,
+  compact,
+  count,
+  dollars,
+  runTime,
+  scopeName,
+  shortId,
+} from "../../model/phrases.js";
 import type { RunView } from "../../model/run.js";
 import { type Column, table, wrap } from "../layout.js";
 import type { Page } from "../listing.js";
-import { shortId } from "../references.js";
 import { bold, dim, green, joined, red, suggest, type Text, yellow } from "../text.js";
 import { accountColumns } from "./account.js";
 import { runWarning } from "./run.js";

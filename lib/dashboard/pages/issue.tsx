@@ -9,7 +9,7 @@ import {
   isClosed,
 } from "../../model/issue.js";
 import type { WhyView } from "../../model/operations.js";
-import { fromNow } from "../../model/phrases.js";
+import { fromNow, shortId } from "../../model/phrases.js";
 import type { RunView } from "../../model/run.js";
 import { draftOf, requestOf } from "../issue-draft.js";
 import { useLive } from "../live.js";
@@ -214,7 +214,7 @@ function Body({
         <Card title="Runs">
           {runs.length === 0 && <Empty>It has had no run.</Empty>}
           <Rows items={runs} first={5}>
-            {(run) => <RunRow key={run.id} run={run} name={run.id.slice(0, 8)} />}
+            {(run) => <RunRow key={run.id} run={run} name={shortId(run.id)} />}
           </Rows>
         </Card>
         {subIssues.length > 0 && (

@@ -2,6 +2,7 @@ import type { VNode } from "preact";
 import { useLayoutEffect, useMemo, useRef } from "preact/hooks";
 import type { LogPage } from "../../client/client.js";
 import { harmless } from "../../model/harmless.js";
+import { shortId } from "../../model/phrases.js";
 import type { RunView } from "../../model/run.js";
 import { useLive } from "../live.js";
 import { Card, Empty, Loaded } from "../parts/layout.js";
@@ -24,7 +25,7 @@ export function RunLog({ run }: { readonly run: RunView }): VNode {
   );
   const whole = live.data?.cut && (
     <small>
-      Only the end. For all: <code>wakelock logs {run.id.slice(0, 8)}</code>
+      Only the end. For all: <code>wakelock logs {shortId(run.id)}</code>
     </small>
   );
   const nothing = run.startedAt ? "It has printed nothing" : "It has not started";

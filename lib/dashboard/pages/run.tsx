@@ -1,6 +1,6 @@
 import type { VNode } from "preact";
 import { oneLine } from "../../model/harmless.js";
-import { awaited, compact, dollars, fromNow, runTime } from "../../model/phrases.js";
+import { awaited, compact, dollars, fromNow, runTime, shortId } from "../../model/phrases.js";
 import { isFinal, type RunView } from "../../model/run.js";
 import { useLive } from "../live.js";
 import { ActionButton, Card, Facts, Loaded, Page } from "../parts/layout.js";
@@ -30,7 +30,7 @@ export function RunPage({ id }: { readonly id: string }): VNode {
   );
   return (
     <Page
-      title={`Run ${id.slice(0, 8)}${run?.issueIdentifier ? ` on ${run.issueIdentifier}` : ""}`}
+      title={`Run ${shortId(id)}${run?.issueIdentifier ? ` on ${run.issueIdentifier}` : ""}`}
       actions={cancel}
     >
       <Loaded live={live}>
@@ -52,7 +52,7 @@ export function RunPage({ id }: { readonly id: string }): VNode {
 }
 
 function runLink(id: string | null): VNode | null {
-  return id === null ? null : <a href={href.run(id)}>{id.slice(0, 8)}</a>;
+  return id === null ? null : <a href={href.run(id)}>{shortId(id)}</a>;
 }
 
 function Situation({ run }: { readonly run: RunView }): VNode | null {

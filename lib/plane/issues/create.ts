@@ -45,7 +45,7 @@ async function nextIdentifier(plane: Plane, project: string | null): Promise<str
   return `${prefix}-${await plane.table.increment({ pk: `counter#${prefix}`, sk: "-" })}`;
 }
 
-export function blankIssue(id: string, author: Author, now: number): Issue {
+function blankIssue(id: string, author: Author, now: number): Issue {
   return {
     id,
     identifier: "",

@@ -24,7 +24,7 @@ export interface Edit {
 export async function edited(tx: Transaction, base: Issue, edit: Edit): Promise<Issue> {
   const { config, run, before, request } = edit;
   const { project, assignee, parent, blockedBy, description } = request;
-  const idOf = async (reference: string) => {
+  const idOf = async (reference: string): Promise<string> => {
     const other = await requireIssue(tx, reference, "invalid");
     if (run) forbid(whyNotRead(run, other.project));
     return other.id;

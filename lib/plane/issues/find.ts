@@ -1,7 +1,7 @@
+import { isUuid } from "../../model/fields.js";
 import { isClosed } from "../../model/issue.js";
 import { limits } from "../../model/limits.js";
 import type { Issue } from "../../model/stored/issue.js";
-import { isUuid } from "../ids.js";
 import { Refusal, type RefusalKind } from "../refusal.js";
 import { kinds } from "../store/kinds.js";
 import { readMany } from "../store/read.js";

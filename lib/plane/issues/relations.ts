@@ -34,8 +34,8 @@ export async function checkRelations(
 async function checkParent(tx: Transaction, issue: Issue, mayHaveChildren: boolean): Promise<void> {
   const ancestors = await ancestorsOf(tx, issue);
   if (ancestors.some(({ id }) => id === issue.id)) {
-    const message = `That parent is ${issue.identifier} itself or one of its descendants. Choose another.`;
-    throw new Refusal("invalid", "parent_cycle", message);
+    const cause = `That parent is ${issue.identifier} itself or one of its descendants.`;
+    throw new Refusal("invalid", "parent_cycle", `${cause} Choose another.`);
   }
   let depth = ancestors.length;
   let level = mayHaveChildren ? [issue.id] : [];
@@ -44,7 +44,9 @@ async function checkParent(tx: Transaction, issue: Issue, mayHaveChildren: boole
     if (level.length > 0) depth++;
   }
   if (depth > limits.ancestors) {
-    const message = `An issue may have at most ${limits.ancestors} ancestors. Choose a parent nearer the top.`;
+    const message =
+      `An issue may have at most ${limits.ancestors} ancestors. ` +
+      "Choose a parent nearer the top.";
     throw new Refusal("invalid", "too_many_ancestors", message);
   }
 }
@@ -68,12 +70,14 @@ async function checkBlockers(
   let level = added;
   while (level.length > 0) {
     if (seen.has(issue.id)) {
-      const message = `${issue.identifier} would then wait for itself. Remove a blocker from the cycle first.`;
+      const message =
+        `${issue.identifier} would then wait for itself. ` +
+        "Remove a blocker from the cycle first.";
       throw new Refusal("invalid", "blocker_cycle", message);
     }
     if (seen.size > maxIssuesSearched) {
-      const message = `Over ${maxIssuesSearched} issues stand behind these blockers. Remove some links.`;
-      throw new Refusal("invalid", "too_many_blockers", message);
+      const cause = `Over ${maxIssuesSearched} issues stand behind these blockers.`;
+      throw new Refusal("invalid", "too_many_blockers", `${cause} Remove some links.`);
     }
     const blockers = await readMany(tx.plane.table, kinds.issue, level);
     level = [...new Set(blockers.flatMap((each) => each.blockedBy))].filter((id) => !seen.has(id));

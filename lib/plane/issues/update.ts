@@ -94,11 +94,14 @@ export function retryIssue(plane: Plane, author: Author, reference: string): Pro
 
     const update = `wakelock issue update ${issue.identifier}`;
     if (isClosed(issue.status)) {
-      const message = `${issue.identifier} is ${issue.status}. Reopen it with \`${update} --status todo\`.`;
+      const fix = `Reopen it with \`${update} --status todo\`.`;
+      const message = `${issue.identifier} is ${issue.status}. ${fix}`;
       throw new Refusal("conflict", "issue_terminal_status", message);
     }
     if (issue.assignee === null) {
-      const message = `${issue.identifier} has no assignee. Give it one with \`${update} --assignee AGENT\`.`;
+      const message =
+        `${issue.identifier} has no assignee. ` +
+        `Give it one with \`${update} --assignee AGENT\`.`;
       throw new Refusal("conflict", "issue_unassigned", message);
     }
     const status = issue.status === "blocked" ? "in_progress" : issue.status;

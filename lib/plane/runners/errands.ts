@@ -90,7 +90,7 @@ async function beginHook(tx: Transaction, account: string): Promise<ErrandSpec |
   return { kind: "quota_hook", timeoutMs: hookTimeoutMs, account, reason, command, cwd };
 }
 
-/** `removing` is the folder's lock: a claim checks it, as this checks that nobody holds the folder. */
+/** `removing` is the folder's lock: a claim checks it, as this checks for holders. */
 async function beginTeardown(tx: Transaction, worktreeId: string): Promise<ErrandSpec | null> {
   const [{ config }, worktree] = await Promise.all([
     loadCurrent(tx),

@@ -23,7 +23,7 @@ import { specOf } from "./spec.js";
 /** The runner enforces the timeout. The control plane steps in if it has not by then. */
 const timeoutBackstopMs = minuteMs;
 
-/** Assigns a claimed run to a lease. Null if the run is not, or no longer, this runner's to start. */
+/** Assigns a claimed run to a lease. Null if it is not, or no longer, this runner's to start. */
 export function startRun(
   plane: Plane,
   serves: Serves,

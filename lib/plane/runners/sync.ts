@@ -58,7 +58,9 @@ export async function sync(
   requireServes(serves, request.environment);
   if (request.protocol !== protocolVersion) {
     const older = request.protocol < protocolVersion ? "runner" : "control plane";
-    const message = `The runner speaks protocol ${request.protocol}, the control plane ${protocolVersion}. Upgrade the ${older}.`;
+    const message =
+      `The runner speaks protocol ${request.protocol}, ` +
+      `the control plane ${protocolVersion}. Upgrade the ${older}.`;
     throw new Refusal("invalid", "protocol_mismatch", message);
   }
   const { config, revision, volume } = await step(plane, (tx) => renew(tx, serves, request));

@@ -1,7 +1,7 @@
+import { isUuid } from "../../model/fields.js";
 import { isPending } from "../../model/run.js";
 import type { Run } from "../../model/stored/run.js";
 import { cancellation } from "../../rules/endings.js";
-import { isUuid } from "../ids.js";
 import type { Plane } from "../plane.js";
 import { Refusal } from "../refusal.js";
 import { kinds } from "../store/kinds.js";

@@ -41,7 +41,8 @@ export async function claimRun(
   // The thing may have come free, and its line been read, just before the run joined that line.
   // So a run that joins one is admitted once more.
   for (let count = 0; count < handlerTries; count++) {
-    const decide = (tx: Transaction) => claimStep(tx, runId, { ...visit, recheck: count > 0 });
+    const decide = (tx: Transaction): Promise<Round> =>
+      claimStep(tx, runId, { ...visit, recheck: count > 0 });
     const round = await step(plane, decide, handlerTries);
     if (!round.unchanged) hideUntil = round.hideUntil;
     if (!round.joined) return hideUntil;

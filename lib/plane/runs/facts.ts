@@ -129,6 +129,6 @@ async function loadSites(tx: Transaction, environment: string): Promise<Site[]> 
     limit: maxRunnersRead,
   });
   const sites = runners.filter((runner) => !runner.draining).map((runner) => runner.site);
-  const name = ({ volume, root }: Site) => `${volume}:${root}`;
+  const name = ({ volume, root }: Site): string => `${volume}:${root}`;
   return sites.sort((a, b) => (name(a) < name(b) ? -1 : 1));
 }

@@ -38,7 +38,7 @@ export async function takeLocks(
   const { config, revision } = await loadCurrent(tx);
   const issue = await peekIssue(tx, pending.issueId);
   // At random, so that concurrent claims seldom want the same slot.
-  const pick = (numbers: readonly number[]) =>
+  const pick = (numbers: readonly number[]): number =>
     numbers[Math.floor(tx.plane.random() * numbers.length)] ?? 0;
   const run = withStatus<ClaimedRun>(
     tx,
@@ -120,7 +120,7 @@ async function holdFolder(
 
   const { workspaceId, volume, path, checkout, branch, parentBranch } = place;
   if (!issue?.project || checkout === null || branch === null) return;
-  // The first claim fixes a worktree's path and branch. Later ones only check that it is still there.
+  // The first claim fixes a worktree's path and branch. Later ones only check that it is there.
   if (await tx.get(kinds.worktree, workspaceId)) return;
   tx.put(kinds.worktree, {
     id: workspaceId,

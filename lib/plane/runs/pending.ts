@@ -75,7 +75,7 @@ function newRun(tx: Transaction, draft: RunDraft, issue: Issue | undefined): Run
   return withStatus(tx, run, "queued", draft.demand.reasons[0]);
 }
 
-export function blankRun(id: string, draft: RunDraft, issue: Issue | undefined, now: number): Run {
+function blankRun(id: string, draft: RunDraft, issue: Issue | undefined, now: number): Run {
   return {
     id,
     attempt: 0,

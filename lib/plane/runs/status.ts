@@ -1,8 +1,8 @@
 import { toMs } from "../../model/duration.js";
+import type { LogFields } from "../../model/log.js";
 import type { RunError, RunStatus } from "../../model/run.js";
 import type { Run } from "../../model/stored/run.js";
 import { loadCurrent } from "../installation.js";
-import type { LogFields } from "../plane.js";
 import type { Transaction } from "../store/transaction.js";
 
 const maxEvents = 20;

@@ -10,73 +10,77 @@ const maxNudgedInLine = 2_000;
 
 /** What a step does once it has committed. Losing any of it costs time, and nothing else. */
 export class Hints {
-  readonly #plane: Plane;
-  readonly #messages: Record<QueueName, OutgoingMessage[]> = { wake: [], claim: [], recovery: [] };
-  readonly #runs = new Set<string>();
-  readonly #lines = new Set<string>();
-  readonly #wholeLines = new Set<string>();
-  readonly #effects: (() => unknown)[] = [];
+  private readonly plane: Plane;
+  private readonly messages: Record<QueueName, OutgoingMessage[]> = {
+    wake: [],
+    claim: [],
+    recovery: [],
+  };
+  private readonly runs = new Set<string>();
+  private readonly lines = new Set<string>();
+  private readonly wholeLines = new Set<string>();
+  private readonly effects: (() => unknown)[] = [];
 
   constructor(plane: Plane) {
-    this.#plane = plane;
+    this.plane = plane;
   }
 
   send(queue: QueueName, body: object, delayMs = 0): void {
-    this.#messages[queue].push({ body: JSON.stringify(body), delayMs });
+    this.messages[queue].push({ body: JSON.stringify(body), delayMs });
   }
 
   /** Has a pending run admitted again. */
   nudge(runId: string): void {
-    this.#runs.add(runId);
+    this.runs.add(runId);
   }
 
   /** Nudges the head of a line. It is read after the commit, so a run that joined since is seen. */
   nudgeLine(line: string): void {
-    this.#lines.add(line);
+    this.lines.add(line);
   }
 
   /** For a change that may free any run in a line, while the head waits on and so nudges nobody. */
   nudgeWholeLine(line: string): void {
-    this.#wholeLines.add(line);
+    this.wholeLines.add(line);
   }
 
   /** Has the recovery handler look at an item at `at`. */
   remind({ pk, sk }: Key, at: number): void {
-    this.send("recovery", { pk, sk }, Math.max(0, at - this.#plane.now()));
+    this.send("recovery", { pk, sk }, Math.max(0, at - this.plane.now()));
   }
 
   /** For logs, metrics and other things that must not happen unless the commit does. */
   afterwards(effect: () => unknown): void {
-    this.#effects.push(effect);
+    this.effects.push(effect);
   }
 
   async flush(): Promise<void> {
-    const { table, queue } = this.#plane;
-    const findHead = async (line: string) => {
+    const { table, queue } = this.plane;
+    const findHead = async (line: string): Promise<void> => {
       const head = await headOf(table, line);
       if (head) this.nudge(head.runId);
     };
-    const findAll = async (line: string) => {
+    const findAll = async (line: string): Promise<void> => {
       const waiters = await readRows(table, rows.line, line, { limit: maxNudgedInLine });
       for (const { runId } of waiters) this.nudge(runId);
     };
     await Promise.all([
-      ...[...this.#lines].map((line) => this.#tolerate(() => findHead(line))),
-      ...[...this.#wholeLines].map((line) => this.#tolerate(() => findAll(line))),
+      ...[...this.lines].map((line) => this.tolerate(() => findHead(line))),
+      ...[...this.wholeLines].map((line) => this.tolerate(() => findAll(line))),
     ]);
-    for (const runId of this.#runs) this.send("claim", { runId });
+    for (const runId of this.runs) this.send("claim", { runId });
 
     const sends = QueueName.options
-      .filter((name) => this.#messages[name].length > 0)
-      .map((name) => () => queue.send(name, this.#messages[name]));
-    await Promise.all([...sends, ...this.#effects].map((effect) => this.#tolerate(effect)));
+      .filter((name) => this.messages[name].length > 0)
+      .map((name) => () => queue.send(name, this.messages[name]));
+    await Promise.all([...sends, ...this.effects].map((effect) => this.tolerate(effect)));
   }
 
-  async #tolerate(effect: () => unknown): Promise<void> {
+  private async tolerate(effect: () => unknown): Promise<void> {
     try {
       await effect();
     } catch (error) {
-      this.#plane.log.warn("A hint was lost; a timer stands in", { error: messageOf(error) });
+      this.plane.log.warn("A hint was lost; a timer stands in", { error: messageOf(error) });
     }
   }
 }

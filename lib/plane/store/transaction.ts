@@ -22,8 +22,8 @@ export class Transaction {
   readonly plane: Plane;
   readonly now: number;
   readonly hints: Hints;
-  readonly #entries = new Map<string, Entry>();
-  readonly #loading = new Map<string, Promise<Item | undefined>>();
+  private readonly entries = new Map<string, Entry>();
+  private readonly loading = new Map<string, Promise<Item | undefined>>();
 
   constructor(plane: Plane) {
     this.plane = plane;
@@ -33,30 +33,30 @@ export class Transaction {
 
   /** Reads a record that the decision rests on: the commit fails if it has changed. */
   async get<T extends Stored>(kind: Kind<T>, id: string): Promise<T | undefined> {
-    const entry = await this.#load(kind, id);
+    const entry = await this.load(kind, id);
     if (entry.use === "peeked") entry.use = "checked";
     return entry.after as T | undefined;
   }
 
   /** Reads a record that may change before the commit, unless this step writes it. */
   async peek<T extends Stored>(kind: Kind<T>, id: string): Promise<T | undefined> {
-    return (await this.#load(kind, id)).after as T | undefined;
+    return (await this.load(kind, id)).after as T | undefined;
   }
 
   /** Replaces a record that this try has read. Any other must not exist yet. */
   put<T extends Stored>(kind: Kind<T>, record: T): T {
-    this.#write(kind, record.id, record, "absent");
+    this.write(kind, record.id, record, "absent");
     return record;
   }
 
   /** Writes over whatever is there. For a record with no rows, which another one guards. */
   overwrite<T extends Stored>(kind: Kind<T>, record: T): void {
-    this.#write(kind, record.id, record, "anything");
+    this.write(kind, record.id, record, "anything");
   }
 
   /** If this try has not read the record, it must have no rows and another must guard it. */
   delete<T extends Stored>(kind: Kind<T>, id: string): void {
-    this.#write(kind, id, undefined, "anything");
+    this.write(kind, id, undefined, "anything");
   }
 
   /** Puts a record whose `dueAt` may come before the next sweep could see it. */
@@ -74,7 +74,7 @@ export class Transaction {
 
   /** The commit's actions. There are none unless something is written. */
   actions(version: string): Action[] {
-    const entries = [...this.#entries.values()];
+    const entries = [...this.entries.values()];
     const writes = entries.flatMap((entry) => writesOf(entry, version));
     if (writes.length === 0) return [];
     const checks = entries.flatMap(({ use, key, expected }): Action[] =>
@@ -85,7 +85,7 @@ export class Transaction {
 
   /** To be called once the commit has landed. Leaving a line, for any reason, nudges its head. */
   async finish(): Promise<void> {
-    for (const entry of this.#entries.values()) {
+    for (const entry of this.entries.values()) {
       for (const line of rowChanges(entry).removed.map(lineOfRow)) {
         if (line !== undefined) this.hints.nudgeLine(line);
       }
@@ -93,19 +93,19 @@ export class Transaction {
     await this.hints.flush();
   }
 
-  async #load<T extends Stored>(kind: Kind<T>, id: string): Promise<Entry> {
+  private async load<T extends Stored>(kind: Kind<T>, id: string): Promise<Entry> {
     const name = `${kind.name}#${id}`;
-    const known = this.#entries.get(name);
+    const known = this.entries.get(name);
     if (known) return known;
 
     const key = keyOf(kind, id);
-    const loading = this.#loading.get(name) ?? this.plane.table.get(key);
-    this.#loading.set(name, loading);
+    const loading = this.loading.get(name) ?? this.plane.table.get(key);
+    this.loading.set(name, loading);
     const item = await loading;
 
     const before = item && decode(kind.schema, item);
     const expected = item ? { version: item.version } : "absent";
-    const entry = this.#entries.get(name) ?? {
+    const entry = this.entries.get(name) ?? {
       kind,
       key,
       expected,
@@ -113,11 +113,11 @@ export class Transaction {
       after: before,
       use: "peeked",
     };
-    this.#entries.set(name, entry);
+    this.entries.set(name, entry);
     return entry;
   }
 
-  #write<T extends Stored>(
+  private write<T extends Stored>(
     kind: Kind<T>,
     id: string,
     after: T | undefined,
@@ -126,7 +126,7 @@ export class Transaction {
     const name = `${kind.name}#${id}`;
     const unread = { kind, key: keyOf(kind, id), expected: ifUnread, before: undefined };
     const written = { after, use: "written" } as const;
-    this.#entries.set(name, Object.assign(this.#entries.get(name) ?? unread, written));
+    this.entries.set(name, Object.assign(this.entries.get(name) ?? unread, written));
   }
 }
 

@@ -5,8 +5,8 @@ import { fromEpoch } from "../../model/duration.js";
 import { describeProblems, messageOf } from "../../model/fields.js";
 import { limits } from "../../model/limits.js";
 import type { Ending } from "../../model/protocol.js";
+import { unless } from "../../system/os-error.js";
 import { keepTail } from "../execution/capped-text.js";
-import { unless } from "../guard/os-error.js";
 import type { Adapter, Exit, Verdict } from "./adapter.js";
 import { buildPrompt } from "./prompt.js";
 

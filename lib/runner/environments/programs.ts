@@ -9,7 +9,7 @@ import {
   statSync,
 } from "node:fs";
 import { delimiter, dirname, isAbsolute, join, resolve } from "node:path";
-import { hasCode } from "../guard/os-error.js";
+import { hasCode } from "../../system/os-error.js";
 import { packageRoot } from "../package-files.js";
 import type { Env } from "../run-host.js";
 

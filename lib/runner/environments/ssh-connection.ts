@@ -3,6 +3,7 @@ import { randomInt } from "node:crypto";
 import { createInterface } from "node:readline";
 import type { Environment } from "../../model/config.js";
 import { secondMs } from "../../model/duration.js";
+import { shellQuote } from "../../system/shell-quote.js";
 
 export interface SshTarget {
   readonly url: string;
@@ -108,5 +109,5 @@ export function sshArguments(
 /** For the remote shell, which is left to expand only a leading `~/`. */
 function quote(word: string): string {
   if (word.startsWith("~/")) return `~/${quote(word.slice(2))}`;
-  return /^[\w./:=-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
+  return /^[\w./:=-]+$/.test(word) ? word : shellQuote(word);
 }

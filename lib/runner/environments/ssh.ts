@@ -1,6 +1,6 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import { formatDuration, minuteMs, secondMs } from "../../model/duration.js";
 import type { Log } from "../../model/log.js";
+import { pause } from "../../system/pause.js";
 import type { RunnerHandle } from "../ports.js";
 import { type Connection, connect, type SshTarget } from "./ssh-connection.js";
 
@@ -72,12 +72,4 @@ function relay(log: Log, line: string, environment: string): void {
   const [, label, message = line] = /^\S+Z (warning: |error: )?(.*)$/.exec(line) ?? [];
   const level = label === undefined ? "info" : label === "error: " ? "error" : "warn";
   log[level](message, { via: environment });
-}
-
-async function pause(ms: number, signal: AbortSignal): Promise<void> {
-  try {
-    await sleep(ms, undefined, { signal });
-  } catch (error) {
-    if (!signal.aborted) throw error;
-  }
 }

@@ -1,11 +1,11 @@
 /** Starts an agent through its adapter, and sees its process tree to the end. */
-import { accessSync, constants, statSync } from "node:fs";
+import { constants } from "node:fs";
 import { resolve } from "node:path";
 import { secondMs, toMs } from "../../model/duration.js";
 import type { RunSpec } from "../../model/protocol.js";
 import type { Verdict } from "../adapters/adapter.js";
 import { adapters } from "../adapters/adapters.js";
-import { unless } from "../guard/os-error.js";
+import { isFile } from "../environments/programs.js";
 import { type Launch, RunFailure } from "../run-host.js";
 import type { Site } from "../site.js";
 import { type OutputStream, outputStreams } from "./command.js";
@@ -71,7 +71,7 @@ async function invoke(spec: RunSpec, run: AgentRun): Promise<Verdict & Outcome> 
   const leastLength = spec.agent.adapter === "process" ? 0 : shortestSecretInJson;
   const streams = { stdout: redactor.stream(leastLength), stderr: redactor.stream(leastLength) };
   let fault: unknown;
-  const pass = (stream: OutputStream, text: string) => {
+  const pass = (stream: OutputStream, text: string): void => {
     try {
       if (text !== "" && fault === undefined) invocation.onOutput(stream, text);
     } catch (error) {
@@ -110,19 +110,10 @@ async function invoke(spec: RunSpec, run: AgentRun): Promise<Verdict & Outcome> 
 function checkCommand({ argv: [name = ""], cwd, env }: Launch, spec: RunSpec): void {
   const isPath = name.includes("/");
   const folders = isPath ? [""] : (env.PATH ?? "").split(":");
-  if (folders.some((folder) => isExecutable(resolve(cwd, folder, name)))) return;
+  if (folders.some((folder) => isFile(resolve(cwd, folder, name), constants.X_OK))) return;
   const problem = isPath
     ? `${resolve(cwd, name)} is missing or not executable`
     : `there is no "${name}" on its PATH (${env.PATH})`;
   const advice = `Install it on the runner's machine, or mend agents.${spec.agentId}.command.`;
   throw new RunFailure("command_not_found", `Cannot start the agent: ${problem}. ${advice}`);
-}
-
-function isExecutable(path: string): boolean {
-  const check = () => {
-    if (!statSync(path, { throwIfNoEntry: false })?.isFile()) return false;
-    accessSync(path, constants.X_OK);
-    return true;
-  };
-  return unless(["EACCES", "ENOTDIR", "ELOOP", "ENAMETOOLONG"], check) ?? false;
 }

@@ -4,9 +4,9 @@ import { closeSync, existsSync, openSync, rmSync, writeFileSync } from "node:fs"
 import { join } from "node:path";
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { messageOf } from "../../model/fields.js";
+import { unless } from "../../system/os-error.js";
 import type { Exit } from "../adapters/adapter.js";
 import { markedArgv, markVariable } from "../guard/marks.js";
-import { unless } from "../guard/os-error.js";
 import type { ProcessTree } from "../guard/process-tree.js";
 import { type Launch, RunFailure } from "../run-host.js";
 import { firstOf } from "./first-of.js";

@@ -136,7 +136,7 @@ export class Job implements RunHost {
     // The tails end up in messages, and a secret cut in half could no longer be recognised there.
     const { redactor } = this.options;
     const streams = { stdout: redactor.stream(), stderr: redactor.stream() };
-    const keep = (stream: OutputStream, safe: string) => {
+    const keep = (stream: OutputStream, safe: string): void => {
       this.write(safe);
       text[stream] = keepTail(text[stream], safe, loggedTailCharacters);
     };
@@ -162,7 +162,7 @@ export class Job implements RunHost {
     this.checkMayWork();
     const { footprint, watch, scratchDirectory } = this.berth;
     const mark = extendMark(this.berth.mark, "command", this.commandsStarted++);
-    const onOutput = (stream: OutputStream, text: string) => {
+    const onOutput = (stream: OutputStream, text: string): void => {
       this.lastOutputAtMs = performance.now();
       options.onOutput(stream, text);
     };

@@ -3,8 +3,8 @@ import { closeSync, mkdirSync, openSync, writeFileSync } from "node:fs";
 import { readdir, rm, stat } from "node:fs/promises";
 import { join } from "node:path";
 import { messageOf } from "../../model/fields.js";
-import { hasCode } from "../guard/os-error.js";
-import type { Log } from "../ports.js";
+import type { Log } from "../../model/log.js";
+import { hasCode } from "../../system/os-error.js";
 import { CappedText } from "./capped-text.js";
 
 const mebibyte = 1024 * 1024;

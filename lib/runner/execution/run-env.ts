@@ -104,6 +104,7 @@ function lookUpBinding(binding: Exclude<EnvBinding, string>, sources: BindingSou
   }
   if (value !== undefined) return value;
   throw new Error(
-    `the runner was started without ${binding.fromEnv}. Restart it with that variable, or bind a secret.`,
+    `the runner was started without ${binding.fromEnv}. ` +
+      "Restart it with that variable, or bind a secret.",
   );
 }

@@ -1,7 +1,7 @@
 /** Ends all that one lease has on this machine. Its runner, its guard or a successor may do so. */
 import { readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import { unless } from "./os-error.js";
+import { unless } from "../../system/os-error.js";
 import { ProcessTree, type TreeOptions } from "./process-tree.js";
 
 /** Where a lease shows on this machine. Its files in the lock directory start with its mark. */

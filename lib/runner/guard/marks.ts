@@ -41,6 +41,7 @@ export function markedArgv(
 ): [string, ...string[]] {
   // bash and BusyBox call the limit `-x`, and dash calls it `-w`.
   const setLimit = `{ ulimit -S -x ${mark} || ulimit -S -w ${mark}; } 2>/dev/null;`;
-  const script = `${process.platform === "linux" ? setLimit : ""} [ -S "$1" ] || exit 125; shift; exec "$@"`;
+  const markSelf = process.platform === "linux" ? setLimit : "";
+  const script = `${markSelf} [ -S "$1" ] || exit 125; shift; exec "$@"`;
   return ["/bin/sh", "-c", script, "wakelock", beacon, ...argv];
 }

@@ -2,8 +2,8 @@
 import { execFile } from "node:child_process";
 import { readdirSync, readFileSync } from "node:fs";
 import { promisify } from "node:util";
+import { unless } from "../../system/os-error.js";
 import { markInEnvironment, markInLimits } from "./marks.js";
-import { unless } from "./os-error.js";
 
 export interface ProcessEntry {
   readonly pid: number;
@@ -78,7 +78,7 @@ function readEntry(pid: number): ProcessEntry | undefined {
 
 /** Empty if the process has gone, or is another user's. */
 function readProc(path: string): string {
-  const read = () => readFileSync(`/proc/${path}`, "utf8");
+  const read = (): string => readFileSync(`/proc/${path}`, "utf8");
   return unless(["ENOENT", "ESRCH", "EACCES", "EPERM"], read) ?? "";
 }
 

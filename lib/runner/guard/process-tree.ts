@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { unless } from "./os-error.js";
+import { unless } from "../../system/os-error.js";
 import { allProcesses, type ProcessEntry, type ProcessTable } from "./process-table.js";
 
 export interface TreeOptions {
@@ -38,7 +38,7 @@ export class ProcessTree {
   async members(): Promise<ProcessEntry[]> {
     const entries = await this.list();
     const members = new Map<number, ProcessEntry>();
-    const belongs = ({ pid, parent, group, startedAt, marks }: ProcessEntry) =>
+    const belongs = ({ pid, parent, group, startedAt, marks }: ProcessEntry): boolean =>
       members.has(parent) ||
       members.has(group) ||
       this.options.groups?.has(group) ||

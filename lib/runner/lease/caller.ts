@@ -2,7 +2,8 @@ import { setMaxListeners } from "node:events";
 import { ApiError, type CallOptions } from "../../client/transport.js";
 import { minuteMs, secondMs } from "../../model/duration.js";
 import { messageOf } from "../../model/fields.js";
-import type { Clock, Ids, Log } from "../ports.js";
+import type { Log } from "../../model/log.js";
+import type { Clock, Ids } from "../ports.js";
 
 const firstBackoffMs = 50;
 const longestBackoffMs = 10 * secondMs;
@@ -68,7 +69,7 @@ export class Caller {
 
   private sleep(ms: number, signal: AbortSignal): Promise<void> {
     return new Promise((resolve) => {
-      const wake = () => {
+      const wake = (): void => {
         cancel();
         signal.removeEventListener("abort", wake);
         resolve();

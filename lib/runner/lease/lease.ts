@@ -173,7 +173,7 @@ export class Lease {
     const deadline = { monotonicMs: sentAt.monotonicMs + lifeMs, wallMs: sentAt.wallMs + lifeMs };
     this.renewal = { sentAt, leaseMs, deadline };
     tenure.renew(deadline);
-    const watch = () => {
+    const watch = (): void => {
       const leftMs = Math.max(1, msUntil(deadline, ports.clock.now()));
       this.cancelFence = ports.clock.after(leftMs, () => this.checkFence() ?? watch());
     };

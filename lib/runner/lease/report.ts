@@ -20,7 +20,7 @@ export async function deliver(
 ): Promise<void> {
   const { runId, ...request } = report;
   /** Resolves to the reason if the control plane will never take this body. */
-  const send = (body: typeof request) =>
+  const send = (body: typeof request): Promise<string | undefined> =>
     caller
       .persist(signal, async (options, failures) => {
         await flushLog?.().catch((error: unknown) => {

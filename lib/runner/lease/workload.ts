@@ -1,8 +1,9 @@
 import { createHmac } from "node:crypto";
 import { messageOf } from "../../model/fields.js";
+import type { LogFields } from "../../model/log.js";
 import type { ClaimRef, Ending, RunResult, SyncReply, SyncRequest } from "../../model/protocol.js";
 import { formatToken, hashToken } from "../../model/token.js";
-import type { Execution, LogFields, SupervisorPorts, Tenure } from "../ports.js";
+import type { Execution, SupervisorPorts, Tenure } from "../ports.js";
 import { type Caller, sharedAbort } from "./caller.js";
 import { deliver, runnerError } from "./report.js";
 

@@ -4,9 +4,9 @@ import { once } from "node:events";
 import { lstatSync, mkdirSync } from "node:fs";
 import { connect, createServer } from "node:net";
 import { resolve } from "node:path";
+import { hasCode } from "../../system/os-error.js";
 import { beaconOf, type Footprint } from "../guard/fence.js";
 import { markDigits } from "../guard/marks.js";
-import { hasCode } from "../guard/os-error.js";
 
 /** macOS has the shorter limit, and Node cuts a longer path short without a word. */
 const maxSocketPathBytes = 103;

@@ -1,10 +1,10 @@
 /** The runner's end of the guard. All runners in a process share one, to save its memory. */
 import { spawn } from "node:child_process";
 import type { Writable } from "node:stream";
+import type { Log } from "../../model/log.js";
 import type { Instant } from "../guard/deadline.js";
 import type { Footprint } from "../guard/fence.js";
 import { programs } from "../package-files.js";
-import type { Log } from "../ports.js";
 
 /** One lease under the guard's watch. */
 export interface Watch {
@@ -38,7 +38,10 @@ export async function watchLease(
   onUnguarded: () => void,
 ): Promise<Watch> {
   let watchOrder: string[] = [];
-  const orders = () => [...watchOrder, ...[...groups].map((group) => `started ${mark} ${group}`)];
+  const orders = (): string[] => [
+    ...watchOrder,
+    ...[...groups].map((group) => `started ${mark} ${group}`),
+  ];
   const entry = { log, onUnguarded, orders };
   watched.add(entry);
   guard ??= startGuard();

@@ -1,6 +1,6 @@
 import { type ChildProcess, spawn } from "node:child_process";
 import { secondMs } from "../../model/duration.js";
-import type { Log } from "../ports.js";
+import type { Log } from "../../model/log.js";
 
 /** With `-w`, it ends with the runner however that ends. */
 const caffeinate = ["/usr/bin/caffeinate", "-i", "-w", String(process.pid)];

@@ -10,9 +10,9 @@ import { createHash } from "node:crypto";
 import { readdirSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
+import { unless } from "../../system/os-error.js";
+import { realPathOf } from "../../system/real-path.js";
 import { type Footprint, fence } from "../guard/fence.js";
-import { unless } from "../guard/os-error.js";
-import { realPathOf } from "../real-path.js";
 import { isBeaconUp } from "./beacon.js";
 
 export type Release = () => void;
@@ -74,7 +74,7 @@ async function tryLock(
 ): Promise<Release | undefined> {
   const { lockDirectory } = owner;
   const own = [owner.mark, holdersMade++, exclusive ? "exclusive" : "shared", ...keys].join(".");
-  const release = () => rmSync(join(lockDirectory, own), { force: true });
+  const release = (): void => rmSync(join(lockDirectory, own), { force: true });
   writeFileSync(join(lockDirectory, own), "");
   let isHeld = false;
   try {

@@ -9,12 +9,13 @@ import { join } from "node:path";
 import * as z from "zod";
 import { dayMs } from "../../model/duration.js";
 import { messageOf } from "../../model/fields.js";
+import type { Log } from "../../model/log.js";
 import { FinishRequest } from "../../model/protocol.js";
+import { hasCode, unless } from "../../system/os-error.js";
+import { writeWholeFile } from "../../system/whole-file.js";
 import { type Footprint, fence } from "../guard/fence.js";
 import { leaseMarkPattern } from "../guard/marks.js";
-import { hasCode, unless } from "../guard/os-error.js";
-import type { AbandonedLease, Log, Report, ResultStore } from "../ports.js";
-import { writeWholeFile } from "../whole-file.js";
+import type { AbandonedLease, Report, ResultStore } from "../ports.js";
 import { removeTree } from "../workspaces/files.js";
 import { isBeaconUp } from "./beacon.js";
 

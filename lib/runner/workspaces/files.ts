@@ -11,7 +11,7 @@ import {
   writeFile,
 } from "node:fs/promises";
 import { dirname, join, relative } from "node:path";
-import { hasCode } from "../guard/os-error.js";
+import { hasCode } from "../../system/os-error.js";
 
 /** The result of a file operation, or undefined if there is no such file. */
 export async function ifPresent<T>(operation: Promise<T>): Promise<T | undefined> {

@@ -54,6 +54,7 @@ async function readFrom(directory: string): Promise<WorkspaceRecord | undefined>
 export async function writeRecord(host: RunHost, record: WorkspaceRecord): Promise<void> {
   const file = join(stateDirectory(host, record.spec), "record.json");
   await mkdir(dirname(file), { recursive: true, mode: 0o700 });
+  // Not `writeWholeFile`, whose flush would hold up the runner's other runs on a busy disk.
   await writeFile(`${file}.new`, JSON.stringify(record), { flush: true });
   await rename(`${file}.new`, file);
 }

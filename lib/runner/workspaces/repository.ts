@@ -1,7 +1,7 @@
 import { mkdir, realpath, rename, stat } from "node:fs/promises";
 import { basename, dirname, join, resolve } from "node:path";
 import type { WorkspaceSpec } from "../../model/protocol.js";
-import { realPathOf } from "../real-path.js";
+import { realPathOf } from "../../system/real-path.js";
 import type { Env, RunHost } from "../run-host.js";
 import { entriesOf, ifPresent, readPlainFile, removeTree } from "./files.js";
 import { complaintOf, type Git, gitIn, invalidWorkspace, withoutPasswords } from "./git.js";

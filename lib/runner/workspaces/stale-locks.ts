@@ -2,7 +2,7 @@ import { readFile, readlink, realpath, rm } from "node:fs/promises";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { secondMs } from "../../model/duration.js";
-import { hasCode } from "../guard/os-error.js";
+import { hasCode } from "../../system/os-error.js";
 import type { RunHost } from "../run-host.js";
 import { entriesOf, inspect, isWithin, readPlainFile } from "./files.js";
 import { linesOf } from "./git.js";

@@ -3,7 +3,8 @@ import { homedir } from "node:os";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { parse } from "yaml";
-import { findConfigFile, loadConfig } from "../../../lib/cli/config/load.js";
+import { findConfigFile } from "../../../lib/cli/config/find.js";
+import { loadConfig } from "../../../lib/cli/config/load.js";
 import { scratchDirectory } from "../../support/scratch.js";
 
 const sample = `# Café

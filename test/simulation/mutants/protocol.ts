@@ -49,8 +49,8 @@ export const protocolRules: Mutant[] = [
     edits: [
       [
         hints,
-        "this.#lines.add(line);",
-        "this.#lines.add(line); (this.early ??= {})[line] = headOf(this.#plane.table, line);",
+        "this.lines.add(line);",
+        "this.lines.add(line); (this.early ??= {})[line] = headOf(this.plane.table, line);",
       ],
       [hints, "await headOf(table, line)", "await this.early[line]"],
     ],

@@ -1,6 +1,11 @@
-/** Whether a system call failed with one of these codes. */
+/** The code of an error from the system or from SQLite, such as `ENOENT`. */
+export function systemCodeOf(error: unknown): string | undefined {
+  const code = typeof error === "object" && error !== null && "code" in error && error.code;
+  return typeof code === "string" ? code : undefined;
+}
+
 export function hasCode(error: unknown, ...codes: string[]): boolean {
-  return error instanceof Error && "code" in error && codes.includes(String(error.code));
+  return codes.includes(systemCodeOf(error) ?? "");
 }
 
 /** The result of `call`, or undefined if it fails in one of the ways that the caller expects. */

@@ -1,6 +1,6 @@
 import { readlinkSync, realpathSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
-import { unless } from "./guard/os-error.js";
+import { unless } from "./os-error.js";
 
 const unresolvable = ["ENOENT", "ENOTDIR", "EACCES", "ELOOP", "ENAMETOOLONG"];
 const maxLinks = 40;
