@@ -12,6 +12,7 @@ import { openEmbeddedStore } from "../../lib/embedded/store.js";
 import type { ConfigInput } from "../../lib/model/config.js";
 import { toMs } from "../../lib/model/duration.js";
 import type { IssueRequest } from "../../lib/model/issue.js";
+import type { LogFields } from "../../lib/model/log.js";
 import type { RunResult, RunSpec } from "../../lib/model/protocol.js";
 import { formatToken, hashToken } from "../../lib/model/token.js";
 import {
@@ -19,7 +20,7 @@ import {
   createRecoveryHandler,
   createWakeHandler,
 } from "../../lib/plane/handlers.js";
-import { createPlane, type LogFields } from "../../lib/plane/plane.js";
+import { createPlane } from "../../lib/plane/plane.js";
 import { sweep } from "../../lib/plane/sweep.js";
 import { createToken } from "../../lib/plane/tokens.js";
 import { asFunction } from "./as-function.js";
