@@ -10,8 +10,9 @@ import {
 } from "../plane/table.js";
 import { type Database, NumberRow, type Statement } from "./database.js";
 
-const columns = `pk, sk, version, format, data, due_shard, due_at, expires_at_seconds, list_order,
+const fields = `version, format, data, due_shard, due_at, expires_at_seconds, list_order,
   ${listPositions.map((position) => `list${position}`).join(", ")}`;
+const columns = `pk, sk, ${fields}`;
 
 const text = z.string();
 const maybeNumber = z.number().nullable();
@@ -90,9 +91,10 @@ export function createSqliteTable(database: Database): Table {
 function prepareCommit({ prepare }: Database): (commit: Commit) => "committed" | "conflict" {
   const selectVersion = prepare("SELECT version FROM items WHERE pk = ? AND sk = ?");
   const remove = prepare("DELETE FROM items WHERE pk = ? AND sk = ?");
-  const put = prepare(
-    `INSERT OR REPLACE INTO items (${columns}) VALUES (${columns.replace(/\w+/g, "?")})`,
-  );
+  // `OR REPLACE` would move the row, and so write more pages than a change in place does.
+  const put = prepare(`
+    INSERT INTO items (${columns}) VALUES (${columns.replace(/\w+/g, "?")})
+    ON CONFLICT DO UPDATE SET ${fields.replace(/\w+/g, "$& = excluded.$&")}`);
 
   return ({ id, actions }) => {
     const versions = actions
