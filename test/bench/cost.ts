@@ -22,8 +22,8 @@ import { createIssues, marksOf, workloadConfig } from "./workload.js";
 const targets = { thousandRunsUsd: 0.1, idleMonthUsd: 3 };
 const runs = { apart: 10, inBurst: 100 };
 const idleSweeps = 2;
-/** Outlasts the quick syncs that follow a run, so that they count as its own. */
-const afterRunMs = 4_000;
+/** Runs are charged for what follows them: quick syncs, and the messages and timers of any wait. */
+const aftermathMs = { apart: 4_000, inBurst: 100_000 };
 
 /** An issue with 500 bytes of description, whose run logs 2,000 and leaves a summary of 200. */
 const description = "d".repeat(500);
@@ -34,25 +34,20 @@ const shortRun = { name: "short", argv: ["bash", "-c", `${output}\n${shell.argv.
 export function measureCost() {
   return onBench(async (bench) => {
     const { client, sweep, take } = await deployBundles(bench);
-    async function work(count: number) {
+    async function work(count: number, thenMs: number) {
       await marksOf(bench, count, () => createIssues(client, count, { description }));
-      await sleep(afterRunMs);
+      await sleep(thenMs);
     }
 
     take();
-    for (let count = 0; count < runs.apart; count++) await work(1);
-    const apart = take();
-    await work(runs.inBurst);
-    const burst = take();
-
-    // The burst's hidden messages and timers come back once more, to find their runs gone.
-    await sleep(defaultSweepEveryMs / 2);
-    const { sqsRequests, batchesReceived } = take();
-    console.error({ sqsRequests, batchesReceived });
     for (let count = 0; count < idleSweeps; count++) {
       await Promise.all([sweep(), sleep(defaultSweepEveryMs)]);
     }
     const idle = take();
+    for (let count = 0; count < runs.apart; count++) await work(1, aftermathMs.apart);
+    const apart = take();
+    await work(runs.inBurst, aftermathMs.inBurst);
+    const burst = take();
 
     const { thousandRunsUsd, idleMonthUsd } = targets;
     printBill("1,000 short runs, one at a time", apart, 1_000 / runs.apart, thousandRunsUsd);

@@ -9,10 +9,12 @@ import { createIssues, startWorkload, type Workload } from "./workload.js";
 
 const targets = { idleMebibytes: 150, costTimes: 1.5 };
 const memoryRuns = { each: 2_000, all: 20_000, inBurst: 500 };
-/** V8 gives memory back only when it has been idle for a while. */
+/** V8 collects and gives memory back only when it has been idle for a while. */
 const idleMs = 30_000;
+/** A waiting run is checked after 5, 15 and 35 s, and then ever more seldom. */
+const firstChecksMs = 36_000;
 const samples = 30;
-const fewest: Record<StoreName, number> = { embedded: 300, emulators: 40 };
+const fewest: Record<StoreName, number> = { embedded: 200, emulators: 40 };
 
 /** A process and its children, in MiB. PSS splits the pages that they share, and RSS does not. */
 function memoryOf(pid: number) {
@@ -52,6 +54,7 @@ const piles = {
   async "Open issues"({ client }: Workload, count: number) {
     await client.pause({ project: "later" });
     await createIssues(client, count, { project: "later" });
+    await sleep(firstChecksMs);
   },
 };
 

@@ -24,6 +24,8 @@ export interface Bench {
 /** Ends all that `work` started, also when it throws or the program is interrupted. */
 export async function onBench<T>(work: (bench: Bench) => Promise<T>) {
   Object.assign(process.env, offlineEnv);
+  // An agent would inherit it, and Node would spend longer reading it than starting.
+  delete process.env.NODE_EXTRA_CA_CERTS;
   const root = realpathSync(mkdtempSync(join(tmpdir(), "wakelock-bench-")));
   const cleanUps: (() => unknown)[] = [
     () => rmSync(root, { recursive: true, force: true, maxRetries: 10 }),
