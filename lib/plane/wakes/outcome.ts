@@ -1,4 +1,5 @@
 /** Giving a pending wake its outcome. */
+import { lookUp } from "../../model/fields.js";
 import type { Wake } from "../../model/stored/wake.js";
 import { screen } from "../../rules/screening.js";
 import type { Deferred, Dropped } from "../../rules/verdict.js";
@@ -43,6 +44,9 @@ export async function answer(tx: Transaction, wake: Wake, ask: Ask): Promise<Ans
   if (stop?.verdict === "dropped") {
     if (facts.issue && stop.reason === "unattended_limit")
       await blockUnattended(tx, facts.issue, null);
+    // Whatever caused the wake counts on it to nudge the pending run, which may still be wanted.
+    const pendingId = facts.issue && lookUp(facts.issue.pending, agent);
+    if (pendingId) tx.hints.nudge(pendingId);
     return { ...skip(tx, wake, stop.reason), stop };
   }
   const { run, outcome } = await enqueue(tx, { ...ask, agent, issueId });

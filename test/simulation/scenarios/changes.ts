@@ -71,4 +71,13 @@ export const changeScenarios = {
     await issue.reaches("deferred");
     await rest();
   },
+
+  async "a person's run goes on when its blocker closes, though the cutoff skips that wake"(world) {
+    const settings = { worktreeExecutionCutoff: "2030-01-01T00:00:00Z" };
+    const { client, work, waiting } = await setScene(world, { settings });
+    const blocker = await work(1, { assignee: null });
+    const blocked = await waiting(1, { blockedBy: [blocker.id] });
+    await client.updateIssue(blocker.id, { status: "done" });
+    await blocked.reaches("succeeded");
+  },
 } satisfies Scenarios;

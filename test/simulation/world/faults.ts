@@ -62,7 +62,7 @@ export interface Fate {
   readonly ms: number;
 }
 
-/** The only error that the control plane may log. */
+/** Marks the errors that the control plane may log. */
 export const injected = "An injected fault";
 
 export class Faults {

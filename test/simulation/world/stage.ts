@@ -18,6 +18,7 @@ export class Stage {
   violation: Violation | undefined;
   /** Calls to the table and the queues, which is what AWS bills. */
   requests = 0;
+  lastInjectedConflictAt = Number.NEGATIVE_INFINITY;
   onIdle = (): void => undefined;
   private busy = 0;
 
@@ -29,6 +30,7 @@ export class Stage {
     this.random = new Random(seed);
     this.time = new Timeline(startedAt);
     this.faults = new Faults(this.random, (fault, target) => {
+      if (fault === "conflict") this.lastInjectedConflictAt = this.time.now;
       this.reach(`fault: ${fault}`);
       this.note(`! ${fault}: ${target}`);
     });

@@ -3,10 +3,11 @@ import { createApi } from "../../../lib/api/app.js";
 import { type Client, createClient } from "../../../lib/client/client.js";
 import { Config, type ConfigInput } from "../../../lib/model/config.js";
 import { secondMs } from "../../../lib/model/duration.js";
+import type { LogFields } from "../../../lib/model/log.js";
 import type { TokenRequest } from "../../../lib/model/operations.js";
 import { applyConfig } from "../../../lib/plane/apply.js";
 import * as handlers from "../../../lib/plane/handlers.js";
-import { defaultSweepEveryMs, type LogFields, type Plane } from "../../../lib/plane/plane.js";
+import { defaultSweepEveryMs, type Plane } from "../../../lib/plane/plane.js";
 import type { QueueHandler } from "../../../lib/plane/queue.js";
 import { sweep } from "../../../lib/plane/sweep.js";
 import { createToken } from "../../../lib/plane/tokens.js";
@@ -111,7 +112,11 @@ export class World {
   }
 
   private excuse(message: string, fields: LogFields | undefined): void {
-    if (message === "An errand failed" || String(fields?.error).includes(injected)) return;
+    const error = String(fields?.error);
+    if (message === "An errand failed" || error.includes(injected)) return;
+    // A conflict is an answer and not an error, so the step that it exhausts cannot quote it.
+    const followsConflict = this.stage.time.now - this.stage.lastInjectedConflictAt < secondMs;
+    if (followsConflict && error.includes("tries met a concurrent write")) return;
     this.stage.fail("errors", `No fault explains "${message}": ${JSON.stringify(fields)}`);
   }
 }
