@@ -3,7 +3,7 @@ import { doChore } from "./chores.js";
 import { gateDue } from "./gates.js";
 import { heartbeatDue } from "./heartbeats.js";
 import { checkLine } from "./line-timers.js";
-import { graceMs } from "./margins.js";
+import { nextReminderAt } from "./margins.js";
 import type { Plane } from "./plane.js";
 import { errandDue } from "./runners/errands.js";
 import { leaseDue } from "./runners/leases.js";
@@ -31,7 +31,7 @@ function whenDue<T extends Stored>(
 
 const recoveries = new Map<string, Recover>([
   whenDue(kinds.wake, (tx, wake) => {
-    tx.put(kinds.wake, { ...wake, dueAt: tx.now + graceMs(tx.plane) });
+    tx.put(kinds.wake, { ...wake, dueAt: nextReminderAt(tx.plane, wake.createdAt, tx.now) });
     tx.hints.send("wake", { wakeId: wake.id });
   }),
   whenDue(kinds.run, runDue),

@@ -139,3 +139,20 @@ test("`why` follows the waits to their cause, with the place in line", async () 
     "ISO-2",
   ]);
 });
+
+test.each(["wake", "claim"] as const)(
+  "hints for work that is stuck in the %s queue slow down",
+  async (queue) => {
+    const world = await createWorld();
+    const send = world.plane.queue.send;
+    let backlog = 0;
+    world.plane.queue.send = async (name, messages) => {
+      if (name === queue) backlog += messages.length;
+      else await send(name, messages);
+    };
+    await world.issue();
+    await world.advance("30m");
+    // At first, then after 1.5, 3, 6, 12 and 24 minutes.
+    expect(backlog).toBe(6);
+  },
+);

@@ -20,6 +20,8 @@ import type { Store } from "./store.js";
 
 export interface ControlPlaneOptions {
   readonly store: Store;
+  /** The store is behind an AWS endpoint. */
+  readonly isRemote: boolean;
   readonly port: number | undefined;
   readonly log: Log;
   /** The present `settings.lease`. */
@@ -38,19 +40,27 @@ export interface ControlPlane {
   close(): Promise<void>;
 }
 
-const sweepBoundsMs = { least: secondMs, most: 5 * secondMs };
+/**
+ * An emulator can be a hundred times slower than SQLite. Pushed as hard, it falls so far behind that
+ * messages come back and hints count as lost, which only adds to its load.
+ */
+const paces = {
+  embedded: { longestSweepMs: 5 * secondMs, concurrency: 8 },
+  remote: { longestSweepMs: 20 * secondMs, concurrency: 2 },
+};
 const sweepsPerLease = 3;
 const dashboardDirectory = fileURLToPath(new URL("../../../dashboard", import.meta.url));
 
 export async function openControlPlane(options: ControlPlaneOptions): Promise<ControlPlane> {
   const { table, queue } = options.store;
   const { log } = options;
+  const { longestSweepMs, concurrency } = paces[options.isRemote ? "remote" : "embedded"];
   const doorbell = createDoorbell();
   const plane: Plane = {
     ...createPlane({ table, queue, log, ring: doorbell.ring }),
     get sweepEveryMs() {
       const wanted = Math.round(options.leaseMs() / sweepsPerLease);
-      return Math.max(sweepBoundsMs.least, Math.min(sweepBoundsMs.most, wanted));
+      return Math.max(secondMs, Math.min(longestSweepMs, wanted));
     },
   };
   const api = createApi(plane, { doorbell, dashboardDirectory, loopbackOnly: true });
@@ -77,9 +87,15 @@ export async function openControlPlane(options: ControlPlaneOptions): Promise<Co
     },
     startWork() {
       const workers = [
-        startPoller({ queue, log, name: "wake", handler: createWakeHandler(plane) }),
-        startPoller({ queue, log, name: "claim", handler: createClaimHandler(plane) }),
-        startPoller({ queue, log, name: "recovery", handler: createRecoveryHandler(plane) }),
+        startPoller({ queue, log, concurrency, name: "wake", handler: createWakeHandler(plane) }),
+        startPoller({ queue, log, concurrency, name: "claim", handler: createClaimHandler(plane) }),
+        startPoller({
+          queue,
+          log,
+          concurrency,
+          name: "recovery",
+          handler: createRecoveryHandler(plane),
+        }),
         repeat({
           name: "The sweep",
           log,

@@ -74,6 +74,7 @@ async function assemble(options: InstanceOptions, undo: Undo): Promise<Instance>
   let isEnding = false;
   const control = await openControlPlane({
     store: wrapStore(store),
+    isRemote: options.aws !== undefined,
     port,
     log,
     leaseMs: () => toMs(applied.settings.lease),

@@ -1,5 +1,5 @@
 import { type Run, wasClaimed } from "../../model/stored/run.js";
-import { graceMs } from "../margins.js";
+import { nextReminderAt } from "../margins.js";
 import { kinds } from "../store/kinds.js";
 import type { Transaction } from "../store/transaction.js";
 import { endRun } from "./end.js";
@@ -16,7 +16,8 @@ export async function runDue(tx: Transaction, run: Run): Promise<void> {
   } else {
     // Its message is lost. The next to arrive takes over.
     const deferral = run.deferral && { ...run.deferral, carrier: null };
-    tx.put(kinds.run, { ...run, deferral, dueAt: tx.now + graceMs(tx.plane) });
+    const dueAt = nextReminderAt(tx.plane, deferral?.nextCheckAt ?? run.createdAt, tx.now);
+    tx.put(kinds.run, { ...run, deferral, dueAt });
     tx.hints.nudge(run.id);
   }
 }
