@@ -4,6 +4,7 @@ import { systemCodeOf } from "../system/os-error.js";
 import { readConnectionFile } from "./connection-file.js";
 import { CliError } from "./errors.js";
 import type { Connection } from "./find-connection.js";
+import { withoutOwnSecrets } from "./own-secrets.js";
 import { ownRunId } from "./references.js";
 
 /** A person wants to hear soon that the API is down. An agent would rather not lose its write. */
@@ -27,8 +28,9 @@ export function createPatientClient(
   async function send(path: string, init: RequestInit): Promise<Response> {
     const headers = new Headers(init.headers);
     headers.set("authorization", `Bearer ${current.token}`);
+    const body = typeof init.body === "string" ? withoutOwnSecrets(init.body) : init.body;
     try {
-      return await fetch(current.url + path, { ...init, headers });
+      return await fetch(current.url + path, { ...init, headers, body });
     } catch (error) {
       // A restarted `wakelock dev` may have another port and token.
       if (current.source === "dev" && current.file) {

@@ -2,6 +2,9 @@
 
 const marker = "[redacted]";
 
+/** Names a run's variables that hold secrets, so that `wakelock` can redact what the run posts. */
+export const secretNamesVariable = "WAKELOCK_SECRET_NAMES";
+
 /** Hiding anything shorter would shred ordinary output, and hide nothing. */
 export const shortestSecret = 4;
 /** For a single line of a secret, since short lines such as `}` are everywhere. */

@@ -17,7 +17,7 @@ import { leftoverGraceMs, runAgent } from "./agent.js";
 import { type Berth, Job } from "./job.js";
 import type { LogFile, LogFiles } from "./log-files.js";
 import { LogUpload } from "./log-upload.js";
-import type { Redactor } from "./redaction.js";
+import { type Redactor, secretNamesVariable } from "./redaction.js";
 import {
   adapterEnvOf,
   type BindingSources,
@@ -90,6 +90,7 @@ export class Run implements Execution {
     if (!this.berth.isIntact()) ending = { outcome: "lost", cause: "fenced" };
     ending = this.redacted(ending);
     if (ending.outcome === "failed") this.job.log(ending.message);
+    if (ending.outcome === "timed_out") this.job.log(`Timed out after ${this.spec.agent.timeout}.`);
     await this.cleanUp();
     return { ...this.findings, ending, worktreeMade: this.job.madeWorktree || undefined };
   }
@@ -98,13 +99,15 @@ export class Run implements Execution {
     const { spec, job, redactor } = this;
     const contextFile = join(job.scratchDirectory, "context.json");
     const resultFile = join(job.scratchDirectory, "result.json");
-    const env = {
+    const given = {
       ...adapterEnvOf(this.context.env, spec.agent, redactor),
       ...resolveBindings(spec.agent, this.context, redactor),
       ...this.ownVariables(),
       WAKELOCK_CONTEXT_FILE: contextFile,
       WAKELOCK_RESULT_FILE: resultFile,
     };
+    const secrets = Object.entries(given).filter(([, value]) => redactor.redact(value) !== value);
+    const env = { ...given, [secretNamesVariable]: secrets.map(([name]) => name).join(" ") };
     this.unlock = await lockFolder(
       this.berth.footprint,
       spec.workspace.path,
