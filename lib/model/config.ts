@@ -5,6 +5,7 @@
 import * as z from "zod";
 import { durationPattern, toMs } from "./duration.js";
 import { LongText, Name } from "./fields.js";
+import { limits } from "./limits.js";
 
 function duration(least: string, most = "365d"): z.ZodString {
   const advice = "must be a duration with a unit, such as 90s, 2m or 1h";
@@ -18,7 +19,7 @@ function duration(least: string, most = "365d"): z.ZodString {
 const Text = z.string().min(1, "must not be empty");
 const ShellCommand = Text.describe("A command line for /bin/sh");
 const Argv = z.array(z.string(), "must be a list of arguments, such as [npm, run, lint]");
-const RunLimit = z.int().min(1).max(1_000);
+const RunLimit = z.int().min(1).max(limits.concurrentRuns);
 const VariableName = z.string().regex(/^[A-Za-z_]\w*$/, "must be a valid variable name");
 
 export const WorkspaceMode = z.enum(["isolated_workspace", "shared_workspace"]);

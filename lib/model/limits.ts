@@ -8,7 +8,10 @@ export const limits = {
   issuesPerRun: 20,
   idempotencyKeyCharacters: 256,
   configBytes: 300 * 1024,
-  logChunkBytes: 128 * 1024,
+  /** As JSON a control character takes six bytes, and a chunk of them must still fit an item. */
+  logChunkBytes: 64 * 1024,
+  /** The highest `maxConcurrentRuns`, and so the most slots, or runs of one runner. */
+  concurrentRuns: 1_000,
   /** Of one run's log in the control plane. The runner's copy has its own, larger bound. */
   logBytes: 4 * 1024 * 1024,
   errorMessageCharacters: 2_000,

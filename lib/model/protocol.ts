@@ -41,7 +41,7 @@ export const SyncRequest = z.object({
   realPaths: z.record(z.string(), Path),
   /** A draining runner is offered nothing. */
   draining: z.boolean(),
-  running: z.array(ClaimRef.extend({ silentForMs: z.number().min(0) })).max(1_000),
+  running: z.array(ClaimRef.extend({ silentForMs: z.number().min(0) })).max(limits.concurrentRuns),
 });
 export type SyncRequest = z.infer<typeof SyncRequest>;
 

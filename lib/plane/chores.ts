@@ -54,7 +54,7 @@ async function doPage(
     }
     case "wake_dependants": {
       const page = await readPartition(table, kinds.dependant, work.issueId, pageAfter(work));
-      await Promise.all(page.map(({ issueId }) => wakeIfUnblocked(tx, issueId, work.issueId)));
+      await Promise.all(page.map(({ issueId }) => wakeDependant(tx, issueId, work.issueId)));
       return restOf(
         work,
         page.map(({ issueId }) => issueId),
@@ -95,7 +95,7 @@ function restOf<T extends { after: string | null }>(
   return keys.length < pageSize ? undefined : { ...work, after: keys.at(-1) ?? null };
 }
 
-async function wakeIfUnblocked(tx: Transaction, issueId: string, blockerId: string): Promise<void> {
+async function wakeDependant(tx: Transaction, issueId: string, blockerId: string): Promise<void> {
   const issue = await tx.peek(kinds.issue, issueId);
   if (!issue?.blockedBy.includes(blockerId)) return;
   const blockers = await blockersOf(tx, issue);

@@ -3,7 +3,7 @@ import type { Config } from "../model/config.js";
 import type { SpendView } from "../model/operations.js";
 import type { Tally } from "../model/stored/resources.js";
 import type { ClaimedRun } from "../model/stored/run.js";
-import { budgetOf, monthOf, scopesOf, spendOf } from "../rules/budgets.js";
+import { budgetOf, monthOf, scopesOf, spendOf, warningShare } from "../rules/budgets.js";
 import { loadCurrent } from "./installation.js";
 import { addAlert } from "./outbox.js";
 import type { Plane } from "./plane.js";
@@ -76,7 +76,7 @@ function warnOfBudgets(plane: Plane, agent: string, project: string | null): Pro
       if (state === "ok" || (await tx.peek(kinds.marker, id))) continue;
       tx.put(kinds.marker, { id });
       const used = `$${costUsd.toFixed(2)}, ${tokens} tokens and ${runs} runs`;
-      const warning = `The budget of ${scope} is at least 80% used, by ${used}.`;
+      const warning = `The budget of ${scope} is at least ${warningShare * 100}% used, by ${used}.`;
       await addAlert(tx, { event: "budget_warning", text: `${warning} At 100% its runs wait.` });
     }
   };

@@ -4,7 +4,7 @@ import type { SpendView } from "../model/operations.js";
 import type { RunSpec } from "../model/protocol.js";
 import type { Tally } from "../model/stored/resources.js";
 
-const warningShare = 0.8;
+export const warningShare = 0.8;
 
 /** A scope is what a pause or a budget applies to. */
 export const scopeOf = {

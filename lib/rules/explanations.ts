@@ -26,7 +26,10 @@ function nameOf(run: Run): string {
 }
 
 function describeGate({ gate, now }: Surroundings): Advice {
-  if (gate?.state !== "closed")
+  if (!gate || gate.state === "open") {
+    return { message: "its account has reopened, and it is about to go on.", command: null };
+  }
+  if (gate.state === "probing")
     return { message: "its account is being probed by one run first.", command: null };
   const cause = gate.reason === "provider_auth_failed" ? "could not log in" : "is out of quota";
   const reopens = formatDuration((gate.dueAt ?? now) - now);

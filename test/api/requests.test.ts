@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { createApi } from "../../lib/api/app.js";
 import { paginate } from "../../lib/client/client.js";
+import { limits } from "../../lib/model/limits.js";
 import { scratchDirectory } from "../support/scratch.js";
 import { createWorld } from "../support/world.js";
 
@@ -174,6 +175,15 @@ test("a log is read from any byte offset, whatever chunks were repeated", async 
     nextOffset: 13,
     complete: true,
   });
+});
+
+test("the largest log chunk fits an item, even if it is all control characters", async () => {
+  const world = await createWorld();
+  await world.issue();
+  const run = await world.start();
+  const text = "\0".repeat(limits.logChunkBytes);
+  await world.runnerApi.appendLog(run.id, { leaseId: world.runner.leaseId, offset: 0, text });
+  expect((await world.client.readLog(run.id)).text).toBe(text);
 });
 
 test("the OpenAPI document describes the calls, and needs no token", async () => {

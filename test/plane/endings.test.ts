@@ -268,3 +268,13 @@ test("the control plane stops a run whose runner has let it pass its timeout", a
   expect((await world.client.getRun(run.id)).status).toBe("timed_out");
   expect(await read()).toMatchObject({ status: "blocked", notice: { code: "timeout" } });
 });
+
+test("an interrupted agent gets a follow-up even if it was only mentioned", async () => {
+  const world = await createWorld();
+  const issue = await world.issue({ assignee: null });
+  await world.comment(issue, "@reviewer look");
+  const run = await world.start();
+  await world.client.createComment(issue.id, { body: "The other file", interrupt: true });
+  await run.finish({ ending: { outcome: "stopped" } });
+  expect(await world.start()).toMatchObject({ agentId: "reviewer", role: "mentioned" });
+});

@@ -111,6 +111,7 @@ describe("a result file", () => {
     ],
     [`{"outcome":"quota","resetAt":${resetAt / 1000}}`, 1, { ending: { resetAt } }],
     [`{"outcome":"quota","resetAt":${resetAt}}`, 1, { ending: { resetAt } }],
+    [`{"outcome":"quota","resetAt":"${resetAt / 1000}"}`, 1, { ending: { resetAt } }],
     ['{"outcome":"quota","resetAt":"soon"}', 1, { ending: { outcome: "quota", resetAt: null } }],
     [
       '\uFEFF{"summary":"Only this"}\r\n',

@@ -35,6 +35,8 @@ function fit(data: unknown, schema: Schema | undefined): unknown {
   }
   if (data === null) return schema?.type === "object" ? {} : null;
   if (typeof data === "string" && schema?.format === "date-time") return isoTime(data);
+  // One word can only be a list of one. More could be arguments, or a path with spaces.
+  if (typeof data === "string" && schema?.type === "array" && /^[^\s,]+$/.test(data)) return [data];
   if (Array.isArray(data)) return data.map((item) => fit(item, childOf(schema, "")));
   if (!(data instanceof Map)) return data;
   const entries = [...data].flatMap(([key, value]) => {

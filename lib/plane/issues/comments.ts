@@ -54,13 +54,12 @@ export function createComment(
     const assignee = assigneeToWake(issue, author);
     if (assignee)
       addWake(tx, { agent: assignee, issueId: issue.id, wakeReason: "issue_commented", byPerson });
-    wakeMentioned(
-      tx,
-      issue,
-      mentioned.filter((agent) => agent !== assignee),
-      author,
-    );
-    if (interrupt && issue.live) await requestStop(tx, issue.live.runId, "interrupted");
+    // An interrupted agent is addressed whether or not it is named, so that its work goes on.
+    const interrupted = interrupt ? issue.live : null;
+    const addressed = new Set(interrupted ? [...mentioned, interrupted.agent] : mentioned);
+    if (assignee) addressed.delete(assignee);
+    wakeMentioned(tx, issue, [...addressed], author);
+    if (interrupted) await requestStop(tx, interrupted.runId, "interrupted");
     return comment;
   });
 }

@@ -1,15 +1,15 @@
 /** Who has a thing now. A deferral names only who had it at the run's last check. */
+import { limits } from "../../model/limits.js";
 import type { Run } from "../../model/stored/run.js";
 import { lineOf } from "../../rules/lines.js";
 import { folderIdOf } from "../../rules/placement.js";
-import { maxSlots } from "../runs/facts.js";
 import { kinds } from "../store/kinds.js";
 import { read, readPartition } from "../store/read.js";
 import type { Table } from "../table.js";
 
 export async function liveRunIdsOf(table: Table, environment: string): Promise<string[]> {
   const slots = await readPartition(table, kinds.slot, lineOf.environment(environment), {
-    limit: maxSlots,
+    limit: limits.concurrentRuns,
   });
   return slots.map((slot) => slot.runId);
 }

@@ -1,5 +1,7 @@
 /** A lease belongs to one runner process. Once revoked it never comes back. */
+
 import { dayMs } from "../../model/duration.js";
+import { limits } from "../../model/limits.js";
 import type { Lease } from "../../model/stored/resources.js";
 import { wasStarted } from "../../model/stored/run.js";
 import { graceMs } from "../margins.js";
@@ -14,9 +16,6 @@ import type { Transaction } from "../store/transaction.js";
 
 /** The one environment that the caller may serve. Null, for an admin, is any. */
 export type Serves = string | null;
-
-/** An environment has no more slots than this. */
-export const maxRunsPerLease = 1_000;
 
 /** A revoked lease is kept this long, so that a runner that slept learns what became of it. */
 const keepRevokedMs = 30 * dayMs;
@@ -72,7 +71,9 @@ function revoke(tx: Transaction, lease: Lease): void {
 
 /** A start checks its lease, so no run can join a revoked one after its rows are read. */
 async function endLostRuns(plane: Plane, leaseId: string): Promise<void> {
-  const assigned = await readRows(plane.table, rows.assigned, leaseId, { limit: maxRunsPerLease });
+  const assigned = await readRows(plane.table, rows.assigned, leaseId, {
+    limit: limits.concurrentRuns,
+  });
   for (const { runId } of assigned) {
     await step(plane, async (tx) => {
       const run = await tx.get(kinds.run, runId);
@@ -80,7 +81,7 @@ async function endLostRuns(plane: Plane, leaseId: string): Promise<void> {
       await endRun(tx, run, { ending: { outcome: "lost", cause: "revoked" } });
     });
   }
-  if (assigned.length === maxRunsPerLease) return;
+  if (assigned.length === limits.concurrentRuns) return;
   await step(plane, async (tx) => {
     const lease = await tx.get(kinds.lease, leaseId);
     if (lease?.dueAt)

@@ -2,6 +2,7 @@ import { isDeepStrictEqual } from "node:util";
 import type { Config } from "../../model/config.js";
 import { toMs } from "../../model/duration.js";
 import { lookUp } from "../../model/fields.js";
+import { limits } from "../../model/limits.js";
 import {
   protocolVersion,
   type RunnerSetup,
@@ -19,7 +20,7 @@ import { kinds } from "../store/kinds.js";
 import { readRows, rows } from "../store/rows.js";
 import { step } from "../store/step.js";
 import type { Transaction } from "../store/transaction.js";
-import { getLease, maxRunsPerLease, requireServes, type Serves } from "./leases.js";
+import { getLease, requireServes, type Serves } from "./leases.js";
 
 /** A renewal grants this much more than a lease, so that most syncs need not write. */
 const renewalSlack = 0.125;
@@ -74,7 +75,7 @@ export async function sync(
   if (volume === undefined) return { ...reply, revoked: true };
 
   const [assigned, allOffers] = await Promise.all([
-    readRows(plane.table, rows.assigned, request.leaseId, { limit: maxRunsPerLease }),
+    readRows(plane.table, rows.assigned, request.leaseId, { limit: limits.concurrentRuns }),
     request.draining
       ? []
       : readRows(plane.table, rows.offer, request.environment, { limit: maxOffersRead }),

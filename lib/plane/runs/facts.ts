@@ -1,6 +1,8 @@
 /** Loads what admission decides on. */
+
 import { type Agent, accountOf, environmentOf, isConfined } from "../../model/config.js";
 import { lookUp } from "../../model/fields.js";
+import { limits } from "../../model/limits.js";
 import type { Issue } from "../../model/stored/issue.js";
 import type { Site } from "../../model/stored/resources.js";
 import type { Run } from "../../model/stored/run.js";
@@ -19,8 +21,6 @@ import { readPartition } from "../store/read.js";
 import { headOf, readRows, rows } from "../store/rows.js";
 import type { Transaction } from "../store/transaction.js";
 
-/** The highest `maxConcurrentRuns` that the config takes. */
-export const maxSlots = 1_000;
 export const maxRunnersRead = 1_000;
 
 /** All of it unchecked: a concurrent claim may pass a pause, a hold, a blocker or a budget. */
@@ -72,7 +72,7 @@ export async function loadResources(
 
 async function loadSlots(tx: Transaction, line: string, limit: number): Promise<SlotFacts> {
   const [taken, head] = await Promise.all([
-    readPartition(tx.plane.table, kinds.slot, line, { limit: maxSlots }),
+    readPartition(tx.plane.table, kinds.slot, line, { limit: limits.concurrentRuns }),
     headOf(tx.plane.table, line),
   ]);
   return { limit, taken, head };

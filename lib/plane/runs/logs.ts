@@ -13,8 +13,8 @@ import { kinds } from "../store/kinds.js";
 import { readPartition } from "../store/read.js";
 import { step } from "../store/step.js";
 
-/** With the cap on a whole log, this keeps a reply well under Lambda's 6 MB. */
-const pageBytes = 1024 * 1024;
+/** Lambda's 6 MB counts the reply as JSON, in which a control character takes six bytes. */
+const pageBytes = 512 * 1024;
 const chunksPerPage = 500;
 
 export interface LogPage {

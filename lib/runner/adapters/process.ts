@@ -14,10 +14,12 @@ const maxResultBytes = limits.requestBytes;
 const stderrCharacters = 500;
 
 const resetAdvice = "must be a time such as 2026-01-31T09:00:00Z, or epoch seconds";
+const Epoch = z.number().min(0).max(1e14).transform(fromEpoch);
 const ResetAt = z.union(
   [
     z.iso.datetime({ offset: true, local: true }).transform((time) => Date.parse(time)),
-    z.number().min(0).max(1e14).transform(fromEpoch),
+    Epoch,
+    z.string().regex(/^\d+$/).transform(Number).pipe(Epoch),
   ],
   resetAdvice,
 );

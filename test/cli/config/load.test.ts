@@ -174,3 +174,8 @@ test("the config is found from a folder below it", () => {
   mkdirSync(join(folder, "src/deep"), { recursive: true });
   expect(findConfigFile(join(folder, "src/deep"))).toBe(file);
 });
+
+test("one word stands for a list of one", async () => {
+  const { agents } = await configOf(agent("args: --verbose\n    canDelegateTo: coder"));
+  expect(agents.coder).toMatchObject({ args: ["--verbose"], canDelegateTo: ["coder"] });
+});
