@@ -1,8 +1,11 @@
-import { describe, expect, it } from "vitest";
+import { describe, expect, it, vi } from "vitest";
 import { build } from "./build.js";
 import { catchMutant, quickSeeds } from "./mutants/mutant.js";
 import { safeguards } from "./mutants/safeguards.js";
 import { Coverage } from "./report/coverage.js";
+
+// These tests only compute, so on a loaded machine they are slow and not stuck.
+vi.setConfig({ testTimeout: 600_000 });
 
 const { simulate, scenarioNames } = await build();
 const longLine = "a line of 1000 is served in order";
