@@ -64,7 +64,10 @@ export function draftOf(
   const defaults = defaultsOf(choices, issue.project ?? "");
   const named = (id: string): string => identifiers.get(id) ?? id;
   return {
-    ...{ title, description, status, priority },
+    title,
+    description,
+    status,
+    priority,
     project: issue.project ?? "",
     assignee: issue.assignee ?? "",
     parent: issue.parent ? named(issue.parent) : "",

@@ -20,7 +20,13 @@ export function isoOrNull(time: number | null | undefined): string | null {
 export function issueSummary(issue: Issue): IssueSummary {
   const { id, identifier, title, project, assignee, status, priority, blockedBy, hold } = issue;
   return {
-    ...{ id, identifier, title, project, assignee, status, priority },
+    id,
+    identifier,
+    title,
+    project,
+    assignee,
+    status,
+    priority,
     parent: issue.parentId,
     blockedBy,
     executionWorkspacePreference: issue.preference,
@@ -77,7 +83,13 @@ export function runView(run: Run): RunView {
   const { id, agent, issueId, issueIdentifier, project, priority, status, deferral, place } = run;
   const executionWorkspaceId = place?.workspaceId ?? null;
   return {
-    ...{ id, agent, issueId, issueIdentifier, project, priority, status },
+    id,
+    agent,
+    issueId,
+    issueIdentifier,
+    project,
+    priority,
+    status,
     wakeReason: run.demand.reasons[0],
     wakeCount: run.demand.count,
     retryOfRunId: run.retryOfRunId,

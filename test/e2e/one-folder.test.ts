@@ -5,7 +5,7 @@ import { exclusiveProject } from "./projects.js";
 const projects = { app: exclusiveProject("app") };
 
 /** Through the SDK and the emulators, the burst is over ten thousand requests. */
-const burstTimeoutMs = 240_000;
+const burstTimeoutMs = 600_000;
 
 describe.each(stores)("on %s", (store) => {
   test("50 issues with comments and mentions never overlap in one folder", {

@@ -36,7 +36,7 @@ export const Deferral = z.object({
 });
 export type Deferral = z.infer<typeof Deferral>;
 
-export const Claim = z.object({
+const Claim = z.object({
   id: z.string(),
   /** The config revision that it was admitted under, and runs under. */
   revision: z.string(),
@@ -45,7 +45,7 @@ export const Claim = z.object({
   environmentSlot: z.number(),
   at: z.number(),
 });
-export type Claim = z.infer<typeof Claim>;
+type Claim = z.infer<typeof Claim>;
 
 export const Start = z.object({
   leaseId: z.string(),

@@ -124,7 +124,11 @@ async function renew(
 
   if (isMoved || draining !== lease?.draining || (lease.dueAt ?? 0) < tx.now + leaseMs) {
     tx.put(kinds.lease, {
-      ...{ id, environment: lease?.environment ?? environment, host, site, draining },
+      id,
+      environment: lease?.environment ?? environment,
+      host,
+      site,
+      draining,
       revoked: false,
       createdAt: lease?.createdAt ?? tx.now,
       dueAt: Math.max(lease?.dueAt ?? 0, Math.ceil(tx.now + leaseMs * (1 + renewalSlack))),

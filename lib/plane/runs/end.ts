@@ -105,7 +105,11 @@ async function retry(
 ): Promise<string> {
   const { agent, issueId, demand, requestedAt } = run;
   const next = await enqueue(tx, {
-    ...{ agent, issueId, demand, requestedAt, attempt },
+    agent,
+    issueId,
+    demand,
+    requestedAt,
+    attempt,
     retryOfRunId: run.id,
     firstRunId: issueId === null ? threadOf(run) : null,
     holdOff: delayMs > 0 ? { reason: "retry_backoff", until: tx.now + delayMs, count: 0 } : null,

@@ -126,8 +126,17 @@ async function holdFolder(
     id: workspaceId,
     project: issue.project,
     issueIdentifier: workspaceId.slice(workspaceId.lastIndexOf(":") + 1),
-    ...{ environment, volume, path, checkout, branch, parentBranch },
-    ...{ state: "planned", savedRef: null, problem: null, createdAt: tx.now, dueAt: null },
+    environment,
+    volume,
+    path,
+    checkout,
+    branch,
+    parentBranch,
+    state: "planned",
+    savedRef: null,
+    problem: null,
+    createdAt: tx.now,
+    dueAt: null,
   });
 }
 

@@ -39,8 +39,15 @@ export async function withdrawClaim(
     stale: false,
     holdOff: isBusy ? { reason, until, count: count + 1 } : null,
     deferral: {
-      ...{ reason, waitingFor, holderRunId: null, lines: [], lostFolder: isBusy },
-      ...{ since: run.createdAt, nextCheckAt: until, checks: 0, carrier: null },
+      reason,
+      waitingFor,
+      holderRunId: null,
+      lines: [],
+      lostFolder: isBusy,
+      since: run.createdAt,
+      nextCheckAt: until,
+      checks: 0,
+      carrier: null,
     },
     dueAt: tx.now + graceMs(tx.plane),
   });
