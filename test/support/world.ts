@@ -2,7 +2,9 @@
  * The control plane behind its real API, on SQLite, with a clock that the test moves. The test
  * plays the runner, so no process starts. Nothing is delivered until `settle` or `advance`. A test
  * fails if a function makes a call that its IAM role would not allow.
+ * `copyOf` names a store's file to start from.
  */
+import { copyFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished } from "vitest";
 import { createApi } from "../../lib/api/app.js";
@@ -53,10 +55,15 @@ export const baseConfig = {
 
 export type World = Awaited<ReturnType<typeof createWorld>>;
 
-export async function createWorld(overrides: ConfigInput = {}, { online = true } = {}) {
+export async function createWorld(
+  overrides: ConfigInput = {},
+  { online = true, copyOf = "" } = {},
+) {
   let time = Date.parse("2026-03-10T12:00:00Z");
   const now = () => time;
-  const store = openEmbeddedStore(join(scratchDirectory(), "store.db"), { now });
+  const file = join(scratchDirectory(), "store.db");
+  if (copyOf) copyFileSync(copyOf, file);
+  const store = openEmbeddedStore(file, { now });
   const manual = createManualQueue(now);
   const logs: ({ level: string; message: string } & LogFields)[] = [];
   const [metrics, posts] = [[] as string[], [] as unknown[]];
@@ -176,12 +183,13 @@ export async function createWorld(overrides: ConfigInput = {}, { online = true }
     await client.applyConfig({ config: { ...baseConfig, ...config }, force });
     await settle();
   };
-  await apply(overrides);
+  if (!copyOf) await apply(overrides);
   const runner = online ? await connect() : createRunner("local", "box");
 
   const world = {
     ...{ plane, table, handlers, app, token, client, runnerApi, options, logs, metrics, posts },
     ...{ messages: manual.messages, dead: manual.dead, now, settle, advance, apply, connect, runs },
+    file,
     runner,
     start: runner.start,
     startAll: runner.startAll,
