@@ -8,7 +8,8 @@ export default defineConfig({
   test: {
     include: ["test/**/*.test.ts"],
     exclude: separateSuites.map((suite) => `test/${suite}/**`),
-    env: offlineEnv,
+    // Extra certificates are of no use on loopback, and every Node process would stop to load them.
+    env: { ...offlineEnv, NODE_EXTRA_CA_CERTS: "" },
     testTimeout: 120_000,
     hookTimeout: 120_000,
     // Most suites wait on processes and timers, so more workers than cores still pays.

@@ -41,8 +41,8 @@ export interface ControlPlane {
 }
 
 /**
- * An emulator can be a hundred times slower than SQLite. Pushed as hard, it falls so far behind that
- * messages come back and hints count as lost, which only adds to its load.
+ * An emulator is far slower than SQLite. Pushed as hard, it falls so far behind that messages
+ * come back and hints count as lost, which only adds to its load.
  */
 const paces = {
   embedded: { longestSweepMs: 5 * secondMs, concurrency: 8 },
