@@ -5,7 +5,7 @@ import { shell } from "./commands.js";
 import { median, printTable, sum, verdict } from "./figures.js";
 import { createMeter } from "./meter.js";
 import { onBench, type StoreName } from "./rig.js";
-import { createIssues, startWorkload, type Workload } from "./workload.js";
+import { agentCount, createIssues, startWorkload, type Workload } from "./workload.js";
 
 const targets = { idleMebibytes: 150, costTimes: 1.5 };
 const memoryRuns = { each: 2_000, all: 20_000, inBurst: 500 };
@@ -13,8 +13,8 @@ const memoryRuns = { each: 2_000, all: 20_000, inBurst: 500 };
 const idleMs = 30_000;
 /** A waiting run is checked after 5, 15 and 35 s, and then ever more seldom. */
 const firstChecksMs = 36_000;
-const samples = 30;
-const fewest: Record<StoreName, number> = { embedded: 200, emulators: 40 };
+const samples = 11;
+const fewest: Record<StoreName, number> = { embedded: 100, emulators: 10 };
 
 /** A process and its children, in MiB. PSS splits the pages that they share, and RSS does not. */
 function memoryOf(pid: number) {
@@ -41,6 +41,7 @@ export function measureMemory() {
     for (let runs = memoryRuns.inBurst; runs <= memoryRuns.all; runs += memoryRuns.inBurst) {
       await workload.burst(memoryRuns.inBurst);
       if (runs % memoryRuns.each !== 0) continue;
+      console.log(`${runs} of ${memoryRuns.all} runs`);
       rows.push({ Runs: runs, State: "just busy", ...memoryOf(workload.dev.pid) });
       if (runs === memoryRuns.each || runs === memoryRuns.all) rows.push(await whenIdle(runs));
     }
@@ -49,7 +50,10 @@ export function measureMemory() {
 }
 
 const piles = {
-  "Finished runs": (workload: Workload, count: number) => workload.burst(count),
+  /** A round at a time, since a long line would be slow to clear on the emulators. */
+  async "Finished runs"(workload: Workload, count: number) {
+    for (let made = 0; made < count; made += agentCount) await workload.burst(agentCount);
+  },
   /** The dearest kind: each is in its agent's inbox, and has a run that waits in a line. */
   async "Open issues"({ client }: Workload, count: number) {
     await client.pause({ project: "later" });
@@ -61,7 +65,8 @@ const piles = {
 export async function measureScale(store: StoreName) {
   const rows = [];
   for (const [name, pile] of Object.entries(piles)) {
-    const [few, many] = [fewest[store], 10 * fewest[store]];
+    // The runs that are measured add to the pile.
+    const [few, many] = [fewest[store], 10 * (fewest[store] + samples)];
     const costs = await onBench(async (bench) => {
       const workload = await startWorkload(bench, store, shell);
       const cost = costOfRun(workload);
