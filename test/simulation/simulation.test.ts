@@ -8,6 +8,7 @@ import { Coverage } from "./report/coverage.js";
 vi.setConfig({ testTimeout: 600_000 });
 
 const { simulate, scenarioNames } = await build();
+/** It has a file of its own. */
 const longLine = "a line of 1000 is served in order";
 
 describe("the quick seeds", () => {
@@ -39,13 +40,6 @@ describe("the quick seeds", () => {
 describe("under the virtual clock", () => {
   it.each(scenarioNames.filter((name) => name !== longLine))("%s", async (name) => {
     expect((await simulate(name)).violation).toBeUndefined();
-  });
-
-  it("a run in a line of 1,000 costs at most three times the requests of one in 10", async () => {
-    const short = await simulate("a line of 10 is served in order");
-    const long = await simulate(longLine);
-    expect(long.violation).toBeUndefined();
-    expect(long.requestsPerRun).toBeLessThanOrEqual(3 * short.requestsPerRun);
   });
 });
 
