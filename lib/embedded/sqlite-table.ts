@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { checkCommit, checkKey, keyOf } from "../plane/port-limits.js";
+import { checkCommit, checkKey, targetOf } from "../plane/port-limits.js";
 import {
   type Commit,
   type Expected,
@@ -98,7 +98,7 @@ function prepareCommit({ prepare }: Database): (commit: Commit) => "committed" |
 
   return ({ id, actions }) => {
     const versions = actions
-      .map(keyOf)
+      .map(targetOf)
       .map(({ pk, sk }) => VersionRow.parse(selectVersion.first(pk, sk))?.[0]);
     if (!actions.every(({ expected }, index) => holds(expected, versions[index]))) {
       // As on DynamoDB, a commit that is sent again is recognised, and not applied twice.

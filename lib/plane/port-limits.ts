@@ -25,7 +25,7 @@ export const polledVisibilityMs = 30_000;
 /** The longest that SQS keeps a message. */
 export const deadLetterRetentionMs = 14 * 24 * 3_600_000;
 
-export function keyOf(action: Action): Key {
+export function targetOf(action: Action): Key {
   return action.type === "put" ? action.item : action.key;
 }
 
@@ -44,7 +44,7 @@ export function checkCommit({ actions }: Commit): void {
   const seen = new Set<string>();
   let commitBytes = 0;
   for (const action of actions) {
-    const key = keyOf(action);
+    const key = targetOf(action);
     checkKey(key);
     if (seen.has(keyText(key))) {
       throw new LimitError(`A commit names ${key.pk} ${key.sk} twice. Merge the two actions.`);

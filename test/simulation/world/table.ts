@@ -1,5 +1,5 @@
 /** The table port in memory, with all that DynamoDB's consistency allows to go wrong. */
-import { checkCommit, keyOf } from "../../../lib/plane/port-limits.js";
+import { checkCommit, targetOf } from "../../../lib/plane/port-limits.js";
 import type * as port from "../../../lib/plane/table.js";
 import { type Fate, injected } from "./faults.js";
 import type { Stage } from "./stage.js";
@@ -84,7 +84,7 @@ export class MemoryTable implements port.Table {
   }
 
   commit(commit: port.Commit): Promise<Outcome> {
-    const keys = commit.actions.map((action) => keyOf(action).pk);
+    const keys = commit.actions.map((action) => targetOf(action).pk);
     try {
       checkCommit(commit);
     } catch (error) {
@@ -107,7 +107,7 @@ export class MemoryTable implements port.Table {
   private apply({ actions }: port.Commit): Outcome {
     const writes: Write[] = [];
     for (const action of actions) {
-      const key = keyOf(action);
+      const key = targetOf(action);
       if (!meets(this.find(key), action.expected)) {
         this.conflicts++;
         return "conflict";
