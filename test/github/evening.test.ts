@@ -1,6 +1,6 @@
 /** The built CLI from end to end, against the mock GitHub and a bare repository. */
 import { describe, expect, test } from "vitest";
-import { install, installAsProcess, overlaps, scripted } from "../support/installation.js";
+import { install, installAsProcess, overlaps, scripted, stores } from "../support/installation.js";
 import { git } from "../support/scratch.js";
 import { startGitHub } from "./support/github.js";
 import { createCheckout } from "./support/remote.js";
@@ -31,61 +31,68 @@ function feed(github) {
   return { repo: "acme/app", assignee: "coder", apiUrl: github.url, pollEvery: "1s" };
 }
 
-test("ten labelled issues become ten draft pull requests, across a quota limit", async () => {
-  const github = await startGitHub();
-  const wl = await installAsProcess({
-    config(root) {
-      createCheckout(root, github);
-      const workspaceStrategy = { finishCommand: `wakelock pull-request --api-url ${github.url}` };
-      const app = {
-        workspace: { cwd: "app" },
-        executionWorkspacePolicy: { defaultMode: "isolated_workspace", workspaceStrategy },
-        github: feed(github),
-      };
-      const env = { GH_TOKEN: { fromEnv: "GH_TOKEN" } };
-      return { agents: { coder: scripted(coder, { env }) }, projects: { app } };
-    },
-  });
-  const issues = Array.from({ length: 10 }, (_, n) =>
-    github.open({ title: `Task number ${n + 1}` }).label(),
-  );
-  const pullOf = (issue) =>
-    github.pulls().find(({ body }) => body.includes(`Closes #${issue.number}.`));
-  const workIn = ({ pull }) => git(github.remote, "show", `${pull.head.split(":")[1]}:work.txt`);
-  await wl.eventually(
-    "ten summaries",
-    () => issues.every((each) => each.posted().length > 0),
-    150_000,
-  );
+describe.each(stores)("on %s", (store) => {
+  test("ten labelled issues become ten draft pull requests, across a quota limit", async () => {
+    const github = await startGitHub();
+    const wl = await installAsProcess({
+      store,
+      config(root) {
+        createCheckout(root, github);
+        const workspaceStrategy = {
+          finishCommand: `wakelock pull-request --api-url ${github.url}`,
+        };
+        const app = {
+          workspace: { cwd: "app" },
+          executionWorkspacePolicy: { defaultMode: "isolated_workspace", workspaceStrategy },
+          github: feed(github),
+        };
+        const env = { GH_TOKEN: { fromEnv: "GH_TOKEN" } };
+        return { agents: { coder: scripted(coder, { env }) }, projects: { app } };
+      },
+    });
+    const issues = Array.from({ length: 10 }, (_, n) =>
+      github.open({ title: `Task number ${n + 1}` }).label(),
+    );
+    const pullOf = (issue) =>
+      github.pulls().find(({ body }) => body.includes(`Closes #${issue.number}.`));
+    const workIn = ({ pull }) => git(github.remote, "show", `${pull.head.split(":")[1]}:work.txt`);
+    await wl.eventually(
+      "ten summaries",
+      () => issues.every((each) => each.posted().length > 0),
+      150_000,
+    );
 
-  const copies = (await wl.client.listIssues()).items.reverse();
-  expect(github.pulls()).toHaveLength(10);
-  expect(copies).toHaveLength(10);
-  for (const [n, issue] of issues.entries()) {
-    const pull = pullOf(issue);
-    expect(pull).toMatchObject({ title: issue.title, pull: { draft: true, base: "main" } });
-    expect(workIn(pull)).toBe(issue.title);
-    expect(copies[n]).toMatchObject({ status: "in_review", pullRequestUrl: pull.url });
-    expect(issue.posted()).toEqual([expect.stringContaining(`Finished ${copies[n].identifier}.`)]);
-  }
-  const runs = await wl.runs();
-  const parked = runs.filter(({ status }) => status === "parked");
-  expect(parked.length).toBeGreaterThan(0);
-  expect(runs).toHaveLength(10 + parked.length);
-  for (const { nextRunId, issueId } of parked) {
-    expect(runs.find(({ id }) => id === nextRunId)).toMatchObject({ issueId });
-  }
-  expect(overlaps(wl.marks())).toEqual([]);
+    const copies = (await wl.client.listIssues()).items.reverse();
+    expect(github.pulls()).toHaveLength(10);
+    expect(copies).toHaveLength(10);
+    for (const [n, issue] of issues.entries()) {
+      const pull = pullOf(issue);
+      expect(pull).toMatchObject({ title: issue.title, pull: { draft: true, base: "main" } });
+      expect(workIn(pull)).toBe(issue.title);
+      expect(copies[n]).toMatchObject({ status: "in_review", pullRequestUrl: pull.url });
+      expect(issue.posted()).toEqual([
+        expect.stringContaining(`Finished ${copies[n].identifier}.`),
+      ]);
+    }
+    const runs = await wl.runs();
+    const parked = runs.filter(({ status }) => status === "parked");
+    expect(parked.length).toBeGreaterThan(0);
+    expect(runs).toHaveLength(10 + parked.length);
+    for (const { nextRunId, issueId } of parked) {
+      expect(runs.find(({ id }) => id === nextRunId)).toMatchObject({ issueId });
+    }
+    expect(overlaps(wl.marks())).toEqual([]);
 
-  // In the morning: one review, then its merge.
-  const pull = pullOf(issues[0]);
-  pull.review("owner", "CHANGES_REQUESTED", "Add a test");
-  await wl.eventually("the answer to the review", () => pull.posted().length > 0);
-  expect(workIn(pull)).toContain("Add a test");
-  pull.merge();
-  await wl.issue(copies[0], "done");
-  expect([issues[0].state, github.pulls().length]).toEqual(["closed", 10]);
-}, 240_000);
+    // In the morning: one review, then its merge.
+    const pull = pullOf(issues[0]);
+    pull.review("owner", "CHANGES_REQUESTED", "Add a test");
+    await wl.eventually("the answer to the review", () => pull.posted().length > 0);
+    expect(workIn(pull)).toContain("Add a test");
+    pull.merge();
+    await wl.issue(copies[0], "done");
+    expect([issues[0].state, github.pulls().length]).toEqual(["closed", 10]);
+  }, 240_000);
+});
 
 describe("wakelock github", () => {
   async function setUp() {
