@@ -134,3 +134,12 @@ export function explainIdle(issue: Issue, lastRun: Run | undefined): Explanation
     : "";
   return say("idle", `has no run, and nothing has woken ${assignee} for it.${last}`, retry);
 }
+
+/** Of an issue whose children wait, through their blockers, for it to close. */
+export function explainCycle({ identifier }: Issue): Explanation {
+  return {
+    reason: "cycle",
+    message: `${identifier} and its children wait for each other. Close it, or remove the blocker.`,
+    command: `wakelock issue update ${identifier} --status done`,
+  };
+}

@@ -49,6 +49,6 @@ export function inboxRankOf(issue: Issue): string | undefined {
 /** The status after a success of the assignee's run. */
 export function statusAfterSuccess(issue: Issue): Issue["status"] {
   const untouched = issue.status === "in_progress" && !issue.live?.statusSet;
-  const isOwn = issue.assignee === issue.live?.agent;
-  return untouched && isOwn && issue.unsettledChildren === 0 ? "in_review" : issue.status;
+  const isHandedOn = issue.assignee !== null && issue.assignee !== issue.live?.agent;
+  return untouched && !isHandedOn && issue.unsettledChildren === 0 ? "in_review" : issue.status;
 }

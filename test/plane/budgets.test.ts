@@ -21,7 +21,7 @@ test.each([
   ["agent:coder", { monthlyTokens: 100 }],
   ["project:iso", { monthlyRuns: 10 }],
 ] as const)(
-  "the budget of %s, %o, warns once at 80%% and defers at 100%%",
+  "the budget of %s, %o, warns once at four fifths and defers when it is used up",
   async (scope, budget) => {
     const config = scopes[scope](budget);
     const settings = {

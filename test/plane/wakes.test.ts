@@ -277,7 +277,7 @@ describe("loops end:", () => {
     expect(await world.runs({ status: "succeeded" })).toHaveLength(10);
     expect(await world.client.getIssue(issue.id)).toMatchObject({
       status: "blocked",
-      notice: { code: "unattended_limit" },
+      notice: { code: "unattended_limit", runId: (await world.run(issue)).id },
     });
     await world.comment(issue, "Carry on");
     expect(await world.startAll()).toHaveLength(1);

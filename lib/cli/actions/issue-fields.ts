@@ -29,6 +29,8 @@ export async function fieldsOf(options: FieldOptions): Promise<IssueUpdate> {
     parent: orNull(options.parent),
     blockedBy: options.blockedBy === false ? [] : options.blockedBy,
     executionWorkspacePreference: preference,
+    // `reuse` means the present parent's, whatever the issue is bound to.
+    executionWorkspaceId: preference === "reuse_existing" ? null : undefined,
     executionWorkspaceSettings:
       preference || concurrency ? { mode, sharedWorkspaceConcurrency: concurrency } : undefined,
     description: await readText("description", options.description, options.descriptionFile),

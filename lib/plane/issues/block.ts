@@ -4,6 +4,7 @@ import { unattendedNotice } from "../../rules/notices.js";
 import { system } from "../actor.js";
 import type { Transaction } from "../store/transaction.js";
 import { withNotice } from "./comments.js";
+import { latestRunOf } from "./find.js";
 import { saveIssue } from "./save.js";
 
 /**
@@ -20,12 +21,13 @@ export async function withFailure(
   return withNotice(tx, blocks ? { ...issue, status: "blocked" } : issue, notice);
 }
 
+/** The notice names the run that was refused or, if a wake was, the issue's latest. */
 export async function blockUnattended(
   tx: Transaction,
   issue: Issue,
-  runId: string | null,
+  runId?: string,
 ): Promise<void> {
-  const notice = unattendedNotice(issue, runId);
+  const notice = unattendedNotice(issue, runId ?? (await latestRunOf(tx, issue))?.id ?? null);
   if (issue.status === "blocked" && issue.notice?.code === notice.code) return;
   await saveIssue(tx, issue, await withNotice(tx, { ...issue, status: "blocked" }, notice), system);
 }

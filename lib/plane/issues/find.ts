@@ -2,9 +2,11 @@ import { isUuid } from "../../model/fields.js";
 import { isClosed } from "../../model/issue.js";
 import { limits } from "../../model/limits.js";
 import type { Issue } from "../../model/stored/issue.js";
+import type { Run } from "../../model/stored/run.js";
+import { isSettled } from "../../rules/issue-events.js";
 import { Refusal, type RefusalKind } from "../refusal.js";
-import { kinds } from "../store/kinds.js";
-import { readMany } from "../store/read.js";
+import { kinds, lists } from "../store/kinds.js";
+import { eachOf, readList, readMany } from "../store/read.js";
 import type { Transaction } from "../store/transaction.js";
 
 /** Peeks at an issue by its UUID or identifier, in any letter case. */
@@ -47,6 +49,20 @@ export function blockersOf(tx: Transaction, issue: Issue | undefined): Promise<I
 
 export async function openBlockersOf(tx: Transaction, issue: Issue | undefined): Promise<Issue[]> {
   return (await blockersOf(tx, issue)).filter((blocker) => !isClosed(blocker.status));
+}
+
+/** By an index, which may lag. */
+export async function latestRunOf(tx: Transaction, issue: Issue): Promise<Run | undefined> {
+  const runs = await readList(tx.plane.table, kinds.run, lists.runsByIssue(issue.id), { limit: 1 });
+  return runs.items[0];
+}
+
+/** The newest, by an index, which may lag. */
+export async function unsettledChildOf(tx: Transaction, issue: Issue): Promise<Issue | undefined> {
+  for await (const child of eachOf(tx.plane.table, kinds.issue, lists.children(issue.id))) {
+    if (child.parentId === issue.id && !isSettled(child)) return child;
+  }
+  return undefined;
 }
 
 export async function descriptionOf(tx: Transaction, issue: Issue): Promise<string> {

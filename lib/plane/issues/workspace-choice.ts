@@ -2,11 +2,16 @@
 import type { Config } from "../../model/config.js";
 import type { IssueUpdate } from "../../model/issue.js";
 import type { Issue } from "../../model/stored/issue.js";
-import { ownModeOf, parseWorkspaceId, whyNoIsolation } from "../../rules/workspace-binding.js";
+import {
+  inheritedWorkspaceId,
+  ownModeOf,
+  parseWorkspaceId,
+  whyNoIsolation,
+} from "../../rules/workspace-binding.js";
 import { Refusal } from "../refusal.js";
 import { kinds } from "../store/kinds.js";
 import type { Transaction } from "../store/transaction.js";
-import { peekIssue } from "./find.js";
+import { ancestorsOf, peekIssue } from "./find.js";
 
 function invalid(message: string): Refusal {
   return new Refusal("invalid", "invalid_workspace", message);
@@ -51,9 +56,15 @@ export async function withWorkspaceChoice(
     const why = ownModeOf(issue) === "isolated_workspace" && whyNoIsolation(config, issue.project);
     if (why) throw invalid(`isolated_workspace cannot be used, because ${why}.`);
   } else if (named) {
-    await checkNamed(tx, issue, named);
-  } else if (issue.workspaceId === null && !hasParentHere) {
-    throw invalid("reuse_existing needs an executionWorkspaceId, or a parent in the same project.");
+    if (isReset || named !== before?.workspaceId) await checkNamed(tx, issue, named);
+  } else if (issue.workspaceId === null) {
+    if (!hasParentHere) {
+      throw invalid(
+        "reuse_existing needs an executionWorkspaceId, or a parent in the same project.",
+      );
+    }
+    // Now, and not at its first run, so that the worktree is kept for it meanwhile.
+    issue.workspaceId = inheritedWorkspaceId(config, [issue, ...(await ancestorsOf(tx, issue))]);
   }
   return issue;
 }

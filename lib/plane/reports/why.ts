@@ -3,11 +3,22 @@ import { lookUp } from "../../model/fields.js";
 import type { WhyView } from "../../model/operations.js";
 import type { Issue } from "../../model/stored/issue.js";
 import type { Run } from "../../model/stored/run.js";
-import { explainIdle, explainRun } from "../../rules/explanations.js";
-import { ancestorsOf, openBlockersOf, peekIssue, requireIssue } from "../issues/find.js";
+import {
+  type Explanation,
+  explainCycle,
+  explainIdle,
+  explainRun,
+} from "../../rules/explanations.js";
+import {
+  ancestorsOf,
+  latestRunOf,
+  openBlockersOf,
+  peekIssue,
+  requireIssue,
+  unsettledChildOf,
+} from "../issues/find.js";
 import type { Plane } from "../plane.js";
-import { kinds, lists } from "../store/kinds.js";
-import { readList } from "../store/read.js";
+import { kinds } from "../store/kinds.js";
 import { readRows, rows } from "../store/rows.js";
 import { Transaction } from "../store/transaction.js";
 import { isoOrNull } from "../views.js";
@@ -26,15 +37,21 @@ export async function explainIssue(plane: Plane, reference: string): Promise<Why
 
   while (link && steps.length < maxSteps) {
     const { id } = "run" in link ? link.run : link.issue;
-    if (seen.has(id)) break;
-    seen.add(id);
-    if ("issue" in link) {
-      steps.push(await idleStep(tx, link.issue));
+    if (seen.has(id)) {
+      if ("issue" in link) steps.push(issueStep(link.issue, explainCycle(link.issue)));
       break;
     }
-    const obstacle = await obstacleOf(tx, link.run);
-    steps.push(await runStep(tx, link.run, obstacle));
-    link = await nextLink(tx, link.run, obstacle);
+    seen.add(id);
+    if ("issue" in link) {
+      const lastRun = await latestRunOf(tx, link.issue);
+      const explanation = explainIdle(link.issue, lastRun);
+      steps.push(issueStep(link.issue, explanation, lastRun));
+      link = explanation.reason === "children" ? await childLink(tx, link.issue) : undefined;
+    } else {
+      const obstacle = await obstacleOf(tx, link.run);
+      steps.push(await runStep(tx, link.run, obstacle));
+      link = await nextLink(tx, link.run, obstacle);
+    }
   }
   return { steps };
 }
@@ -49,6 +66,11 @@ async function linkOf(tx: Transaction, issue: Issue): Promise<Link> {
     Object.values(parked)[0];
   const run = runId === undefined ? undefined : await tx.peek(kinds.run, runId);
   return run ? { run } : { issue };
+}
+
+async function childLink(tx: Transaction, issue: Issue): Promise<Link | undefined> {
+  const child = await unsettledChildOf(tx, issue);
+  return child && linkOf(tx, child);
 }
 
 async function obstacleOf(tx: Transaction, { deferral, issueId }: Run): Promise<Issue | undefined> {
@@ -93,13 +115,15 @@ async function runStep(
   };
 }
 
-async function idleStep(tx: Transaction, issue: Issue): Promise<WhyView["steps"][number]> {
-  const runs = await readList(tx.plane.table, kinds.run, lists.runsByIssue(issue.id), { limit: 1 });
-  const [lastRun] = runs.items;
+function issueStep(
+  issue: Issue,
+  explanation: Explanation,
+  lastRun?: Run,
+): WhyView["steps"][number] {
   return {
     issueIdentifier: issue.identifier,
     runId: lastRun?.id ?? null,
-    ...explainIdle(issue, lastRun),
+    ...explanation,
     placeInLine: null,
     nextCheckAt: null,
   };

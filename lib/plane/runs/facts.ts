@@ -11,7 +11,11 @@ import { initialGate } from "../../rules/gate.js";
 import { lineOf } from "../../rules/lines.js";
 import { folderIdOf, placeOf, policyOf } from "../../rules/placement.js";
 import type { ScreeningFacts } from "../../rules/screening.js";
-import { formatWorkspaceId, workspaceOf, worktreeIdOf } from "../../rules/workspace-binding.js";
+import {
+  formatWorkspaceId,
+  parentWorktreeIdOf,
+  workspaceOf,
+} from "../../rules/workspace-binding.js";
 import { loadCurrent } from "../installation.js";
 import { familyRunsOf } from "../issues/attendance.js";
 import { ancestorsOf, openBlockersOf, peekIssue } from "../issues/find.js";
@@ -87,7 +91,7 @@ async function loadFolder(
   const lineage: Issue[] = issue ? [issue, ...ancestors] : [];
   const workspace = workspaceOf(config, run.agent, lineage);
   const isolated = workspace.type === "worktree";
-  const parentWorktreeId = isolated ? worktreeIdOf(ancestors[0]) : undefined;
+  const parentWorktreeId = parentWorktreeIdOf(workspace, lineage);
   const [sites, worktree, parentWorktree] = await Promise.all([
     loadSites(tx, environment),
     isolated ? tx.peek(kinds.worktree, formatWorkspaceId(workspace)) : undefined,

@@ -42,8 +42,7 @@ export async function answer(tx: Transaction, wake: Wake, ask: Ask): Promise<Ans
     facts,
   );
   if (stop?.verdict === "dropped") {
-    if (facts.issue && stop.reason === "unattended_limit")
-      await blockUnattended(tx, facts.issue, null);
+    if (facts.issue && stop.reason === "unattended_limit") await blockUnattended(tx, facts.issue);
     // Whatever caused the wake counts on it to nudge the pending run, which may still be wanted.
     const pendingId = facts.issue && lookUp(facts.issue.pending, agent);
     if (pendingId) tx.hints.nudge(pendingId);
