@@ -133,7 +133,9 @@ export const StatusView = PausesView.extend({
   live: z.array(RunView),
   /** In the order of their lines. */
   waiting: z.array(RunView),
-  /** Whether there are more live and waiting runs than are listed. */
+  /** Those that await their account's reopening, newest first. */
+  parked: z.array(RunView),
+  /** Whether there are more live, waiting and parked runs than are listed. */
   truncated: z.boolean(),
   accounts: z.array(AccountView),
   spend: z.array(SpendView),

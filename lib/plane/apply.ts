@@ -8,6 +8,7 @@ import type { ApplyRequest } from "../model/operations.js";
 import { isFinal, isLive } from "../model/run.js";
 import type { Run } from "../model/stored/run.js";
 import { allScopes } from "../rules/budgets.js";
+import { reopenRemovedAccounts } from "./gates.js";
 import { loadCurrent, saveCurrent } from "./installation.js";
 import { addChore } from "./outbox.js";
 import type { Plane } from "./plane.js";
@@ -58,6 +59,7 @@ export async function applyConfig(plane: Plane, request: ApplyRequest): Promise<
       addChore(tx, { kind: "set_heartbeats", after: null });
     }
     tx.hints.afterwards(() => announce(plane, config));
+    tx.hints.afterwards(() => reopenRemovedAccounts(plane, current.config, config));
     return { revision, changed: true, warnings };
   });
 }

@@ -1,6 +1,6 @@
 /** Closing and reopening accounts' gates. */
-import { accountsOf } from "../model/config.js";
-import { lookUp } from "../model/fields.js";
+import { accountsOf, type Config } from "../model/config.js";
+import { lookUp, Name } from "../model/fields.js";
 import type { RunError } from "../model/run.js";
 import type { Gate } from "../model/stored/resources.js";
 import type { Run, StartedRun } from "../model/stored/run.js";
@@ -21,6 +21,9 @@ export async function getGate(tx: Transaction, account: string): Promise<Gate> {
 
 export async function requireGate(tx: Transaction, name: string): Promise<Gate> {
   const { config } = await loadCurrent(tx);
+  // A run that was live when its account left the config can still close that gate.
+  const stored = Name.safeParse(name).success ? await tx.get(kinds.gate, name) : undefined;
+  if (stored?.state === "closed") return stored;
   const known = Object.fromEntries(accountsOf(config).map((account) => [account, true]));
   return getGate(tx, requireName("account", known, name, "not_found"));
 }
@@ -86,7 +89,11 @@ async function requestHook(tx: Transaction, gate: Gate, environment: string): Pr
 }
 
 /** Lets one probe through a closed gate, and wakes the runs that are parked behind it. */
-export function reopenGate(tx: Transaction, gate: Gate, by: "time" | "operator" | "hook"): Gate {
+export function reopenGate(
+  tx: Transaction,
+  gate: Gate,
+  by: "time" | "operator" | "hook" | "config",
+): Gate {
   if (gate.state !== "closed") return gate;
   addChore(tx, { kind: "wake_parked", account: gate.id, after: null });
   tx.hints.nudgeLine(lineOf.account(gate.id));
@@ -96,6 +103,18 @@ export function reopenGate(tx: Transaction, gate: Gate, by: "time" | "operator" 
 
 export function reopenAccount(plane: Plane, name: string): Promise<Gate> {
   return step(plane, async (tx) => reopenGate(tx, await requireGate(tx, name), "operator"));
+}
+
+/** No agent uses these accounts now, so their parked runs need not wait for a reset. */
+export async function reopenRemovedAccounts(
+  plane: Plane,
+  before: Config,
+  after: Config,
+): Promise<void> {
+  const kept = accountsOf(after);
+  for (const account of accountsOf(before).filter((name) => !kept.includes(name))) {
+    await step(plane, async (tx) => reopenGate(tx, await getGate(tx, account), "config"));
+  }
 }
 
 /** A closed gate's time has come, or its probe has run for long enough. */

@@ -73,6 +73,9 @@ test("a pause and a hold each keep a run waiting, and why gives the command to l
 test("a closed gate is shown with its cause, and can be reopened", async () => {
   const issue = await create("limited");
   await wl.run(issue, "parked");
+  expect((await cli(["status"])).stdout).toMatch(
+    new RegExp(`Parked \\(1\\)\\n +${issue.identifier} +limited .* until account \\S+ reopens`),
+  );
   expect((await cli(["account", "list"])).stdout).toMatch(/scarce +closed +out of quota +in \d/);
   expect((await cli(["account", "show", "scarce"])).stdout).toContain("account reopen scarce");
   await cli(["account", "reopen", "scarce"]);

@@ -9,7 +9,7 @@ import { diffConfigs } from "../config-diff.js";
 import { CliError } from "../errors.js";
 import { type Connection, findConnection } from "../find-connection.js";
 import { createPatientClient } from "../patient-client.js";
-import { homely } from "../views/words.js";
+import { homely, hostsOf } from "../views/words.js";
 import { type Check, failed, passed, warned } from "./check.js";
 
 const sources: Record<Connection["source"], string> = {
@@ -64,7 +64,7 @@ function checkStatus(status: StatusView, agents: { items: { environment: string 
   );
   const runners = inUse.map(({ id, runners }) => {
     const name = `runner of ${id}`;
-    if (runners.length > 0) return passed(name, `On ${runners.map(({ host }) => host).join(", ")}`);
+    if (runners.length > 0) return passed(name, `On ${hostsOf(runners)}`);
     const fix = `Start one: \`wakelock runner --environment ${id}\``;
     return warned(name, "None is online, so its runs wait.", fix);
   });

@@ -16,12 +16,12 @@ import type { Page } from "../listing.js";
 import { bold, dim, green, joined, red, suggest, type Text, yellow } from "../text.js";
 import { accountColumns } from "./account.js";
 import { runWarning } from "./run.js";
-import { homely } from "./words.js";
+import { homely, hostsOf } from "./words.js";
 
 const indent = "  ";
 
 /** How much of each section is shown without `--all`, so that a busy day fits a screen. */
-export const glance = { live: 10, lines: 5, inLine: 3, blocked: 5 };
+export const glance = { live: 10, lines: 5, inLine: 3, parked: 5, blocked: 5 };
 
 export function describeStatus(
   status: StatusView,
@@ -29,7 +29,7 @@ export function describeStatus(
   all: boolean,
 ): Text {
   const shown = <T>(rows: readonly T[], most: number): T[] => rows.slice(0, all ? undefined : most);
-  const isIdle = status.live.length + status.waiting.length === 0;
+  const isIdle = status.live.length + status.waiting.length + status.parked.length === 0;
   const gates = status.accounts.filter(({ state }) => state !== "open");
   return joined(
     [
@@ -38,6 +38,7 @@ export function describeStatus(
       isIdle && dim("Nothing is running or waiting."),
       status.live.length > 0 && live(status, shown(status.live, glance.live)),
       status.waiting.length > 0 && waiting(status, shown),
+      status.parked.length > 0 && parked(status, shown(status.parked, glance.parked)),
       status.truncated && dim("There are more runs than these: `wakelock run list` has them all."),
       blocked.items.length > 0 && needsPerson(blocked),
       gates.length > 0 && section("Gates", table(gates, accountColumns, { indent })),
@@ -88,7 +89,7 @@ function runners({ environments, live }: StatusView): Text {
         cell: ({ id, runners }) =>
           runners.length === 0
             ? suggest(`wakelock runner --environment ${id}`)
-            : dim(runners.map(({ host }) => host).join(", ")),
+            : dim(hostsOf(runners)),
         shrinkTo: 45,
       },
     ],
@@ -138,6 +139,15 @@ function waiting(status: StatusView, shown: <T>(rows: readonly T[], most: number
   });
   const title = `Waiting (${status.waiting.length}${status.truncated ? "+" : ""})`;
   return section(title, ...lines, more(byCause.size - lines.length, "more, for other things"));
+}
+
+function parked(status: StatusView, runs: readonly RunView[]): Text {
+  const columns: Column<RunView>[] = [
+    ...whoColumns,
+    { cell: ({ account }) => yellow(`until account ${account} reopens`) },
+  ];
+  const rest = more(status.parked.length - runs.length);
+  return section(`Parked (${status.parked.length})`, table(runs, columns, { indent }), rest);
 }
 
 function needsPerson({ items, nextCursor }: Page<IssueSummary>): Text {

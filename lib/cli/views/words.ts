@@ -40,3 +40,10 @@ export function coloured(word: string): Text {
 export function homely(path: string): string {
   return path.startsWith(`${homedir()}/`) ? `~${path.slice(homedir().length)}` : path;
 }
+
+/** Each host once: `build1, build2 ×3`. */
+export function hostsOf(runners: readonly { readonly host: string }[]): string {
+  const counts = new Map<string, number>();
+  for (const { host } of runners) counts.set(host, (counts.get(host) ?? 0) + 1);
+  return [...counts].map(([host, count]) => (count > 1 ? `${host} ×${count}` : host)).join(", ");
+}

@@ -98,7 +98,12 @@ function Totals({ status, blocked, inReview }: Overview): VNode {
   const size = ({ items, nextCursor }: Listed): string => `${items.length}${nextCursor ? "+" : ""}`;
   const totals = [
     ["running", "busy", `${status.live.length}`, "#/timeline"],
-    ["waiting", "warn", `${status.waiting.length}${status.truncated ? "+" : ""}`, "#/timeline"],
+    [
+      "waiting",
+      "warn",
+      `${status.waiting.length + status.parked.length}${status.truncated ? "+" : ""}`,
+      "#/timeline",
+    ],
     ["blocked", "bad", size(blocked), href.issues({ status: "blocked" })],
     ["in review", "review", size(inReview), href.issues({ status: "in_review" })],
   ];
@@ -127,7 +132,8 @@ function Running({ status: { live }, inProgress }: Overview): VNode {
   );
 }
 
-function Waiting({ status: { waiting } }: Overview): VNode {
+function Waiting({ status }: Overview): VNode {
+  const waiting = [...status.waiting, ...status.parked];
   const counts = new Map<string, number>();
   for (const run of waiting) {
     const reason = run.deferral?.reason ?? run.status;

@@ -27,8 +27,12 @@ export async function readStatus(plane: Plane): Promise<StatusView> {
   const now = plane.now();
   const { config, paused } = await readCurrent(plane);
   const [active, liveIds, accounts, tallies, environments] = await Promise.all([
-    readList(table, kinds.run, lists.activeRuns, { limit: maxRunsListed }, (run) =>
-      isPending(run.status),
+    readList(
+      table,
+      kinds.run,
+      lists.activeRuns,
+      { limit: maxRunsListed },
+      (run) => isPending(run.status) || run.awaitsRecovery,
     ),
     // From the slots, so that no number of waiters can crowd the live runs off the list.
     Promise.all(Object.keys(config.environments).map((name) => liveRunIdsOf(table, name))),
@@ -37,7 +41,9 @@ export async function readStatus(plane: Plane): Promise<StatusView> {
     readEnvironments(plane, config),
   ]);
   const live = await readMany(table, kinds.run, liveIds.flat().slice(0, maxRunsListed));
-  const waiting = active.items.filter((run) => !live.some(({ id }) => id === run.id));
+  const waiting = active.items.filter(
+    (run) => isPending(run.status) && !live.some(({ id }) => id === run.id),
+  );
   return {
     now: iso(now),
     month: monthOf(now),
@@ -48,6 +54,7 @@ export async function readStatus(plane: Plane): Promise<StatusView> {
       .sort((a, b) => (a.claim?.at ?? 0) - (b.claim?.at ?? 0))
       .map(runView),
     waiting: waiting.sort((a, b) => (rankOf(a) < rankOf(b) ? -1 : 1)).map(runView),
+    parked: active.items.filter((run) => run.awaitsRecovery).map(runView),
     truncated: active.nextCursor !== null || liveIds.flat().length > maxRunsListed,
     accounts,
     spend: allScopes(config).map((scope) => spendOf(config, scope, tallies)),

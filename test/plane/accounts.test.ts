@@ -1,0 +1,46 @@
+import { expect, test } from "vitest";
+import { agent, createWorld, type World } from "../support/world.js";
+
+function quotaForDays(world: World) {
+  const resetAt = world.now() + 6 * 86_400_000;
+  return { ending: { outcome: "quota", resetAt, message: "Usage limit reached" } } as const;
+}
+
+function changeAccount(world: World) {
+  return world.apply({ accounts: { spare: {} }, agents: { coder: agent({ account: "spare" }) } });
+}
+
+test("the status lists a parked run until it is resumed", async () => {
+  const world = await createWorld();
+  await world.issue();
+  const run = await world.start();
+  await run.finish(quotaForDays(world));
+  expect(await world.client.getStatus()).toMatchObject({ parked: [{ id: run.id }], waiting: [] });
+
+  await world.client.reopenAccount("team");
+  await world.settle();
+  expect((await world.client.getStatus()).parked).toEqual([]);
+});
+
+test("runs parked on an account that leaves the config go on, on their agent's new one", async () => {
+  const world = await createWorld();
+  const issue = await world.issue();
+  await (await world.start()).finish(quotaForDays(world));
+  await changeAccount(world);
+  expect(await world.run(issue)).toMatchObject({ status: "claimed", account: "spare" });
+});
+
+test("a run that parks after its account has left the config can be resumed as `why` says", async () => {
+  const world = await createWorld();
+  const issue = await world.issue();
+  const run = await world.start();
+  await changeAccount(world);
+  await run.finish(quotaForDays(world));
+  expect((await world.client.explainIssue(issue.id)).steps).toMatchObject([
+    { command: "wakelock account reopen team" },
+  ]);
+
+  await world.client.reopenAccount("team");
+  expect(await world.run(issue)).toMatchObject({ status: "claimed", account: "spare" });
+  await expect(world.client.reopenAccount("other")).rejects.toMatchObject({ status: 404 });
+});
