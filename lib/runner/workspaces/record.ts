@@ -39,6 +39,11 @@ export function blankRecord(spec: WorkspaceSpec): WorkspaceRecord {
   return { spec, whole: true, provisioned: false, baseRef, confinedBy: null };
 }
 
+/** Two installations that share a runner's data each have an APP-1, and both lead to one path. */
+export function isForeign(record: WorkspaceRecord, spec: WorkspaceSpec): boolean {
+  return record.spec.branch !== spec.branch;
+}
+
 export function readRecord(
   host: RunHost,
   spec: WorkspaceSpec,

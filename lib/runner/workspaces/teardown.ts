@@ -9,6 +9,7 @@ import { invalidWorkspace } from "./git.js";
 import type { GitData } from "./git-data.js";
 import {
   blankRecord,
+  isForeign,
   listEphemeral,
   readRecord,
   stateDirectory,
@@ -25,7 +26,9 @@ export async function tearDown(host: RunHost, spec: WorkspaceSpec): Promise<{ sa
   if (spec.kind === "shared" || spec.kind === "managed") {
     throw invalidWorkspace(`${spec.path} is a ${spec.kind} folder, which is never removed.`);
   }
-  const record = { ...((await readRecord(host, spec)) ?? blankRecord(spec)), spec };
+  const stored = (await readRecord(host, spec)) ?? blankRecord(spec);
+  if (isForeign(stored, spec)) return {};
+  const record = { ...stored, spec };
   const checkout = spec.checkout && (await inspect(spec.checkout.path)) && spec.checkout.path;
   const repository = checkout ? await openRepository(host, checkout) : undefined;
   const data = repository && (await findWorktree(repository, spec.path));

@@ -6,7 +6,7 @@ import type { Env, RunHost } from "../run-host.js";
 import { entriesOf, inspect } from "./files.js";
 import { commitOf, invalidWorkspace, isAncestor, withoutFilters } from "./git.js";
 import { type GitData, repairLinks } from "./git-data.js";
-import { blankRecord, readRecord, type WorkspaceRecord, writeRecord } from "./record.js";
+import { blankRecord, isForeign, readRecord, type WorkspaceRecord, writeRecord } from "./record.js";
 import { openRemote, type Remote } from "./remote.js";
 import { removeWorktree } from "./removal.js";
 import { findGitDirectory, folderOfBranch, type Repository } from "./repository.js";
@@ -43,6 +43,13 @@ export async function ensureWorktree(request: Request): Promise<Worktree> {
   const { host, repository, spec } = request;
   const record = (await readRecord(host, spec)) ?? blankRecord(spec);
   const data = await findWorktree(repository, spec.path);
+  if (data && isForeign(record, spec)) {
+    throw invalidWorkspace(
+      `The worktree ${spec.path} was made for the branch ${record.spec.branch}, by another ` +
+        "installation or an earlier one. Give this runner its own --data or, if that work is not " +
+        "needed, run `git worktree remove` on it.",
+    );
+  }
   if (data && record.whole && (await inspect(spec.path))) return reuse(request, data, record);
   if (data) {
     host.log(`The worktree ${spec.path} is missing or incomplete, so it is made again`);

@@ -40,6 +40,17 @@ describe("making a worktree", () => {
     expect(git(machine.checkout, "status", "--porcelain")).toBe("");
   });
 
+  test("one that another installation made at the same path is neither used nor removed", async () => {
+    const machine = await createMachine();
+    await machine.run("echo half done > notes.txt");
+    const other = { branch: "APP-1-other-work" };
+    await expect(machine.open(other)).rejects.toMatchObject(
+      invalid("made for the branch APP-1-fix"),
+    );
+    await machine.tearDown(other);
+    expect(await machine.run("cat notes.txt")).toBe("half done");
+  });
+
   test("a branch that exists is adopted", async () => {
     const machine = await createMachine();
     git(machine.checkout, "switch", "--create", "APP-1-fix");
