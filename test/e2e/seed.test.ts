@@ -1,3 +1,4 @@
+import { mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { exitCodes } from "../../lib/cli/errors.js";
@@ -6,7 +7,7 @@ import { isFinal } from "../../lib/model/run.js";
 import { openSecrets } from "../../lib/runner/secrets.js";
 import { install, isAlive, scripted } from "../support/installation.js";
 import { observe } from "../support/installation-waits.js";
-import { git } from "../support/scratch.js";
+import { git, scratchDirectory } from "../support/scratch.js";
 import { exclusiveProject } from "./projects.js";
 
 const env = { KEY: { secret: "KEY" } };
@@ -54,6 +55,38 @@ test("a seeded instance has the source's issues and secrets, works in its own wo
   source.releaseAll();
   expect(await source.settled(2)).toMatchObject([{ status: "succeeded" }, { status: "succeeded" }]);
   expect((await source.client.listIssues()).items).toHaveLength(2);
+});
+
+test("copies without a config each have their own data and branches, and are found only in their worktree", async () => {
+  const source = await install({
+    config: { agents: { coder: scripted() }, projects: { app: { workspace: { cwd: "app" } } } },
+  });
+  const work = { title: "Work", project: "app", assignee: "coder" };
+  const old = await source.client.createIssue(work);
+  await source.settled(1);
+  // Apart from the source's folder, whose config would be found from below.
+  const outside = scratchDirectory();
+  const cli = (cwd: string, ...args: string[]) => source.spawn(args, { cwd }).finished();
+
+  for (const name of ["one", "two"]) {
+    const cwd = join(outside, name);
+    git(join(source.root, "app"), "worktree", "add", cwd);
+    await source.spawnDev(["--port", "0", "--seed-from", source.data], { cwd });
+    mkdirSync(join(cwd, "deep"));
+    expect(await cli(join(cwd, "deep"), "issue", "retry", old.id, "--wait")).toMatchObject({
+      code: 0,
+    });
+    expect(await cli(cwd, "issue", "create", "Work", "--wait")).toMatchObject({
+      code: 0,
+      output: expect.stringContaining("APP-2"),
+    });
+  }
+
+  expect(await cli(outside, "status")).toMatchObject({ code: exitCodes.unreachable });
+  const next = await source.client.createIssue(work);
+  expect(await source.settled(1, next)).toMatchObject([
+    { status: "succeeded", issueIdentifier: "APP-2" },
+  ]);
 });
 
 test("a copy never replaces an instance, and needs one to copy", async () => {

@@ -4,11 +4,15 @@ import { CliError } from "../errors.js";
 
 export const configFileNames = ["wakelock.yaml", "wakelock.yml", "wakelock.json"] as const;
 
-/** The config in `cwd`, or else in the nearest folder above it. */
+/** The first of `names` in `start`, or else in the nearest folder above it. */
+export function findAbove(start: string, names: readonly string[]): string | undefined {
+  const folder = resolve(start);
+  const found = names.map((name) => join(folder, name)).find(existsSync);
+  return found ?? (dirname(folder) === folder ? undefined : findAbove(dirname(folder), names));
+}
+
 export function findConfigFile(cwd: string): string | undefined {
-  const folder = resolve(cwd);
-  const found = configFileNames.map((name) => join(folder, name)).find(existsSync);
-  return found ?? (dirname(folder) === folder ? undefined : findConfigFile(dirname(folder)));
+  return findAbove(cwd, configFileNames);
 }
 
 /** The file that `--config` named, or else the nearest. */

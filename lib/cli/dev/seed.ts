@@ -3,7 +3,7 @@ import { existsSync, realpathSync, rmSync } from "node:fs";
 import { join, relative } from "node:path";
 import * as z from "zod";
 import { copyEmbeddedStore } from "../../embedded/store.js";
-import type { Config } from "../../model/config.js";
+import { type Config, defaultModeOf, type Project, strategyOf } from "../../model/config.js";
 import type { Log } from "../../model/log.js";
 import { createPlane } from "../../plane/plane.js";
 import { detachCopy } from "../../plane/seed.js";
@@ -99,9 +99,21 @@ export async function adaptToSeed(original: Config, seed: Seed | undefined): Pro
   for (const project of Object.values(config.projects)) {
     delete project.github;
     delete project.executionWorkspacePolicy?.workspaceStrategy?.worktreeParentDir;
+    // Both instances have an APP-1, and would want one branch for it.
+    prefixBranches(config, project, `copy-${Date.parse(seed.at).toString(36)}/`);
     if (project.workspace?.cwd) project.workspace.cwd = await rebind(project.workspace.cwd, seed);
   }
   return config;
+}
+
+function prefixBranches(config: Config, project: Project, prefix: string): void {
+  const strategy = strategyOf(project);
+  if (!project.workspace || strategy.branchTemplate.startsWith(prefix)) return;
+  project.executionWorkspacePolicy = {
+    ...project.executionWorkspacePolicy,
+    defaultMode: defaultModeOf(config, project),
+    workspaceStrategy: { ...strategy, branchTemplate: prefix + strategy.branchTemplate },
+  };
 }
 
 async function rebind(cwd: string, { here }: Seed): Promise<string> {

@@ -9,7 +9,7 @@ import { outliveOutput } from "../output.js";
 import { createTerminalLog } from "../terminal-log.js";
 import { printBanner } from "./banner.js";
 import { watchConfig } from "./config-watch.js";
-import { defaultDataDirectory } from "./data-directory.js";
+import { ownDataDirectory } from "./data-directory.js";
 import { type Instance, startInstance } from "./instance.js";
 import { onInterrupt } from "./interrupts.js";
 import { withProgress } from "./progress.js";
@@ -36,7 +36,7 @@ export async function serve(options: DevOptions): Promise<void> {
     throw new CliError(`There is no wakelock.yaml in ${cwd} or above it.`, { hint });
   }
   const loaded = file === undefined ? undefined : await loadConfig(file);
-  const dataDirectory = absolutePath(cwd, options.data ?? defaultDataDirectory(file));
+  const dataDirectory = absolutePath(cwd, options.data ?? ownDataDirectory(file));
   const here = file === undefined ? [cwd] : [cwd, dirname(file)];
   const log = createTerminalLog();
   for (const warning of loaded?.warnings ?? []) log.warn(warning);
