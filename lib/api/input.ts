@@ -22,7 +22,9 @@ export async function callerOf(
   }
   const caller = await authenticate(plane, token);
   if (!roles.includes(caller.role)) {
-    const others = roles.filter((role) => role !== "run").join(" or ");
+    const others = new Intl.ListFormat("en", { type: "disjunction" }).format(
+      roles.filter((role) => role !== "run"),
+    );
     forbid(`A token of role ${caller.role} may not do this. It needs the role ${others}.`);
   }
   return caller;

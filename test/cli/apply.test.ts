@@ -12,12 +12,16 @@ async function prepare() {
 
 test("apply shows the difference, which --dry-run leaves unapplied", async () => {
   const { wl, apply, revision, first } = await prepare();
-  expect((await apply()).stdout).toBe("The config is applied already. Nothing changed.\n");
+  expect((await apply()).stdout).toBe(
+    `The config is applied to ${wl.url} already. Nothing changed.\n`,
+  );
   wl.writeConfig({ agents: { coder: scripted("", { timeout: "1h" }) }, projects: { app: {} } });
   const difference = "~ agents.coder.timeout: 4h → 1h\n+ projects.app: {}\n\n";
-  expect((await apply("--dry-run")).stdout).toContain(`${difference}Would apply 2 changes.`);
+  expect((await apply("--dry-run")).stdout).toContain(
+    `${difference}Would apply 2 changes to ${wl.url}.`,
+  );
   expect(await revision()).toBe(first);
-  expect((await apply()).stdout).toContain(`${difference}Applied 2 changes`);
+  expect((await apply()).stdout).toContain(`${difference}Applied 2 changes to ${wl.url} as`);
   expect((await wl.client.listProjects()).items).toMatchObject([{ id: "app" }]);
 });
 

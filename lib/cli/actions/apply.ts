@@ -3,8 +3,9 @@ import type { ApiOptions } from "../command.js";
 import { requireConfigFile } from "../config/find.js";
 import { loadConfig } from "../config/load.js";
 import { type Change, diffConfigs } from "../config-diff.js";
-import { connect } from "../connect.js";
+import { findConnection } from "../find-connection.js";
 import { print, printJson, warn } from "../output.js";
+import { createPatientClient } from "../patient-client.js";
 import { dim, green, joined, red, type Text, yellow } from "../text.js";
 
 export interface ApplyOptions extends ApiOptions {
@@ -16,7 +17,8 @@ export async function applyConfig(options: ApplyOptions): Promise<void> {
   const { dryRun = false, force } = options;
   const file = requireConfigFile(options.config);
   const { config, warnings: ofFile } = await loadConfig(file);
-  const client = await connect(options);
+  const connection = await findConnection(options);
+  const client = createPatientClient(connection);
   const current = await client.getConfig();
   const changes = diffConfigs(current.config, config);
   if (!options.json && changes.length > 0) print(joined(changes.map(describeChange), "\n"), "\n");
@@ -27,10 +29,11 @@ export async function applyConfig(options: ApplyOptions): Promise<void> {
   const warnings = [...ofFile, ...ofApi];
   if (options.json) return printJson({ ...reply, warnings, changes, dryRun });
   for (const warning of warnings) warn(warning);
+  const { url } = connection;
   const amount = count(changes.length, "change");
-  if (!reply.changed) print("The config is applied already. Nothing changed.");
-  else if (dryRun) print(`Would apply ${amount}. Nothing changed.`);
-  else print(`Applied ${amount} as revision ${shortId(reply.revision)}.`);
+  if (!reply.changed) print(`The config is applied to ${url} already. Nothing changed.`);
+  else if (dryRun) print(`Would apply ${amount} to ${url}. Nothing changed.`);
+  else print(`Applied ${amount} to ${url} as revision ${shortId(reply.revision)}.`);
 }
 
 function describeChange({ kind, path, before, after }: Change): Text {

@@ -14,7 +14,10 @@ export function register(program: Command): void {
         "It reloads the config when that changes. Ctrl-C lets live runs end; a second stops them.",
     )
     .option(...configOption)
-    .option("--data <dir>", "where the store, secrets and worktrees go (default: ~/.local/state)")
+    .option(
+      "--data <dir>",
+      "where the store, secrets and worktrees go (default: a folder in ~/.local/state/wakelock)",
+    )
     .option("--port <number>", `0 picks a free one (default: ${defaultPort}, if free)`, parsePort)
     .option("--no-runner", "start no runner; `wakelock runner` can serve it instead")
     .option("--aws-endpoint <url>", "use DynamoDB and SQS there, as in LocalStack", parseEndpoint)

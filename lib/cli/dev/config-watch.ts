@@ -42,9 +42,13 @@ export function watchConfig(file: string, first: Config, instance: Instance, log
       await reload();
     } catch (error) {
       // A wrong file stays wrong until it changes, but live work ends and a store comes back.
-      if (!(error instanceof CliError)) ticksToRetry = retryAfterChecks;
+      const mayPass = !(error instanceof CliError);
+      if (mayPass) ticksToRetry = retryAfterChecks;
       const problem = messageOf(error);
-      if (problem !== lastProblem) log.error(`Keeping the old config.\n${problem}`);
+      const plan = mayPass
+        ? "Keeping the old config, and trying again."
+        : "Keeping the old config.";
+      if (problem !== lastProblem) log.error(`${plan}\n${problem}`);
       lastProblem = problem;
     }
   }
