@@ -1,6 +1,7 @@
 import type { Log } from "../model/log.js";
 import type { Queue } from "./queue.js";
 import type { Table } from "./table.js";
+import { postWebhook } from "./webhook.js";
 
 export type Metric =
   | "RunsLost"
@@ -35,8 +36,6 @@ export interface Plane {
 /** The schedule's period on AWS. */
 export const defaultSweepEveryMs = 60_000;
 
-const webhookTimeoutMs = 5_000;
-
 /** A plane on the real clock and network. */
 export function createPlane(parts: Pick<Plane, "table" | "queue" | "log"> & Partial<Plane>): Plane {
   return {
@@ -47,18 +46,7 @@ export function createPlane(parts: Pick<Plane, "table" | "queue" | "log"> & Part
     sleep: (ms) => new Promise((resolve) => setTimeout(resolve, ms)),
     count: () => {},
     ring: () => {},
-    post,
+    post: postWebhook,
     ...parts,
   };
-}
-
-async function post(url: string, body: unknown): Promise<void> {
-  const response = await fetch(url, {
-    method: "POST",
-    headers: { "content-type": "application/json" },
-    body: JSON.stringify(body),
-    signal: AbortSignal.timeout(webhookTimeoutMs),
-  });
-  await response.body?.cancel();
-  if (!response.ok) throw new Error(`The webhook answered ${response.status}.`);
 }
