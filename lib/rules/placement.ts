@@ -23,6 +23,8 @@ export interface PlacementFacts {
   readonly workspace: WorkspaceRef;
   /** The run's issue and then its ancestors. */
   readonly lineage: readonly Issue[];
+  /** The issue that the workspace is named after, if it is a worktree. */
+  readonly owner: Issue | undefined;
   /** The workspace's record, if it is a worktree that has been claimed before. */
   readonly worktree: Worktree | undefined;
   readonly parentWorktree: Worktree | undefined;
@@ -104,7 +106,7 @@ function checkoutOf(config: Config, site: Site, project: string): string | null 
 function worktreeOf(
   run: Run,
   { project, identifier }: WorkspaceRef & { type: "worktree" },
-  { config, site, lineage, worktree, parentWorktree }: PlacementFacts,
+  { config, site, owner, worktree, parentWorktree }: PlacementFacts,
 ): Pick<Place, "path" | "branch" | "parentBranch" | "movedFrom"> {
   const strategy = strategyOf(lookUp(config.projects, project));
   const parent = strategy.worktreeParentDir ?? posix.join(site.root, "worktrees", project);
@@ -116,7 +118,6 @@ function worktreeOf(
     const movedFrom = here || worktree.state === "planned" ? null : worktree.volume;
     return { path: here ? worktree.path : path, branch, parentBranch, movedFrom };
   }
-  const owner = lineage.find((issue) => issue.identifier === identifier);
   const branch = owner ? branchName(strategy.branchTemplate, owner, run.agent) : identifier;
   const parentBranch = parentWorktree?.project === project ? parentWorktree.branch : null;
   return { path, branch, parentBranch, movedFrom: null };

@@ -67,16 +67,6 @@ export function inheritedWorkspaceId(config: Config, lineage: readonly Issue[]):
   return workspace.type === "agent" ? null : formatWorkspaceId(workspace);
 }
 
-/** The worktree from whose branch a new one starts: that of its owner's parent. */
-export function parentWorktreeIdOf(
-  workspace: WorkspaceRef,
-  lineage: readonly Issue[],
-): string | undefined {
-  if (workspace.type !== "worktree") return undefined;
-  const owner = lineage.findIndex(({ identifier }) => identifier === workspace.identifier);
-  return owner < 0 ? undefined : worktreeIdOf(lineage[owner + 1]);
-}
-
 /** Why a project's issues cannot have worktrees, if they cannot. */
 export function whyNoIsolation(config: Config, project: string | null): string | undefined {
   if (!config.settings.enableIsolatedWorkspaces) return "settings.enableIsolatedWorkspaces is off";

@@ -172,14 +172,18 @@ test("an unknown issue exits with 4, and --json has the API's error", async () =
   expect(json().error.message).toContain("APP-9999");
 });
 
-test("a child keeps its workspace under a new parent, until it is told to reuse that one's", async () => {
+test("--workspace reuse binds a child to its parent's workspace, whatever it was bound to", async () => {
   const workspace = { cwd: "app" };
   const own = await install({ config: { projects: { app: { workspace } } }, runner: false });
   const run = async (...args: string[]) =>
     (await against(() => own)(["issue", ...args, "--json"])).json().executionWorkspaceId;
   for (const title of ["First", "Second"]) await own.client.createIssue({ title, project: "app" });
-  await own.client.createIssue({ title: "Child", parent: "APP-1" });
+  await own.client.createIssue({
+    title: "Child",
+    parent: "APP-2",
+    executionWorkspaceId: "project:app",
+  });
 
-  expect(await run("update", "APP-3", "--parent", "APP-2")).toBe("worktree:app:APP-1");
+  expect(await run("show", "APP-3")).toBe("project:app");
   expect(await run("update", "APP-3", "--workspace", "reuse")).toBe("worktree:app:APP-2");
 });

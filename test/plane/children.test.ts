@@ -71,12 +71,31 @@ describe("a child that has not run yet", () => {
     expect(await world.client.updateIssue(child.id, binding)).toMatchObject(binding);
   });
 
-  test("takes a new parent's workspace when its binding is cleared", async () => {
-    const { world, child } = await family();
+  test("goes to a new parent's workspace, which it does not once it has run", async () => {
+    const { world, parent, child } = await family();
     const other = await world.issue({ status: "backlog" });
-    expect(
-      await world.client.updateIssue(child.id, { parent: other.id, executionWorkspaceId: null }),
-    ).toMatchObject({ executionWorkspaceId: "worktree:iso:ISO-3" });
+    const moved = await world.client.updateIssue(child.id, { parent: other.id, status: "todo" });
+    expect(moved.executionWorkspaceId).toBe("worktree:iso:ISO-3");
+
+    for (const run of await world.startAll()) await run.finish();
+    const back = await world.client.updateIssue(child.id, { parent: parent.id });
+    expect(back.executionWorkspaceId).toBe("worktree:iso:ISO-3");
+  });
+
+  test("makes a former parent's worktree as that parent would have", async () => {
+    const { world, parent, workspace } = await family();
+    const former = await world.issue({
+      title: "Epic",
+      parent: parent.id,
+      status: "backlog",
+      executionWorkspacePreference: "isolated_workspace",
+    });
+    const child = await world.issue({ parent: former.id, status: "backlog" });
+    await world.client.updateIssue(child.id, { parent: null, status: "todo" });
+    expect((await world.start()).workspace).toMatchObject({
+      branch: "ISO-3-epic",
+      parentBranch: workspace.branch,
+    });
   });
 });
 
@@ -99,14 +118,14 @@ test("a child whose run unassigns it goes to review, and its parent is woken", a
 });
 
 describe("why, of a parent that waits for its children", () => {
-  async function stepsWith(blockedByParent: boolean) {
+  async function stepsWith(blockedByParent: boolean, asked = "ISO-1") {
     const world = await createWorld();
     const parent = await world.issue();
     const run = await world.start();
     await world.issue({ parent: parent.id, blockedBy: blockedByParent ? [parent.id] : [] });
     await world.issue({ parent: parent.id, status: "done" });
     await run.finish();
-    return (await world.client.explainIssue(parent.id)).steps;
+    return (await world.client.explainIssue(asked)).steps;
   }
 
   test("goes on to a child that is unsettled", async () => {
@@ -122,5 +141,9 @@ describe("why, of a parent that waits for its children", () => {
       { issueIdentifier: "ISO-2", reason: "issue_dependencies_blocked" },
       { reason: "cycle", command: "wakelock issue update ISO-1 --status done" },
     ]);
+    expect((await stepsWith(true, "ISO-2")).at(-1)).toMatchObject({
+      reason: "cycle",
+      issueIdentifier: "ISO-1",
+    });
   });
 });

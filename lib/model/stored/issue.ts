@@ -32,6 +32,8 @@ export const Issue = z.object({
   preference: WorkspacePreference.nullable(),
   /** Binding under `reuse_existing`. Otherwise, only where its last run worked. */
   workspaceId: z.string().nullable(),
+  /** `workspaceId` is its parent's and no run has used it yet, so a new parent changes it. */
+  followsParent: z.boolean().default(false),
   settings: WorkspaceSettings.nullable(),
   externalUrl: z.string().nullable(),
   pullRequestUrl: z.string().nullable(),

@@ -59,6 +59,7 @@ function blankIssue(id: string, author: Author, now: number): Issue {
     blockedBy: [],
     preference: null,
     workspaceId: null,
+    followsParent: false,
     settings: null,
     externalUrl: null,
     pullRequestUrl: null,

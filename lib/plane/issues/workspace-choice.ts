@@ -35,7 +35,9 @@ export async function withWorkspaceChoice(
   const isEcho =
     request.executionWorkspaceId === before?.workspaceId && preference !== "reuse_existing";
   const named = isEcho ? undefined : request.executionWorkspaceId;
-  if (!isReset && [preference, settings, named].every((field) => field === undefined)) return issue;
+  const isAdopted = issue.followsParent && issue.parentId !== before?.parentId;
+  const isChosen = [preference, settings, named].some((field) => field !== undefined);
+  if (!isReset && !isAdopted && !isChosen) return issue;
 
   const parent = await peekIssue(tx, issue.parentId);
   const hasParentHere = parent !== undefined && parent.project === issue.project;
@@ -48,7 +50,8 @@ export async function withWorkspaceChoice(
   const isRechosen =
     issue.preference !== edited.preference || ownModeOf(issue) !== ownModeOf(edited);
   if (named !== undefined) issue.workspaceId = named;
-  else if (isRechosen) issue.workspaceId = null;
+  else if (isRechosen || (isAdopted && hasParentHere)) issue.workspaceId = null;
+  if (issue.workspaceId !== before?.workspaceId) issue.followsParent = false;
 
   if (issue.preference !== "reuse_existing") {
     if (named)
@@ -65,6 +68,7 @@ export async function withWorkspaceChoice(
     }
     // Now, and not at its first run, so that the worktree is kept for it meanwhile.
     issue.workspaceId = inheritedWorkspaceId(config, [issue, ...(await ancestorsOf(tx, issue))]);
+    issue.followsParent = true;
   }
   return issue;
 }

@@ -1,5 +1,6 @@
 /** Follows the chain of waits from an issue to its cause. */
 import { lookUp } from "../../model/fields.js";
+import { isClosed } from "../../model/issue.js";
 import type { WhyView } from "../../model/operations.js";
 import type { Issue } from "../../model/stored/issue.js";
 import type { Run } from "../../model/stored/run.js";
@@ -33,12 +34,14 @@ export async function explainIssue(plane: Plane, reference: string): Promise<Why
   const tx = new Transaction(plane);
   const steps: WhyView["steps"] = [];
   const seen = new Set<string>();
+  /** Blockers alone cannot form a cycle, so any that is met passes through a parent. */
+  let parent: Issue | undefined;
   let link: Link | undefined = await linkOf(tx, await requireIssue(tx, reference));
 
   while (link && steps.length < maxSteps) {
     const { id } = "run" in link ? link.run : link.issue;
     if (seen.has(id)) {
-      if ("issue" in link) steps.push(issueStep(link.issue, explainCycle(link.issue)));
+      if (parent) steps.push(issueStep(parent, explainCycle(parent)));
       break;
     }
     seen.add(id);
@@ -46,7 +49,9 @@ export async function explainIssue(plane: Plane, reference: string): Promise<Why
       const lastRun = await latestRunOf(tx, link.issue);
       const explanation = explainIdle(link.issue, lastRun);
       steps.push(issueStep(link.issue, explanation, lastRun));
-      link = explanation.reason === "children" ? await childLink(tx, link.issue) : undefined;
+      if (explanation.reason !== "children") break;
+      parent = link.issue;
+      link = await childLink(tx, parent);
     } else {
       const obstacle = await obstacleOf(tx, link.run);
       steps.push(await runStep(tx, link.run, obstacle));
@@ -63,7 +68,7 @@ async function linkOf(tx: Transaction, issue: Issue): Promise<Link> {
     lookUp(pending, assignee) ??
     Object.values(pending)[0] ??
     live?.runId ??
-    Object.values(parked)[0];
+    (isClosed(issue.status) ? undefined : Object.values(parked)[0]);
   const run = runId === undefined ? undefined : await tx.peek(kinds.run, runId);
   return run ? { run } : { issue };
 }

@@ -11,14 +11,10 @@ import { initialGate } from "../../rules/gate.js";
 import { lineOf } from "../../rules/lines.js";
 import { folderIdOf, placeOf, policyOf } from "../../rules/placement.js";
 import type { ScreeningFacts } from "../../rules/screening.js";
-import {
-  formatWorkspaceId,
-  parentWorktreeIdOf,
-  workspaceOf,
-} from "../../rules/workspace-binding.js";
+import { formatWorkspaceId, workspaceOf, worktreeIdOf } from "../../rules/workspace-binding.js";
 import { loadCurrent } from "../installation.js";
 import { familyRunsOf } from "../issues/attendance.js";
-import { ancestorsOf, openBlockersOf, peekIssue } from "../issues/find.js";
+import { ancestorsOf, findIssue, openBlockersOf, peekIssue } from "../issues/find.js";
 import { loadSpend } from "../spend.js";
 import { kinds } from "../store/kinds.js";
 import { readPartition } from "../store/read.js";
@@ -91,7 +87,8 @@ async function loadFolder(
   const lineage: Issue[] = issue ? [issue, ...ancestors] : [];
   const workspace = workspaceOf(config, run.agent, lineage);
   const isolated = workspace.type === "worktree";
-  const parentWorktreeId = parentWorktreeIdOf(workspace, lineage);
+  const owner = isolated ? await ownerOf(tx, workspace.identifier, lineage) : undefined;
+  const parentWorktreeId = worktreeIdOf(await peekIssue(tx, owner?.parentId ?? null));
   const [sites, worktree, parentWorktree] = await Promise.all([
     loadSites(tx, environment),
     isolated ? tx.peek(kinds.worktree, formatWorkspaceId(workspace)) : undefined,
@@ -107,6 +104,7 @@ async function loadFolder(
     site,
     workspace,
     lineage,
+    owner,
     worktree,
     parentWorktree,
   });
@@ -125,6 +123,15 @@ async function loadFolder(
     head,
     beingRemoved: worktree?.state === "removing",
   };
+}
+
+/** The issue that a worktree is named after, which need not be an ancestor of those that use it. */
+async function ownerOf(
+  tx: Transaction,
+  identifier: string,
+  lineage: readonly Issue[],
+): Promise<Issue | undefined> {
+  return lineage.find((issue) => issue.identifier === identifier) ?? findIssue(tx, identifier);
 }
 
 /** In a fixed order, so that runners coming and going do not move the managed directories. */

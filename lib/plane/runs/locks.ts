@@ -96,6 +96,7 @@ async function lockIssue(tx: Transaction, issue: Issue, run: ClaimedRun): Promis
     pending: without(issue.pending, agent),
     parked: without(issue.parked, agent),
     workspaceId: place.workspaceId,
+    followsParent: false,
   };
   await saveIssue(tx, issue, locked, system);
 }
