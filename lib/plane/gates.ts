@@ -21,7 +21,7 @@ export async function getGate(tx: Transaction, account: string): Promise<Gate> {
 
 export async function requireGate(tx: Transaction, name: string): Promise<Gate> {
   const { config } = await loadCurrent(tx);
-  // A run that was live when its account left the config can still close that gate.
+  // A crash can come between an account's leaving the config and its reopening.
   const stored = Name.safeParse(name).success ? await tx.get(kinds.gate, name) : undefined;
   if (stored?.state === "closed") return stored;
   const known = Object.fromEntries(accountsOf(config).map((account) => [account, true]));
@@ -52,6 +52,8 @@ export async function closeGate(
 ): Promise<void> {
   const before = await getGate(tx, run.account);
   if (isOldRefusal(before, run.start)) return wakeParked(tx, run);
+  // The account has left the config, so the next run is on another.
+  if (!accountsOf((await loadCurrent(tx)).config).includes(run.account)) return wakeParked(tx, run);
 
   const gate = closed(before, { error, resetAt, start: run.start }, tx.now);
   if (gate !== before) tx.schedule(kinds.gate, gate);

@@ -30,12 +30,24 @@ test("runs parked on an account that leaves the config go on, on their agent's n
   expect(await world.run(issue)).toMatchObject({ status: "claimed", account: "spare" });
 });
 
-test("a run that parks after its account has left the config can be resumed as `why` says", async () => {
+test("so does a run that is refused after its account has left the config", async () => {
   const world = await createWorld();
   const issue = await world.issue();
   const run = await world.start();
   await changeAccount(world);
   await run.finish(quotaForDays(world));
+  expect(await world.run(issue)).toMatchObject({ status: "claimed", account: "spare" });
+});
+
+test("if a removed account's reopening is lost, the command that `why` gives still works", async () => {
+  const world = await createWorld();
+  const issue = await world.issue();
+  await (await world.start()).finish(quotaForDays(world));
+  const { get } = world.table;
+  world.table.get = (key) =>
+    key.pk === "gate#team" ? Promise.reject(new Error("Down")) : get(key);
+  await changeAccount(world);
+  world.table.get = get;
   expect((await world.client.explainIssue(issue.id)).steps).toMatchObject([
     { command: "wakelock account reopen team" },
   ]);
@@ -43,4 +55,12 @@ test("a run that parks after its account has left the config can be resumed as `
   await world.client.reopenAccount("team");
   expect(await world.run(issue)).toMatchObject({ status: "claimed", account: "spare" });
   await expect(world.client.reopenAccount("other")).rejects.toMatchObject({ status: 404 });
+});
+
+test("why says that an issue is closed, though its run is still parked", async () => {
+  const world = await createWorld();
+  const issue = await world.issue();
+  await (await world.start()).finish(quotaForDays(world));
+  await world.client.updateIssue(issue.id, { status: "cancelled" });
+  expect((await world.client.explainIssue(issue.id)).steps).toMatchObject([{ reason: "closed" }]);
 });
