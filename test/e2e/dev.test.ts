@@ -108,3 +108,17 @@ test("a first signal lets a live run finish, and a second stops it for a free re
   dev.signal("SIGTERM");
   expect(await dev.finished()).toMatchObject({ code: 0 });
 });
+
+test("dev warns when it takes over a table that had another folder's config", async () => {
+  const wl = await installAsProcess({ store: "aws", config, runner: false });
+  expect(wl.dev.output()).not.toContain("--aws-name");
+  await wl.dev.kill();
+  const cwd = createRepository(join(wl.root, "other"));
+  writeFileSync(join(cwd, "wakelock.yaml"), "agents: {}\n");
+  const table = ["--aws-endpoint", wl.aws!.endpoint, "--aws-name", wl.aws!.name];
+
+  const { dev } = await wl.spawnDev(["--port", "0", "--no-runner", ...table], { cwd });
+
+  await dev.printed(/had the config of .*--aws-name/);
+  expect(dev.output()).toContain(`of ${wl.root},`);
+});

@@ -1,8 +1,10 @@
 import { mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { adaptToSeed } from "../../lib/cli/dev/seed.js";
 import { exitCodes } from "../../lib/cli/errors.js";
 import { createClient } from "../../lib/client/client.js";
+import { Config } from "../../lib/model/config.js";
 import { isFinal } from "../../lib/model/run.js";
 import { openSecrets } from "../../lib/runner/secrets.js";
 import { install, isAlive, scripted } from "../support/installation.js";
@@ -71,7 +73,10 @@ test("copies without a config each have their own data and branches, and are fou
   for (const name of ["one", "two"]) {
     const cwd = join(outside, name);
     git(join(source.root, "app"), "worktree", "add", cwd);
-    await source.spawnDev(["--port", "0", "--seed-from", source.data], { cwd });
+    const { dev } = await source.spawnDev(["--port", "0", "--seed-from", source.data], { cwd });
+    dev.signal("SIGTERM");
+    await dev.finished();
+    await source.spawnDev(["--port", "0"], { cwd });
     mkdirSync(join(cwd, "deep"));
     expect(await cli(join(cwd, "deep"), "issue", "retry", old.id, "--wait")).toMatchObject({
       code: 0,
@@ -87,6 +92,20 @@ test("copies without a config each have their own data and branches, and are fou
   expect(await source.settled(1, next)).toMatchObject([
     { status: "succeeded", issueIdentifier: "APP-2" },
   ]);
+});
+
+test("a copy's runners on other hosts get data of their own, however often it is adapted", async () => {
+  const ssh = { kind: "ssh", host: "builder" };
+  const original = Config.parse({
+    environments: { a: ssh, b: { ...ssh, remoteData: "/srv/wl/" } },
+  });
+  const seed = { from: "/source", here: [], at: "1970-01-01T00:00:00.035Z" };
+  const config = await adaptToSeed(original, seed);
+  expect(config.environments).toMatchObject({
+    a: { remoteData: "~/.local/state/wakelock/copy-z" },
+    b: { remoteData: "/srv/wl/copy-z" },
+  });
+  expect(await adaptToSeed(config, seed)).toEqual(config);
 });
 
 test("a copy never replaces an instance, and needs one to copy", async () => {

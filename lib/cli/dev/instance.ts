@@ -99,8 +99,16 @@ async function assemble(options: InstanceOptions, undo: Undo): Promise<Instance>
     return following;
   }
 
+  const stored = await storedConfig(client);
+  applied = await adaptToSeed(options.config ?? stored, seed);
+  // The lock on the data directory cannot keep a second instance off a table that is elsewhere.
+  if (options.aws && stored.directory && stored.directory !== applied.directory) {
+    log.warn(
+      `This table had the config of ${stored.directory}, and its issues now run with this one. ` +
+        "To keep the two apart, give each its own --aws-name.",
+    );
+  }
   // Forced, because whoever starts an instance with a config means that one and no other.
-  applied = await adaptToSeed(options.config ?? (await storedConfig(client)), seed);
   await applyConfig(plane, { config: applied, force: true });
   undo.push(control.startWork().stop);
   undo.push(workers.stop);

@@ -1,6 +1,6 @@
 /** `--seed-from`: an instance that starts as a copy of another, and must never act for it. */
 import { existsSync, realpathSync, rmSync } from "node:fs";
-import { join, relative } from "node:path";
+import { join, posix, relative } from "node:path";
 import * as z from "zod";
 import { copyEmbeddedStore } from "../../embedded/store.js";
 import { type Config, defaultModeOf, type Project, strategyOf } from "../../model/config.js";
@@ -31,13 +31,21 @@ const Seed = z.object({
 });
 type Seed = z.infer<typeof Seed>;
 
+function seedFile(dataDirectory: string): string {
+  return join(dataDirectory, "seed.json");
+}
+
+export function holdsCopy(dataDirectory: string): boolean {
+  return existsSync(seedFile(dataDirectory));
+}
+
 /** Makes the copy if it is asked for and not there yet. A copy stays one without the flag. */
 export async function prepareSeed(
   dataDirectory: string,
   request: SeedRequest | undefined,
   log: Log,
 ): Promise<Seed | undefined> {
-  const file = join(dataDirectory, "seed.json");
+  const file = seedFile(dataDirectory);
   const known = readState(file, Seed);
   const from = request ? findSource(request.from, dataDirectory) : known?.from;
   if (from === undefined) return undefined;
@@ -94,13 +102,19 @@ export async function adaptToSeed(original: Config, seed: Seed | undefined): Pro
   const { worktreeExecutionCutoff: cutoff = seed.at } = config.settings;
   const isLater = Date.parse(cutoff) > Date.parse(seed.at);
   config.settings.worktreeExecutionCutoff = isLater ? cutoff : seed.at;
+  // Both instances have an APP-1, and must not want one branch or one remote folder for it.
+  const name = `copy-${Date.parse(seed.at).toString(36)}`;
+  for (const environment of Object.values(config.environments)) {
+    const { kind, remoteData = "~/.local/state/wakelock" } = environment;
+    if (kind === "ssh" && !remoteData.endsWith(name))
+      environment.remoteData = posix.join(remoteData, name);
+  }
   // The source still reports to the webhook and to GitHub, and owns the worktrees' folder.
   delete config.settings.webhookUrl;
   for (const project of Object.values(config.projects)) {
     delete project.github;
     delete project.executionWorkspacePolicy?.workspaceStrategy?.worktreeParentDir;
-    // Both instances have an APP-1, and would want one branch for it.
-    prefixBranches(config, project, `copy-${Date.parse(seed.at).toString(36)}/`);
+    prefixBranches(config, project, `${name}/`);
     if (project.workspace?.cwd) project.workspace.cwd = await rebind(project.workspace.cwd, seed);
   }
   return config;

@@ -13,6 +13,7 @@ import { ownDataDirectory } from "./data-directory.js";
 import { type Instance, startInstance } from "./instance.js";
 import { onInterrupt } from "./interrupts.js";
 import { withProgress } from "./progress.js";
+import { holdsCopy } from "./seed.js";
 
 export interface DevOptions {
   readonly config?: string;
@@ -31,12 +32,12 @@ export async function serve(options: DevOptions): Promise<void> {
   }
   const cwd = process.cwd();
   const file = options.config ? absolutePath(cwd, options.config) : findConfigFile(cwd);
-  if (file === undefined && seedFrom === undefined) {
+  const dataDirectory = absolutePath(cwd, options.data ?? ownDataDirectory(file));
+  if (file === undefined && seedFrom === undefined && !holdsCopy(dataDirectory)) {
     const hint = "`wakelock init` writes one, and --config names one elsewhere.";
     throw new CliError(`There is no wakelock.yaml in ${cwd} or above it.`, { hint });
   }
   const loaded = file === undefined ? undefined : await loadConfig(file);
-  const dataDirectory = absolutePath(cwd, options.data ?? ownDataDirectory(file));
   const here = file === undefined ? [cwd] : [cwd, dirname(file)];
   const log = createTerminalLog();
   for (const warning of loaded?.warnings ?? []) log.warn(warning);

@@ -46,7 +46,7 @@ export async function ensureWorktree(request: Request): Promise<Worktree> {
   if (data && isForeign(record, spec)) {
     throw invalidWorkspace(
       `The worktree ${spec.path} was made for the branch ${record.spec.branch}, by another ` +
-        "installation or an earlier one. Give this runner its own --data or, if that work is not " +
+        "installation or an earlier one. Give this runner its own data directory or, if that work is not " +
         "needed, run `git worktree remove` on it.",
     );
   }
