@@ -4,6 +4,7 @@ import type { SpendView } from "../model/operations.js";
 import type { Tally } from "../model/stored/resources.js";
 import type { ClaimedRun } from "../model/stored/run.js";
 import { budgetOf, monthOf, scopesOf, spendOf, warningShare } from "../rules/budgets.js";
+import { lineOf } from "../rules/lines.js";
 import { loadCurrent } from "./installation.js";
 import { addAlert } from "./outbox.js";
 import type { Plane } from "./plane.js";
@@ -40,7 +41,7 @@ export async function loadSpend(
   return scopes.map((scope) => spendOf(config, scope, tallies));
 }
 
-/** Adds to the tally of the run's slot, which no other run can be writing. */
+/** Adds to the tally of the run's slot, which no other run can be writing. A refund nudges. */
 export async function charge(
   tx: Transaction,
   { agent, project, claim }: ClaimedRun,
@@ -58,9 +59,9 @@ export async function charge(
     tokens: (tally?.tokens ?? 0) + tokens,
     runs: (tally?.runs ?? 0) + runs,
   });
-  if (budgetedScopes(config, agent, project).length > 0) {
-    tx.hints.afterwards(() => warnOfBudgets(tx.plane, agent, project));
-  }
+  const scopes = budgetedScopes(config, agent, project);
+  if (runs < 0) for (const scope of scopes) tx.hints.nudgeLine(lineOf.budget(scope));
+  else if (scopes.length > 0) tx.hints.afterwards(() => warnOfBudgets(tx.plane, agent, project));
 }
 
 /** Warns once for each month, scope and budget. */

@@ -68,6 +68,14 @@ test("a run counts from its claim, so a burst does not pass a budget of runs", a
   expect(await world.startAll()).toHaveLength(2);
 });
 
+test("a run that is handed back gives its count to one that waits for the budget, at once", async () => {
+  const world = await createWorld(scopes["agent:coder"]({ monthlyRuns: 1 }));
+  await world.issue();
+  const waiting = await world.issue();
+  await (await world.start()).finish({ ending: { outcome: "workspace_busy" } });
+  expect((await world.start()).issue?.id).toBe(waiting.id);
+});
+
 test("a run is told what is left of its tightest budget", async () => {
   const world = await createWorld({
     ...scopes.installation({ monthlyUsd: 50 }),
