@@ -94,6 +94,16 @@ export const leaseScenarios = {
     assert.equal(issue.run().error?.reason, "fenced");
   },
 
+  async "a short sleep does not put off the fence"(world) {
+    const { machine, time, underWay } = await setScene(world);
+    await underWay(3_600);
+    // With the runner paused, only the guard can strike.
+    void machine.pause(leaseMs);
+    await machine.sleep(0.5 * leaseMs);
+    await time.sleep(0.3 * leaseMs + secondMs);
+    assert(!world.processes.find(() => true), "A process outlived the fence.");
+  },
+
   async "a machine that wakes after its lease has lapsed runs nothing on"(world) {
     const { machine, addRunner, underWay, rest } = await setScene(world);
     const issue = await underWay(120);

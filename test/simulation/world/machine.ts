@@ -122,6 +122,7 @@ export class Machine {
     this.sleptMs += ms;
     this.isAsleep = false;
     this.world.processes.thaw(this);
+    for (const tenure of this.life?.tenures ?? []) tenure.wake();
     this.catchUp();
   }
 

@@ -29,6 +29,11 @@ export class GuardedTenure implements Tenure {
     this.cancelGuard = this.machine.after(leftMs + this.killMs(), () => this.fence());
   }
 
+  /** Its timer stood still while the machine slept, and the real guard watches the wall clock too. */
+  wake(): void {
+    if (this.deadline && !this.isFenced) this.renew(this.deadline);
+  }
+
   isIntact(): boolean {
     return !this.isFenced && !(this.deadline && msUntil(this.deadline, this.machine.now()) <= 0);
   }
