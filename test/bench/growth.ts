@@ -1,6 +1,8 @@
 /** What grows with use: memory, and the cost of a run as history and open issues pile up. */
 import { readFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
+import { paginate } from "../../lib/client/client.js";
+import { until } from "../support/until.js";
 import { shell } from "./commands.js";
 import { median, printTable, sum, verdict } from "./figures.js";
 import { createMeter } from "./meter.js";
@@ -11,8 +13,8 @@ const targets = { idleMebibytes: 150, costTimes: 1.5 };
 const memoryRuns = { each: 2_000, all: 20_000, inBurst: 500 };
 /** V8 collects and gives memory back only when it has been idle for a while. */
 const idleMs = 30_000;
-/** A waiting run is checked after 5, 15 and 35 s, and then ever more seldom. */
-const firstChecksMs = 36_000;
+/** Long enough to take the samples in. A waiting run is checked ever more seldom, so one comes. */
+const lullMs = 15_000;
 const samples = 11;
 const fewest: Record<StoreName, number> = { embedded: 100, emulators: 10 };
 
@@ -58,7 +60,18 @@ const piles = {
   async "Open issues"({ client }: Workload, count: number) {
     await client.pause({ project: "later" });
     await createIssues(client, count, { project: "later" });
-    await sleep(firstChecksMs);
+    // The waiters' own checks are no part of a new run's cost.
+    async function isLull() {
+      const soon = Date.now() + lullMs;
+      const waiters = paginate((cursor) => client.listRuns({ status: "deferred", cursor }));
+      let calm = 0;
+      for await (const { deferral } of waiters) {
+        if (Date.parse(deferral!.nextCheckAt) < soon) return false;
+        calm++;
+      }
+      return calm >= count;
+    }
+    await until("a lull in the waiters' checks", isLull, { everyMs: 2_000, timeoutMs: 600_000 });
   },
 };
 
@@ -92,7 +105,7 @@ export async function measureScale(store: StoreName) {
   printTable(`Median cost of a run, in ${unit}, ${store}`, rows);
 }
 
-/** A median, because waiting runs are looked at again now and then, whatever else goes on. */
+/** A median, because leases and lines are looked at now and then, whatever else goes on. */
 function costOfRun({ aws, starts }: Workload) {
   if (!aws) return async () => median((await starts(samples)).map(({ ms }) => ms));
   const meter = createMeter();
