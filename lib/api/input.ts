@@ -3,6 +3,7 @@ import type { Context } from "hono";
 import type { Endpoint } from "../model/endpoints.js";
 import { describeProblems, messageOf } from "../model/fields.js";
 import { limits } from "../model/limits.js";
+import { anyOf } from "../model/phrases.js";
 import type { Plane } from "../plane/plane.js";
 import { forbid, Refusal } from "../plane/refusal.js";
 import { authenticate, type Caller } from "../plane/tokens.js";
@@ -22,9 +23,7 @@ export async function callerOf(
   }
   const caller = await authenticate(plane, token);
   if (!roles.includes(caller.role)) {
-    const others = new Intl.ListFormat("en", { type: "disjunction" }).format(
-      roles.filter((role) => role !== "run"),
-    );
+    const others = anyOf(roles.filter((role) => role !== "run"));
     forbid(`A token of role ${caller.role} may not do this. It needs the role ${others}.`);
   }
   return caller;

@@ -1,6 +1,7 @@
 import { sep } from "node:path";
 import type { Client } from "../../client/client.js";
 import { type IssueView, isClosed } from "../../model/issue.js";
+import { anyOf } from "../../model/phrases.js";
 import type { WaitOptions } from "../command.js";
 import { connect } from "../connect.js";
 import { CliError } from "../errors.js";
@@ -69,7 +70,7 @@ async function defaultAgent(client: Client): Promise<Choice> {
 }
 
 function oneOf(items: readonly { id: string }[]): string {
-  return new Intl.ListFormat("en-GB", { type: "disjunction" }).format(items.map(({ id }) => id));
+  return anyOf(items.map(({ id }) => id));
 }
 
 function refuseEndlessWait(assignee: unknown, status = "todo", hint: string | undefined): void {

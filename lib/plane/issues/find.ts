@@ -3,7 +3,6 @@ import { isClosed } from "../../model/issue.js";
 import { limits } from "../../model/limits.js";
 import type { Issue } from "../../model/stored/issue.js";
 import type { Run } from "../../model/stored/run.js";
-import { isSettled } from "../../rules/issue-events.js";
 import { Refusal, type RefusalKind } from "../refusal.js";
 import { kinds, lists } from "../store/kinds.js";
 import { eachOf, readList, readMany } from "../store/read.js";
@@ -57,12 +56,11 @@ export async function latestRunOf(tx: Transaction, issue: Issue): Promise<Run | 
   return runs.items[0];
 }
 
-/** The newest, by an index, which may lag. */
-export async function unsettledChildOf(tx: Transaction, issue: Issue): Promise<Issue | undefined> {
-  for await (const child of eachOf(tx.plane.table, kinds.issue, lists.children(issue.id))) {
-    if (child.parentId === issue.id && !isSettled(child)) return child;
+/** Newest first, by an index, which may lag. */
+export async function* eachChildOf(tx: Transaction, parentId: string): AsyncGenerator<Issue> {
+  for await (const child of eachOf(tx.plane.table, kinds.issue, lists.children(parentId))) {
+    if (child.parentId === parentId) yield child;
   }
-  return undefined;
 }
 
 export async function descriptionOf(tx: Transaction, issue: Issue): Promise<string> {

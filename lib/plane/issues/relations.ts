@@ -2,12 +2,12 @@
 import { limits } from "../../model/limits.js";
 import type { Issue } from "../../model/stored/issue.js";
 import { Refusal } from "../refusal.js";
-import { kinds, lists } from "../store/kinds.js";
-import { eachOf, readMany } from "../store/read.js";
+import { kinds } from "../store/kinds.js";
+import { readMany } from "../store/read.js";
 import { step } from "../store/step.js";
 import type { Transaction } from "../store/transaction.js";
 import { tableLimits } from "../table.js";
-import { ancestorsOf } from "./find.js";
+import { ancestorsOf, eachChildOf } from "./find.js";
 
 /** Bounds the search for a cycle. */
 const maxIssuesSearched = 10_000;
@@ -54,9 +54,7 @@ async function checkParent(tx: Transaction, issue: Issue, mayHaveChildren: boole
 async function childrenOf(tx: Transaction, parentIds: readonly string[]): Promise<string[]> {
   const ids: string[] = [];
   for (const parentId of parentIds) {
-    for await (const child of eachOf(tx.plane.table, kinds.issue, lists.children(parentId))) {
-      if (child.parentId === parentId) ids.push(child.id);
-    }
+    for await (const child of eachChildOf(tx, parentId)) ids.push(child.id);
   }
   return ids;
 }

@@ -10,13 +10,14 @@ import {
   explainIdle,
   explainRun,
 } from "../../rules/explanations.js";
+import { isSettled } from "../../rules/issue-events.js";
 import {
   ancestorsOf,
+  eachChildOf,
   latestRunOf,
   openBlockersOf,
   peekIssue,
   requireIssue,
-  unsettledChildOf,
 } from "../issues/find.js";
 import type { Plane } from "../plane.js";
 import { kinds } from "../store/kinds.js";
@@ -74,8 +75,10 @@ async function linkOf(tx: Transaction, issue: Issue): Promise<Link> {
 }
 
 async function childLink(tx: Transaction, issue: Issue): Promise<Link | undefined> {
-  const child = await unsettledChildOf(tx, issue);
-  return child && linkOf(tx, child);
+  for await (const child of eachChildOf(tx, issue.id)) {
+    if (!isSettled(child)) return linkOf(tx, child);
+  }
+  return undefined;
 }
 
 async function obstacleOf(tx: Transaction, { deferral, issueId }: Run): Promise<Issue | undefined> {

@@ -46,8 +46,8 @@ export async function ensureWorktree(request: Request): Promise<Worktree> {
   if (data && isForeign(record, spec)) {
     throw invalidWorkspace(
       `The worktree ${spec.path} was made for the branch ${record.spec.branch}, by another ` +
-        "installation or an earlier one. Give this runner its own data directory or, if that work is not " +
-        "needed, run `git worktree remove` on it.",
+        "installation or an earlier one. Give this runner its own data directory or, if that " +
+        "work is not needed, run `git worktree remove` on it.",
     );
   }
   if (data && record.whole && (await inspect(spec.path))) return reuse(request, data, record);
