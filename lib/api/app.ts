@@ -1,5 +1,6 @@
 import { Hono } from "hono";
 import { type Endpoint, endpoints, logEndpoint } from "../model/endpoints.js";
+import { endpointHeader } from "../model/protocol.js";
 import { runnerEndpoints } from "../model/runner-endpoints.js";
 import type { Plane } from "../plane/plane.js";
 import { Refusal } from "../plane/refusal.js";
@@ -62,6 +63,7 @@ function mount(
   route: (call: Call<never>) => Promise<unknown>,
 ): void {
   app.on(endpoint.method, endpoint.path.replace(/\{\w+\}/, ":id"), async (context) => {
+    context.header(endpointHeader, "1");
     const caller = await callerOf(plane, context, endpoint);
     const input = (await inputOf(context, endpoint)) as never;
     const id = context.req.param("id") ?? "";

@@ -8,6 +8,9 @@ import { StopReason, Usage } from "./run.js";
 
 export const protocolVersion = 1;
 
+/** Set on an endpoint's own replies, so that a client can tell its refusal from a proxy's. */
+export const endpointHeader = "wakelock-reply";
+
 /** The share of a lease, from the sending of the last acknowledged sync, that runs may live. */
 export const fenceFraction = 0.8;
 
@@ -41,6 +44,8 @@ export const SyncRequest = z.object({
   realPaths: z.record(z.string(), Path),
   /** A draining runner is offered nothing. */
   draining: z.boolean(),
+  /** What the machine has run out of, as a sentence. Until that passes, it is offered nothing. */
+  shortage: Message.optional(),
   running: z.array(ClaimRef.extend({ silentForMs: z.number().min(0) })).max(limits.concurrentRuns),
 });
 export type SyncRequest = z.infer<typeof SyncRequest>;
@@ -103,6 +108,13 @@ export const Session = z.object({
 });
 export type Session = z.infer<typeof Session>;
 
+const RelatedIssue = IssueView.pick({
+  identifier: true,
+  title: true,
+  status: true,
+  assignee: true,
+});
+
 /** All that a runner needs for one run. */
 export const RunSpec = ClaimRef.extend({
   agentId: z.string(),
@@ -121,6 +133,9 @@ export const RunSpec = ClaimRef.extend({
   omittedNotes: z.number(),
   retryOfRunId: z.string().nullable(),
   issue: IssueView.nullable(),
+  parent: RelatedIssue.nullish(),
+  /** The issue's latest children, oldest first. */
+  children: z.object({ listed: z.array(RelatedIssue), hasMore: z.boolean() }).optional(),
   /** The latest comments, oldest first. New ones came since this agent's last success here. */
   comments: z.array(CommentView.extend({ isNew: z.boolean() })),
   omittedComments: z.number(),
@@ -159,11 +174,17 @@ export const FailureCode = z.enum([
 ]);
 export type FailureCode = z.infer<typeof FailureCode>;
 
+/**
+ * The text of an error that the agent's CLI reported and its adapter does not know, without ids and
+ * times. If runs on several issues fail with the same signature, the fault is their account's.
+ */
+const signature = z.string().max(300).optional();
+
 /** How a run ended. A message gives the cause, and the fix if the runner knows one. */
 export const Ending = z.discriminatedUnion("outcome", [
   z.object({ outcome: z.literal("succeeded") }),
-  z.object({ outcome: z.literal("failed"), code: FailureCode, message: Message }),
-  z.object({ outcome: z.literal("transient"), message: Message }),
+  z.object({ outcome: z.literal("failed"), code: FailureCode, message: Message, signature }),
+  z.object({ outcome: z.literal("transient"), message: Message, signature }),
   z.object({ outcome: z.literal("turn_limit") }),
   /** `resetAt` is in epoch milliseconds. */
   z.object({ outcome: z.literal("quota"), resetAt: z.number().nullable(), message: Message }),
@@ -192,6 +213,10 @@ export const RunResult = z.object({
   worktreeMade: z.boolean().optional(),
 });
 export type RunResult = z.infer<typeof RunResult>;
+
+/** What is known of a run before it ends. `usage` is the run's total so far. */
+export const RunProgress = RunResult.pick({ usage: true, session: true });
+export type RunProgress = z.infer<typeof RunProgress>;
 
 /** Sent once the run's process tree is empty and its log is uploaded. */
 export const FinishRequest = RunResult.extend({ leaseId: z.uuid(), claimId: z.uuid() });

@@ -96,6 +96,8 @@ export const Family = z.object({ id: z.string(), unattendedRuns: z.number() });
 export const Memory = z.object({
   id: z.string(),
   session: Session.nullable(),
+  /** When `session` was last set or dropped. A report of a run that started before then is stale. */
+  sessionAt: z.number().default(0),
   commentsSeen: z.number(),
 });
 export type Memory = z.infer<typeof Memory>;

@@ -66,6 +66,8 @@ export const Lease = z.object({
   host: z.string(),
   site: Site,
   draining: z.boolean(),
+  /** What the runner's machine has run out of. */
+  shortage: z.string().optional(),
   revoked: z.boolean(),
   createdAt: z.number(),
   /** Its expiry. Once revoked, when to look again for runs to end; null when none are left. */

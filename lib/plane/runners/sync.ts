@@ -76,7 +76,7 @@ export async function sync(
 
   const [assigned, allOffers] = await Promise.all([
     readRows(plane.table, rows.assigned, request.leaseId, { limit: limits.concurrentRuns }),
-    request.draining
+    request.draining || request.shortage
       ? []
       : readRows(plane.table, rows.offer, request.environment, { limit: maxOffersRead }),
   ]);
@@ -104,7 +104,7 @@ export async function sync(
 async function renew(
   tx: Transaction,
   serves: Serves,
-  { leaseId: id, environment, host, root, realPaths, ...request }: SyncRequest,
+  { leaseId: id, environment, host, root, realPaths, shortage, ...request }: SyncRequest,
 ): Promise<{ config: Config; revision: string | null; volume?: string }> {
   const [{ config, revision }, lease] = await Promise.all([
     loadCurrent(tx),
@@ -122,20 +122,22 @@ async function renew(
   const leaseMs = toMs(config.settings.lease);
   const isMoved = !isDeepStrictEqual(site, lease?.site);
 
-  if (isMoved || draining !== lease?.draining || (lease.dueAt ?? 0) < tx.now + leaseMs) {
+  const isChanged = isMoved || shortage !== lease?.shortage;
+  if (isChanged || draining !== lease?.draining || (lease.dueAt ?? 0) < tx.now + leaseMs) {
     tx.put(kinds.lease, {
       id,
       environment: lease?.environment ?? environment,
       host,
       site,
       draining,
+      shortage,
       revoked: false,
       createdAt: lease?.createdAt ?? tx.now,
       dueAt: Math.max(lease?.dueAt ?? 0, Math.ceil(tx.now + leaseMs * (1 + renewalSlack))),
       expiresAt: null,
     });
   }
-  if (isMoved) tx.hints.nudgeLine(lineOf.runner(environment));
+  if (isChanged) tx.hints.nudgeLine(lineOf.runner(environment));
   return { config, revision, volume: site.volume };
 }
 

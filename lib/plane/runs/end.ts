@@ -126,6 +126,7 @@ async function remember(tx: Transaction, run: ClaimedRun, { session }: Report): 
   tx.put(kinds.memory, {
     id,
     session: session === undefined ? (memory?.session ?? null) : session,
+    sessionAt: session === undefined ? (memory?.sessionAt ?? 0) : (run.start?.at ?? 0),
     commentsSeen: Math.max(given, memory?.commentsSeen ?? 0),
   });
 }

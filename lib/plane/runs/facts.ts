@@ -139,7 +139,9 @@ async function loadSites(tx: Transaction, environment: string): Promise<Site[]> 
   const runners = await readRows(tx.plane.table, rows.runner, environment, {
     limit: maxRunnersRead,
   });
-  const sites = runners.filter((runner) => !runner.draining).map((runner) => runner.site);
+  const sites = runners
+    .filter((runner) => !runner.draining && !runner.shortage)
+    .map((runner) => runner.site);
   const name = ({ volume, root }: Site): string => `${volume}:${root}`;
   return sites.sort((a, b) => (name(a) < name(b) ? -1 : 1));
 }

@@ -168,8 +168,8 @@ export const kinds = {
     schema: resources.Lease,
     expiresAt: (lease) => lease.expiresAt,
     lists: ({ id, dueAt }) => listed(id, dueAt !== null && lists.leases),
-    rows: ({ id, environment, revoked, site, host, draining, createdAt: since }) =>
-      revoked ? [] : [row(rows.runner, environment, id, { site, host, draining, since })],
+    rows: ({ id, environment, revoked, site, host, draining, shortage, createdAt: since }) =>
+      revoked ? [] : [row(rows.runner, environment, id, { site, host, draining, shortage, since })],
   }),
   worktree: kind({
     name: "worktree",

@@ -39,7 +39,13 @@ export const rows = {
   /** By environment: the leases that are not revoked. */
   runner: rowKind(
     "runner",
-    z.object({ site: Site, host: z.string(), draining: z.boolean(), since: z.number() }),
+    z.object({
+      site: Site,
+      host: z.string(),
+      draining: z.boolean(),
+      shortage: z.string().optional(),
+      since: z.number(),
+    }),
   ),
   /** By account: the runs that await recovery. */
   parked: rowKind("parked", RunRef.extend({ agent: z.string(), issueId: z.string().nullable() })),

@@ -2,7 +2,7 @@
 import { constants } from "node:fs";
 import { resolve } from "node:path";
 import { secondMs, toMs } from "../../model/duration.js";
-import type { RunSpec } from "../../model/protocol.js";
+import type { RunProgress, RunSpec } from "../../model/protocol.js";
 import type { Verdict } from "../adapters/adapter.js";
 import { adapters } from "../adapters/adapters.js";
 import { isFile } from "../environments/programs.js";
@@ -18,6 +18,8 @@ export interface AgentRun {
   readonly site: Site;
   readonly redactor: Redactor;
   readonly resultFile: string;
+  /** Called whenever the session or the usage changes, so that a crash loses neither. */
+  onProgress(progress: RunProgress): void;
 }
 
 export type Outcome = Omit<Verdict, "sessionRejected"> & {

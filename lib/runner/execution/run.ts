@@ -6,7 +6,7 @@ import { toMs } from "../../model/duration.js";
 import { clipBytes, messageOf } from "../../model/fields.js";
 import { limits } from "../../model/limits.js";
 import type { Log } from "../../model/log.js";
-import type { Ending, RunResult, RunSpec } from "../../model/protocol.js";
+import type { Ending, RunProgress, RunResult, RunSpec } from "../../model/protocol.js";
 import { writeWholeFile } from "../../system/whole-file.js";
 import type { ServiceAddress } from "../adapters/adapter.js";
 import { lockFolder, type Release } from "../machine/locks.js";
@@ -121,7 +121,10 @@ export class Run implements Execution {
     this.site = site;
     if (site.services.length > 0) writeContext(contextFile, spec, site.services);
 
-    const outcome = await runAgent(spec, { job, site, redactor, resultFile });
+    const onProgress = (progress: RunProgress): void => {
+      this.findings = { ...this.findings, ...progress };
+    };
+    const outcome = await runAgent(spec, { job, site, redactor, resultFile, onProgress });
     const summary =
       outcome.summary && clipBytes(redactor.redact(outcome.summary), limits.textBytes);
     this.findings = { summary, usage: outcome.usage, session: outcome.session };
