@@ -1,6 +1,6 @@
 import { Hono } from "hono";
 import { type Endpoint, endpoints, logEndpoint } from "../model/endpoints.js";
-import { endpointHeader } from "../model/protocol.js";
+import { endpointHeader } from "../model/headers.js";
 import { runnerEndpoints } from "../model/runner-endpoints.js";
 import type { Plane } from "../plane/plane.js";
 import { Refusal } from "../plane/refusal.js";

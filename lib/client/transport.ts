@@ -1,6 +1,8 @@
 import type * as z from "zod";
+import { secondMs } from "../model/duration.js";
 import type { Endpoint } from "../model/endpoints.js";
 import { describeProblems, messageOf } from "../model/fields.js";
+import { endpointHeader } from "../model/headers.js";
 import { ErrorReply } from "../model/operations.js";
 
 export interface ClientOptions {
@@ -20,14 +22,20 @@ export interface CallOptions {
 /** A call was refused or got no usable answer. With no answer at all, `status` is 0. */
 export class ApiError extends Error {
   override readonly name = "ApiError";
+  /** Whether Wakelock's endpoint itself gave the answer. If not, a proxy may have. */
+  readonly fromEndpoint: boolean;
+  /** How long the answer's `Retry-After` asks the caller to wait. */
+  readonly retryAfterMs: number | undefined;
 
   constructor(
     readonly status: number,
     readonly code: string,
     message: string,
-    options?: ErrorOptions,
+    options?: ErrorOptions & { fromEndpoint?: boolean; retryAfterMs?: number },
   ) {
     super(message, options);
+    this.fromEndpoint = options?.fromEndpoint ?? false;
+    this.retryAfterMs = options?.retryAfterMs;
   }
 
   /** Whether the same call may work later. It may also have taken effect already. */
@@ -87,7 +95,10 @@ export async function send(
   if (answer.status < 300) return answer;
   const error = ErrorReply.safeParse(jsonOf(answer.text)).data?.error;
   const fallback = `${client.url} answered ${answer.status}: ${answer.text.slice(0, 200)}`;
-  throw new ApiError(answer.status, error?.code ?? "http_error", error?.message ?? fallback);
+  throw new ApiError(answer.status, error?.code ?? "http_error", error?.message ?? fallback, {
+    fromEndpoint: error !== undefined && Boolean(answer.headers.get(endpointHeader)),
+    retryAfterMs: retryAfterMsOf(answer.headers),
+  });
 }
 
 async function exchange(
@@ -116,11 +127,21 @@ async function exchange(
 }
 
 function parseReply(client: ClientOptions, endpoint: Endpoint, answer: Answer): unknown {
-  const reply = endpoint.reply.safeParse(jsonOf(answer.text));
+  const json = jsonOf(answer.text);
+  const reply = endpoint.reply.safeParse(json);
   if (reply.success) return reply.data;
   const problems = describeProblems(reply.error);
   const message = `${client.url} did not answer as Wakelock does (${problems}). Check the URL.`;
-  throw new ApiError(answer.status, "invalid_reply", message);
+  throw new ApiError(answer.status, "invalid_reply", message, {
+    fromEndpoint: json !== undefined && Boolean(answer.headers.get(endpointHeader)),
+  });
+}
+
+/** The header holds either seconds or a date. */
+function retryAfterMsOf(headers: Headers): number | undefined {
+  const value = headers.get("retry-after") ?? "";
+  const ms = /^\d+$/.test(value) ? Number(value) * secondMs : Date.parse(value) - Date.now();
+  return ms > 0 ? ms : undefined;
 }
 
 function queryOf(input: object): string {

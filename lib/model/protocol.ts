@@ -8,9 +8,6 @@ import { StopReason, Usage } from "./run.js";
 
 export const protocolVersion = 1;
 
-/** Set on an endpoint's own replies, so that a client can tell its refusal from a proxy's. */
-export const endpointHeader = "wakelock-reply";
-
 /** The share of a lease, from the sending of the last acknowledged sync, that runs may live. */
 export const fenceFraction = 0.8;
 
