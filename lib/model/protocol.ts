@@ -195,6 +195,8 @@ export const Ending = z.discriminatedUnion("outcome", [
     outcome: z.literal("lost"),
     cause: z.enum(["fenced", "crashed", "drained", "slept"]),
   }),
+  /** The runner's machine ran out of something, such as disk space. It uses no attempt. */
+  z.object({ outcome: z.literal("shortage"), message: Message, agentStarted: z.boolean() }),
   /** The folder's operating-system lock was taken, so nothing was started. */
   z.object({ outcome: z.literal("workspace_busy") }),
 ]);
@@ -214,6 +216,9 @@ export type RunResult = z.infer<typeof RunResult>;
 /** What is known of a run before it ends. `usage` is the run's total so far. */
 export const RunProgress = RunResult.pick({ usage: true, session: true });
 export type RunProgress = z.infer<typeof RunProgress>;
+
+export const ProgressRequest = RunProgress.extend({ leaseId: z.uuid(), claimId: z.uuid() });
+export type ProgressRequest = z.infer<typeof ProgressRequest>;
 
 /** Sent once the run's process tree is empty and its log is uploaded. */
 export const FinishRequest = RunResult.extend({ leaseId: z.uuid(), claimId: z.uuid() });

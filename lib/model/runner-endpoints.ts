@@ -54,6 +54,14 @@ export const runnerEndpoints = {
     input: protocol.LogChunk,
     reply: protocol.Acknowledgement,
   },
+  reportProgress: {
+    summary: "Store a running run's session and its usage so far",
+    method: "POST",
+    path: "/v1/runner/runs/{id}/progress",
+    roles: runners,
+    input: protocol.ProgressRequest,
+    reply: protocol.Acknowledgement,
+  },
   finishRun: {
     summary: "Report how a run ended",
     method: "POST",

@@ -51,9 +51,11 @@ export async function closeGate(
   resetAt: number | null,
 ): Promise<void> {
   const before = await getGate(tx, run.account);
-  if (isOldRefusal(before, run.start)) return wakeParked(tx, run);
-  // The account has left the config, so the next run is on another.
-  if (!accountsOf((await loadCurrent(tx)).config).includes(run.account)) return wakeParked(tx, run);
+  // If the account has left the config, the next run is on another.
+  const isInConfig = accountsOf((await loadCurrent(tx)).config).includes(run.account);
+  if (isOldRefusal(before, run.start) || !isInConfig) {
+    return run.awaitsRecovery ? wakeParked(tx, run) : undefined;
+  }
 
   const gate = closed(before, { error, resetAt, start: run.start }, tx.now);
   if (gate !== before) tx.schedule(kinds.gate, gate);
@@ -69,7 +71,18 @@ export async function closeGate(
     const text = `Account ${account} could not log in (${error.message}). ${fix}`;
     await addAlert(tx, { event: "login_failed", text, account, runId: run.id });
   }
+  if (error.code === "provider_refused" && before.reason !== error.code) {
+    const fix = `Mend that, then run \`wakelock account reopen ${account}\`.`;
+    const text = `Runs on account ${account} keep failing with one error (${error.message}). ${fix}`;
+    await addAlert(tx, { event: "notice", text, account, runId: run.id });
+  }
   await requestHook(tx, gate, run.environment);
+}
+
+/** A success shows that the errors before it were not the account's. */
+export async function forgetFailures(tx: Transaction, account: string): Promise<void> {
+  const gate = await tx.peek(kinds.gate, account);
+  if (gate?.failures && gate.state === "open") tx.put(kinds.gate, opened(gate));
 }
 
 async function requestHook(tx: Transaction, gate: Gate, environment: string): Promise<void> {

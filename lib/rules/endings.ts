@@ -2,7 +2,7 @@
 import type { Ending } from "../model/protocol.js";
 import type { RunError, StopReason } from "../model/run.js";
 import type { Run } from "../model/stored/run.js";
-import { retryDelaysMs } from "./backoff.js";
+import { backoffMs, retryDelaysMs } from "./backoff.js";
 import { type DropReason, runError } from "./verdict.js";
 
 export type Conclusion =
@@ -19,6 +19,7 @@ export type Conclusion =
       readonly error: RunError;
       readonly attempt: number;
       readonly delayMs: number;
+      readonly shortages?: number;
     }
   | {
       readonly next: "park";
@@ -55,15 +56,26 @@ export function cancellation(reason: keyof typeof cancellations): RunError {
   return runError(reason, cancellations[reason]);
 }
 
-/** Undefined means that the run has not ended: it goes back to waiting for its folder. */
-export function conclude(run: Run, ending: AnyEnding): Conclusion | undefined {
+/** A run that exhausts a healthy machine this many times in a row is itself the cause. */
+const maxShortages = 10;
+
+/** No agent ran, so the run has not ended. It goes back to waiting. */
+export interface HandBack {
+  readonly next: "wait";
+  readonly reason: "workspace_busy" | "runner_offline";
+}
+
+export function conclude(run: Run, ending: AnyEnding): Conclusion | HandBack {
   // Work that was finished before the stop arrived stays finished.
   if (ending.outcome === "succeeded") return { next: "review", status: "succeeded", error: null };
   if (run.stop !== null) return stopped(run.stop);
 
   switch (ending.outcome) {
     case "workspace_busy":
-      return undefined;
+      return { next: "wait", reason: "workspace_busy" };
+    case "shortage":
+      if (!ending.agentStarted) return { next: "wait", reason: "runner_offline" };
+      return afterShortage(run, ending.message);
     case "timed_out":
       return stopped("timeout");
     case "stopped":
@@ -95,6 +107,16 @@ export function conclude(run: Run, ending: AnyEnding): Conclusion | undefined {
       return { next: "block", status: "failed", error };
     }
   }
+}
+
+function afterShortage({ attempt, shortages = 0 }: Run, message: string): Conclusion {
+  const error = runError("process_lost", message, "shortage");
+  if (shortages + 1 < maxShortages) {
+    const delayMs = backoffMs.handBack(shortages);
+    return { next: "retry", status: "lost", error, attempt, delayMs, shortages: shortages + 1 };
+  }
+  const cause = `That happened during ${maxShortages} of its runs in a row, so the work needs more than the machine has.`;
+  return { next: "block", status: "lost", error: { ...error, message: `${message} ${cause}` } };
 }
 
 function stopped(reason: StopReason): Conclusion {

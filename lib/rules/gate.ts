@@ -11,6 +11,11 @@ const probeMs = minuteMs;
 /** No provider's limit spans more than a month, so a later reset time was misread. */
 const longestClosingMs = 32 * dayMs;
 
+/** One unknown error on this many issues in a row is the account's fault, and not theirs. */
+const failuresToClose = 3;
+/** After this many closings for it, about an hour, each probe that meets it blocks its own issue. */
+const excusedClosings = 4;
+
 export function initialGate(id: string): Gate {
   const cleared = { reason: null, message: null, probeRunId: null, lastHookAt: null, dueAt: null };
   return { id, state: "open", generation: 0, closings: 0, guesses: 0, ...cleared };
@@ -77,4 +82,20 @@ export function closed(gate: Gate, { error, resetAt, start }: ProviderRefusal, n
 export function hookDueAt(gate: Gate, now: number): number {
   if (gate.lastHookAt === null) return now;
   return Math.max(now, gate.lastHookAt + backoffMs.quotaHook(gate.closings - 1));
+}
+
+/** Notes a run's unknown error. A success, or another error, starts the count again. */
+export function withUnknownError(gate: Gate, signature: string, threadId: string): Gate {
+  const before = gate.failures?.signature === signature ? gate.failures.threadIds : [];
+  const threadIds = [...new Set([...before, threadId])].slice(-failuresToClose);
+  return { ...gate, failures: { signature, threadIds } };
+}
+
+export function isFailingEveryRun({ failures }: Gate): boolean {
+  return failures?.threadIds.length === failuresToClose;
+}
+
+/** If the error is the probe's own after all, parking it for ever would keep the account closed. */
+export function excusesRun(gate: Gate, runId: string): boolean {
+  return gate.probeRunId !== runId || gate.closings < excusedClosings;
 }

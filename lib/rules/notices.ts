@@ -21,11 +21,15 @@ export function failureNotice(issue: Issue, run: Run, error: RunError): Notice {
   return { code: causeOf(error), message, runId: run.id };
 }
 
-export function loginNotice(run: Run, account: string, error: RunError): Notice {
+/** For a refusal that time alone will not lift. */
+export function parkedNotice(run: Run, account: string, error: RunError): Notice {
+  const [cause, fix] =
+    error.code === "provider_auth_failed"
+      ? ["could not log in", "Log in again on the runner's machine"]
+      : ["fails with one error on issue after issue", "Mend that"];
   const message =
-    `Run ${run.id} of ${run.agent} is parked, because account ${account} could not log in. ` +
-    `${sentence(error.message)} Log in again on the runner's machine, ` +
-    `then run \`wakelock account reopen ${account}\`.`;
+    `Run ${run.id} of ${run.agent} is parked, because account ${account} ${cause}. ` +
+    `${sentence(error.message)} ${fix}, then run \`wakelock account reopen ${account}\`.`;
   return { code: error.code, message, runId: run.id };
 }
 

@@ -6,6 +6,7 @@ import type {
   ErrandResult,
   ErrandSpec,
   FinishRequest,
+  RunProgress,
   RunResult,
   RunSpec,
   SyncRequest,
@@ -46,10 +47,10 @@ export interface Tenure {
   renew(deadline: Instant): void;
   /** False once anyone has fenced them. */
   isIntact(): boolean;
-  run(spec: RunSpec, token: string): Execution;
+  run(spec: RunSpec, token: string, onProgress: (progress: RunProgress) => void): Execution;
   /** It never rejects. */
   runErrand(spec: ErrandSpec, stop: AbortSignal): Promise<ErrandOutcome>;
-  /** Kills them at once, so that their runs end `lost`. Resolves when none is left. */
+  /** Kills them at once, so that their runs end `lost`. Resolves when none is left, and never rejects. */
   close(): Promise<void>;
 }
 
@@ -70,11 +71,15 @@ export interface Machine {
   openTenure(leaseId: string): Promise<Tenure>;
   /** Kills what dead predecessors left running, and returns their leases. */
   recover(): Promise<AbandonedLease[]>;
+  /** What the machine is short of, as a sentence: what caused `error`, or what a probe finds. */
+  findShortage(error?: unknown): string | undefined;
 }
 
 /** Keeps results across a crash, until the control plane has acknowledged them. */
 export interface ResultStore {
   save(report: Report): void;
+  /** What a successor reports if this runner dies before the run has a result. */
+  saveProvisional(report: Report): void;
   remove(report: Report): void;
   /** The lease has been released, and no successor need hear of it. */
   forgetLease(leaseId: string): Promise<void>;

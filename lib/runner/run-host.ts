@@ -1,4 +1,5 @@
 import type { Ending, FailureCode } from "../model/protocol.js";
+import type { StopCommand } from "./guard/stop-commands.js";
 
 export type Env = Readonly<Record<string, string>>;
 
@@ -52,6 +53,8 @@ export interface RunHost {
   withLock<T>(name: string, work: () => Promise<T>): Promise<T>;
   /** Runs `work` with sole use of another folder, or does nothing if anyone holds that now. */
   ifFolderIsFree(path: string, work: () => Promise<void>): Promise<void>;
+  /** Has `command` run if the lease is fenced. Gives a function that withdraws it. */
+  onFence(command: StopCommand): () => void;
   /** Records that the run's worktree exists on this volume, however the run ends. */
   worktreeMade(): void;
 }

@@ -1,6 +1,7 @@
 /** A runner: the supervisor, put to work on this machine. */
+
 import { randomBytes, randomUUID } from "node:crypto";
-import { hostname } from "node:os";
+import { hostname, tmpdir } from "node:os";
 import { join } from "node:path";
 import { createRunnerClient } from "../client/runner-client.js";
 import type { ClientOptions } from "../client/transport.js";
@@ -9,8 +10,9 @@ import { realPathOf } from "../system/real-path.js";
 import { LogFiles } from "./execution/log-files.js";
 import { defaultLockDirectory } from "./machine/beacon.js";
 import { KeepAwake } from "./machine/keep-awake.js";
-import { preparePlaces } from "./machine/places.js";
+import { placesOf } from "./machine/places.js";
 import { SavedLeases } from "./machine/saved-leases.js";
+import { Shortages } from "./machine/shortages.js";
 import { systemClock } from "./machine/system-clock.js";
 import { openTenure } from "./machine/tenure.js";
 import type { Machine, RunnerHandle } from "./ports.js";
@@ -32,8 +34,9 @@ export interface RunnerOptions extends Pick<ClientOptions, "url" | "token" | "fe
 
 export function startRunner(options: RunnerOptions): RunnerHandle {
   const { url, token, environment, log } = options;
-  const places = preparePlaces(options.dataDirectory);
+  const places = placesOf(options.dataDirectory);
   const { dataDirectory, root } = places;
+  const lockDirectory = options.lockDirectory ?? defaultLockDirectory();
   const context = {
     url,
     log,
@@ -41,7 +44,8 @@ export function startRunner(options: RunnerOptions): RunnerHandle {
     dataDirectory,
     runnerToken: token,
     env: options.env ?? { ...process.env },
-    lockDirectory: options.lockDirectory ?? defaultLockDirectory(),
+    lockDirectory,
+    shortages: new Shortages([dataDirectory, root, lockDirectory, tmpdir()]),
     client: createRunnerClient({ url, token, fetch: options.fetch }),
     leases: new SavedLeases(join(dataDirectory, "leases", encodeURIComponent(environment)), log),
     logFiles: new LogFiles(join(dataDirectory, "logs"), log),
@@ -53,6 +57,7 @@ export function startRunner(options: RunnerOptions): RunnerHandle {
     describe: (paths) => ({ host, volume: host, root, realPaths: realPathsOf(paths) }),
     openTenure: (leaseId) => openTenure(context, leaseId),
     recover: () => context.leases.recover(),
+    findShortage: context.shortages.find,
   };
   const ids = {
     uuid: randomUUID,

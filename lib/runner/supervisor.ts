@@ -2,17 +2,31 @@
  * The runner's lease logic. It holds one `Lease` after another until it is drained, and does no
  * I/O but through its ports.
  */
+
 import { minuteMs, secondMs } from "../model/duration.js";
-import { messageOf } from "../model/fields.js";
-import { Caller, isLockedOut, sharedAbort } from "./lease/caller.js";
+import { clipBytes, messageOf } from "../model/fields.js";
+import { limits } from "../model/limits.js";
+import { Caller, isLockedOut, isOutage, isRejected, sharedAbort } from "./lease/caller.js";
 import { Lease } from "./lease/lease.js";
+import { ShortagePause } from "./lease/pause.js";
 import { deliver } from "./lease/report.js";
-import type { RunnerHandle, SupervisorPorts } from "./ports.js";
+import type { AbandonedLease, RunnerHandle, SupervisorPorts, Tenure } from "./ports.js";
 
 const defaultDrainMs = 10 * minuteMs;
 
 /** How long a runner that is leaving, and has no process left, goes on trying to report. */
 const partingMs = 5 * secondMs;
+
+/** For a lease that can start no process, and is held only to tell the control plane why. */
+const noTenure: Tenure = {
+  renew: () => undefined,
+  isIntact: () => true,
+  close: async () => undefined,
+  run() {
+    throw new Error("This lease has no guard");
+  },
+  runErrand: async () => ({ ok: false, message: "This lease has no guard." }),
+};
 
 export function startSupervisor(ports: SupervisorPorts, drainMs = defaultDrainMs): RunnerHandle {
   return new Supervisor(ports, drainMs);
@@ -23,15 +37,19 @@ class Supervisor implements RunnerHandle {
   readonly done: Promise<void>;
   private readonly caller: Caller;
   private readonly tokenSecret: string;
+  private readonly pause: ShortagePause;
   private readonly leaving = sharedAbort();
   private readonly giveUp = sharedAbort();
   private lease: Lease | undefined;
+  private hasRecovered = false;
+  private hasSynced = false;
   private isStopping = false;
   private fault: unknown;
   private cancelDrain: (() => void) | undefined;
   private cancelParting: (() => void) | undefined;
   private isOver = false;
   private onSynced = (): void => undefined;
+  private onPauseChange = (): void => undefined;
   private onIdle = (): void => undefined;
 
   constructor(
@@ -40,8 +58,12 @@ class Supervisor implements RunnerHandle {
   ) {
     this.caller = new Caller(ports);
     this.tokenSecret = ports.ids.secret();
+    this.pause = new ShortagePause(ports, () => this.onPauseChange());
     const synced = new Promise<void>((resolve) => {
-      this.onSynced = resolve;
+      this.onSynced = () => {
+        this.hasSynced = true;
+        resolve();
+      };
     });
     this.done = this.supervise();
     this.ready = Promise.race([synced, this.done]);
@@ -69,13 +91,13 @@ class Supervisor implements RunnerHandle {
 
   private async supervise(): Promise<void> {
     try {
-      await this.recover();
       while (!this.leaving.signal.aborted) await this.holdLease();
     } catch (error) {
       const wasCutShort = [this.leaving, this.giveUp].some(({ signal }) => error === signal.reason);
       if (!wasCutShort) this.fault ??= error;
     } finally {
       this.isOver = true;
+      this.pause.close();
       this.cancelDrain?.();
       this.cancelParting?.();
     }
@@ -83,8 +105,8 @@ class Supervisor implements RunnerHandle {
   }
 
   /** Settles what a dead predecessor left, so that its runs need not wait out its lease. */
-  private async recover(): Promise<void> {
-    for (const { leaseId, reports, isEmpty } of await this.ports.machine.recover()) {
+  private async settle(abandoned: readonly AbandonedLease[]): Promise<void> {
+    for (const { leaseId, reports, isEmpty } of abandoned) {
       for (const report of reports)
         await deliver(this.ports, this.caller, this.giveUp.signal, report);
       if (isEmpty) await this.release(leaseId);
@@ -92,18 +114,30 @@ class Supervisor implements RunnerHandle {
   }
 
   private async holdLease(): Promise<void> {
-    const { ports, caller, tokenSecret } = this;
-    const setup = await caller.persist(this.leaving.signal, (options) =>
-      ports.client.getRunnerSetup(ports.environment, {}, options),
+    const { ports, caller, tokenSecret, pause } = this;
+    if (!this.hasRecovered) {
+      const abandoned = await this.unlessMachineFails(() => ports.machine.recover());
+      this.hasRecovered = abandoned !== undefined;
+      await this.settle(abandoned ?? []);
+    }
+    const setup = await caller.persist(
+      this.leaving.signal,
+      (options) => ports.client.getRunnerSetup(ports.environment, {}, options),
+      // A mistyped environment is an error at the start. One that leaves the config may come back.
+      (error) => isOutage(error) || (this.hasSynced && isRejected(error)),
     );
     const leaseId = ports.ids.uuid();
-    const tenure = await ports.machine.openTenure(leaseId);
+    const opened = this.hasRecovered
+      ? await this.unlessMachineFails(() => ports.machine.openTenure(leaseId))
+      : undefined;
+    const tenure = opened ?? noTenure;
     const lease = new Lease({
       ports,
       caller,
       leaseId,
       tenure,
       tokenSecret,
+      pause,
       setup,
       giveUp: this.giveUp.signal,
       onSynced: this.onSynced,
@@ -111,15 +145,32 @@ class Supervisor implements RunnerHandle {
       onChange: () => this.review(),
     });
     this.lease = lease;
+    this.onPauseChange = () => {
+      if (opened || pause.reason !== undefined) lease.syncSoon();
+      else lease.lose("drained");
+    };
     // Killed runs are reported under their own lease, since only that can refund an attempt.
     await new Promise<void>((resolve) => {
       this.onIdle = resolve;
       this.review();
-      lease.syncSoon();
+      this.onPauseChange();
     });
     await tenure.close();
     if (lease.workload.allReported) await this.release(leaseId);
     this.lease = undefined;
+  }
+
+  /** A fault of the machine pauses the runner. Only a set-up that never worked is an error. */
+  private async unlessMachineFails<T>(work: () => Promise<T>): Promise<T | undefined> {
+    try {
+      return await work();
+    } catch (error) {
+      const shortage = this.ports.machine.findShortage(error);
+      if (shortage === undefined && !this.hasSynced) throw error;
+      const why = `The runner cannot prepare its machine: ${messageOf(error)}`;
+      this.pause.begin(shortage ?? clipBytes(why, limits.errorMessageCharacters));
+      return undefined;
+    }
   }
 
   private onFatal(error: unknown): void {

@@ -1,9 +1,10 @@
-import { existsSync, readdirSync, readFileSync, rmSync, statSync, utimesSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, statSync, utimesSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { limits } from "../../lib/model/limits.js";
 import { LogFiles } from "../../lib/runner/execution/log-files.js";
 import { scratchDirectory } from "../support/scratch.js";
+import { until } from "../support/until.js";
 import { unavailable } from "./rig/fake-plane.js";
 import { createRig, recordingLog } from "./rig/rig.js";
 
@@ -19,15 +20,20 @@ test("a gigabyte of output leaves memory flat, and both logs say where they were
   const copy = readFileSync(join(rig.data, "logs", `${run.spec.runId}.log`), "latin1");
   expect(ending.outcome).toBe("succeeded");
   for (const [text, bound] of [
-    [log, limits.logBytes],
+    [log, 2 * limits.logBytes],
     [copy, 64 * mebibyte],
   ] as const) {
-    const [head = "", note = "", tail = ""] = text.split(
-      /(\n\[wakelock\] The log is cut here.*\n.*\n)/,
+    const notes = /\n?\[wakelock\] (?:The log is cut here.*|(\d+) bytes were left out\.)\n/g;
+    const leftOut = [...text.matchAll(notes)].reduce(
+      (sum, [, bytes]) => sum + Number(bytes ?? 0),
+      0,
     );
-    const leftOut = Number(/(\d+) bytes were left out/.exec(note)?.[1]);
-    expect(head.length + leftOut + tail.length).toBe(1024 * mebibyte + "first\nlast\n".length);
-    expect([head.slice(0, 6), tail.slice(-5), text.length <= bound]).toEqual([
+    const kept = text.replace(notes, "");
+    // A note may take the line break before it along.
+    const missing = 1024 * mebibyte + "first\nlast\n".length - kept.length - leftOut;
+    expect(missing).toBeGreaterThanOrEqual(0);
+    expect(missing).toBeLessThan(text.match(notes)!.length);
+    expect([text.slice(0, 6), text.slice(-5), text.length <= bound]).toEqual([
       "first\n",
       "last\n",
       true,
@@ -36,6 +42,16 @@ test("a gigabyte of output leaves memory flat, and both logs say where they were
   if (process.platform !== "linux") return;
   const peakKiB = /VmHWM:\s+(\d+)/.exec(readFileSync(`/proc/${child.pid}/status`, "utf8"))?.[1];
   expect(Number(peakKiB) / 1024).toBeLessThan(300);
+});
+
+test("past its limit, a live log goes on with its newest lines", async () => {
+  const rig = await createRig();
+  rig.startRunner();
+  const run = rig.offer(`yes | head -c ${5 * mebibyte}; echo one; await more; echo two; await end`);
+  await until("the line after the limit", () => run.log.toString().endsWith("one\n"));
+  rig.release("more");
+  await until("the next line", () => run.log.toString().endsWith("one\ntwo\n"));
+  expect(run.result).toBeUndefined();
 });
 
 test("a log arrives whole and in order though replies are lost", async () => {
@@ -90,7 +106,6 @@ test("a disk that takes no log costs one warning, not the run", () => {
   const directory = join(scratchDirectory(), "logs");
   const log = recordingLog();
   const file = new LogFiles(directory, log).open("run");
-  rmSync(directory, { recursive: true });
   for (const text of ["one", "two"]) file.write(text);
   file.close();
   expect([log.lines.length, existsSync(file.path)]).toEqual([1, false]);

@@ -1,8 +1,13 @@
 import { randomUUID } from "node:crypto";
 import { describe, expect, test } from "vitest";
-import { ApiError } from "../../lib/client/transport.js";
 import { hashToken, parseToken } from "../../lib/model/token.js";
-import { createFakePlane, type Interceptor, specOf, unavailable } from "./rig/fake-plane.js";
+import {
+  createFakePlane,
+  type Interceptor,
+  refusal,
+  specOf,
+  unavailable,
+} from "./rig/fake-plane.js";
 import { superviseVirtually } from "./rig/virtual.js";
 
 const succeeded = { outcome: "succeeded" } as const;
@@ -91,7 +96,7 @@ describe("syncing", () => {
   test("a refused token ends the runner and its runs, and keeps their results", async () => {
     const { runner, clock, plane, startOne, saved } = await superviseVirtually();
     const { run } = await startOne();
-    const refuse = () => Promise.reject(new ApiError(401, "unauthorized", "Unknown token"));
+    const refuse = () => Promise.reject(refusal(401, "invalid_token", "Unknown token"));
     plane.intercept.sync = plane.intercept.finishRun = refuse;
     await clock.advance(5_000);
     await expect(runner.done).rejects.toThrow("Unknown token");
@@ -100,7 +105,7 @@ describe("syncing", () => {
 
   test("a first sync that is refused is why the runner is never ready", async () => {
     const plane = createFakePlane();
-    plane.intercept.sync = () => Promise.reject(new ApiError(400, "protocol", "Upgrade it"));
+    plane.intercept.sync = () => Promise.reject(refusal(400, "protocol_mismatch", "Upgrade it"));
     const { runner } = await superviseVirtually({ plane });
     await expect(runner.ready).rejects.toThrow("Upgrade it");
   });
@@ -189,7 +194,7 @@ describe("starting and stopping", () => {
 
   test("an assigned run whose spec cannot be read fails, rather than keep its locks", async () => {
     const { clock, plane, startOne } = await superviseVirtually();
-    const unreadable = new ApiError(200, "invalid_reply", "Unknown adapter");
+    const unreadable = refusal(200, "invalid_reply", "Unknown adapter");
     plane.intercept.startRun = (perform) => perform().then(() => Promise.reject(unreadable));
     const { offered } = await startOne();
     await clock.advance(5_000);

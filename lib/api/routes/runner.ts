@@ -1,7 +1,7 @@
 import type { runnerEndpoints } from "../../model/runner-endpoints.js";
 import { Refusal } from "../../plane/refusal.js";
 import { finishErrand, takeErrand } from "../../plane/runners/errands.js";
-import { finishRun } from "../../plane/runners/finish.js";
+import { finishRun, reportProgress } from "../../plane/runners/finish.js";
 import { releaseLease, requireServes } from "../../plane/runners/leases.js";
 import { startRun } from "../../plane/runners/start.js";
 import { runnerSetup, sync } from "../../plane/runners/sync.js";
@@ -33,6 +33,9 @@ export function runnerRoutes(doorbell: Doorbell | undefined): Routes<typeof runn
     }),
     appendLog: async ({ plane, caller, id, input }) => ({
       accepted: await appendLog(plane, caller.serves, id, input),
+    }),
+    reportProgress: async ({ plane, caller, id, input }) => ({
+      accepted: await reportProgress(plane, caller.serves, id, input),
     }),
     finishRun: async ({ plane, caller, id, input }) => ({
       accepted: await finishRun(plane, caller.serves, id, input),

@@ -36,6 +36,8 @@ export const Gate = z.object({
   message: z.string().nullable(),
   probeRunId: z.string().nullable(),
   lastHookAt: z.number().nullable(),
+  /** The unknown error that its latest runs failed with, and the issues that they were on. */
+  failures: z.object({ signature: z.string(), threadIds: z.array(z.string()) }).optional(),
   /** If closed, when it reopens. If probing, when the probe will have run for long enough. */
   dueAt: z.number().nullable(),
 });

@@ -72,6 +72,8 @@ export const Run = z.object({
   demand: Demand,
   status: RunStatus,
   attempt: z.number(),
+  /** How many runs before it in a row met a shortage on their machine after the agent started. */
+  shortages: z.number().optional(),
   retryOfRunId: z.string().nullable(),
   nextRunId: z.string().nullable(),
   /** Not to be admitted before `until`. */

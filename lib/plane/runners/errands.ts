@@ -1,6 +1,6 @@
 /** Quota hooks and teardowns. One runner has an errand at a time, under a lock that expires. */
 import { strategyOf } from "../../model/config.js";
-import { minuteMs, secondMs, toMs } from "../../model/duration.js";
+import { dayMs, minuteMs, secondMs, toMs } from "../../model/duration.js";
 import { lookUp } from "../../model/fields.js";
 import type { ErrandResult, ErrandSpec } from "../../model/protocol.js";
 import type { Errand } from "../../model/stored/resources.js";
@@ -79,6 +79,16 @@ export async function errandDue(tx: Transaction, errand: Errand): Promise<void> 
   if (errand.kind === "teardown") {
     await endTeardown(tx, errand.target, { ok: false, message: "Its runner went silent." });
   }
+}
+
+/** No runner has the teardown's volume. It is offered again each day, in case one comes back. */
+export async function expireTeardown(tx: Transaction, errandId: string): Promise<void> {
+  const errand = await tx.get(kinds.errand, errandId);
+  if (errand?.kind !== "teardown" || errand.dueAt !== null) return;
+  tx.delete(kinds.errand, errandId);
+  const worktree = await tx.get(kinds.worktree, errand.target);
+  const problem = `No runner has the volume ${errand.volume}. Start one there to remove it.`;
+  if (worktree) tx.put(kinds.worktree, { ...worktree, problem, dueAt: tx.now + dayMs });
 }
 
 async function beginHook(tx: Transaction, account: string): Promise<ErrandSpec | null> {

@@ -1,14 +1,15 @@
-import type { FinishRequest } from "../../model/protocol.js";
+import type { FinishRequest, ProgressRequest } from "../../model/protocol.js";
 import { isFinal } from "../../model/run.js";
-import { type Run, wasStarted } from "../../model/stored/run.js";
+import { type Run, type StartedRun, wasStarted } from "../../model/stored/run.js";
 import type { Plane } from "../plane.js";
 import { endRun } from "../runs/end.js";
+import { recordProgress } from "../runs/progress.js";
 import { kinds } from "../store/kinds.js";
 import { step } from "../store/step.js";
 import type { Transaction } from "../store/transaction.js";
 import { getLease, type Serves } from "./leases.js";
 
-/** False if the report is ignored, because it is a repeat or its lease was revoked. */
+/** False if the report does not end the run, because it is a repeat or its lease was revoked. */
 export function finishRun(
   plane: Plane,
   serves: Serves,
@@ -16,25 +17,56 @@ export function finishRun(
   report: FinishRequest,
 ): Promise<boolean> {
   return step(plane, async (tx) => {
-    const [run, lease] = await Promise.all([
-      tx.get(kinds.run, runId),
-      getLease(tx, serves, report.leaseId),
-    ]);
-    if (!run || !lease || !wasStarted(run)) return false;
-    if (run.claim.id !== report.claimId || run.start.leaseId !== lease.id) return false;
-
-    if (run.status === "running" && !lease.revoked) {
-      await endRun(tx, run, report);
-      return true;
-    }
-    // All that a late report can change is that a laptop's sleep does not count as an attempt.
-    const { ending } = report;
-    if (ending.outcome === "lost" && ending.cause === "slept") {
-      if (run.status === "running") await endRun(tx, run, { ending });
-      else if (run.status === "lost") await refundAttempt(tx, run);
-    }
-    return false;
+    const found = await getOwnRun(tx, serves, runId, report);
+    if (!found) return false;
+    const { run, isLive } = found;
+    if (isLive) await endRun(tx, run, report);
+    else await recordLateReport(tx, run, report);
+    return isLive;
   });
+}
+
+/** False once the run is over, when its result has taken the place of any progress. */
+export function reportProgress(
+  plane: Plane,
+  serves: Serves,
+  runId: string,
+  progress: ProgressRequest,
+): Promise<boolean> {
+  return step(plane, async (tx) => {
+    const found = await getOwnRun(tx, serves, runId, progress);
+    if (found?.run.status !== "running") return false;
+    // A report that was overtaken has older totals in its session.
+    if (progress.usage && progress.usage.tokens < found.run.usage.tokens) return true;
+    tx.put(kinds.run, await recordProgress(tx, found.run, progress));
+    return true;
+  });
+}
+
+/** The run, if it was started under this claim and lease. */
+async function getOwnRun(
+  tx: Transaction,
+  serves: Serves,
+  runId: string,
+  { leaseId, claimId }: ProgressRequest,
+): Promise<{ run: StartedRun; isLive: boolean } | undefined> {
+  const [run, lease] = await Promise.all([tx.get(kinds.run, runId), getLease(tx, serves, leaseId)]);
+  if (!run || !lease || !wasStarted(run)) return undefined;
+  if (run.claim.id !== claimId || run.start.leaseId !== lease.id) return undefined;
+  return { run, isLive: run.status === "running" && !lease.revoked };
+}
+
+/** A late report cannot change how the run ended. Its cost and session count all the same. */
+async function recordLateReport(
+  tx: Transaction,
+  run: StartedRun,
+  report: FinishRequest,
+): Promise<void> {
+  const { ending, usage, session } = report;
+  const slept = ending.outcome === "lost" && ending.cause === "slept";
+  if (slept && run.status === "running") return endRun(tx, run, { ending, usage, session });
+  if (slept && run.status === "lost") await refundAttempt(tx, run);
+  if (usage || session !== undefined) tx.put(kinds.run, await recordProgress(tx, run, report));
 }
 
 async function refundAttempt(tx: Transaction, lost: Run): Promise<void> {

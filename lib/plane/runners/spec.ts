@@ -10,7 +10,7 @@ import { folderIdOf } from "../../rules/placement.js";
 import { readRevision } from "../installation.js";
 import { descriptionOf, peekIssue } from "../issues/find.js";
 import { lastThatFit } from "../reply-size.js";
-import { memoryIdOf } from "../runs/end.js";
+import { memoryIdOf } from "../runs/progress.js";
 import { loadSpend } from "../spend.js";
 import { kinds } from "../store/kinds.js";
 import { readMany, readPartition } from "../store/read.js";

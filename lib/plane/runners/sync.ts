@@ -21,10 +21,10 @@ import { readRows, rows } from "../store/rows.js";
 import { step } from "../store/step.js";
 import type { Transaction } from "../store/transaction.js";
 import { getLease, requireServes, type Serves } from "./leases.js";
+import { readOffers } from "./offers.js";
 
 /** A renewal grants this much more than a lease, so that most syncs need not write. */
 const renewalSlack = 0.125;
-const maxOffersRead = 200;
 
 export async function runnerSetup(
   plane: Plane,
@@ -74,11 +74,9 @@ export async function sync(
   };
   if (volume === undefined) return { ...reply, revoked: true };
 
-  const [assigned, allOffers] = await Promise.all([
+  const [assigned, offers] = await Promise.all([
     readRows(plane.table, rows.assigned, request.leaseId, { limit: limits.concurrentRuns }),
-    request.draining || request.shortage
-      ? []
-      : readRows(plane.table, rows.offer, request.environment, { limit: maxOffersRead }),
+    request.draining || request.shortage ? [] : readOffers(plane, request.environment, volume),
   ]);
   const silences = new Map(request.running.map((run) => [run.claimId, run.silentForMs]));
   for (const { runId, claimId, stale } of assigned) {
@@ -88,7 +86,6 @@ export async function sync(
     if (isStale !== stale) await step(plane, (tx) => markStale(tx, runId, claimId, isStale));
   }
 
-  const offers = allOffers.filter((offer) => (offer.volume ?? volume) === volume);
   return {
     ...reply,
     revoked: false,

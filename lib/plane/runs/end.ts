@@ -1,24 +1,27 @@
 /** The write that ends a live run: its locks go, and its work moves on, in one commit. */
+
 import { clipBytes } from "../../model/fields.js";
 import type { RunResult } from "../../model/protocol.js";
 import type { Issue } from "../../model/stored/issue.js";
 import { type ClaimedRun, threadOf, wasStarted } from "../../model/stored/run.js";
 import { type AnyEnding, type Conclusion, conclude } from "../../rules/endings.js";
+import { excusesRun, isFailingEveryRun, withUnknownError } from "../../rules/gate.js";
 import { statusAfterSuccess } from "../../rules/issue-events.js";
-import { failureNotice, loginNotice } from "../../rules/notices.js";
+import { failureNotice, parkedNotice } from "../../rules/notices.js";
 import { lostStanding } from "../../rules/screening.js";
+import { runError } from "../../rules/verdict.js";
 import { authorOf } from "../actor.js";
-import { closeGate } from "../gates.js";
+import { closeGate, forgetFailures, getGate } from "../gates.js";
 import { countRun } from "../issues/attendance.js";
 import { withFailure } from "../issues/block.js";
 import { withSummary } from "../issues/comments.js";
 import { peekIssue } from "../issues/find.js";
 import { saveIssue } from "../issues/save.js";
-import { charge } from "../spend.js";
 import { kinds } from "../store/kinds.js";
 import type { Transaction } from "../store/transaction.js";
 import { releaseLocks } from "./locks.js";
 import { enqueue } from "./pending.js";
+import { recordProgress } from "./progress.js";
 import { ended } from "./status.js";
 import { withdrawClaim } from "./withdraw.js";
 
@@ -27,18 +30,18 @@ const summaryBytes = { onIssue: 200, taskless: 8_000 };
 
 export type Report = Omit<RunResult, "ending"> & { readonly ending: AnyEnding };
 
-export function memoryIdOf(run: ClaimedRun): string {
-  return `${threadOf(run)}:${run.agent}`;
-}
-
 export async function endRun(tx: Transaction, live: ClaimedRun, report: Report): Promise<void> {
-  const conclusion = conclude(live, report.ending);
-  if (!conclusion) return withdrawClaim(tx, live, "workspace_busy");
+  const own = conclude(live, report.ending);
+  if (own.next === "wait") {
+    await recordWorktree(tx, live, report);
+    return withdrawClaim(tx, live, own.reason);
+  }
+  const { conclusion, refusal } = await weighAgainstAccount(tx, live, own, report.ending);
+  const final = await ended(tx, live, conclusion.status, conclusion.error);
 
   const summary = report.summary?.trim() || null;
   const run: ClaimedRun = {
-    ...(await ended(tx, live, conclusion.status, conclusion.error)),
-    usage: report.usage ?? live.usage,
+    ...(await recordProgress(tx, final, report)),
     summary: summary && clipBytes(summary, summaryBytes[live.issueId ? "onIssue" : "taskless"]),
     awaitsRecovery: conclusion.next === "park",
   };
@@ -52,17 +55,32 @@ export async function endRun(tx: Transaction, live: ClaimedRun, report: Report):
       authorOf(run),
     );
   await releaseLocks(tx, run, conclusion.next === "review");
-  await charge(tx, run, run.usage);
-  await remember(tx, run, report);
+  if (conclusion.next === "review") await forgetFailures(tx, run.account);
   await recordWorktree(tx, run, report);
 
-  if (conclusion.next === "park" && wasStarted(run)) {
-    await closeGate(tx, run, conclusion.error, conclusion.resetAt);
-    tx.hints.afterwards(() => tx.plane.count("RunsParked"));
-  }
+  if (refusal && wasStarted(run)) await closeGate(tx, run, refusal.error, refusal.resetAt);
+  if (conclusion.next === "park") tx.hints.afterwards(() => tx.plane.count("RunsParked"));
   if (conclusion.status === "lost") tx.hints.afterwards(() => tx.plane.count("RunsLost"));
   const retries = conclusion.next === "retry" && !(issue && lostStanding(run, issue));
   tx.put(kinds.run, retries ? { ...run, nextRunId: await retry(tx, run, conclusion) } : run);
+}
+
+/** Finds out whether the ending closes the run's account, which may excuse a failure. */
+async function weighAgainstAccount(
+  tx: Transaction,
+  run: ClaimedRun,
+  conclusion: Conclusion,
+  ending: AnyEnding,
+): Promise<{ conclusion: Conclusion; refusal?: Conclusion & { next: "park" } }> {
+  if (conclusion.next === "park") return { conclusion, refusal: conclusion };
+  if (conclusion.next !== "block" || !("signature" in ending) || !ending.signature)
+    return { conclusion };
+  const gate = withUnknownError(await getGate(tx, run.account), ending.signature, threadOf(run));
+  tx.put(kinds.gate, gate);
+  if (!isFailingEveryRun(gate)) return { conclusion };
+  const error = runError("provider_refused", ending.message);
+  const refusal = { next: "park", status: "parked", error, resetAt: null } as const;
+  return { conclusion: excusesRun(gate, run.id) ? refusal : conclusion, refusal };
 }
 
 async function concludeIssue(
@@ -89,19 +107,20 @@ async function concludeIssue(
         ...(await countRun(tx, issue, -1)),
         parked: { ...issue.parked, [run.agent]: run.id },
       };
-      if (conclusion.error.code !== "provider_auth_failed") return parked;
+      if (conclusion.error.code === "provider_quota_exhausted") return parked;
       // Shown, but not added as a comment: a probe is refused again at each reopening.
-      return { ...parked, notice: loginNotice(run, run.account, conclusion.error) };
+      return { ...parked, notice: parkedNotice(run, run.account, conclusion.error) };
     }
     default:
-      return issue;
+      // A restart or a crash of the runner is no turn of an agent's loop.
+      return conclusion.status === "lost" ? countRun(tx, issue, -1) : issue;
   }
 }
 
 async function retry(
   tx: Transaction,
   run: ClaimedRun,
-  { attempt, delayMs }: Conclusion & { next: "retry" },
+  { attempt, delayMs, shortages }: Conclusion & { next: "retry" },
 ): Promise<string> {
   const { agent, issueId, demand, requestedAt } = run;
   const next = await enqueue(tx, {
@@ -110,25 +129,12 @@ async function retry(
     demand,
     requestedAt,
     attempt,
+    shortages,
     retryOfRunId: run.id,
     firstRunId: issueId === null ? threadOf(run) : null,
     holdOff: delayMs > 0 ? { reason: "retry_backoff", until: tx.now + delayMs, count: 0 } : null,
   });
   return next.run.id;
-}
-
-/** Comments count as seen only after a success, so that whatever follows is given them again. */
-async function remember(tx: Transaction, run: ClaimedRun, { session }: Report): Promise<void> {
-  const given = run.status === "succeeded" ? (run.start?.commentsGiven ?? 0) : 0;
-  if (session === undefined && given === 0) return;
-  const id = memoryIdOf(run);
-  const memory = await tx.get(kinds.memory, id);
-  tx.put(kinds.memory, {
-    id,
-    session: session === undefined ? (memory?.session ?? null) : session,
-    sessionAt: session === undefined ? (memory?.sessionAt ?? 0) : (run.start?.at ?? 0),
-    commentsSeen: Math.max(given, memory?.commentsSeen ?? 0),
-  });
 }
 
 async function recordWorktree(tx: Transaction, run: ClaimedRun, report: Report): Promise<void> {

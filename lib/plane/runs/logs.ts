@@ -1,6 +1,7 @@
 import { toMs } from "../../model/duration.js";
 import { byteLength } from "../../model/fields.js";
 import { limits } from "../../model/limits.js";
+import { omissionNote } from "../../model/log-text.js";
 import type { LogChunk } from "../../model/protocol.js";
 import { isFinal } from "../../model/run.js";
 import type { Run } from "../../model/stored/run.js";
@@ -12,10 +13,13 @@ import { getLease, type Serves } from "../runners/leases.js";
 import { kinds } from "../store/kinds.js";
 import { readPartition } from "../store/read.js";
 import { step } from "../store/step.js";
+import type { Transaction } from "../store/transaction.js";
 
 /** Lambda's 6 MB counts the reply as JSON, in which a control character takes six bytes. */
 const pageBytes = 512 * 1024;
 const chunksPerPage = 500;
+const keptTailBytes = 512 * 1024;
+const trimmedPerAppend = 10;
 
 export interface LogPage {
   readonly text: string;
@@ -23,7 +27,7 @@ export interface LogPage {
   readonly complete: boolean;
 }
 
-/** False if the run is not running under that lease, or its log is full. */
+/** False if the run is not running under that lease. */
 export function appendLog(
   plane: Plane,
   serves: Serves,
@@ -43,8 +47,8 @@ export function appendLog(
     ]);
     const isRunning =
       run?.status === "running" && run.start?.leaseId === leaseId && lease?.revoked === false;
-    // One chunk of slack leaves room for the line that says where the log was cut.
-    if (!isRunning || offset > limits.logBytes) return false;
+    if (!isRunning) return false;
+    if (offset > limits.logBytes) await trimMiddle(tx, runId, offset);
 
     // Keyed by its end, so that a query from any offset begins with the chunk that holds it.
     const id = `${runId}/${sortable(offset + bytes)}`;
@@ -58,6 +62,14 @@ export function appendLog(
   });
 }
 
+/** A log past its limit keeps its start and its newest part, so the chunks between them go. */
+async function trimMiddle(tx: Transaction, runId: string, endOffset: number): Promise<void> {
+  const page = { after: sortable(limits.logBytes - keptTailBytes), limit: trimmedPerAppend };
+  for (const { id, offset } of await readPartition(tx.plane.table, kinds.log, runId, page)) {
+    if (offset < endOffset - keptTailBytes) tx.delete(kinds.log, id);
+  }
+}
+
 /** `run` must have been read before this call, or a last chunk could be missed. */
 export async function readLog(plane: Plane, run: Run, offset: number): Promise<LogPage> {
   const page = { after: sortable(offset), limit: chunksPerPage };
@@ -67,7 +79,9 @@ export async function readLog(plane: Plane, run: Run, offset: number): Promise<L
   for (const chunk of chunks) {
     if (nextOffset - offset >= pageBytes) break;
     const bytes = Buffer.from(chunk.text);
-    parts.push(bytes.subarray(Math.max(0, nextOffset - chunk.offset)));
+    const gap = chunk.offset - nextOffset;
+    const note = Buffer.from(gap > 0 ? `\n${omissionNote(gap)}` : "");
+    parts.push(Buffer.concat([note, bytes.subarray(Math.max(0, -gap))]));
     nextOffset = chunk.offset + bytes.length;
   }
   const atEnd = parts.length === chunks.length && chunks.length < chunksPerPage;

@@ -11,7 +11,7 @@ import type { Transaction } from "../store/transaction.js";
 import { ended, withStatus } from "./status.js";
 
 export type RunDraft = Pick<Run, "agent" | "issueId" | "demand" | "requestedAt"> &
-  Partial<Pick<Run, "attempt" | "retryOfRunId" | "holdOff" | "firstRunId">>;
+  Partial<Pick<Run, "attempt" | "shortages" | "retryOfRunId" | "holdOff" | "firstRunId">>;
 
 export interface Enqueued {
   readonly run: Run;

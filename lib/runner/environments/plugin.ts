@@ -40,11 +40,12 @@ export async function openPlugin(host: RunHost, confinement: Confinement): Promi
     };
   }
 
+  if (!stopCommand) return { wrap, stop: async () => {} };
+  const env = { ...host.baseEnv, ...contract };
+  const stopping = { argv: stopCommand, cwd: host.root, env, timeoutMs: stopTimeoutMs };
+
   async function stop(): Promise<void> {
-    if (!stopCommand) return;
-    const env = { ...host.baseEnv, ...contract };
-    const launch = { argv: stopCommand, cwd: host.root, env };
-    const result = await host.exec({ ...launch, output: "log", timeoutMs: stopTimeoutMs });
+    const result = await host.exec({ ...stopping, output: "log" });
     if (result.exitCode === 0) return;
     throw new RunFailure(
       "environment_unavailable",
@@ -53,9 +54,10 @@ export async function openPlugin(host: RunHost, confinement: Confinement): Promi
     );
   }
 
-  // A runner that was killed could not call it, and the last run's container may still be writing.
+  // If both a runner and its guard were killed, the last run's container may still be writing.
   await stop();
-  return { wrap, stop };
+  const withdraw = host.onFence(stopping);
+  return { wrap, stop: () => stop().finally(withdraw) };
 }
 
 /** One to a line, as `docker run --volume` takes them. */

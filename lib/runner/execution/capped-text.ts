@@ -1,4 +1,5 @@
 import { clipBytes } from "../../model/fields.js";
+import { omissionNote } from "../../model/log-text.js";
 
 const tailCharacters = 16 * 1024;
 /** Room for the tail, at three bytes a character, and for the two notes. */
@@ -12,8 +13,11 @@ export function keepTail(tail: string, text: string, characters: number): string
 /** Passes on the start and the end of any amount of text, and says where it was cut. */
 export class CappedText {
   private roomBytes: number;
+  private isCut = false;
+  /** Written since the cut or the last `flush`. */
   private overflowBytes = 0;
   private tail = "";
+  private isAtLineStart = true;
 
   /** `advice` says where more can be found. */
   constructor(
@@ -24,21 +28,31 @@ export class CappedText {
     this.roomBytes = maxBytes - reservedBytes;
   }
 
+  get hasUnflushed(): boolean {
+    return this.overflowBytes > 0;
+  }
+
   write(text: string): void {
-    const isCut = this.overflowBytes > 0;
+    const { isCut } = this;
     const head = isCut ? "" : clipBytes(text, this.roomBytes);
     const rest = text.slice(head.length);
     this.roomBytes -= Buffer.byteLength(head);
     if (head) this.emit(head);
     if (!rest) return;
     if (!isCut) this.emit(`\n[wakelock] The log is cut here: it is too long. ${this.advice}\n`);
+    this.isCut = true;
     this.overflowBytes += Buffer.byteLength(rest);
     this.tail = keepTail(this.tail, rest, tailCharacters);
   }
 
-  end(): void {
-    if (this.overflowBytes === 0) return;
-    const leftOut = Math.max(0, this.overflowBytes - Buffer.byteLength(this.tail));
-    this.emit(`[wakelock] ${leftOut} bytes were left out. The log ends:\n${this.tail}`);
+  /** Passes on the newest text past the cut, and says how much came before it. */
+  flush(): void {
+    if (!this.hasUnflushed) return;
+    const leftOut = this.overflowBytes - Buffer.byteLength(this.tail);
+    const note = leftOut > 0 ? `${this.isAtLineStart ? "" : "\n"}${omissionNote(leftOut)}` : "";
+    this.emit(note + this.tail);
+    this.isAtLineStart = this.tail.endsWith("\n");
+    this.overflowBytes = 0;
+    this.tail = "";
   }
 }

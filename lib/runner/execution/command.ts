@@ -98,7 +98,9 @@ async function spawnMarked(
     // Node's message for a bad variable would quote its value, escaped beyond redaction.
     const hasNul = [...argv, ...Object.values(env)].some((text) => text.includes("\0"));
     const why = hasNul ? "an argument or a variable holds a NUL character" : messageOf(cause);
-    throw new RunFailure("runner_error", `Cannot start ${argv[0]}: ${why}.`);
+    throw new RunFailure("runner_error", `Cannot start ${argv[0]}: ${why}.`, {
+      cause: hasNul ? undefined : cause,
+    });
   } finally {
     if (input !== "ignore") closeSync(input);
   }

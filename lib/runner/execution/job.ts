@@ -3,6 +3,7 @@ import { beaconOf, type Footprint } from "../guard/fence.js";
 import { extendMark } from "../guard/marks.js";
 import { processesFromNow } from "../guard/process-table.js";
 import { ProcessTree, type TreeOptions } from "../guard/process-tree.js";
+import { leaveStopCommand, type StopCommand } from "../guard/stop-commands.js";
 import { sharedAbort } from "../lease/caller.js";
 import type { Watch } from "../machine/guard-link.js";
 import { lockFolder, lockName, type Release } from "../machine/locks.js";
@@ -34,6 +35,8 @@ export interface Berth {
   readonly mark: string;
   readonly scratchDirectory: string;
   isIntact(): boolean;
+  /** Fences the lease, and resolves when all that it started has been stopped. */
+  fence(): Promise<void>;
 }
 
 export interface JobOptions {
@@ -64,6 +67,7 @@ export class Job implements RunHost {
   /** Those that may have a process left. */
   private readonly commands = new Set<Command>();
   private commandsStarted = 0;
+  private stopCommandsLeft = 0;
   private phase: "working" | "cleaning up" | "over" = "working";
   private isAtLineStart = true;
 
@@ -128,6 +132,13 @@ export class Job implements RunHost {
     this.checkMayWork();
     const release = await lockFolder(this.berth.footprint, path, true);
     if (release) await this.holding(release, work);
+  };
+
+  readonly onFence = (command: StopCommand): Release => {
+    const { footprint, mark } = this.berth;
+    const name = `${footprint.mark}.${mark}-${this.stopCommandsLeft++}`;
+    const withdraw = leaveStopCommand(footprint.lockDirectory, name, command);
+    return () => this.berth.isIntact() && withdraw();
   };
 
   readonly exec = async (options: ExecOptions): Promise<ExecResult> => {

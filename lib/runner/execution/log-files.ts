@@ -1,5 +1,5 @@
 /** The runner's own copy of each run's log, within a bound on the disk that they take. */
-import { closeSync, mkdirSync, openSync, writeFileSync } from "node:fs";
+import { closeSync, existsSync, openSync, writeFileSync } from "node:fs";
 import { readdir, rm, stat } from "node:fs/promises";
 import { join } from "node:path";
 import { messageOf } from "../../model/fields.js";
@@ -27,9 +27,7 @@ export class LogFiles {
     private readonly directory: string,
     private readonly log: Log,
     private readonly bounds = defaultBounds,
-  ) {
-    mkdirSync(directory, { recursive: true, mode: 0o700 });
-  }
+  ) {}
 
   /** A run that prints nothing makes no file, and a full disk costs a run only this copy. */
   open(runId: string): LogFile {
@@ -53,7 +51,7 @@ export class LogFiles {
       path,
       write: (text) => capped.write(text),
       close: () => {
-        capped.end();
+        capped.flush();
         if (descriptor !== undefined) closeSync(descriptor);
         this.live.delete(path);
       },
@@ -81,6 +79,7 @@ export class LogFiles {
 
   private async removeOldest(): Promise<void> {
     const files: { path: string; bytes: number; changedAtMs: number }[] = [];
+    if (!existsSync(this.directory)) return;
     for (const name of await readdir(this.directory)) {
       if (!name.endsWith(".log")) continue;
       const path = join(this.directory, name);

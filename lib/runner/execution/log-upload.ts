@@ -1,7 +1,7 @@
 import { clipBytes } from "../../model/fields.js";
 import { limits } from "../../model/limits.js";
 import type { LogChunk } from "../../model/protocol.js";
-import { isRetryable } from "../lease/caller.js";
+import { isOutage, retryAfterMsOf } from "../lease/caller.js";
 import { CappedText } from "./capped-text.js";
 
 export type SendChunk = (chunk: Omit<LogChunk, "leaseId">) => Promise<{ accepted: boolean }>;
@@ -9,6 +9,9 @@ export type SendChunk = (chunk: Omit<LogChunk, "leaseId">) => Promise<{ accepted
 /** Each chunk is a request and a write, so output is gathered for a moment first. */
 const gatherMs = 400;
 const longestBackoffMs = 30_000;
+
+/** Past the limit, the newest lines are sent this often, and what came between is left out. */
+const sampleMs = 2_000;
 
 /** Sends a run's log to the control plane in order. It holds at most `limits.logBytes`. */
 export class LogUpload {
@@ -35,13 +38,14 @@ export class LogUpload {
 
   write(text: string): void {
     this.capped.write(text);
+    this.sendIn(sampleMs);
   }
 
   /** From here on only `flush` sends. */
   close(): void {
     this.isClosed = true;
     clearTimeout(this.timer);
-    this.capped.end();
+    this.capped.flush();
   }
 
   /** Rejects if a later try may work. */
@@ -59,7 +63,7 @@ export class LogUpload {
     try {
       this.isRefused = !(await this.send({ offset: this.offset, text })).accepted;
     } catch (error) {
-      if (isRetryable(error)) throw error;
+      if (isOutage(error)) throw error;
       this.isRefused = true;
       this.onRefused(error);
     }
@@ -71,10 +75,17 @@ export class LogUpload {
   private sendIn(ms: number): void {
     if (this.timer || this.isClosed) return;
     this.timer = setTimeout(async () => {
+      if (!this.unsent) this.capped.flush();
+      let askedMs = 0;
       // The sync loop reports an outage. Here the text only has to wait.
-      await this.flush().catch(() => this.failures++);
+      await this.flush().catch((error: unknown) => {
+        this.failures++;
+        askedMs = retryAfterMsOf(error);
+      });
       this.timer = undefined;
-      if (this.unsent) this.sendIn(Math.min(gatherMs * 2 ** this.failures, longestBackoffMs));
+      const backoffMs = Math.min(gatherMs * 2 ** this.failures, longestBackoffMs);
+      if (this.unsent) this.sendIn(Math.max(backoffMs, askedMs));
+      else if (this.capped.hasUnflushed) this.sendIn(sampleMs);
     }, ms);
   }
 }

@@ -5,11 +5,12 @@ import type { RunnerClient } from "../../client/runner-client.js";
 import { toMs } from "../../model/duration.js";
 import { clipBytes, messageOf } from "../../model/fields.js";
 import { limits } from "../../model/limits.js";
-import type { Log } from "../../model/log.js";
-import type { Ending, RunProgress, RunResult, RunSpec } from "../../model/protocol.js";
+import { errorFields, type Log } from "../../model/log.js";
+import type { Ending, FailureCode, RunProgress, RunResult, RunSpec } from "../../model/protocol.js";
 import { writeWholeFile } from "../../system/whole-file.js";
 import type { ServiceAddress } from "../adapters/adapter.js";
 import { lockFolder, type Release } from "../machine/locks.js";
+import type { Shortages } from "../machine/shortages.js";
 import type { Execution } from "../ports.js";
 import { type Env, RunFailure } from "../run-host.js";
 import { openSite, type Site } from "../site.js";
@@ -30,8 +31,15 @@ export interface RunContext extends BindingSources {
   readonly url: string;
   readonly client: RunnerClient;
   readonly logFiles: LogFiles;
+  readonly shortages: Shortages;
   readonly log: Log;
 }
+
+/** The failures whose message quotes git or the sandbox, and never an agent or a user's command. */
+const ownCommandFailures: readonly FailureCode[] = [
+  "workspace_validation_failed",
+  "environment_unavailable",
+];
 
 export class Run implements Execution {
   readonly result: Promise<RunResult>;
@@ -42,7 +50,10 @@ export class Run implements Execution {
   private stopEnding: Ending | undefined;
   /** What is known of the run besides its ending, which outlives a later failure. */
   private findings: Omit<RunResult, "ending"> = {};
+  private fault: unknown;
+  /** Set once the agent is about to start. */
   private site: Site | undefined;
+  private wasKilled = false;
   private unlock: Release | undefined;
 
   constructor(
@@ -50,6 +61,7 @@ export class Run implements Execution {
     private readonly berth: Berth,
     private readonly spec: RunSpec,
     private readonly token: string,
+    private readonly onProgress: (progress: RunProgress) => void,
   ) {
     const { client, logFiles, log } = context;
     const { runId } = spec;
@@ -88,15 +100,18 @@ export class Run implements Execution {
     clearTimeout(timer);
     // The guard's SIGKILL looks like any other crash, so the lease has the last word.
     if (!this.berth.isIntact()) ending = { outcome: "lost", cause: "fenced" };
-    ending = this.redacted(ending);
-    if (ending.outcome === "failed") this.job.log(ending.message);
+    ending = this.redacted(this.shortageBehind(ending) ?? ending);
+    if (ending.outcome === "failed" || ending.outcome === "shortage") this.job.log(ending.message);
     if (ending.outcome === "timed_out") this.job.log(`Timed out after ${this.spec.agent.timeout}.`);
     await this.cleanUp();
+    if (!this.berth.isIntact()) await this.berth.fence();
     return { ...this.findings, ending, worktreeMade: this.job.madeWorktree || undefined };
   }
 
   private async work(): Promise<Ending> {
     const { spec, job, redactor } = this;
+    const message = this.context.shortages.findInWorkspace(spec.workspace.path);
+    if (message) return { outcome: "shortage", message, agentStarted: false };
     const contextFile = join(job.scratchDirectory, "context.json");
     const resultFile = join(job.scratchDirectory, "result.json");
     const given = {
@@ -123,6 +138,7 @@ export class Run implements Execution {
 
     const onProgress = (progress: RunProgress): void => {
       this.findings = { ...this.findings, ...progress };
+      this.onProgress(progress);
     };
     const outcome = await runAgent(spec, { job, site, redactor, resultFile, onProgress });
     const summary =
@@ -147,10 +163,26 @@ export class Run implements Execution {
 
   private endingOf(error: unknown): Ending {
     if (this.stopEnding) return this.stopEnding;
+    this.fault = error;
     if (error instanceof RunFailure) return error.ending;
-    if (this.berth.isIntact()) this.complain("The runner failed during a run", error);
+    const isExplained = !this.berth.isIntact() || this.context.shortages.find(error);
+    if (!isExplained) this.complain("The runner failed during a run", error);
     const message = `The runner failed: ${messageOf(error)}`;
     return { outcome: "failed", code: "runner_error", message };
+  }
+
+  /** A failure on a machine that is short of something is the machine's, and not the issue's. */
+  private shortageBehind(ending: Ending): Ending | undefined {
+    if (!["failed", "transient", "timed_out"].includes(ending.outcome)) return undefined;
+    const { shortages } = this.context;
+    const isOwnCommand = ending.outcome === "failed" && ownCommandFailures.includes(ending.code);
+    const message =
+      shortages.findInWorkspace(this.spec.workspace.path) ??
+      shortages.find(this.fault) ??
+      (isOwnCommand ? shortages.findInOutput(ending.message) : undefined) ??
+      (this.wasKilled ? shortages.findOomKill() : undefined);
+    if (message === undefined) return undefined;
+    return { outcome: "shortage", message, agentStarted: this.site !== undefined };
   }
 
   private redacted(ending: Ending): Ending {
@@ -185,8 +217,11 @@ export class Run implements Execution {
   }
 
   private complain(message: string, error: unknown): void {
-    const fields = { runId: this.spec.runId, error: this.redactor.redact(messageOf(error)) };
-    this.context.log.error(message, fields);
+    const fields = Object.entries(errorFields(error)).map(([name, text]) => [
+      name,
+      text && this.redactor.redact(String(text)),
+    ]);
+    this.context.log.error(message, { runId: this.spec.runId, ...Object.fromEntries(fields) });
   }
 }
 

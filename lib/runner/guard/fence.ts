@@ -1,8 +1,11 @@
 /** Ends all that one lease has on this machine. Its runner, its guard or a successor may do so. */
+
 import { readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { unless } from "../../system/os-error.js";
 import { ProcessTree, type TreeOptions } from "./process-tree.js";
+import { runStopCommand } from "./stop-commands.js";
 
 /** Where a lease shows on this machine. Its files in the lock directory start with its mark. */
 export interface Footprint {
@@ -15,12 +18,28 @@ export function beaconOf({ lockDirectory, mark }: Footprint): string {
   return join(lockDirectory, `${mark}.sock`);
 }
 
-/** In this order: nothing more can start, then nothing runs, and only then are its locks free. */
+const retryMs = 250;
+
+/** Resolves once the lease is fenced, however many tries that takes on a machine in trouble. */
 export async function fence(footprint: Footprint, options?: TreeOptions): Promise<void> {
+  for (let tries = 0; ; tries++) {
+    try {
+      return await tryFence(footprint, options);
+    } catch (error) {
+      if (tries === 0) options?.onTrouble?.(`Cannot fence a lease, and will try again: ${error}`);
+      await sleep(retryMs);
+    }
+  }
+}
+
+/** In this order: nothing more can start, then nothing runs, and only then are its locks free. */
+async function tryFence(footprint: Footprint, options?: TreeOptions): Promise<void> {
   const { lockDirectory, mark } = footprint;
   rmSync(beaconOf(footprint), { force: true });
   await new ProcessTree([mark], options).kill();
-  for (const name of unless(["ENOENT"], () => readdirSync(lockDirectory)) ?? []) {
-    if (name.startsWith(`${mark}.`)) rmSync(join(lockDirectory, name), { force: true });
-  }
+  const files = (unless(["ENOENT"], () => readdirSync(lockDirectory)) ?? [])
+    .filter((name) => name.startsWith(`${mark}.`))
+    .map((name) => join(lockDirectory, name));
+  await Promise.all(files.map((file) => runStopCommand(file, options?.onTrouble)));
+  for (const file of files) rmSync(file, { force: true });
 }

@@ -47,10 +47,7 @@ function check(): void {
 
 function enforce(watch: Watch): void {
   watches.delete(watch.mark);
-  fence(watch, { groups: watch.groups, onTrouble: console.error }).catch((error: unknown) => {
-    console.error(`The guard could not fence a lease, and will try again: ${error}`);
-    setTimeout(enforce, wallCheckMs, watch);
-  });
+  void fence(watch, { groups: watch.groups, onTrouble: console.error });
 }
 
 // A signal meant for the whole service must not take the guard before the runs.

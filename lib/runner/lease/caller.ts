@@ -11,13 +11,24 @@ const repeatComplaintMs = 5 * minuteMs;
 /** Conflicts between a lease's own calls are routine, and not worth a line until they persist. */
 const quietFailures = 2;
 
-export function isRetryable(error: unknown): boolean {
-  return error instanceof ApiError && error.retryable;
+/** A proxy may ask for hours, and the runner must come back soon after the proxy does. */
+const longestRetryAfterMs = minuteMs;
+
+/** Wakelock refuses the runner's token or protocol, so no call will work until a person acts. */
+export function isLockedOut(error: unknown): boolean {
+  if (!(error instanceof ApiError)) return false;
+  const isForbidden = error.fromEndpoint && error.status === 403;
+  return isForbidden || error.code === "invalid_token" || error.code === "protocol_mismatch";
 }
 
-/** The runner's token is no good, so no call will work until someone gives it another. */
-export function isLockedOut(error: unknown): boolean {
-  return error instanceof ApiError && (error.status === 401 || error.status === 403);
+/** Wakelock has read this request and will never take it. */
+export function isRejected(error: unknown): error is ApiError {
+  return error instanceof ApiError && error.fromEndpoint && [400, 404, 413].includes(error.status);
+}
+
+/** Any answer but Wakelock's own refusal is an outage, whatever its status. */
+export function isOutage(error: unknown): boolean {
+  return error instanceof ApiError && !isLockedOut(error) && !isRejected(error);
 }
 
 /** Repeats calls to the control plane with backoff, and folds an outage into a few log lines. */
@@ -27,10 +38,11 @@ export class Caller {
 
   constructor(private readonly ports: { clock: Clock; ids: Pick<Ids, "random">; log: Log }) {}
 
-  /** Tries until the call works, is refused for good, or `signal` aborts. */
+  /** Tries until the call works, `signal` aborts, or the call fails and `mayPass` says no. */
   async persist<T>(
     signal: AbortSignal,
     call: (options: CallOptions, failures: number) => Promise<T>,
+    mayPass = isOutage,
   ): Promise<T> {
     for (let failures = 0; ; failures++) {
       signal.throwIfAborted();
@@ -39,15 +51,17 @@ export class Caller {
         this.succeeded();
         return reply;
       } catch (error) {
-        if (signal.aborted || !isRetryable(error)) throw error;
+        if (signal.aborted || !mayPass(error)) throw error;
         this.failed(error);
-        await this.sleep(this.backoffMs(failures), signal);
+        await this.sleep(this.backoffMs(failures, error), signal);
       }
     }
   }
 
-  backoffMs(failures: number, mostMs = longestBackoffMs): number {
-    return Math.min(firstBackoffMs * 2 ** failures, mostMs) * (1 - this.ports.ids.random() / 2);
+  /** How long to wait after `error`. Its `Retry-After` may lengthen the wait past `mostMs`. */
+  backoffMs(failures: number, error: unknown, mostMs = longestBackoffMs): number {
+    const ownMs = Math.min(firstBackoffMs * 2 ** failures, mostMs);
+    return Math.max(ownMs * (1 - this.ports.ids.random() / 2), retryAfterMsOf(error));
   }
 
   failed(error: unknown): void {
@@ -78,6 +92,10 @@ export class Caller {
       signal.addEventListener("abort", wake);
     });
   }
+}
+
+export function retryAfterMsOf(error: unknown): number {
+  return Math.min((error instanceof ApiError && error.retryAfterMs) || 0, longestRetryAfterMs);
 }
 
 /** A controller whose signal many calls may wait on at once, without Node's warning of a leak. */

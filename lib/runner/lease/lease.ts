@@ -7,13 +7,13 @@ import {
   type SyncReply,
 } from "../../model/protocol.js";
 import { type Instant, msUntil } from "../guard/deadline.js";
-import { isLockedOut, isRetryable, sharedAbort } from "./caller.js";
+import { isLockedOut, sharedAbort } from "./caller.js";
 import { Workload, type WorkloadContext } from "./workload.js";
 
 export interface LeaseContext extends Omit<WorkloadContext, "loss" | "onChange"> {
   readonly setup: RunnerSetup;
   onSynced(): void;
-  /** The runner cannot go on, as when the control plane will not have it. */
+  /** The control plane refuses the runner's token or protocol. */
   onFatal(error: unknown): void;
   /** Something has started, ended or been reported, or the lease has been lost. */
   onChange(): void;
@@ -37,6 +37,8 @@ export class Lease {
   /** Of the latest sync that was acknowledged. */
   private renewal: { sentAt: Instant; leaseMs: number; deadline: Instant } | undefined;
   private latestSync = 0;
+  /** The number of the newest sync whose reply has been acted on. */
+  private latestReply = 0;
   private failures = 0;
   private isAwaitingReply = false;
   private hasNews = false;
@@ -60,9 +62,9 @@ export class Lease {
     });
   }
 
-  /** Syncs now, or as soon as the sync that is under way has been answered. */
+  /** Syncs now, or as soon as the sync that is under way, or backing off, has been answered. */
   syncSoon(): void {
-    if (this.isAwaitingReply) this.hasNews = true;
+    if (this.isAwaitingReply || this.failures > 0) this.hasNews = true;
     else void this.sync();
   }
 
@@ -79,7 +81,7 @@ export class Lease {
     this.over.abort();
     this.cancelSync();
     this.cancelFence();
-    this.context.tenure.close().catch(this.context.onFatal);
+    void this.context.tenure.close();
     this.workload.stopAll(this.loss);
     this.context.onChange();
   }
@@ -90,7 +92,7 @@ export class Lease {
 
   private async sync(): Promise<void> {
     if (this.checkFence()) return;
-    const { ports, caller, leaseId } = this.context;
+    const { ports, caller, leaseId, pause } = this.context;
     const number = ++this.latestSync;
     const sentAt = ports.clock.now();
     this.isAwaitingReply = true;
@@ -106,11 +108,13 @@ export class Lease {
         environment: ports.environment,
         leaseId,
         draining: this.isDraining,
-        running: this.workload.running(),
+        shortage: pause.reason,
+        running: this.workload.running(number),
       };
       reply = await ports.client.sync(request, { signal: this.over.signal });
     } catch (error) {
-      if (!this.loss && number === this.latestSync) this.onFailure(error);
+      if (isLockedOut(error)) this.context.onFatal(error);
+      else if (!this.loss && number === this.latestSync) this.onFailure(error);
       return;
     }
     // A reply that comes after the deadline revives nothing: the guard may have struck already.
@@ -118,31 +122,34 @@ export class Lease {
     caller.succeeded();
     if (reply.revoked) return this.fence("The lease was revoked");
     this.renew(sentAt, reply.leaseMs);
-    // Any reply proves a renewal, but an overtaken one may list what is no longer so.
-    if (!this.checkFence() && number === this.latestSync) this.onReply(reply, sentAt);
+    // Any reply proves a renewal, but one that arrives after a newer one may be out of date.
+    if (!this.checkFence() && number > this.latestReply) this.onReply(reply, number, sentAt);
   }
 
+  /** No answer ends the lease or its runs. Only the fence does, when renewals have stopped. */
   private onFailure(error: unknown): void {
-    const { caller, onFatal } = this.context;
-    // Runs are not given up for one odd answer, such as a proxy's: the fence decides that.
-    const isFinal = isLockedOut(error) || (!this.renewal && !isRetryable(error));
-    if (isFinal) onFatal(error);
-    else {
-      caller.failed(error);
-      this.isAwaitingReply = false;
-      this.syncIn(caller.backoffMs(this.failures++, this.intervalMs));
-    }
+    const { caller, ports } = this.context;
+    caller.failed(error);
+    this.isAwaitingReply = false;
+    // A long `Retry-After` must leave time for more tries before the fence.
+    const leftMs = this.renewal ? msUntil(this.renewal.deadline, ports.clock.now()) : Infinity;
+    const waitMs = caller.backoffMs(this.failures++, error, this.intervalMs);
+    this.syncIn(Math.min(waitMs, Math.max(this.intervalMs, leftMs / 2)));
   }
 
-  private onReply(reply: SyncReply, sentAt: Instant): void {
+  private onReply(reply: SyncReply, number: number, sentAt: Instant): void {
+    const { ports, pause, onSynced } = this.context;
+    this.latestReply = number;
+    onSynced();
+    this.workload.reconcile(reply, number, !this.isDraining && pause.reason === undefined);
+    if (reply.revision !== this.setup.revision) void this.refreshSetup();
+    // On a slow link a later sync is under way already, and its timer sends the next.
+    if (number < this.latestSync) return;
     this.isAwaitingReply = false;
     this.failures = 0;
-    this.context.onSynced();
-    this.workload.reconcile(reply, this.isDraining);
-    if (reply.revision !== this.setup.revision) void this.refreshSetup();
     if (reply.rings !== null) void this.awaitDoorbell(reply.rings);
     if (this.hasNews) void this.sync();
-    else this.syncIn(this.pauseMs(this.context.ports.clock.now().monotonicMs - sentAt.monotonicMs));
+    else this.syncIn(this.pauseMs(ports.clock.now().monotonicMs - sentAt.monotonicMs));
   }
 
   private pauseMs(sinceSentMs: number): number {
@@ -231,7 +238,7 @@ export class Lease {
       this.isAtDoorbell = false;
       // A server that is closing answers at once with no news, which must not spin this loop.
       if (rings !== after) this.syncSoon();
-      else if (!this.isAwaitingReply) this.syncIn(eager.leastGapMs);
+      else if (!this.isAwaitingReply && this.failures === 0) this.syncIn(eager.leastGapMs);
     } catch (error) {
       this.isAtDoorbell = false;
       if (!this.loss) this.context.caller.failed(error);

@@ -1,10 +1,13 @@
 import { createHmac } from "node:crypto";
+import { ApiError } from "../../client/transport.js";
 import { messageOf } from "../../model/fields.js";
-import type { LogFields } from "../../model/log.js";
+import { errorFields, type LogFields } from "../../model/log.js";
 import type { ClaimRef, Ending, RunResult, SyncReply, SyncRequest } from "../../model/protocol.js";
 import { formatToken, hashToken } from "../../model/token.js";
-import type { Execution, SupervisorPorts, Tenure } from "../ports.js";
-import { type Caller, sharedAbort } from "./caller.js";
+import type { Execution, Report, SupervisorPorts, Tenure } from "../ports.js";
+import { type Caller, isOutage, sharedAbort } from "./caller.js";
+import type { ShortagePause } from "./pause.js";
+import { ProgressReporter } from "./progress.js";
 import { deliver, runnerError } from "./report.js";
 
 export interface WorkloadContext {
@@ -13,6 +16,7 @@ export interface WorkloadContext {
   readonly leaseId: string;
   readonly tenure: Tenure;
   readonly tokenSecret: string;
+  readonly pause: ShortagePause;
   /** Aborts when the runner gives up on reporting. */
   readonly giveUp: AbortSignal;
   /** Fences the lease if that is due, and gives the ending of its runs if it has been lost. */
@@ -31,11 +35,14 @@ interface Claim extends ClaimRef {
 /** Starts under one lease conflict with each other in the store, so only a few go at a time. */
 const maxStarting = 8;
 
+/** Of an assigned run that cannot be started. The report is ignored if the run has ended already. */
+const vanished = { outcome: "lost", cause: "crashed" } as const;
+
 /** The runs and errands of one lease: what to start, what to stop and what to report. */
 export class Workload {
   private readonly claims = new Map<string, Claim>();
-  /** Claims that have had their turn here, with the number of the last sync sent by then. */
-  private readonly spent = new Map<string, number>();
+  /** The claims that have been reported, each with the number of the last sync sent by then. */
+  private readonly reported = new Map<string, { report: Report; afterSync: number }>();
   private readonly errands = new Set<string>();
   private readonly halt = sharedAbort();
   private syncsSent = 0;
@@ -53,9 +60,9 @@ export class Workload {
     return this.count("running") > 0;
   }
 
-  /** What to tell the sync that is about to be sent. */
-  running(): SyncRequest["running"] {
-    this.syncsSent++;
+  /** What to tell the sync that is about to be sent. Syncs are numbered from 1. */
+  running(syncNumber: number): SyncRequest["running"] {
+    this.syncsSent = syncNumber;
     return [...this.claims.values()].map(({ runId, claimId, execution }) => ({
       runId,
       claimId,
@@ -63,11 +70,19 @@ export class Workload {
     }));
   }
 
-  /** Acts on the reply to the latest sync. A run that it leaves out is left alone. */
-  reconcile({ assigned, offered, errands }: SyncReply, draining: boolean): void {
-    for (const [claimId, sync] of this.spent) {
-      const isListed = assigned.some((claim) => claim.claimId === claimId);
-      if (sync < this.syncsSent && !isListed) this.spent.delete(claimId);
+  /** Acts on the newest reply so far. A run that it leaves out is left alone. */
+  reconcile(
+    { assigned, offered, errands }: SyncReply,
+    syncNumber: number,
+    takesWork: boolean,
+  ): void {
+    for (const [claimId, { report, afterSync }] of this.reported) {
+      if (syncNumber <= afterSync || this.claims.has(claimId)) continue;
+      this.reported.delete(claimId);
+      // The acknowledgement was not the control plane's, which still believes that the run is live.
+      const ref = assigned.find((claim) => claim.claimId === claimId);
+      if (ref)
+        void this.serve({ ...ref, phase: "reporting", isAssigned: true, stop: undefined }, report);
     }
     for (const ref of assigned) {
       const stop = ref.stop === null ? undefined : ({ outcome: "stopped" } as const);
@@ -75,7 +90,7 @@ export class Workload {
       if (!claim) this.take(ref, true, stop);
       else if (stop) stopClaim(claim, stop);
     }
-    if (draining) return;
+    if (!takesWork) return;
     for (const ref of offered) {
       this.passedOverOffers = this.count("starting") >= maxStarting;
       if (!this.passedOverOffers) this.take(ref, false);
@@ -93,33 +108,42 @@ export class Workload {
   }
 
   private take({ runId, claimId }: ClaimRef, isAssigned: boolean, stop?: Ending): void {
-    if (this.claims.has(claimId) || this.spent.has(claimId)) return;
-    const claim: Claim = { runId, claimId, phase: "starting", isAssigned, stop };
-    this.claims.set(claimId, claim);
-    void this.serve(claim);
+    if (this.claims.has(claimId) || this.reported.has(claimId)) return;
+    void this.serve({ runId, claimId, phase: "starting", isAssigned, stop });
   }
 
-  private async serve(claim: Claim): Promise<void> {
-    const { ports, caller, leaseId, giveUp, onChange } = this.context;
+  /** Runs the claim, unless its result is `known` already, and reports it. */
+  private async serve(claim: Claim, known?: RunResult): Promise<void> {
+    this.claims.set(claim.claimId, claim);
+    const result = known ?? (await this.execute(claim).catch((error) => this.resultOfFault(error)));
+    if (result) await this.report(claim, result);
+    this.claims.delete(claim.claimId);
+    this.context.onChange("settled");
+  }
+
+  /** Unreported, a run that met a fault of the runner's own would stay live for ever. */
+  private resultOfFault(error: unknown): RunResult {
+    const { machine, log } = this.context.ports;
+    const message = machine.findShortage(error);
+    if (message) return { ending: { outcome: "shortage", message, agentStarted: false } };
+    log.error("The runner failed to start a run", errorFields(error));
+    return { ending: runnerError(`The runner failed: ${messageOf(error)}`) };
+  }
+
+  private async report(claim: Claim, result: RunResult): Promise<void> {
+    const { ports, caller, leaseId, giveUp, pause, onChange } = this.context;
     const { runId, claimId } = claim;
-    // Unreported, a run that met a fault of the runner's own would stay live for ever.
-    const result = await this.execute(claim).catch((error: unknown) => ({
-      ending: runnerError(`The runner failed: ${messageOf(error)}`),
-    }));
-    if (result) {
-      const report = { ...result, runId, claimId, leaseId };
-      ports.log.info("Run ended", { runId, outcome: result.ending.outcome });
-      ports.results.save(report);
-      claim.phase = "reporting";
-      onChange("ended");
-      await deliver(ports, caller, giveUp, report, claim.execution?.flushLog).catch((error) => {
-        this.allReported = false;
-        ports.log.warn("Kept a result for the next start", { runId, error: messageOf(error) });
-      });
-      this.spent.set(claimId, this.syncsSent);
-    }
-    this.claims.delete(claimId);
-    onChange("settled");
+    const report = { ...result, runId, claimId, leaseId };
+    ports.log.info("Run ended", { runId, outcome: result.ending.outcome });
+    if (result.ending.outcome === "shortage") pause.begin(result.ending.message);
+    ports.results.save(report);
+    claim.phase = "reporting";
+    onChange("ended");
+    await deliver(ports, caller, giveUp, report, claim.execution?.flushLog).catch((error) => {
+      this.allReported = false;
+      ports.log.warn("Kept a result for the next start", { runId, error: messageOf(error) });
+    });
+    this.reported.set(claimId, { report, afterSync: this.syncsSent });
   }
 
   /** Undefined if the claim turns out not to be this runner's. */
@@ -133,12 +157,16 @@ export class Workload {
     const request = { leaseId, claimId, tokenHash: hashToken(token) };
     let refusal = "";
     const reply = await caller
-      .persist(this.halt.signal, (options) => ports.client.startRun(runId, request, options))
+      .persist(
+        this.halt.signal,
+        (options) => ports.client.startRun(runId, request, options),
+        mayStartLater,
+      )
       .catch((error: unknown) => {
         refusal = messageOf(error);
         return this.complain("Could not start a run", { runId }, error);
       });
-    if (reply?.spec === null) return undefined;
+    if (reply?.spec === null) return claim.isAssigned ? { ending: vanished } : undefined;
     // Without a reply the start may still have landed, so a stop is reported all the same.
     const ending = loss() ?? claim.stop;
     if (ending) return { ending };
@@ -150,10 +178,12 @@ export class Workload {
 
     const { spec } = reply;
     ports.log.info("Run started", { runId, agent: spec.agentId, issue: spec.issue?.identifier });
-    claim.execution = tenure.run(spec, token);
+    const progress = new ProgressReporter(ports, { runId, claimId, leaseId });
+    claim.execution = tenure.run(spec, token, progress.update);
     claim.phase = "running";
     if (this.passedOverOffers && this.count("starting") === 0) onChange("room");
     const result = await claim.execution.result;
+    progress.close();
     // Only the lease knows why it was fenced.
     const wasFenced = result.ending.outcome === "lost" && result.ending.cause === "fenced";
     return wasFenced ? { ...result, ending: loss() ?? result.ending } : result;
@@ -192,4 +222,10 @@ function stopClaim(claim: Claim, ending: Ending): void {
   if (claim.stop) return;
   claim.stop = ending;
   claim.execution?.stop(ending);
+}
+
+/** A spec that Wakelock itself sent, and that this runner cannot read, will never be readable. */
+function mayStartLater(error: unknown): boolean {
+  const isUnreadable = error instanceof ApiError && error.fromEndpoint && error.status < 300;
+  return isOutage(error) && !isUnreadable;
 }

@@ -32,6 +32,8 @@ export async function raiseBeacon(lockDirectory: string): Promise<Footprint & { 
   }
   const server = createServer((socket) => socket.destroy());
   await once(server.listen(path), "listening");
+  // An `accept` fails when descriptors run out. The socket still listens, which is all that counts.
+  server.on("error", () => undefined);
   return { ...footprint, close: () => void server.close() };
 }
 

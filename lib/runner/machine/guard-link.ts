@@ -1,7 +1,9 @@
 /** The runner's end of the guard. All runners in a process share one, to save its memory. */
+
 import { spawn } from "node:child_process";
+import { once } from "node:events";
 import type { Writable } from "node:stream";
-import type { Log } from "../../model/log.js";
+import { errorFields, type Log } from "../../model/log.js";
 import type { Instant } from "../guard/deadline.js";
 import type { Footprint } from "../guard/fence.js";
 import { programs } from "../package-files.js";
@@ -25,7 +27,7 @@ interface Watched {
 const smallFootprint = ["--max-semi-space-size=1", "--no-opt"];
 
 const watched = new Set<Watched>();
-let guard: { readonly input: Writable; readonly ready: Promise<void> } | undefined;
+let guard: { readonly input: Writable | undefined; readonly ready: Promise<void> } | undefined;
 
 /**
  * `groups` is kept up with the process groups that the lease has started. `onUnguarded` is called
@@ -44,11 +46,13 @@ export async function watchLease(
   ];
   const entry = { log, onUnguarded, orders };
   watched.add(entry);
-  guard ??= startGuard();
-  await guard.ready.catch((error: unknown) => {
+  try {
+    guard ??= startGuard();
+    await guard.ready;
+  } catch (error) {
     watched.delete(entry);
     throw error;
-  });
+  }
   return {
     renew({ monotonicMs, wallMs }) {
       watchOrder = [`watch ${mark} ${monotonicMs} ${wallMs} ${encodeURIComponent(lockDirectory)}`];
@@ -66,14 +70,14 @@ export async function watchLease(
       tell([`forget ${mark}`]);
       watched.delete(entry);
       if (watched.size > 0) return;
-      guard?.input.end();
+      guard?.input?.end();
       guard = undefined;
     },
   };
 }
 
 function tell(orders: string[]): void {
-  for (const order of orders) guard?.input.write(`${order}\n`);
+  for (const order of orders) guard?.input?.write(`${order}\n`);
 }
 
 function startGuard(): NonNullable<typeof guard> {
@@ -83,8 +87,17 @@ function startGuard(): NonNullable<typeof guard> {
     env: {},
     detached: true,
   });
+  // With no descriptor left Node makes no pipes, and reports that only in an event.
+  if (!child.stdin) {
+    const ready = once(child, "spawn").then(() => undefined);
+    ready.catch(() => {
+      guard = undefined;
+    });
+    return { input: undefined, ready };
+  }
   let isReady = false;
   let lastWords = "";
+  let cause: unknown;
   child.stderr.setEncoding("utf8").on("data", (text: string) => {
     lastWords = text.trim();
     if (isReady) [...watched][0]?.log.error(lastWords);
@@ -92,6 +105,7 @@ function startGuard(): NonNullable<typeof guard> {
   for (const source of [child, child.stdin]) {
     source.on("error", (error) => {
       lastWords ||= error.message;
+      cause ??= error;
     });
   }
   const ready = new Promise<void>((resolve, reject) => {
@@ -100,23 +114,25 @@ function startGuard(): NonNullable<typeof guard> {
       resolve();
     });
     child.once("close", () => {
-      reject(new Error(`The guard (${programs.guard}) did not start: ${lastWords}`));
+      reject(new Error(`The guard (${programs.guard}) did not start: ${lastWords}`, { cause }));
       if (guard?.input !== child.stdin) return;
       guard = undefined;
-      if (isReady) replaceGuard();
+      if (isReady) void replaceGuard();
     });
   });
   return { input: child.stdin, ready };
 }
 
-function replaceGuard(): void {
+async function replaceGuard(): Promise<void> {
   [...watched][0]?.log.warn("The guard died. Starting another");
-  guard = startGuard();
-  for (const entry of watched) tell(entry.orders());
-  guard.ready.catch((error: Error) => {
+  try {
+    guard = startGuard();
+    for (const entry of watched) tell(entry.orders());
+    await guard.ready;
+  } catch (error) {
     for (const entry of watched) {
-      entry.log.error(error.message);
+      entry.log.error("No other guard could be started", errorFields(error));
       entry.onUnguarded();
     }
-  });
+  }
 }

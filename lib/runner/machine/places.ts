@@ -1,20 +1,31 @@
-import { mkdirSync, realpathSync } from "node:fs";
-import { join } from "node:path";
+import { existsSync, mkdirSync } from "node:fs";
+import { join, resolve } from "node:path";
+import { realPathOf } from "../../system/real-path.js";
 import { shellQuote } from "../../system/shell-quote.js";
 import { writeWholeFile } from "../../system/whole-file.js";
 import type { Places } from "../execution/job.js";
 import { programs } from "../package-files.js";
 
-/** Makes the data directory's folders, and the `wakelock` that goes on an agent's PATH. */
+/** The real paths of the data directory's folders, which need not exist yet. */
+export function placesOf(data: string): Places {
+  const dataDirectory = realPathOf(resolve(data));
+  const under = (name: string): string => realPathOf(join(dataDirectory, name));
+  return { dataDirectory, binDirectory: under("bin"), root: under("work") };
+}
+
+/** Makes the folders, and the `wakelock` that goes on an agent's PATH. */
 export function preparePlaces(data: string): Places {
-  const make = (path: string): string => {
+  const { dataDirectory, binDirectory, root } = placesOf(data);
+  for (const path of [dataDirectory, binDirectory, root, join(dataDirectory, "logs")]) {
     mkdirSync(path, { recursive: true, mode: 0o700 });
-    return realpathSync.native(path);
-  };
-  const dataDirectory = make(data);
-  const binDirectory = make(join(dataDirectory, "bin"));
+  }
   const command = [process.execPath, programs.cli].map(shellQuote).join(" ");
   const script = `#!/bin/sh\nexec ${command} "$@"\n`;
   writeWholeFile(join(binDirectory, "wakelock"), script, { mode: 0o755 });
-  return { dataDirectory, binDirectory, root: make(join(dataDirectory, "work")) };
+  return { dataDirectory, binDirectory, root };
+}
+
+/** For a data directory that was deleted under a live runner. */
+export function restorePlaces(places: Places): void {
+  if (!existsSync(join(places.binDirectory, "wakelock"))) preparePlaces(places.dataDirectory);
 }

@@ -28,9 +28,11 @@ const LeaseFile = z.object({
 const ResultFile = FinishRequest.extend({ runId: z.uuid() });
 
 const leaseFileName = "lease.json";
-const resultSuffix = ".result.json";
+const suffixes = { result: ".result.json", provisional: ".provisional.json" } as const;
 /** Longer than any run, each of which touches its lease's folder. */
 const abandonedAfterMs = 8 * dayMs;
+
+type ReportKind = keyof typeof suffixes;
 
 export class SavedLeases implements ResultStore {
   private readonly processSpace = [
@@ -55,13 +57,19 @@ export class SavedLeases implements ResultStore {
   }
 
   save(report: Report): void {
-    this.tolerate("save a result", () =>
-      writeWholeFile(this.fileOf(report), JSON.stringify(report)),
-    );
+    this.write(report, "result");
+  }
+
+  saveProvisional(report: Report): void {
+    this.write(report, "provisional");
   }
 
   remove(report: Report): void {
-    this.tolerate("remove a result", () => rmSync(this.fileOf(report), { force: true }));
+    this.tolerate("remove a result", () => {
+      for (const kind of ["provisional", "result"] as const) {
+        rmSync(this.fileOf(report, kind), { force: true });
+      }
+    });
   }
 
   async forgetLease(leaseId: string): Promise<void> {
@@ -81,23 +89,35 @@ export class SavedLeases implements ResultStore {
         if (await isBeaconUp(lease)) continue;
         await fence(lease);
       } else if (isUntouchedFor(folder, abandonedAfterMs)) await this.forgetLease(leaseId);
-      const reports = (unless(["ENOENT"], () => readdirSync(folder)) ?? [])
-        .filter((name) => name.endsWith(resultSuffix))
-        .flatMap((name) => this.read(join(folder, name), ResultFile) ?? []);
+      const read = (kind: ReportKind): Report[] =>
+        (unless(["ENOENT"], () => readdirSync(folder)) ?? [])
+          .filter((name) => name.endsWith(suffixes[kind]))
+          .flatMap((name) => this.read(join(folder, name), ResultFile) ?? []);
+      // A run under another machine's lease may be alive. A result replaces a provisional one.
+      const all = [...(isLocal ? read("provisional") : []), ...read("result")];
+      const reports = [...new Map(all.map((report) => [report.claimId, report])).values()];
       abandoned.push({ leaseId, reports, isEmpty: isLocal });
     }
     return abandoned;
   }
 
-  private fileOf({ leaseId, claimId }: Report): string {
-    return join(this.folderOf(leaseId), `${claimId}${resultSuffix}`);
+  private fileOf({ leaseId, claimId }: Report, kind: ReportKind): string {
+    return join(this.folderOf(leaseId), `${claimId}${suffixes[kind]}`);
+  }
+
+  private write(report: Report, kind: ReportKind): void {
+    this.tolerate("save a result", () =>
+      writeWholeFile(this.fileOf(report, kind), JSON.stringify(report)),
+    );
   }
 
   private read<T>(file: string, schema: z.ZodType<T>): T | undefined {
     try {
       return schema.parse(JSON.parse(readFileSync(file, "utf8")));
     } catch (error) {
-      if (!hasCode(error, "ENOENT")) this.log.warn("Ignored a damaged file", { file });
+      // A file that cannot be opened for now is not damaged, and must be read later.
+      if (hasCode(error, "EMFILE", "ENFILE", "ENOMEM")) throw error;
+      if (!hasCode(error, "ENOENT")) this.log.warn("Ignored a damaged file. Delete it", { file });
       return undefined;
     }
   }

@@ -10,6 +10,7 @@ import type { Tenure } from "../ports.js";
 import { raiseBeacon } from "./beacon.js";
 import { type Watch, watchLease } from "./guard-link.js";
 import type { KeepAwake } from "./keep-awake.js";
+import { preparePlaces, restorePlaces } from "./places.js";
 import type { SavedLeases } from "./saved-leases.js";
 
 export interface TenureContext extends RunContext {
@@ -22,6 +23,7 @@ export interface TenureContext extends RunContext {
 /** Puts a lease's beacon, guard and record in place, which no process of its runs may precede. */
 export async function openTenure(context: TenureContext, leaseId: string): Promise<Tenure> {
   const { places, leases, keepAwake, log } = context;
+  preparePlaces(places.dataDirectory);
   const footprint = await raiseBeacon(context.lockDirectory);
   const groups = new Set<number>();
   const liveMarks = new Set<string>();
@@ -31,7 +33,7 @@ export async function openTenure(context: TenureContext, leaseId: string): Promi
   let watch: Watch | undefined;
 
   function close(): Promise<void> {
-    closing ??= fence(footprint, { groups, onTrouble: (message) => log.error(message) }).finally(
+    closing ??= fence(footprint, { groups, onTrouble: (message) => log.error(message) }).then(
       () => {
         footprint.close();
         watch?.forget();
@@ -47,8 +49,8 @@ export async function openTenure(context: TenureContext, leaseId: string): Promi
 
   try {
     leases.record(leaseId, footprint);
-    // The supervisor then finds the lease fenced, and closes it too, which is where a fault shows.
-    watch = await watchLease(footprint, groups, log, () => void Promise.allSettled([close()]));
+    // The supervisor then finds the lease fenced, and takes another.
+    watch = await watchLease(footprint, groups, log, () => void close());
   } catch (error) {
     await close();
     throw error;
@@ -61,7 +63,16 @@ export async function openTenure(context: TenureContext, leaseId: string): Promi
     while (liveMarks.has(mark));
     liveMarks.add(mark);
     const scratchDirectory = join(leases.folderOf(leaseId), mark);
-    return { leaseId, places, footprint, watch: guarded, mark, scratchDirectory, isIntact };
+    return {
+      leaseId,
+      places,
+      footprint,
+      watch: guarded,
+      mark,
+      scratchDirectory,
+      isIntact,
+      fence: close,
+    };
   }
 
   return {
@@ -71,9 +82,10 @@ export async function openTenure(context: TenureContext, leaseId: string): Promi
       deadline = next;
       guarded.renew(next);
     },
-    run(spec, token) {
+    run(spec, token, onProgress) {
+      restorePlaces(places);
       const berth = takeBerth();
-      const run = new Run(context, berth, spec, token);
+      const run = new Run(context, berth, spec, token, onProgress);
       void keepAwake.during(run.result.then(() => liveMarks.delete(berth.mark)));
       return run;
     },

@@ -2,6 +2,7 @@
  * The runner's side of the protocol, with none of the control plane's rules: it offers whatever a
  * test gives it, takes no lock and revokes only when told. So what keeps runs apart is the runner.
  */
+
 import { randomUUID } from "node:crypto";
 import { once } from "node:events";
 import { createServer } from "node:http";
@@ -9,11 +10,13 @@ import type { AddressInfo } from "node:net";
 import { text } from "node:stream/consumers";
 import { ApiError } from "../../../lib/client/transport.js";
 import { Agent, Environment, WorkspaceStrategy } from "../../../lib/model/config.js";
+import { endpointHeader } from "../../../lib/model/headers.js";
 import type {
   ErrandResult,
   ErrandSpec,
   FinishRequest,
   LogChunk,
+  ProgressRequest,
   RunSpec,
   StartRequest,
   SyncReply,
@@ -27,15 +30,20 @@ export interface FakeRun {
   starts: StartRequest[];
   stop: string | null;
   log: Buffer;
+  progress?: ProgressRequest;
   result?: FinishRequest;
 }
 
 type CallName = keyof typeof runnerEndpoints;
-export type Interceptor = (perform: () => Promise<unknown>) => Promise<unknown>;
+export type Interceptor = (perform: () => Promise<unknown>, body?: unknown) => Promise<unknown>;
 
 const environment = Environment.parse({ kind: "local" });
 
 export const unavailable = () => new ApiError(503, "unavailable", "The store is down");
+
+/** Wakelock's own answer, where a bare `ApiError` is a proxy's. */
+export const refusal = (status: number, code: string, message: string) =>
+  new ApiError(status, code, message, { fromEndpoint: true });
 
 export function specOf(agent: object, workspace: Partial<RunSpec["workspace"]>): RunSpec {
   return {
@@ -117,8 +125,12 @@ export function createFakePlane({ leaseMs = 120_000, hasDoorbell = false } = {})
     },
     appendLog(id: string, { offset, text }: LogChunk) {
       const run = [...runs.values()].findLast(({ spec }) => spec.runId === id)!;
-      if (offset > run.log.length) throw new ApiError(400, "gap", "The chunk leaves a gap");
+      if (offset > run.log.length) throw refusal(400, "gap", "The chunk leaves a gap");
       run.log = Buffer.concat([run.log.subarray(0, offset), Buffer.from(text)]);
+      return { accepted: true };
+    },
+    reportProgress(_: string, request: ProgressRequest) {
+      runs.get(request.claimId)!.progress = request;
       return { accepted: true };
     },
     finishRun(_: string, request: FinishRequest) {
@@ -138,9 +150,9 @@ export function createFakePlane({ leaseMs = 120_000, hasDoorbell = false } = {})
   async function call(name: CallName, id: string, input: unknown = {}) {
     calls.push({ name, id });
     const body = runnerEndpoints[name].input.safeParse(input);
-    if (!body.success) throw new ApiError(400, "invalid_request", body.error.message);
+    if (!body.success) throw refusal(400, "invalid_request", body.error.message);
     const perform = async () => handlers[name](id, body.data as never);
-    return intercept[name]?.(perform) ?? perform();
+    return intercept[name]?.(perform, body.data) ?? perform();
   }
 
   return {
@@ -179,7 +191,8 @@ export async function serveOnLoopback(plane: FakePlane) {
       const input = body ? JSON.parse(body) : Object.fromEntries(searchParams);
       response.end(JSON.stringify(await plane.call(name as CallName, id!, input)));
     } catch (error) {
-      const { status = 500, code = "fault", message } = error as ApiError;
+      const { status = 500, code = "fault", message, fromEndpoint } = error as ApiError;
+      if (fromEndpoint) response.setHeader(endpointHeader, "1");
       response.writeHead(status).end(JSON.stringify({ error: { code, message } }));
     }
   });

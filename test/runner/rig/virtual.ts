@@ -2,7 +2,7 @@
 import { randomUUID } from "node:crypto";
 import { setImmediate as settle } from "node:timers/promises";
 import type { RunnerClient } from "../../../lib/client/runner-client.js";
-import type { Ending, RunResult } from "../../../lib/model/protocol.js";
+import type { Ending, RunProgress, RunResult } from "../../../lib/model/protocol.js";
 import { runnerEndpoints } from "../../../lib/model/runner-endpoints.js";
 import type { Instant } from "../../../lib/runner/guard/deadline.js";
 import type { AbandonedLease, Report, Tenure } from "../../../lib/runner/ports.js";
@@ -15,6 +15,7 @@ interface VirtualRun {
   token: string;
   stops: Ending[];
   isLive: boolean;
+  progress(progress: RunProgress): void;
   end(ending: Ending): void;
 }
 
@@ -66,6 +67,7 @@ interface Options {
   plane?: FakePlane;
   abandoned?: AbandonedLease[];
   drainMs?: number;
+  shortage?: string;
   /** In place of the runs that a test ends. */
   run?: Tenure["run"];
 }
@@ -79,15 +81,25 @@ export async function superviseVirtually(options: Options = {}) {
   const saved = new Map<string, Report>();
   const forgotten: string[] = [];
 
+  const machine = { shortage: options.shortage };
+
   async function openTenure(): Promise<Tenure> {
+    if (machine.shortage) throw new Error("ENOSPC");
     const own: VirtualRun[] = [];
     let isClosed = false;
     return {
       renew: (deadline) => void deadlines.push(deadline),
       isIntact: () => !isClosed,
       runErrand: async () => ({ ok: true }),
-      run({ claimId }, token) {
-        const run: VirtualRun = { claimId, token, stops: [], isLive: true, end: () => undefined };
+      run({ claimId }, token, progress) {
+        const run: VirtualRun = {
+          claimId,
+          token,
+          progress,
+          stops: [],
+          isLive: true,
+          end: () => undefined,
+        };
         const result = new Promise<RunResult>((resolve) => {
           run.end = (ending) => {
             run.isLive = false;
@@ -117,6 +129,7 @@ export async function superviseVirtually(options: Options = {}) {
       machine: {
         openTenure,
         recover: async () => abandoned,
+        findShortage: () => machine.shortage,
         describe: (paths) => {
           const realPaths = Object.fromEntries(paths.map((path) => [path, `/real${path}`]));
           return { host: "here", volume: "here", root: "/data", realPaths };
@@ -124,6 +137,7 @@ export async function superviseVirtually(options: Options = {}) {
       },
       results: {
         save: (report) => void saved.set(report.claimId, report),
+        saveProvisional: (report) => void saved.set(report.claimId, report),
         remove: (report) => void saved.delete(report.claimId),
         forgetLease: async (leaseId) => void forgotten.push(leaseId),
       },
@@ -140,5 +154,5 @@ export async function superviseVirtually(options: Options = {}) {
     return { offered, run: runs.at(-1)! };
   }
 
-  return { runner, plane, clock, log, runs, deadlines, saved, forgotten, offer, startOne };
+  return { runner, machine, plane, clock, log, runs, deadlines, saved, forgotten, offer, startOne };
 }

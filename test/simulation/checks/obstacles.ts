@@ -50,7 +50,10 @@ function isHeldUp(ledger: Ledger, config: Config, run: Run, now: number): boolea
     case "runner_offline":
       return ledger
         .all("lease")
-        .every((lease) => lease.environment !== environment || lease.revoked || lease.draining);
+        .every(
+          (lease) =>
+            lease.environment !== environment || lease.revoked || lease.draining || lease.shortage,
+        );
     case "issue_busy":
       return issue!.live !== null;
     case "workspace_busy":

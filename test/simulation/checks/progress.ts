@@ -73,5 +73,11 @@ export function* checkNothingIsLeft({ ledger }: World): Findings {
   }
   const charged = ledger.all("tally").reduce((sum, { runs }) => sum + runs, 0);
   const claimed = ledger.all("run").filter(({ claim }) => claim !== null).length;
+  const tallied = ledger.all("tally").reduce((sum, { tokens }) => sum + tokens, 0);
+  const used = ledger.all("run").reduce((sum, { usage }) => sum + usage.tokens, 0);
+  if (tallied !== used) yield ["budgets", `${used} tokens were charged as ${tallied}.`];
+  for (const { id, error } of ledger.all("run")) {
+    if (error?.code === "runner_error") yield ["runner", `${id} failed for its runner's trouble.`];
+  }
   if (charged !== claimed) yield ["budgets", `${claimed} runs were charged as ${charged}.`];
 }

@@ -113,9 +113,24 @@ export const protocolRules: Mutant[] = [
     ],
   },
   {
-    without: "heeding only the latest sync's reply",
+    without: "ignoring a reply that is older than the last",
     scenario: "the reply to a sync that was overtaken starts nothing",
-    edits: [[lease, "&& number === this.latestSync) this.onReply", ") this.onReply"]],
+    edits: [[lease, "&& number > this.latestReply) this.onReply", ") this.onReply"]],
+  },
+  {
+    without: "acting on a reply while a later sync is under way",
+    scenario: "a runner whose every reply is late still starts and stops runs",
+    edits: [[lease, "number > this.latestReply", "number === this.latestSync"]],
+  },
+  {
+    without: "telling a proxy's answer from Wakelock's",
+    scenario: "a result outlasts a proxy's error pages",
+    edits: [["lib/runner/lease/caller.ts", "error.fromEndpoint && [400,", "[400,"]],
+  },
+  {
+    without: "pausing on a full disk",
+    scenario: "a full disk pauses the runner, and costs no issue an attempt",
+    edits: [["lib/runner/lease/workload.ts", "pause.begin(result.ending.message)", ""]],
   },
   {
     without: "refusing to infer loss from a sync",
@@ -160,8 +175,13 @@ export const protocolRules: Mutant[] = [
   },
   {
     without: "ignoring a late report",
-    scenario: "a report that comes after the revocation is acknowledged and ignored",
+    scenario: "a report that comes after the revocation changes only the run's cost",
     edits: [["lib/plane/runners/finish.ts", 'run.status === "running" && !lease.revoked', "true"]],
+  },
+  {
+    without: "keeping the cost of a late report",
+    scenario: "a report that comes after the revocation changes only the run's cost",
+    edits: [["lib/plane/runners/finish.ts", "usage || session !== undefined", "false"]],
   },
   {
     without: "counting the fence from the sending of a sync",

@@ -8,7 +8,7 @@ const leaseMs = 2 * minuteMs;
 export const leaseScenarios = {
   async "a run whose start was answered unreadably is started from the next sync"(world) {
     const { faults, work } = await setScene(world);
-    faults.plan(requesting("/start"), { fault: "reply garbled" });
+    faults.plan(requesting("/start"), { fault: "foreign reply" });
     await (await work(1)).reaches("succeeded", 20 * secondMs);
   },
 
@@ -23,6 +23,37 @@ export const leaseScenarios = {
     await time.sleep(20 * secondMs);
     const starts = world.network.sent.filter((path) => path.endsWith("/start"));
     assert.equal(starts.length, 1, "The runner acted on an overtaken reply.");
+  },
+
+  async "a runner whose every reply is late still starts and stops runs"(world) {
+    const { client, machine, time, work } = await setScene(world);
+    void machine.slowDown(10 * minuteMs, 11 * secondMs);
+    await time.sleep(15 * secondMs);
+    const issue = await work(3_600);
+    await issue.reaches("running", minuteMs);
+    await client.cancelRun(issue.run().id);
+    await issue.reaches("cancelled", minuteMs);
+  },
+
+  async "a result outlasts a proxy's error pages"(world) {
+    const { machine, underWay, rest } = await setScene(world);
+    const issue = await underWay(1);
+    await machine.intercept(30 * secondMs);
+    await rest();
+    assert.deepEqual(issue.statuses(), ["succeeded"]);
+  },
+
+  async "a full disk pauses the runner, and costs no issue an attempt"(world) {
+    const { machine, underWay, work, rest } = await setScene(world);
+    const caught = await underWay(1);
+    const filled = machine.fillDisk(3 * minuteMs);
+    const later = await work(1);
+    await filled;
+    const starts = world.network.sent.filter((path) => path.endsWith("/start"));
+    assert.equal(starts.length, 1, "The runner took work while its disk was full.");
+    await rest();
+    assert.deepEqual([caught.statuses(), later.statuses()], [["lost", "succeeded"], ["succeeded"]]);
+    assert.equal(caught.runs()[1]!.attempt, 0);
   },
 
   async "a run that an old sync does not mention is not lost"(world) {
@@ -64,12 +95,18 @@ export const leaseScenarios = {
     assert.deepEqual(spared.statuses(), ["succeeded"]);
   },
 
-  async "a report that comes after the revocation is acknowledged and ignored"(world) {
+  async "a report that comes after the revocation changes only the run's cost"(world) {
     const { machine, time, underWay, rest } = await setScene(world);
+    const usage = { costUsd: 4.5, tokens: 9 };
+    world.cast.agent = () => ({
+      forMs: secondMs,
+      result: () => ({ ending: { outcome: "succeeded" }, usage }),
+    });
     const issue = await underWay(1);
     await machine.cutOff(1.5 * leaseMs);
     await rest();
     assert.deepEqual(issue.statuses(), ["lost", "succeeded"]);
+    assert.deepEqual(issue.run().usage, usage);
     const sentBefore = world.network.sent.length;
     await time.sleep(minuteMs);
     assert(!world.network.sent.slice(sentBefore).some((path) => path.endsWith("/finish")));

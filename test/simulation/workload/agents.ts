@@ -13,6 +13,7 @@ const mishaps: Ending[] = [
   { outcome: "transient", message: "Overloaded." },
   { outcome: "turn_limit" },
   { outcome: "failed", code: "process_failed", message: "Exit 1." },
+  { outcome: "failed", code: "process_failed", message: "Error 451.", signature: "Error N." },
 ];
 
 export class Improvisers implements Cast {
@@ -31,8 +32,8 @@ export class Improvisers implements Cast {
     const { random, time } = this.world.stage;
     const until = time.now + random.between(5, 30) * secondMs;
     const resetAt = random.pick([until, until, until, until - 4 * secondMs, null]);
-    const ending: Ending = random.chance(0.15)
-      ? { outcome: "auth", message: "Not logged in." }
+    const ending: Ending = random.chance(0.3)
+      ? random.pick([{ outcome: "auth", message: "Not logged in." }, mishaps.at(-1)!])
       : { outcome: "quota", resetAt, message: "Usage limit reached." };
     this.refusals.set(account, { until, ending });
   }
@@ -49,6 +50,7 @@ export class Improvisers implements Cast {
     return {
       forMs,
       findsFolderLocked: random.chance(0.05),
+      progress: random.maybe(0.5, { usage: { costUsd: 0.125, tokens: 250 } }),
       isSilent: random.chance(0.3),
       stopsInMs: random.between(0, 3_000),
       calls: Array.from({ length: random.pick([0, 0, 1, 2]) }, call),

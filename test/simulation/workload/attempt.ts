@@ -9,9 +9,9 @@ export async function attempt(stage: Stage, call: Promise<unknown> | undefined):
   } catch (error) {
     if (!(error instanceof ApiError) || error.code === "invalid_request") {
       stage.fail("workload", String(error));
-    } else if (error.code === "invalid_reply" && !error.message.includes("received undefined")) {
+    } else if (error.code === "invalid_reply" && error.fromEndpoint) {
       stage.fail("errors", error.message);
-    } else if (error.status >= 400 && error.status < 500) {
+    } else if (error.fromEndpoint && error.status < 500) {
       stage.reach(`refused: ${error.code}`);
     }
     return false;

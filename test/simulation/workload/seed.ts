@@ -35,7 +35,10 @@ export async function playSeed(world: World, hasFaults: boolean): Promise<void> 
   if (faults.includes("clock skew")) skewClocks(world);
   for (const machine of world.machines) {
     time.after(random.pick([0, 0, 3 * secondMs]), () => machine.start());
-    time.after(random.between(0, stormMs), () => void trouble(machine, faults));
+    time.after(
+      random.between(0, random.pick([5 * secondMs, stormMs])),
+      () => void trouble(machine, faults),
+    );
   }
   if (random.chance(0.3)) cast.throttle(random.pick(accounts));
   // Most seeds are small, which keeps them cheap and their traces short.
@@ -95,6 +98,11 @@ async function trouble(machine: Machine, faults: readonly Fault[]): Promise<void
     "runner paused": () => machine.pause(ms),
     "runner cut off": () => machine.cutOff(ms),
     "machine asleep": () => machine.sleep(ms),
+    "proxy answers": () => machine.intercept(ms),
+    // Longer than the third of a lease after which a runner sends its next sync.
+    "slow link": () =>
+      machine.slowDown(stormMs + ms, random.pick([0.36, 0.7]) * leaseSeconds * secondMs),
+    "disk full": () => machine.fillDisk(ms),
   };
   const possible = faults.flatMap((fault) => troubles[fault] ?? []);
   if (random.chance(0.15)) await restartAfter(machine.leave(random.pick(["drain", "stop"])));

@@ -1,6 +1,6 @@
 /** What the simulated processes do. A seed improvises it, and a scenario writes it down. */
 import type { Client } from "../../../lib/client/client.js";
-import type { ErrandSpec, RunResult, RunSpec } from "../../../lib/model/protocol.js";
+import type { ErrandSpec, RunProgress, RunResult, RunSpec } from "../../../lib/model/protocol.js";
 import type { ErrandOutcome } from "../../../lib/runner/ports.js";
 
 export interface Script<T> {
@@ -20,6 +20,8 @@ export interface AgentScript extends Script<RunResult> {
   /** Something outside the installation holds the folder's operating-system lock. */
   readonly findsFolderLocked?: boolean;
   readonly isSilent?: boolean;
+  /** What the adapter knows half-way through. */
+  readonly progress?: RunProgress;
   readonly stopsInMs?: number;
   readonly calls?: readonly AgentCall[];
 }

@@ -12,7 +12,7 @@ const faultsOf = {
   commit: [...anyPort, "conflict", "commit's reply lost", "commit lands late"],
   send: anyPort,
   message: ["message lost", "message late", "message repeated"],
-  http: ["request lost", "request late", "reply lost", "reply late", "reply garbled"],
+  http: ["request lost", "request late", "reply lost", "reply late", "foreign reply"],
 } as const;
 
 export const callFaults = [...new Set(Object.values(faultsOf).flat())];
@@ -21,6 +21,9 @@ export const machineFaults = [
   "runner paused",
   "runner cut off",
   "machine asleep",
+  "proxy answers",
+  "slow link",
+  "disk full",
   "clock skew",
 ] as const;
 
@@ -45,7 +48,7 @@ const usualRates: Record<CallFault, number> = {
   "request late": 0.04,
   "reply lost": 0.04,
   "reply late": 0.04,
-  "reply garbled": 0.01,
+  "foreign reply": 0.03,
 };
 
 export interface Call {

@@ -1,10 +1,12 @@
 /** A machine with one runner: the production supervisor, on simulated clocks, disk and network. */
+
 import { createRunnerClient } from "../../../lib/client/runner-client.js";
-import { ApiError } from "../../../lib/client/transport.js";
 import { secondMs } from "../../../lib/model/duration.js";
 import type { Instant } from "../../../lib/runner/guard/deadline.js";
 import type { Report, RunnerHandle, SupervisorPorts } from "../../../lib/runner/ports.js";
 import { startSupervisor } from "../../../lib/runner/supervisor.js";
+import { Hearing } from "../checks/hearing.js";
+import type { Fault } from "./faults.js";
 import { GuardedTenure } from "./tenure.js";
 import type { World } from "./world.js";
 
@@ -18,13 +20,18 @@ interface Life {
   state: "running" | "paused" | "dead";
   handle?: RunnerHandle;
   readonly tenures: GuardedTenure[];
+  readonly hearing: Hearing;
 }
 
 const drainMs = 10 * secondMs;
+const fullDisk = "The disk is full.";
 
 export class Machine {
   isAsleep = false;
   isCutOff = false;
+  isDiskFull = false;
+  private isIntercepted = false;
+  private lagMs = 0;
   /** How fast its monotonic clock runs, and how far its wall clock is out. */
   skew = { rate: 1, offsetMs: 0 };
   private life: Life | undefined;
@@ -66,21 +73,17 @@ export class Machine {
     };
   }
 
-  /** Starts the runner, unless it is up. A service manager starts it again if it gives up. */
+  /** Starts the runner, unless it is up. Its token is never refused, so it must never give up. */
   start(): void {
     if (this.life) return;
-    const life: Life = { state: "running", tenures: [] };
+    const hearing = new Hearing(this.world.stage, this.name);
+    hearing.mayRefuseWork = this.isDiskFull;
+    const life: Life = { state: "running", tenures: [], hearing };
     this.life = life;
     life.handle = startSupervisor(this.portsOf(life), drainMs);
     life.handle.done.then(
       () => this.bury(life),
-      (error) => {
-        const { stage } = this.world;
-        const isExplained = error instanceof ApiError && error.code === "invalid_reply";
-        if (!isExplained) stage.fail("errors", `Runner ${this.name} gave up: ${error}`);
-        this.bury(life);
-        this.after(secondMs, () => this.start());
-      },
+      (error) => this.world.stage.fail("runner", `Runner ${this.name} gave up: ${error}`),
     );
   }
 
@@ -88,6 +91,7 @@ export class Machine {
     if (this.life?.state !== "running" || this.isAsleep) return;
     this.world.stage.note(`${this.name} is told to ${how}`);
     this.world.stage.reach(`runner: ${how}`);
+    this.life.hearing.mayRefuseWork = true;
     await this.life.handle?.[how]();
   }
 
@@ -107,11 +111,36 @@ export class Machine {
     this.catchUp();
   }
 
-  async cutOff(ms: number): Promise<void> {
-    this.world.stage.faults.strike("runner cut off", `${this.name} for ${ms} ms`);
-    this.isCutOff = true;
+  cutOff(ms: number): Promise<void> {
+    return this.suffer("runner cut off", ms, (isOn) => {
+      this.isCutOff = isOn;
+    });
+  }
+
+  intercept(ms: number): Promise<void> {
+    return this.suffer("proxy answers", ms, (isOn) => {
+      this.isIntercepted = isOn;
+    });
+  }
+
+  slowDown(ms: number, lagMs: number): Promise<void> {
+    return this.suffer("slow link", ms, (isOn) => {
+      this.lagMs = isOn ? lagMs : 0;
+    });
+  }
+
+  fillDisk(ms: number): Promise<void> {
+    return this.suffer("disk full", ms, (isOn) => {
+      this.isDiskFull = isOn;
+      if (this.life) this.life.hearing.mayRefuseWork = true;
+    });
+  }
+
+  private async suffer(fault: Fault, ms: number, toggle: (isOn: boolean) => void): Promise<void> {
+    this.world.stage.faults.strike(fault, `${this.name} for ${ms} ms`);
+    toggle(true);
     await this.world.stage.time.sleep(ms);
-    this.isCutOff = false;
+    toggle(false);
   }
 
   async sleep(ms: number): Promise<void> {
@@ -153,10 +182,20 @@ export class Machine {
         cancel();
       };
     };
-    const isUp = () => !this.isCutOff && !this.isAsleep;
+    const save = (report: Report) => {
+      if (!this.isDiskFull) disk.get(report.leaseId)?.set(report.claimId, report);
+    };
+    const client = createRunnerClient(
+      network.connect(this.token, {
+        deliver,
+        isUp: () => !this.isCutOff && !this.isAsleep,
+        isIntercepted: () => this.isIntercepted,
+        lagMs: () => this.lagMs,
+      }),
+    );
     return {
       environment,
-      client: createRunnerClient(network.connect(this.token, { isUp, deliver })),
+      client: life.hearing.watch(client),
       clock: { now: () => this.now(), after },
       ids: {
         uuid: stage.random.uuid,
@@ -170,11 +209,13 @@ export class Machine {
           return { host: name, volume, root: "/data", realPaths };
         },
         openTenure: async (leaseId) => {
-          const tenure = new GuardedTenure(this, leaseId, deliver);
+          if (this.isDiskFull) throw Object.assign(new Error(fullDisk), { code: "ENOSPC" });
+          const tenure = new GuardedTenure(this, leaseId, deliver, life.hearing);
           life.tenures.push(tenure);
           disk.set(leaseId, new Map());
           return tenure;
         },
+        findShortage: () => (this.isDiskFull ? fullDisk : undefined),
         recover: async () => {
           await new Promise<void>((resolve) => after(1, resolve));
           this.world.processes.killAll(this);
@@ -184,17 +225,15 @@ export class Machine {
         },
       },
       results: {
-        save: (report) => void disk.get(report.leaseId)?.set(report.claimId, report),
+        save,
+        saveProvisional: save,
         remove: (report) => void disk.get(report.leaseId)?.delete(report.claimId),
         forgetLease: async (leaseId) => void disk.delete(leaseId),
       },
       log: {
         info: () => undefined,
         warn: (message) => stage.note(`${name}: ${message}`),
-        error(message) {
-          if (message.includes("did not answer as Wakelock does")) return;
-          stage.fail("errors", `Runner ${name} logged: ${message}`);
-        },
+        error: (message) => stage.fail("errors", `Runner ${name} logged: ${message}`),
       },
     };
   }

@@ -1,13 +1,19 @@
 /** The `fetch` that joins the real client to the real API. */
+
 import type { Hono } from "hono";
 import type { ClientOptions } from "../../../lib/client/transport.js";
 import { secondMs } from "../../../lib/model/duration.js";
 import { injected } from "./faults.js";
+import { foreignReply } from "./proxy.js";
 import type { Stage } from "./stage.js";
 
 /** The caller's end. */
 export interface Link {
   isUp(): boolean;
+  /** A proxy answers every request itself. */
+  isIntercepted?(): boolean;
+  /** Added to every reply. */
+  lagMs?(): number;
   /** Hands over a reply, once the caller is able to take it. */
   deliver(act: () => void): void;
 }
@@ -40,7 +46,7 @@ export class Network {
 
   private exchange(link: Link, url: string, init: RequestInit): Promise<Response> {
     if (this.isClosed) return Promise.reject(new Error("The simulation is over"));
-    const { time, faults } = this.stage;
+    const { time, faults, random } = this.stage;
     const path = url.slice(url.indexOf("/v1"));
     const { fault, ms = 0 } = faults.fateOf({ kind: "http", target: path }) ?? {};
     this.sent.push(path);
@@ -60,13 +66,17 @@ export class Network {
         return void time.after(fault ? ms : secondMs, () => settle(undefined));
       }
 
+      const isForeign = fault === "foreign reply";
+      if (link.isIntercepted?.() || (isForeign && random.chance(0.5))) {
+        return void time.after(faults.latencyMs(), () => settle(foreignReply(random)));
+      }
       time.after(fault === "request late" ? ms : faults.latencyMs(), async () => {
         const done = this.stage.work();
         const answer = await this.api.fetch(requestOf(url, init));
-        const seen = fault === "reply garbled" ? new Response("A proxy's page") : answer;
+        const seen = isForeign ? foreignReply(random) : answer;
         const isLost = fault === "reply lost" || !link.isUp();
         const delayMs = fault === "reply late" ? ms : faults.latencyMs();
-        time.after(delayMs, () => settle(isLost ? undefined : seen));
+        time.after(delayMs + (link.lagMs?.() ?? 0), () => settle(isLost ? undefined : seen));
         done();
       });
     });

@@ -1,14 +1,26 @@
 /** The processes of one lease, and the guard that kills them at the deadline that it was given. */
+
 import { toMs } from "../../../lib/model/duration.js";
-import type { Ending, ErrandSpec, RunResult, RunSpec } from "../../../lib/model/protocol.js";
+import type {
+  Ending,
+  ErrandSpec,
+  RunProgress,
+  RunResult,
+  RunSpec,
+} from "../../../lib/model/protocol.js";
 import { type Instant, msUntil } from "../../../lib/runner/guard/deadline.js";
 import type { ErrandOutcome, Execution, Tenure } from "../../../lib/runner/ports.js";
+import type { Hearing } from "../checks/hearing.js";
 import type { Process } from "../checks/processes.js";
 import type { Machine } from "./machine.js";
 
 /** From the guard's deadline, or its runner's death, until the last process is gone. */
 const longestKillMs = 200;
 const fenced = { ending: { outcome: "lost", cause: "fenced" } } as const;
+
+const ranShort = {
+  ending: { outcome: "shortage", message: "The disk filled up.", agentStarted: true },
+} as const;
 
 export class GuardedTenure implements Tenure {
   private readonly processes = new Set<Process>();
@@ -20,6 +32,7 @@ export class GuardedTenure implements Tenure {
     private readonly machine: Machine,
     private readonly leaseId: string,
     private readonly toRunner: (act: () => void) => void,
+    private readonly hearing: Hearing,
   ) {}
 
   renew(deadline: Instant): void {
@@ -53,22 +66,32 @@ export class GuardedTenure implements Tenure {
     this.machine.after(this.killMs(), () => this.fence());
   }
 
-  run(spec: RunSpec, token: string): Execution {
+  run(spec: RunSpec, token: string, onProgress: (progress: RunProgress) => void): Execution {
     const { machine } = this;
     const { world } = machine;
+    if (machine.isDiskFull) throw new Error("The run's scratch folder cannot be made.");
     const script = world.cast.agent(spec);
     const startedMs = machine.now().monotonicMs;
     const { result, exit, isAlive } = this.spawn<RunResult>(spec, fenced, script.findsFolderLocked);
+    this.hearing.spawned(spec.claimId);
     let stopping: Ending | undefined;
     const stop = (ending: Ending) => {
       if (stopping) return;
       stopping = ending;
+      this.hearing.obeyed("stop", spec.claimId);
       machine.after(script.stopsInMs ?? 0, () => exit({ ending }));
     };
 
     if (script.findsFolderLocked) exit({ ending: { outcome: "workspace_busy" } });
     machine.after(toMs(spec.agent.timeout), () => stop({ outcome: "timed_out" }));
-    machine.after(script.forMs, () => isAlive() && exit(script.result()));
+    machine.after(
+      script.forMs,
+      () => isAlive() && exit(machine.isDiskFull ? ranShort : script.result()),
+    );
+    machine.after(script.forMs / 2, () => {
+      const { progress } = script;
+      if (progress && isAlive()) this.toRunner(() => onProgress(progress));
+    });
     for (const { atMs, evenIfDead, act } of script.calls ?? []) {
       const canCall = () => (evenIfDead || isAlive()) && !machine.isCutOff;
       machine.after(atMs, () => canCall() && void act(world.clientOf(token)));

@@ -1,0 +1,46 @@
+/** The claimed runs and errands that a runner may take. */
+import type { Plane } from "../plane.js";
+import { maxRunnersRead } from "../runs/facts.js";
+import { type RowKind, readRows, rows } from "../store/rows.js";
+import { step } from "../store/step.js";
+import { expireTeardown } from "./errands.js";
+
+type Offer = typeof rows.offer extends RowKind<infer T> ? T : never;
+
+const pageSize = 200;
+const maxPages = 25;
+/** A teardown, its row and its worktree are three actions, and a commit takes 25. */
+const expiriesPerSync = 8;
+
+/** The offers for a volume, best first. Offers for other volumes never hide them. */
+export async function readOffers(
+  plane: Plane,
+  environment: string,
+  volume: string,
+): Promise<Offer[]> {
+  const own: Offer[] = [];
+  const others: Offer[] = [];
+  let after: string | undefined;
+  for (let count = 0; count < maxPages && own.length < pageSize; count++) {
+    const page = await readRows(plane.table, rows.offer, environment, { after, limit: pageSize });
+    for (const offer of page) ((offer.volume ?? volume) === volume ? own : others).push(offer);
+    if (page.length < pageSize) break;
+    after = page.at(-1)?.sk;
+  }
+  await expireOrphans(plane, environment, others);
+  return own;
+}
+
+/** Withdraws the teardowns on volumes that have no runner, such as a retired host's. */
+async function expireOrphans(plane: Plane, environment: string, offers: Offer[]): Promise<void> {
+  const errands = offers.filter((offer) => "errandId" in offer);
+  if (errands.length === 0) return;
+  const runners = await readRows(plane.table, rows.runner, environment, { limit: maxRunnersRead });
+  const orphans = errands.filter(
+    ({ volume }) => !runners.some(({ site }) => site.volume === volume),
+  );
+  await step(plane, async (tx) => {
+    const batch = orphans.slice(0, expiriesPerSync);
+    await Promise.all(batch.map(({ errandId }) => expireTeardown(tx, errandId)));
+  });
+}

@@ -1,0 +1,46 @@
+/** What a run keeps however it ends: its usage, and its session. */
+import type { RunProgress } from "../../model/protocol.js";
+import { type ClaimedRun, threadOf } from "../../model/stored/run.js";
+import { charge } from "../spend.js";
+import { kinds } from "../store/kinds.js";
+import type { Transaction } from "../store/transaction.js";
+
+export function memoryIdOf(run: ClaimedRun): string {
+  return `${threadOf(run)}:${run.agent}`;
+}
+
+/**
+ * Charges the usage that has not been charged yet, and stores the session. Reports may be repeated
+ * or come out of order, so usage only ever grows. The caller saves the run.
+ */
+export async function recordProgress<T extends ClaimedRun>(
+  tx: Transaction,
+  run: T,
+  { usage: reported = run.usage, session }: RunProgress,
+): Promise<T> {
+  const costUsd = Math.max(run.usage.costUsd, reported.costUsd);
+  const tokens = Math.max(run.usage.tokens, reported.tokens);
+  const added = { costUsd: costUsd - run.usage.costUsd, tokens: tokens - run.usage.tokens };
+  await Promise.all([charge(tx, run, added), remember(tx, run, session)]);
+  return { ...run, usage: { costUsd, tokens } };
+}
+
+/** Comments count as seen only after a success, so that whatever follows is given them again. */
+async function remember(
+  tx: Transaction,
+  run: ClaimedRun,
+  session: RunProgress["session"],
+): Promise<void> {
+  const given = run.status === "succeeded" ? (run.start?.commentsGiven ?? 0) : 0;
+  if (session === undefined && given === 0) return;
+  const id = memoryIdOf(run);
+  const stored = await tx.get(kinds.memory, id);
+  const memory = stored ?? { id, session: null, sessionAt: 0, commentsSeen: 0 };
+  const sessionAt = run.start?.at ?? 0;
+  const isCurrent = session !== undefined && sessionAt >= memory.sessionAt;
+  tx.put(kinds.memory, {
+    ...memory,
+    ...(isCurrent && { session, sessionAt }),
+    commentsSeen: Math.max(given, memory.commentsSeen),
+  });
+}

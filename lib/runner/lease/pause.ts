@@ -1,0 +1,47 @@
+import { minuteMs, secondMs } from "../../model/duration.js";
+import type { SupervisorPorts } from "../ports.js";
+
+const probeEveryMs = secondMs;
+const longestHoldMs = 30 * secondMs;
+/** A shortage that comes back sooner than this is the same one, and is given longer to pass. */
+const relapseMs = minuteMs;
+
+/** Keeps a runner from taking work while its machine is short of something. */
+export class ShortagePause {
+  /** What the machine is short of, as a sentence. Undefined while the runner takes work. */
+  reason: string | undefined;
+  private relapses = 0;
+  private resumedAtMs = Number.NEGATIVE_INFINITY;
+  private cancelProbe = (): void => undefined;
+
+  constructor(
+    private readonly ports: Pick<SupervisorPorts, "clock" | "machine" | "log">,
+    private readonly onChange: () => void,
+  ) {}
+
+  begin(reason: string): void {
+    if (this.reason !== undefined) return;
+    const { clock, log } = this.ports;
+    const isRelapse = clock.now().monotonicMs - this.resumedAtMs < relapseMs;
+    this.relapses = isRelapse ? this.relapses + 1 : 0;
+    this.reason = reason;
+    log.warn(`${reason} The runner takes no work until that passes`);
+    this.probeIn(Math.min(probeEveryMs * 2 ** this.relapses, longestHoldMs));
+    this.onChange();
+  }
+
+  close(): void {
+    this.cancelProbe();
+  }
+
+  private probeIn(ms: number): void {
+    const { clock, machine, log } = this.ports;
+    this.cancelProbe = clock.after(ms, () => {
+      if (machine.findShortage() !== undefined) return this.probeIn(probeEveryMs);
+      this.reason = undefined;
+      this.resumedAtMs = clock.now().monotonicMs;
+      log.info("The runner takes work again");
+      this.onChange();
+    });
+  }
+}
