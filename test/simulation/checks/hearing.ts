@@ -34,8 +34,9 @@ export class Hearing {
         const reply = await client.sync(request, options);
         if (number < newest) return reply;
         newest = number;
-        for (const { claimId } of this.mayRefuseWork ? [] : reply.offered)
-          this.told("start", claimId);
+        // A runner starts a few runs at a time, so only the first offer is sure of its turn.
+        const [first] = this.mayRefuseWork ? [] : reply.offered;
+        if (first) this.told("start", first.claimId);
         for (const { claimId, stop } of reply.assigned) if (stop) this.told("stop", claimId);
         return reply;
       },
