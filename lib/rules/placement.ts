@@ -116,7 +116,10 @@ function worktreeOf(
     const { branch, parentBranch } = worktree;
     const here = worktree.volume === site.volume;
     const movedFrom = here || worktree.state === "planned" ? null : worktree.volume;
-    return { path: here ? worktree.path : path, branch, parentBranch, movedFrom };
+    // The runner reports the folders of worktrees that the user has moved.
+    const folder = realPath(site, posix.dirname(worktree.path));
+    const made = posix.join(folder, posix.basename(worktree.path));
+    return { path: here ? made : path, branch, parentBranch, movedFrom };
   }
   const branch = owner ? branchName(strategy.branchTemplate, owner, run.agent) : identifier;
   const parentBranch = parentWorktree?.project === project ? parentWorktree.branch : null;

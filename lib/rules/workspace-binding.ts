@@ -1,5 +1,5 @@
 /** Which execution workspace an issue uses, before any machine is involved. */
-import { type Config, defaultModeOf, type WorkspaceMode } from "../model/config.js";
+import { type Config, defaultModeOf, type Project, type WorkspaceMode } from "../model/config.js";
 import { lookUp } from "../model/fields.js";
 import type { Issue } from "../model/stored/issue.js";
 
@@ -73,4 +73,16 @@ export function whyNoIsolation(config: Config, project: string | null): string |
   if (project === null) return "the issue has no project";
   if (!lookUp(config.projects, project)?.workspace) return `project ${project} has no workspace`;
   return undefined;
+}
+
+/**
+ * Whether `to` may be the project `from` under a new name: it has the same repository, or `from` has
+ * left the config. In the second case only the runner can tell whether the repository is the same.
+ */
+export function mayBeRenamed(config: Config, from: string, to: string): boolean {
+  if (whyNoIsolation(config, to) !== undefined) return false;
+  const [old, current] = [from, to].map((name) => lookUp(config.projects, name));
+  const repositoryOf = (project?: Project): string | undefined =>
+    project?.workspace?.cwd ?? project?.workspace?.repoUrl;
+  return old === undefined || repositoryOf(old) === repositoryOf(current);
 }

@@ -1,15 +1,19 @@
 /** An issue's workspace settings, as a request changes them. */
 import type { Config } from "../../model/config.js";
+import { lookUp } from "../../model/fields.js";
 import type { IssueUpdate } from "../../model/issue.js";
 import type { Issue } from "../../model/stored/issue.js";
 import {
+  formatWorkspaceId,
   inheritedWorkspaceId,
+  mayBeRenamed,
   ownModeOf,
   parseWorkspaceId,
   whyNoIsolation,
 } from "../../rules/workspace-binding.js";
 import { Refusal } from "../refusal.js";
 import { kinds } from "../store/kinds.js";
+import { readRows, rows } from "../store/rows.js";
 import type { Transaction } from "../store/transaction.js";
 import { ancestorsOf, peekIssue } from "./find.js";
 
@@ -27,13 +31,16 @@ export async function withWorkspaceChoice(
 ): Promise<Issue> {
   const { executionWorkspacePreference: preference, executionWorkspaceSettings: settings } =
     request;
-  const isReset = before?.project !== edited.project;
+  const isMoved = before?.project !== edited.project;
+  const kept = before && isMoved ? await moveWorktree(tx, config, before, edited) : undefined;
+  const isReset = isMoved && kept === undefined;
   const issue = isReset
     ? { ...edited, preference: null, workspaceId: null, settings: null }
-    : { ...edited };
+    : { ...edited, workspaceId: kept ?? edited.workspaceId };
   // A client that sends back what it read names the workspace of the last run, and means nothing.
   const isEcho =
-    request.executionWorkspaceId === before?.workspaceId && preference !== "reuse_existing";
+    request.executionWorkspaceId === before?.workspaceId &&
+    (preference !== "reuse_existing" || kept !== undefined);
   const named = isEcho ? undefined : request.executionWorkspaceId;
   const isAdopted = issue.followsParent && issue.parentId !== before?.parentId;
   const isChosen = [preference, settings, named].some((field) => field !== undefined);
@@ -71,6 +78,34 @@ export async function withWorkspaceChoice(
     issue.followsParent = true;
   }
   return issue;
+}
+
+/**
+ * When a project is renamed, an issue that moves to the new name takes its worktree along, with the
+ * same path and branch. Gives the worktree's new id, or undefined if the issue starts afresh.
+ */
+async function moveWorktree(
+  tx: Transaction,
+  config: Config,
+  before: Issue,
+  { project }: Issue,
+): Promise<string | undefined> {
+  const old = parseWorkspaceId(before.workspaceId);
+  if (old?.type !== "worktree" || project === null) return undefined;
+  if (!mayBeRenamed(config, old.project, project)) return undefined;
+  const id = formatWorkspaceId({ ...old, project });
+  // Another issue that uses the worktree may have moved it already.
+  if (await tx.get(kinds.worktree, id)) return id;
+  const worktree = await tx.get(kinds.worktree, formatWorkspaceId(old));
+  if (!worktree || worktree.state === "removing") return undefined;
+  if (lookUp(config.projects, old.project)) {
+    // The worktree stays with any other open issue that can still run in the old project.
+    const users = await readRows(tx.plane.table, rows.user, worktree.id, { limit: 2 });
+    if (users.some(({ issueId }) => issueId !== before.id)) return undefined;
+  }
+  tx.delete(kinds.worktree, worktree.id);
+  tx.schedule(kinds.worktree, { ...worktree, id, project });
+  return id;
 }
 
 async function checkNamed(tx: Transaction, issue: Issue, id: string): Promise<void> {

@@ -121,8 +121,14 @@ async function holdFolder(
 
   const { workspaceId, volume, path, checkout, branch, parentBranch } = place;
   if (!issue?.project || checkout === null || branch === null) return;
-  // The first claim fixes a worktree's path and branch. Later ones only check that it is there.
-  if (await tx.get(kinds.worktree, workspaceId)) return;
+  // The first claim fixes a worktree's path and branch. Later ones follow a folder that has moved.
+  const worktree = await tx.get(kinds.worktree, workspaceId);
+  if (worktree) {
+    const hasMoved = worktree.path !== path || worktree.checkout !== checkout;
+    if (worktree.volume === volume && hasMoved)
+      tx.put(kinds.worktree, { ...worktree, path, checkout });
+    return;
+  }
   tx.put(kinds.worktree, {
     id: workspaceId,
     project: issue.project,
