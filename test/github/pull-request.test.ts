@@ -1,8 +1,10 @@
-import { writeFileSync } from "node:fs";
+import { createHash } from "node:crypto";
+import { existsSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { publish } from "../../lib/github/pull-request/publish.js";
 import { git, scratchDirectory } from "../support/scratch.js";
+import { describeWith } from "../support/tools.js";
 import { useBridge } from "./support/bridged.js";
 import { createCheckout } from "./support/remote.js";
 
@@ -171,5 +173,22 @@ describe("wakelock pull-request", () => {
     git(cwd, "switch", "--detach");
     commit();
     await expect(run()).rejects.toThrow("HEAD has commits that are not on work");
+  });
+});
+
+describeWith("git-lfs", "wakelock pull-request with Git LFS", () => {
+  test("uploads the files, though no hook does", async () => {
+    const { github, cwd, run, commit } = await setUp();
+    git(cwd, "lfs", "install", "--local");
+    git(cwd, "remote", "set-url", "origin", `file://${github.remote}`);
+    git(cwd, "lfs", "track", "*.bin");
+    writeFileSync(join(cwd, "model.bin"), "weights");
+    git(cwd, "add", ".");
+    commit();
+    git(cwd, "config", "core.hooksPath", "/dev/null");
+    await run();
+    const id = createHash("sha256").update("weights").digest("hex");
+    const object = join(github.remote, "lfs/objects", id.slice(0, 2), id.slice(2, 4), id);
+    expect(existsSync(object)).toBe(true);
   });
 });

@@ -13,6 +13,10 @@ const canLogIn = () => succeeds(userInfo().shell ?? "false", "-c", "true");
 const probes = {
   bubblewrap: () =>
     succeeds("bwrap", "--unshare-pid", "--ro-bind", "/", "/", "--proc", "/proc", "true"),
+  "git-crypt": () => succeeds("git-crypt", "--version"),
+  "git-lfs": () => succeeds("git-lfs", "version"),
+  screen: () => spawnSync("screen", ["--version"]).error === undefined,
+  tmux: () => succeeds("tmux", "-V"),
   "openssh-server": () => sshdPath !== undefined && succeeds("ssh", "-V") && canLogIn(),
 };
 

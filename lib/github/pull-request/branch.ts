@@ -52,6 +52,18 @@ export async function push(git: Git, remote: string, { name, tip }: Branch): Pro
         "or ask the agent to in a comment.",
     );
   }
+  await uploadLfsFiles(git, remote, name);
   await git.run("push", "--no-follow-tags", "--", remote, `${tip}:refs/heads/${name}`);
   return true;
+}
+
+/** A push leaves this to the pre-push hook, which may be missing or another tool's, such as husky's. */
+async function uploadLfsFiles(git: Git, remote: string, branch: string): Promise<void> {
+  const ref = `refs/heads/${branch}`;
+  const attributes = ":(top,glob)**/.gitattributes";
+  const usesLfs =
+    (await git.ask("grep", "--quiet", "filter=lfs", ref, "--", attributes)) !== undefined;
+  // Without Git LFS, no commit made here has a file for it to upload.
+  if (!usesLfs || (await git.ask("lfs", "version")) === undefined) return;
+  await git.run("lfs", "push", "--", remote, ref);
 }
