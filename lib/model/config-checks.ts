@@ -10,6 +10,7 @@ import {
   isConfined,
   type Project,
 } from "./config.js";
+import { whyNotCopyable } from "./copy-files.js";
 import { lookUp } from "./fields.js";
 import { suggestName } from "./nearest.js";
 
@@ -198,6 +199,22 @@ function* checkPolicy(path: string[], project: Project, config: Config): Finding
   }
   yield* absolute([...at, "worktreeParentDir"], strategy.worktreeParentDir);
   yield* checkBranchTemplate([...at, "branchTemplate"], strategy.branchTemplate);
+  yield* checkCopyFiles([...at, "copyFiles"], strategy.copyFiles ?? [], project);
+}
+
+function* checkCopyFiles(path: string[], patterns: readonly string[], project: Project): Findings {
+  for (const [index, pattern] of patterns.entries()) {
+    const why = whyNotCopyable(pattern);
+    if (why) yield error([...path, String(index)], `"${pattern}" ${why}`);
+  }
+  if (patterns.length === 0) return;
+  if (project.workspace?.cwd === undefined) {
+    const fix = "Set workspace.cwd, or make the files in provisionCommand.";
+    yield warning(path, `copies from the runner's own clone, which has no ignored files. ${fix}`);
+  }
+  if (project.trust === "untrusted") {
+    yield warning(path, "gives these files to an untrusted project's runs. List no secret.");
+  }
 }
 
 function* checkBranchTemplate(path: string[], template: string): Findings {

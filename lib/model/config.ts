@@ -116,6 +116,11 @@ export const WorkspaceStrategy = z.strictObject({
   baseRef: Text.optional().describe("By default the remote's default branch, else HEAD"),
   branchTemplate: Text.max(200).default("{{issue.identifier}}-{{slug}}"),
   worktreeParentDir: Text.optional(),
+  copyFiles: z
+    .array(Text.max(1_000))
+    .max(100, "must have at most 100 entries. Use a folder or a glob.")
+    .optional()
+    .describe("Ignored files of the checkout that each worktree gets, such as .env"),
   provisionCommand: ShellCommand.optional(),
   finishCommand: ShellCommand.optional(),
   teardownCommand: ShellCommand.optional(),

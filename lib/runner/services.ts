@@ -23,6 +23,12 @@ export interface Services {
   stop(): Promise<void>;
 }
 
+interface ServiceEnding {
+  readonly lastWords: string;
+  /** Why it could not be started. */
+  readonly cause?: unknown;
+}
+
 /** Starts a project's services one after another, each once the one before it is ready. */
 export async function startServices(
   host: RunHost,
@@ -32,7 +38,7 @@ export async function startServices(
   const stopping = new AbortController();
   const addresses: ServiceAddress[] = [];
   const env: Record<string, string> = {};
-  const endings: Promise<string>[] = [];
+  const endings: Promise<ServiceEnding>[] = [];
 
   async function stop(): Promise<void> {
     stopping.abort();
@@ -51,9 +57,10 @@ export async function startServices(
       host.log(`Starting the service ${name} on port ${port}: ${service.command}`);
       const argv = ["/bin/sh", "-c", service.command];
       const launch = enclosure.launch(argv, { ...env, PORT: String(port) });
-      const ending = host
-        .exec({ ...launch, output: "log", signal: stopping.signal })
-        .then(complaintOf, messageOf);
+      const ending = host.exec({ ...launch, output: "log", signal: stopping.signal }).then(
+        (result) => ({ lastWords: complaintOf(result) }),
+        (cause: unknown) => ({ lastWords: messageOf(cause), cause }),
+      );
       endings.push(ending);
       await waitUntilReady(host, service, address, ending);
     }
@@ -80,30 +87,36 @@ async function waitUntilReady(
   host: RunHost,
   { readyPath, readyTimeout }: Service,
   { name, port, url }: ServiceAddress,
-  ending: Promise<string>,
+  ending: Promise<ServiceEnding>,
 ): Promise<void> {
   const deadline = performance.now() + toMs(readyTimeout);
-  let lastWords: string | undefined;
-  void ending.then((words) => {
-    lastWords = words;
+  let ended: ServiceEnding | undefined;
+  void ending.then((how) => {
+    ended = how;
   });
   for (;;) {
     const probe = readyPath === undefined ? probePort(port) : probeUrl(url + readyPath);
-    const problem = await probe.then(() => undefined, messageOf);
+    const problem = await probe.then(
+      () => undefined,
+      (cause: unknown) => ({ cause }),
+    );
     host.signal.throwIfAborted();
-    if (lastWords !== undefined) {
+    if (ended !== undefined) {
       throw new RunFailure(
         "service_failed",
-        `The service ${name} ended before it was ready: ${lastWords}\n` +
+        `The service ${name} ended before it was ready: ${ended.lastWords}\n` +
           "Its command must stay in the foreground.",
+        { cause: ended.cause },
       );
     }
     if (problem === undefined) return;
     if (performance.now() > deadline) {
       throw new RunFailure(
         "service_failed",
-        `The service ${name} was not ready within ${readyTimeout} (${problem}). It must listen ` +
-          `on ${loopback}, on the port in $PORT. If it is only slow, raise its readyTimeout.`,
+        `The service ${name} was not ready within ${readyTimeout} (${messageOf(problem.cause)}). ` +
+          `It must listen on ${loopback}, on the port in $PORT. ` +
+          "If it is only slow, raise its readyTimeout.",
+        problem,
       );
     }
     await sleep(probeEveryMs);

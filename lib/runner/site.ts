@@ -2,13 +2,14 @@ import { join } from "node:path";
 import { messageOf } from "../model/fields.js";
 import type { RunSpec } from "../model/protocol.js";
 import type { ServiceAddress } from "./adapters/adapter.js";
+import { describeIdentityGaps } from "./environments/cloud-identity.js";
 import { type Enclosure, openEnclosure } from "./environments/enclosure.js";
 import { type Env, type Launch, RunFailure, type RunHost } from "./run-host.js";
 import { startServices } from "./services.js";
 import { runCommand } from "./workspaces/commands.js";
 import { replaceFile } from "./workspaces/files.js";
 import { complaintOf, invalidWorkspace } from "./workspaces/git.js";
-import { writeRecord } from "./workspaces/record.js";
+import { provision } from "./workspaces/provision.js";
 import { tearDownIfMade, tearDownLeftovers } from "./workspaces/teardown.js";
 import { openWorkspace, type Workspace } from "./workspaces/workspace.js";
 
@@ -65,7 +66,9 @@ export async function openSite(host: RunHost, spec: RunSpec, runEnv: Env): Promi
     });
     cleanUps.push(enclosure.close);
     await catchUp(host, enclosure, spec, workspace);
-    await provision(host, enclosure, workspace);
+    if (record && gitData) await provision(host, enclosure, environment, gitData, record);
+    const hasUserHome = enclosure.isolation.home.path === null;
+    for (const gap of describeIdentityGaps(spec.agent, enclosure.env, hasUserHome)) host.log(gap);
     const services = await startServices(host, enclosure, spec.services);
     cleanUps.push(services.stop);
 
@@ -106,14 +109,4 @@ async function catchUp(
     `The worktree ${spec.path} cannot be brought up to what ${spec.movedFrom} pushed to ` +
       `${spec.branch}: ${complaintOf(result)}\nMerge the two there.`,
   );
-}
-
-async function provision(
-  host: RunHost,
-  enclosure: Enclosure,
-  { record }: Workspace,
-): Promise<void> {
-  if (record?.spec.strategy.provisionCommand === undefined || record.provisioned) return;
-  await runCommand(host, enclosure, record, "provisionCommand");
-  await writeRecord(host, { ...record, provisioned: true });
 }

@@ -1,15 +1,22 @@
+import { mkdtemp } from "node:fs/promises";
+import { tmpdir } from "node:os";
 import { delimiter, join } from "node:path";
 import type { Agent, Environment } from "../../model/config.js";
 import type { WorkspaceSpec } from "../../model/protocol.js";
 import { type Isolation, isolate } from "../isolation.js";
 import type { Env, Launch, RunHost } from "../run-host.js";
+import { inspect, removeTree } from "../workspaces/files.js";
 import { type GitData, removeTraps } from "../workspaces/git-data.js";
+import { ensureLfsHook } from "../workspaces/lfs.js";
 import { stateDirectory } from "../workspaces/record.js";
+import { daemonDirectories, gradleOptions } from "./daemons.js";
 import { gitMounts } from "./git-mounts.js";
-import { openHome } from "./home.js";
+import { copyUserSettings, gitSettingsEnv } from "./git-settings.js";
+import { type Home, openHome } from "./home.js";
 import { openPlugin } from "./plugin.js";
-import { openSandbox } from "./sandbox.js";
-import { type Wrapper, writable } from "./wrapper.js";
+import { isReadableIn, openSandbox } from "./sandbox.js";
+import { findManagers, installationVariables } from "./toolchains.js";
+import { writable } from "./wrapper.js";
 
 /** The surroundings of every process that runs a workspace's code: its home and its confinement. */
 export interface Enclosure {
@@ -33,6 +40,9 @@ interface EnclosureRequest {
 
 const fallbackPath = "/usr/local/bin:/usr/bin:/bin";
 
+/** In a workspace's state directory: what a confined run gets in place of the git directory. */
+const standInName = "git";
+
 /** On `ssh` and `kubernetes` the whole runner is elsewhere, and starts its agents directly. */
 export function isWrapped({ kind }: Environment): boolean {
   return kind === "sandbox" || kind === "plugin";
@@ -44,48 +54,74 @@ export async function openEnclosure(host: RunHost, request: EnclosureRequest): P
   const directories = { root: host.root, workspace: state, run: host.scratchDirectory };
   const isolation = isolate({ ...request, environment: environment.kind, directories });
   const { cwd } = isolation;
-  const home = await openHome(isolation, request.agentId, host.baseEnv);
-  const searchPath = request.env.PATH ?? host.baseEnv.PATH ?? fallbackPath;
-  const PATH = [host.binDirectory, searchPath].join(delimiter);
-  const env = { ...home.inherited, ...home.env, ...request.env, PATH, PWD: cwd };
-  const gitDirectories = gitData ? [gitData.commonDirectory, gitData.gitDirectory] : [];
-  const writablePaths = [...new Set([...gitDirectories, ...home.directories])];
-  if (!isWrapped(environment)) {
+  const cleanUps: (() => Promise<void>)[] = [];
+  /** Takes every step, the last one first, even if an earlier step throws. */
+  async function close(): Promise<void> {
+    const cleanUp = cleanUps.pop();
+    if (cleanUp) await cleanUp().finally(close);
+  }
+
+  try {
+    // Not under the data directory: programs put sockets here, whose paths must fit in 104 bytes.
+    const temporary = await mkdtemp(join(tmpdir(), "wakelock-"));
+    cleanUps.push(() => removeTree(temporary));
+    const home = await openHome(isolation, request.agentId, host.baseEnv, temporary);
+    cleanUps.push(home.close);
+    if (gitData && isWrapped(environment)) {
+      await removeTraps(gitData);
+      cleanUps.push(() => removeTraps(gitData));
+    }
+    if (gitData) await ensureLfsHook(gitData, host.baseEnv);
+    const homeEnv = { ...home.env, ...daemonDirectories(temporary) };
+    const given = { ...inheritedEnv(host, home, environment), ...homeEnv, ...request.env };
+    const gitSettings =
+      gitData && home.isSeparate ? await copyUserSettings(host, gitData, temporary) : [];
+    const env = {
+      ...given,
+      ...gradleOptions(temporary, given),
+      ...gitSettingsEnv(gitSettings, given),
+      PATH: [host.binDirectory, given.PATH ?? fallbackPath].join(delimiter),
+      PWD: cwd,
+    };
+
+    const ownDirectories = [...home.directories, temporary];
+    let wrap = (launch: Launch): Launch => launch;
+    if (isWrapped(environment)) {
+      const mounts = [
+        ...[cwd, host.scratchDirectory, ...ownDirectories].map(writable),
+        ...(gitData ? await gitMounts(gitData, join(state, standInName)) : []),
+      ];
+      const open = environment.kind === "sandbox" ? openSandbox : openPlugin;
+      const wrapper = await open(host, { environment, cwd, mounts, env, homeEnv });
+      cleanUps.push(() => wrapper.stop());
+      wrap = (launch) => wrapper.wrap(launch);
+    }
+    const gitDirectories = gitData ? [gitData.commonDirectory, gitData.gitDirectory] : [];
     return {
       isolation,
       env,
-      writablePaths,
-      launch: (argv, extraEnv) => ({ argv, cwd, env: { ...env, ...extraEnv } }),
-      close: home.close,
+      writablePaths: [...new Set([...gitDirectories, ...ownDirectories])],
+      launch: (argv, extraEnv) => wrap({ argv, cwd, env: { ...env, ...extraEnv } }),
+      close,
     };
-  }
-
-  let wrapper: Wrapper;
-  try {
-    if (gitData) await removeTraps(gitData);
-    const folders = [cwd, host.scratchDirectory, ...home.directories];
-    const mounts = [
-      ...folders.map(writable),
-      ...(gitData ? await gitMounts(gitData, join(state, "git")) : []),
-    ];
-    const open = environment.kind === "sandbox" ? openSandbox : openPlugin;
-    wrapper = await open(host, { environment, cwd, mounts, env, homeEnv: home.env });
   } catch (error) {
-    await home.close();
+    await close();
     throw error;
   }
-  return {
-    isolation,
-    env,
-    writablePaths,
-    launch: (argv, extraEnv) => wrapper.wrap({ argv, cwd, env: { ...env, ...extraEnv } }),
-    async close() {
-      try {
-        await wrapper.stop();
-      } finally {
-        if (gitData) await removeTraps(gitData);
-        await home.close();
-      }
-    },
-  };
+}
+
+/** Whether a sandbox or plugin has had the worktree, going by what it left and not by the record. */
+export async function wasConfined(host: RunHost, spec: WorkspaceSpec): Promise<boolean> {
+  return (await inspect(join(stateDirectory(host, spec), standInName))) !== undefined;
+}
+
+/** A separate home has no toolchains, so the run is pointed at those of the user's that it can read. */
+function inheritedEnv({ baseEnv }: RunHost, home: Home, environment: Environment): Env {
+  if (!home.isSeparate || environment.kind === "plugin") return home.inherited;
+  const variables = Object.entries({ ...findManagers(baseEnv), ...home.inherited });
+  const isHidden = (name: string, path: string): boolean =>
+    environment.kind === "sandbox" &&
+    installationVariables.includes(name) &&
+    !isReadableIn(environment, path);
+  return Object.fromEntries(variables.filter(([name, value]) => !isHidden(name, value)));
 }

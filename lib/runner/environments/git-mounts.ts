@@ -1,5 +1,5 @@
 /** The part of a repository that a confined agent gets, and which of it the agent may write. */
-import { copyFile, mkdir, symlink } from "node:fs/promises";
+import { copyFile, cp, mkdir, symlink } from "node:fs/promises";
 import { join } from "node:path";
 import { createIfMissing, entriesOf, inspect, removeTree } from "../workspaces/files.js";
 import { type GitData, isLinked, refStores } from "../workspaces/git-data.js";
@@ -21,7 +21,8 @@ export async function gitMounts(data: GitData, standIn: string): Promise<Mount[]
   const own = (name: string): string => join(gitDirectory, name);
   // What must be read-only must exist, or the agent could create it.
   const guarded = ["objects/info", "worktrees", ...(isLinked(data) ? [] : ["hooks", "info"])];
-  for (const name of [...guarded, "logs"]) await mkdir(common(name), { recursive: true });
+  // A store must exist too, or the agent would create it in the stand-in, which goes with the run.
+  for (const name of [...guarded, "logs", "lfs"]) await mkdir(common(name), { recursive: true });
   await createIfMissing(own("config.worktree"), "");
 
   const settings = isLinked(data)
@@ -47,7 +48,8 @@ export async function gitMounts(data: GitData, standIn: string): Promise<Mount[]
 /**
  * The common directory cannot be writable, since a new `commondir` or `config` there would have
  * the user's own git run the agent's commands. Nor can it be read-only, since git makes its locks
- * there. So the agent gets a directory of links, and a copy of the config that goes with the run.
+ * there. So the agent gets a directory of links, and copies of the config and the hooks that go
+ * with the run. Tools such as Git LFS install their hooks in that copy.
  */
 async function makeStandIn(real: string, standIn: string, mounted: Set<string>): Promise<void> {
   await removeTree(standIn);
@@ -57,9 +59,15 @@ async function makeStandIn(real: string, standIn: string, mounted: Set<string>):
     const path = join(standIn, name);
     if (mounted.has(join(real, name))) await mkdir(path);
     else if (name === "config" && entry.isFile()) await copyFile(join(real, name), path);
+    else if (name === "hooks" && entry.isDirectory()) await copyHooks(join(real, name), path);
     else if (!/^packed-refs|\.lock$/.test(name)) await symlink(join(view, name), path);
   }
   await linkPackedRefs(standIn);
+}
+
+function copyHooks(from: string, to: string): Promise<void> {
+  const filter = (path: string): boolean => !path.endsWith(".sample");
+  return cp(from, to, { recursive: true, verbatimSymlinks: true, filter });
 }
 
 /**

@@ -1,6 +1,7 @@
 import { existsSync, realpathSync } from "node:fs";
 import { homedir } from "node:os";
 import { isAbsolute, join, relative } from "node:path";
+import type { Environment } from "../../model/config.js";
 import { minuteMs } from "../../model/duration.js";
 import { type Launch, RunFailure, type RunHost } from "../run-host.js";
 import { isWithin } from "../workspaces/files.js";
@@ -90,6 +91,11 @@ export async function openSandbox(host: RunHost, confinement: Confinement): Prom
     );
   }
   return { wrap, stop: async () => {} };
+}
+
+/** Whether every process in the sandbox can read all of the folder `path`. */
+export function isReadableIn({ readOnlyPaths = [] }: Environment, path: string): boolean {
+  return [...systemPaths, ...readOnlyPaths].some((shown) => isWithin(shown, path));
 }
 
 function findBubblewrap({ baseEnv }: RunHost): string {

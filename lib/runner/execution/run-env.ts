@@ -1,6 +1,12 @@
 /** What of the runner's environment, and of its secrets, a run gets. */
 import type { Agent, EnvBinding } from "../../model/config.js";
 import { messageOf } from "../../model/fields.js";
+import { cloudVariablesOf } from "../environments/cloud-identity.js";
+import {
+  installationVariables,
+  toolchainSettings,
+  userDirectoryVariables,
+} from "../environments/toolchains.js";
 import { type Env, RunFailure } from "../run-host.js";
 import { openSecrets } from "../secrets.js";
 import { Redactor } from "./redaction.js";
@@ -8,8 +14,10 @@ import { Redactor } from "./redaction.js";
 const forEveryone = [
   /^(PATH|HOME|USER|LOGNAME|SHELL|TMPDIR|TZ|TERM|LANG|LANGUAGE|LC_[A-Z]+|SSH_AUTH_SOCK)$/,
   /^XDG_((CONFIG|DATA|STATE|CACHE)_HOME|RUNTIME_DIR)$/,
-  /^GIT_((AUTHOR|COMMITTER)_(NAME|EMAIL)|CONFIG_(GLOBAL|NOSYSTEM)|SSH_COMMAND)$/,
-  /^(SSL_CERT_(FILE|DIR)|NODE_EXTRA_CA_CERTS)$/,
+  /^GIT_((AUTHOR|COMMITTER)_(NAME|EMAIL)|CONFIG_(GLOBAL|SYSTEM|NOSYSTEM)|SSH(_COMMAND)?)$/,
+  /^(SSL_CERT_(FILE|DIR)|NODE_EXTRA_CA_CERTS|(REQUESTS|CURL)_CA_BUNDLE|GIT_SSL_CAINFO)$/,
+  new RegExp(`^(${[...installationVariables, ...userDirectoryVariables].join("|")})$`),
+  ...toolchainSettings,
   // Parts of the real home, which a run with a home of its own goes without.
   /^(CLAUDE_CONFIG_DIR|CODEX_HOME)$/,
 ];
@@ -32,8 +40,10 @@ const forAdapter: Record<Agent["adapter"], RegExp[]> = {
   ],
 };
 
-const credentialName = /(^|_)(KEY|TOKEN|HEADERS)(_|$)/;
+const credentialName = /(^|_)(KEY|TOKEN|HEADERS|SECRET|PASSWORD)(_(?!FILE$)|$)/;
 const urlPassword = /:\/\/[^/:@\s]*:([^/\s]+)@/;
+/** As in `-Dhttps.proxyPassword=...`, among the options for a JVM. */
+const propertyPassword = /-D[\w.]*password=(\S+)/gi;
 
 /** For git and the user's own commands. */
 export function baseEnvOf(source: NodeJS.ProcessEnv, redactor: Redactor): Env {
@@ -42,7 +52,7 @@ export function baseEnvOf(source: NodeJS.ProcessEnv, redactor: Redactor): Env {
 
 /** The credential, proxy and config variables that the agent's CLI reads. */
 export function adapterEnvOf(source: NodeJS.ProcessEnv, agent: Agent, redactor: Redactor): Env {
-  return pick(source, forAdapter[agent.adapter], redactor);
+  return pick(source, [...forAdapter[agent.adapter], ...cloudVariablesOf(agent, source)], redactor);
 }
 
 function pick(source: NodeJS.ProcessEnv, allowed: RegExp[], redactor: Redactor): Env {
@@ -51,6 +61,7 @@ function pick(source: NodeJS.ProcessEnv, allowed: RegExp[], redactor: Redactor):
     if (value === undefined || !allowed.some((pattern) => pattern.test(name))) continue;
     env[name] = value;
     redactor.add(credentialName.test(name) ? value : (urlPassword.exec(value)?.[1] ?? ""));
+    for (const [, password = ""] of value.matchAll(propertyPassword)) redactor.add(password);
   }
   return env;
 }
@@ -73,6 +84,7 @@ export function redactorOf({ dataDirectory, runnerToken }: BindingSources): Reda
 export function resolveBindings(agent: Agent, sources: BindingSources, redactor: Redactor): Env {
   const env: Record<string, string> = {};
   const problems: string[] = [];
+  let cause: unknown;
   for (const [name, binding] of Object.entries(agent.env)) {
     try {
       const value = typeof binding === "string" ? binding : lookUpBinding(binding, sources);
@@ -80,9 +92,10 @@ export function resolveBindings(agent: Agent, sources: BindingSources, redactor:
       env[name] = value;
     } catch (error) {
       problems.push(`${name}: ${messageOf(error)}`);
+      cause ??= error;
     }
   }
-  if (problems.length > 0) throw new RunFailure("secret_missing", problems.join("\n"));
+  if (problems.length > 0) throw new RunFailure("secret_missing", problems.join("\n"), { cause });
   return env;
 }
 

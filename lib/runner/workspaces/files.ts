@@ -43,11 +43,14 @@ export async function replaceFile(path: string, text: string): Promise<void> {
   await writeFile(path, text, { flag: "wx" });
 }
 
-export async function createIfMissing(path: string, text: string): Promise<void> {
+export async function createIfMissing(path: string, text: string, mode = 0o666): Promise<void> {
   try {
-    await writeFile(path, text, { flag: "wx" });
+    await writeFile(path, text, { flag: "wx", mode });
   } catch (error) {
-    if (!hasCode(error, "EEXIST")) throw error;
+    if (hasCode(error, "EEXIST")) return;
+    // A full disk would leave an empty file, which would count as present from then on.
+    if (hasCode(error, "ENOSPC", "EDQUOT")) await rm(path, { force: true });
+    throw error;
   }
 }
 

@@ -1,5 +1,5 @@
 /** Where a folder's git data is, and undoing what a confined agent may have left in it. */
-import { realpath, rm } from "node:fs/promises";
+import { mkdir, realpath, rm, symlink } from "node:fs/promises";
 import { dirname, join, resolve } from "node:path";
 import { entriesOf, inspect, isWithin, readPlainFile, removeTree, replaceFile } from "./files.js";
 
@@ -37,6 +37,7 @@ export async function repairLinks(data: GitData): Promise<void> {
   const commondir = join(data.gitDirectory, "commondir");
   if (!isLinked(data)) return removeTree(commondir);
   if ((await readPlainFile(commondir)) !== "../..") await replaceFile(commondir, "../..\n");
+  await linkKeys(data);
   const link = join(data.workTree, ".git");
   const isDirectory = (await inspect(link))?.isDirectory();
   // A directory there is a repository of the agent's own making, and so may be work.
@@ -46,9 +47,20 @@ export async function repairLinks(data: GitData): Promise<void> {
   await replaceFile(link, `gitdir: ${data.gitDirectory}\n`);
 }
 
-/** Removes links and pipes from among the refs: git would write through one, or hang on it. */
+/** git-crypt looks for its keys in the worktree's own git directory, and not in the common one. */
+async function linkKeys({ gitDirectory, commonDirectory }: GitData): Promise<void> {
+  const keys = "git-crypt/keys";
+  if (!(await inspect(join(commonDirectory, keys)))) return;
+  const link = join(gitDirectory, keys);
+  const folder = await inspect(dirname(link));
+  if (!folder) await mkdir(dirname(link));
+  else if (!folder.isDirectory() || (await inspect(link))) return;
+  await symlink(join("../../..", keys), link);
+}
+
+/** Removes links and pipes from git's stores: git would read or write through one, or hang on it. */
 export async function removeTraps(data: GitData): Promise<void> {
-  const stores = refStores.map((name) => join(data.commonDirectory, name));
+  const stores = [...refStores, "lfs"].map((name) => join(data.commonDirectory, name));
   for (const directory of isLinked(data) ? [...stores, data.gitDirectory] : stores) {
     await removeSpecialFiles(directory);
   }

@@ -1,18 +1,18 @@
 import { minuteMs } from "../../model/duration.js";
 import { type Env, type ExecResult, RunFailure, type RunHost } from "../run-host.js";
+import type { GitData } from "./git-data.js";
 
-const gitTimeoutMs = 30 * minuteMs;
+export const gitTimeoutMs = 30 * minuteMs;
 
-/**
- * The runner's git is not confined, and hooks and monitors may name scripts that an agent wrote.
- * Automatic maintenance would be a daemon in the run's process tree, killed half-way.
- */
+/** Automatic maintenance would be a daemon in the run's process tree, killed half-way. */
+export const noMaintenance = ["gc.auto=0", "maintenance.auto=false"];
+
+/** The runner's git is not confined, and hooks and monitors may name scripts that an agent wrote. */
 const safeSettings = [
   "core.hooksPath=/dev/null",
   "core.fsmonitor=false",
   "submodule.recurse=false",
-  "gc.auto=0",
-  "maintenance.auto=false",
+  ...noMaintenance,
 ];
 
 interface GitCall {
@@ -43,11 +43,16 @@ export function gitIn(
     return host.exec({
       argv: ["git", ...flags, ...args],
       cwd,
-      env: { ...host.baseEnv, ...env, GIT_TERMINAL_PROMPT: "0" },
+      // In English, because a full disk is recognised by git's words.
+      env: { ...host.baseEnv, ...env, GIT_TERMINAL_PROMPT: "0", LANGUAGE: "en" },
       output: "capture",
       timeoutMs: gitTimeoutMs,
       ...call,
     });
+  }
+
+  function failure(args: readonly string[], result: ExecResult): RunFailure {
+    return invalidWorkspace(`git ${args[0]} failed in ${cwd}: ${complaintOf(result)}`);
   }
 
   return {
@@ -55,16 +60,27 @@ export function gitIn(
     async run(args, call) {
       const result = await attempt(args, call);
       if (result.exitCode === 0) return result.stdout.replace(/\n$/, "");
-      throw invalidWorkspace(`git ${args[0]} failed in ${cwd}: ${complaintOf(result)}`);
+      throw failure(args, result);
     },
     async ask(args) {
       const result = await attempt(args);
+      // A git that was killed gave no answer.
+      if (result.exitCode === null) throw failure(args, result);
       return result.exitCode === 0 ? result.stdout.trim() : undefined;
     },
     at: (elsewhere) => gitIn(host, elsewhere, env, settings),
     with: (more, moreSettings = []) =>
       gitIn(host, cwd, { ...env, ...more }, [...settings, ...moreSettings]),
   };
+}
+
+/** The runner's git for one worktree. It does not go by the `.git` file, which an agent can write. */
+export function gitInWorktree(
+  host: RunHost,
+  { workTree, gitDirectory }: GitData,
+  env: Env = {},
+): Git {
+  return gitIn(host, workTree, { ...env, GIT_DIR: gitDirectory, GIT_WORK_TREE: workTree });
 }
 
 export function commitOf(git: Git, ref: string): Promise<string | undefined> {
@@ -75,15 +91,17 @@ export async function isAncestor(git: Git, older: string, newer: string): Promis
   return (await git.ask(["merge-base", "--is-ancestor", older, newer])) !== undefined;
 }
 
-/** Turns content filters off, since one may be a script in the tree that is being filtered. */
-export async function withoutFilters(git: Git, except: readonly string[] = []): Promise<Git> {
+/** The names of the content filters that are configured. */
+export async function listFilters(git: Git): Promise<string[]> {
   const keys = await git.ask(["config", "--name-only", "--get-regexp", "^filter\\..+\\."]);
-  const names = new Set(linesOf(keys).map((key) => key.slice(7, key.lastIndexOf("."))));
-  const settings = [...names]
-    .filter((name) => !except.includes(name))
-    .flatMap((name) =>
-      ["clean=", "smudge=", "process=", "required=false"].map((off) => `filter.${name}.${off}`),
-    );
+  return [...new Set(linesOf(keys).map((key) => key.slice(7, key.lastIndexOf("."))))];
+}
+
+/** Turns content filters off, since one may be a script in the tree that is being filtered. */
+export function withoutFilters(git: Git, names: readonly string[]): Git {
+  const settings = names.flatMap((name) =>
+    ["clean=", "smudge=", "process=", "required=false"].map((off) => `filter.${name}.${off}`),
+  );
   return git.with({}, settings);
 }
 
@@ -91,11 +109,13 @@ export function linesOf(output: string | undefined, separator = "\n"): string[] 
   return (output ?? "").split(separator).filter((line) => line !== "");
 }
 
-/** The end of what a failed command said, short enough for a notice. */
+/** The start and end of what a failed command said, short enough for a notice. */
 export function complaintOf(result: ExecResult): string {
-  const said = (result.stderr.trim() || result.stdout.trim()).slice(-600);
+  const all = withoutPasswords(result.stderr.trim() || result.stdout.trim());
+  // The first error is often the cause, such as a full disk, and the later ones follow from it.
+  const said = all.length > 800 ? `${all.slice(0, 200)} … ${all.slice(-600)}` : all;
   if (result.timedOut) return `it timed out. ${said}`.trim();
-  return withoutPasswords(said) || `exit code ${result.exitCode}`;
+  return said || `exit code ${result.exitCode}`;
 }
 
 export function withoutPasswords(text: string): string {

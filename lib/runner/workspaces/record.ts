@@ -1,24 +1,35 @@
 import { createHash } from "node:crypto";
+import { readdirSync, readFileSync } from "node:fs";
 import { mkdir, rename, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import * as z from "zod";
 import { Environment } from "../../model/config.js";
 import { WorkspaceSpec } from "../../model/protocol.js";
+import { unless } from "../../system/os-error.js";
 import type { RunHost } from "../run-host.js";
-import { entriesOf, readPlainFile } from "./files.js";
+import { readPlainFile } from "./files.js";
 
 /** What the runner knows of a workspace that it made. It is kept where no sandbox can write. */
 const WorkspaceRecord = z.object({
   spec: WorkspaceSpec,
   /** False while it is being made or removed. After a crash, files may then be missing. */
   whole: z.boolean(),
+  /** Whether a `provisionCommand` has ever succeeded in it. */
   provisioned: z.boolean(),
+  /** The `provisionCommand` that ran last, if it succeeded. */
+  provisionedWith: z.string().nullish(),
+  /** The patterns of `copyFiles` that have been copied. */
+  copied: z.array(z.string()).default([]),
+  /** Some files are checked out as they are stored, without their content filter. */
+  awaitsFilters: z.boolean().default(false),
   /** The branch that it started from and is to be merged into, else a tag or a commit. */
   baseRef: z.string(),
   /** The last sandbox or plugin that it was open to. Its teardown command runs there too. */
   confinedBy: z.object(Environment.shape).nullable(),
 });
 export type WorkspaceRecord = z.infer<typeof WorkspaceRecord>;
+
+const recordName = "record.json";
 
 /** Names a folder in a form that fits a file name or a container's label. */
 export function folderId(path: string): string {
@@ -27,16 +38,17 @@ export function folderId(path: string): string {
 
 /** Holds all that lasts just as long as the workspace: its record and its agents' homes. */
 export function stateDirectory(host: RunHost, spec: WorkspaceSpec): string {
-  return join(shelfOf(host, spec.kind), folderId(spec.path));
+  return join(shelfOf(host.root, spec.kind), folderId(spec.path));
 }
 
-function shelfOf(host: RunHost, kind: WorkspaceSpec["kind"]): string {
-  return join(host.root, "state", kind);
+function shelfOf(root: string, kind: WorkspaceSpec["kind"]): string {
+  return join(root, "state", kind);
 }
 
 export function blankRecord(spec: WorkspaceSpec): WorkspaceRecord {
   const baseRef = spec.parentBranch ?? spec.strategy.baseRef ?? "";
-  return { spec, whole: true, provisioned: false, baseRef, confinedBy: null };
+  const progress = { provisioned: false, provisionedWith: null, copied: [], awaitsFilters: false };
+  return { spec, whole: true, ...progress, baseRef, confinedBy: null };
 }
 
 /** Two installations that share a runner's data each have an APP-1, and both lead to one path. */
@@ -44,30 +56,52 @@ export function isForeign(record: WorkspaceRecord, spec: WorkspaceSpec): boolean
   return record.spec.branch !== spec.branch;
 }
 
-export function readRecord(
+export function recordFile(host: RunHost, spec: WorkspaceSpec): string {
+  return join(stateDirectory(host, spec), recordName);
+}
+
+/** Undefined if there is none, or if it is damaged. The caller then goes by what is on the disk. */
+export async function readRecord(
   host: RunHost,
   spec: WorkspaceSpec,
 ): Promise<WorkspaceRecord | undefined> {
-  return readFrom(stateDirectory(host, spec));
+  const text = await readPlainFile(recordFile(host, spec));
+  return text === undefined ? undefined : parseRecord(text);
 }
 
-async function readFrom(directory: string): Promise<WorkspaceRecord | undefined> {
-  const text = await readPlainFile(join(directory, "record.json"));
-  return text === undefined ? undefined : WorkspaceRecord.parse(JSON.parse(text));
+function parseRecord(text: string): WorkspaceRecord | undefined {
+  try {
+    const record = WorkspaceRecord.parse(JSON.parse(text));
+    if (record.provisionedWith !== undefined || !record.provisioned) return record;
+    // An older runner's record has the command only in the spec that it was written with.
+    return { ...record, provisionedWith: record.spec.strategy.provisionCommand ?? null };
+  } catch (error) {
+    if (error instanceof SyntaxError || error instanceof z.ZodError) return undefined;
+    throw error;
+  }
 }
 
 export async function writeRecord(host: RunHost, record: WorkspaceRecord): Promise<void> {
-  const file = join(stateDirectory(host, record.spec), "record.json");
+  const file = recordFile(host, record.spec);
   await mkdir(dirname(file), { recursive: true, mode: 0o700 });
   // Not `writeWholeFile`, whose flush would hold up the runner's other runs on a busy disk.
   await writeFile(`${file}.new`, JSON.stringify(record), { flush: true });
   await rename(`${file}.new`, file);
 }
 
-/** Every ephemeral workspace on this runner's disk, whether its run is live or not. */
-export async function listEphemeral(host: RunHost): Promise<WorkspaceSpec[]> {
-  const shelf = shelfOf(host, "ephemeral");
-  const entries = await entriesOf(shelf);
-  const records = await Promise.all(entries.map(({ name }) => readFrom(join(shelf, name))));
-  return records.flatMap((record) => (record ? [record.spec] : []));
+/** The records of one kind on this runner's disk, in use or not, and the files that are damaged. */
+export function listRecords(
+  root: string,
+  kind: WorkspaceSpec["kind"],
+): { records: WorkspaceRecord[]; damaged: string[] } {
+  const shelf = shelfOf(root, kind);
+  const [records, damaged]: [WorkspaceRecord[], string[]] = [[], []];
+  for (const name of unless(["ENOENT"], () => readdirSync(shelf)) ?? []) {
+    const file = join(shelf, name, recordName);
+    const text = unless(["ENOENT", "ENOTDIR", "EISDIR"], () => readFileSync(file, "utf8"));
+    const record = text === undefined ? undefined : parseRecord(text);
+    if (record) records.push(record);
+    else if (text !== undefined) damaged.push(file);
+  }
+  return { records, damaged };
 }

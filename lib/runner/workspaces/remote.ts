@@ -13,8 +13,8 @@ export interface Remote {
   readonly problem: string | undefined;
   /** Fetches a branch and gives its commit. Undefined if the remote has no such branch. */
   fetchBranch(branch: string): Promise<string | undefined>;
-  /** Fetches a tag, commit or other ref, and gives its commit. */
-  fetchRef(ref: string): Promise<string | undefined>;
+  /** Fetches a tag, commit or other ref, and gives its commit, or else what git said. */
+  fetchRef(ref: string): Promise<{ commit?: string | undefined; complaint?: string }>;
 }
 
 /** Opens the remote that `baseRef` starts with, else `origin`, else the first. */
@@ -45,7 +45,7 @@ export async function openRemote(
       problem,
       defaultBranch: head?.slice(tracking.length),
       fetchBranch: (branch) => commitOf(git, tracking + branch),
-      fetchRef: async () => undefined,
+      fetchRef: async () => ({}),
     };
   }
 
@@ -69,8 +69,9 @@ export async function openRemote(
     },
     fetchRef: (ref) =>
       repository.exclusively(async () => {
-        const fetched = (await git.ask([...fetch, ref])) !== undefined;
-        return fetched ? commitOf(git, "FETCH_HEAD") : undefined;
+        const result = await git.attempt([...fetch, ref]);
+        if (result.exitCode !== 0) return { complaint: complaintOf(result) };
+        return { commit: await commitOf(git, "FETCH_HEAD") };
       }),
   };
 }

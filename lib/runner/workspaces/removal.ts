@@ -6,6 +6,7 @@ import { invalidWorkspace } from "./git.js";
 import type { GitData } from "./git-data.js";
 import { setNestedAside } from "./nested.js";
 import { type WorkspaceRecord, writeRecord } from "./record.js";
+import { mendHead } from "./repair.js";
 import type { Repository } from "./repository.js";
 import { takeSnapshot } from "./snapshot.js";
 
@@ -23,6 +24,7 @@ export async function saveWorktree(
   earlier?: Saved,
 ): Promise<{ saved: Saved | undefined; nested: readonly string[] }> {
   const { git } = repository;
+  await mendHead(data, spec.branch);
   const { commit, nested } = await takeSnapshot(host, repository, data, earlier?.commit);
   if (commit === undefined) return { saved: earlier, nested };
   if (spec.kind === "ephemeral") {

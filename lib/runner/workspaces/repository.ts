@@ -3,13 +3,14 @@ import { basename, dirname, join, resolve } from "node:path";
 import type { WorkspaceSpec } from "../../model/protocol.js";
 import { realPathOf } from "../../system/real-path.js";
 import type { Env, RunHost } from "../run-host.js";
-import { entriesOf, ifPresent, readPlainFile, removeTree } from "./files.js";
+import { entriesOf, ifPresent, isWithin, readPlainFile, removeTree } from "./files.js";
 import { complaintOf, type Git, gitIn, invalidWorkspace, withoutPasswords } from "./git.js";
+import type { GitData } from "./git-data.js";
 
 /** The shell's exit code for a command that it cannot find. */
 const notFound = 127;
 
-type Checkout = NonNullable<WorkspaceSpec["checkout"]>;
+export type Checkout = NonNullable<WorkspaceSpec["checkout"]>;
 
 export interface Repository {
   readonly checkout: string;
@@ -54,6 +55,11 @@ async function clone(host: RunHost, url: string, path: string, env: Env): Promis
   await rename(partial, path);
 }
 
+/** The runner's own clone that has the same name as `checkout`, wherever the data directory was. */
+export function cloneNamedAs({ root }: RunHost, checkout: string): string {
+  return join(root, "checkouts", basename(checkout));
+}
+
 export async function openRepository(host: RunHost, checkout: string): Promise<Repository> {
   const git = gitIn(host, checkout);
   const result = await git.attempt(["rev-parse", "--git-common-dir", "--show-cdup"]);
@@ -61,6 +67,12 @@ export async function openRepository(host: RunHost, checkout: string): Promise<R
     throw invalidWorkspace("Worktrees need git, which is not on the runner's PATH. Install it.");
   }
   const advice = "or use defaultMode: shared_workspace without isolation: run.";
+  if (result.exitCode !== 0 && isWithin(host.root, checkout)) {
+    throw invalidWorkspace(
+      `git cannot read the runner's clone ${checkout}: ${complaintOf(result)}\n` +
+        "If it is damaged, move it away. The next run clones the repository again.",
+    );
+  }
   if (result.exitCode !== 0) {
     throw invalidWorkspace(
       `${checkout} is not a git checkout, so no worktree can be made from it: ` +
@@ -82,19 +94,21 @@ export async function openRepository(host: RunHost, checkout: string): Promise<R
 }
 
 /**
- * The git directory of the worktree at `path`, by the repository's own account. The worktree's
- * `.git` file is not asked, because an agent can write it.
+ * The git data of the worktree at `workTree`, by the repository's own account. The worktree's `.git`
+ * file is not asked, because an agent can write it.
  */
-export async function findGitDirectory(
-  repository: Repository,
-  path: string,
-): Promise<string | undefined> {
-  const link = join(realPathOf(path), ".git");
-  const registry = join(repository.commonDirectory, "worktrees");
+export async function findWorktree(
+  { commonDirectory }: Repository,
+  workTree: string,
+): Promise<GitData | undefined> {
+  const links = [workTree, realPathOf(workTree)].map((folder) => join(folder, ".git"));
+  const registry = join(commonDirectory, "worktrees");
   for (const entry of await entriesOf(registry)) {
-    const directory = join(registry, entry.name);
-    const named = await readPlainFile(join(directory, "gitdir"));
-    if (named !== undefined && resolve(directory, named) === link) return directory;
+    const gitDirectory = join(registry, entry.name);
+    const named = await readPlainFile(join(gitDirectory, "gitdir"));
+    if (named !== undefined && links.includes(resolve(gitDirectory, named))) {
+      return { workTree, gitDirectory, commonDirectory };
+    }
   }
   return undefined;
 }

@@ -9,6 +9,7 @@ import {
   type Git,
   invalidWorkspace,
   linesOf,
+  listFilters,
   withoutFilters,
 } from "./git.js";
 import { type GitData, removeTraps } from "./git-data.js";
@@ -59,7 +60,8 @@ export async function takeSnapshot(
     GIT_WORK_TREE: exists ? data.workTree : host.root,
     GIT_INDEX_FILE: index,
   };
-  const git = await withoutFilters(repository.git.at(env.GIT_WORK_TREE).with(env, literalSettings));
+  const filtered = repository.git.at(env.GIT_WORK_TREE).with(env, literalSettings);
+  const git = withoutFilters(filtered, await listFilters(filtered));
   try {
     const head = await commitOf(git, "HEAD");
     await copyIndex(git, join(data.gitDirectory, "index"), index, head);

@@ -54,13 +54,15 @@ async function resolveBaseRef(
   }
   const commit =
     (await newestOf(repository, remote, short, "remote")) ??
-    (await commitOf(repository.git, baseRef)) ??
-    // With a colon it would be a refspec, and the fetch would write a ref.
-    (baseRef.includes(":") ? undefined : await remote?.fetchRef(baseRef));
+    (await commitOf(repository.git, baseRef));
   if (commit) return { name: short, commit };
+  // With a colon it would be a refspec, and the fetch would write a ref.
+  const fetched = baseRef.includes(":") ? undefined : await remote?.fetchRef(baseRef);
+  if (fetched?.commit) return { name: short, commit: fetched.commit };
   throw invalidWorkspace(
     `baseRef "${baseRef}" is not a branch, tag or commit of ${repository.checkout}` +
-      `${describeRemote(remote)}. Correct workspaceStrategy.baseRef.`,
+      `${describeRemote(remote)}. Correct workspaceStrategy.baseRef.` +
+      (fetched?.complaint ? `\ngit fetch said: ${fetched.complaint}` : ""),
   );
 }
 

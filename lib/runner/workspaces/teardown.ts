@@ -1,45 +1,78 @@
+import { join } from "node:path";
 import { Environment } from "../../model/config.js";
 import { messageOf } from "../../model/fields.js";
 import type { WorkspaceSpec } from "../../model/protocol.js";
-import { openEnclosure } from "../environments/enclosure.js";
+import { openEnclosure, wasConfined } from "../environments/enclosure.js";
 import { RunFailure, type RunHost } from "../run-host.js";
 import { runCommand } from "./commands.js";
 import { inspect, removeTree } from "./files.js";
 import { invalidWorkspace } from "./git.js";
 import type { GitData } from "./git-data.js";
+import { adoptMoved, findNewPathOf } from "./moved.js";
 import {
   blankRecord,
   isForeign,
-  listEphemeral,
+  listRecords,
   readRecord,
+  recordFile,
   stateDirectory,
   type WorkspaceRecord,
 } from "./record.js";
 import { checkUnlocked, removePlainFolder, removeWorktree, saveWorktree } from "./removal.js";
-import { openRepository, type Repository } from "./repository.js";
-import { findWorktree } from "./worktree.js";
+import { cloneNamedAs, findWorktree, openRepository, type Repository } from "./repository.js";
 
 const local = Environment.parse({ kind: "local" });
 
 /** Removes a worktree or an ephemeral workspace, whose folder the caller has locked. */
-export async function tearDown(host: RunHost, spec: WorkspaceSpec): Promise<{ savedRef?: string }> {
-  if (spec.kind === "shared" || spec.kind === "managed") {
-    throw invalidWorkspace(`${spec.path} is a ${spec.kind} folder, which is never removed.`);
+export async function tearDown(
+  host: RunHost,
+  named: WorkspaceSpec,
+): Promise<{ savedRef?: string }> {
+  if (named.kind === "shared" || named.kind === "managed") {
+    throw invalidWorkspace(`${named.path} is a ${named.kind} folder, which is never removed.`);
   }
-  const stored = (await readRecord(host, spec)) ?? blankRecord(spec);
-  if (isForeign(stored, spec)) return {};
-  const record = { ...stored, spec };
-  const checkout = spec.checkout && (await inspect(spec.checkout.path)) && spec.checkout.path;
-  const repository = checkout ? await openRepository(host, checkout) : undefined;
+  const earlier = await readRecord(host, named);
+  if (earlier && isForeign(earlier, named)) return {};
+  const spec = { ...named, path: (earlier && findNewPathOf(host, named)) ?? named.path };
+  const repository = await findRepository(host, [
+    earlier?.spec.checkout?.path,
+    spec.checkout?.path,
+  ]);
+  if (repository && spec.path !== named.path) await adoptMoved(host, repository, spec);
   const data = repository && (await findWorktree(repository, spec.path));
   let savedRef: string | undefined;
   if (repository && data) {
-    savedRef = await tearDownWorktree(host, repository, data, record);
+    const stored = (await readRecord(host, spec)) ?? (await assumeRecord(host, spec));
+    savedRef = await tearDownWorktree(host, repository, data, { ...stored, spec });
   } else {
     await removePlainFolder(host, spec);
   }
-  await removeTree(stateDirectory(host, spec));
+  for (const each of [spec, named]) await removeTree(stateDirectory(host, each));
   return savedRef === undefined ? {} : { savedRef };
+}
+
+/** Opens the first of `checkouts` that exists. A clone may have moved with the data directory. */
+async function findRepository(
+  host: RunHost,
+  checkouts: readonly (string | undefined)[],
+): Promise<Repository | undefined> {
+  const paths = checkouts.filter((path) => path !== undefined);
+  for (const path of [...paths, ...paths.map((each) => cloneNamedAs(host, each))]) {
+    if (await inspect(path)) return openRepository(host, path);
+  }
+  return undefined;
+}
+
+/** Only the record names the confinement in which a confined agent's code may be run. */
+async function assumeRecord(host: RunHost, spec: WorkspaceSpec): Promise<WorkspaceRecord> {
+  if (spec.strategy.teardownCommand === undefined || !(await wasConfined(host, spec))) {
+    return blankRecord(spec);
+  }
+  throw invalidWorkspace(
+    `${recordFile(host, spec)} is missing or damaged, so the teardownCommand cannot be confined ` +
+      "as the worktree's agent was. Run the issue once more, which writes that file again, or " +
+      `run \`git worktree remove\` on ${spec.path}.`,
+  );
 }
 
 async function tearDownWorktree(
@@ -89,12 +122,19 @@ async function runTeardownCommand(
 
 /** An ephemeral workspace has a record from before it is made until after it has gone. */
 export async function tearDownIfMade(host: RunHost, spec: WorkspaceSpec): Promise<void> {
-  if (await readRecord(host, spec)) await tearDown(host, spec);
+  if (await inspect(recordFile(host, spec))) await tearDown(host, spec);
 }
 
 /** Tears down the ephemeral workspaces of runs that were killed before they could. */
 export async function tearDownLeftovers(host: RunHost): Promise<void> {
-  for (const spec of await listEphemeral(host)) {
+  const { records, damaged } = listRecords(host.root, "ephemeral");
+  for (const file of damaged) {
+    host.log(
+      `${file} is damaged, so the folder that a killed run left in ${join(host.root, "ephemeral")} ` +
+        "stays. Take what you need from that folder, and delete it and this file.",
+    );
+  }
+  for (const { spec } of records) {
     try {
       await host.ifFolderIsFree(spec.path, () => tearDownIfMade(host, spec));
     } catch (error) {

@@ -1,10 +1,12 @@
 import { mkdir } from "node:fs/promises";
-import type { RunSpec } from "../../model/protocol.js";
+import { isDeepStrictEqual } from "node:util";
+import type { RunSpec, WorkspaceSpec } from "../../model/protocol.js";
 import { isWrapped } from "../environments/enclosure.js";
 import type { Env, RunHost } from "../run-host.js";
+import { inspect } from "./files.js";
 import { type GitData, gitDataOf } from "./git-data.js";
-import { blankRecord, type WorkspaceRecord, writeRecord } from "./record.js";
-import { ensureCheckout, openRepository } from "./repository.js";
+import { blankRecord, readRecord, type WorkspaceRecord, writeRecord } from "./record.js";
+import { type Checkout, cloneNamedAs, ensureCheckout, openRepository } from "./repository.js";
 import { clearStaleLocks } from "./stale-locks.js";
 import { ensureWorktree } from "./worktree.js";
 
@@ -34,14 +36,25 @@ export async function openWorkspace(host: RunHost, run: RunSpec, runEnv: Env): P
     return { gitData: undefined };
   }
 
-  await ensureCheckout(host, spec.checkout, env);
-  const repository = await openRepository(host, spec.checkout.path);
-  const worktree = await ensureWorktree({ host, repository, spec, environment, env });
+  const checkout = await checkoutFor(host, spec, spec.checkout);
+  await ensureCheckout(host, checkout, env);
+  const repository = await openRepository(host, checkout.path);
+  const placed = { ...spec, checkout };
+  const worktree = await ensureWorktree({ host, repository, spec: placed, environment, env });
   // Until it has caught up, the other machine's is still the one that counts.
   if (spec.kind === "worktree" && worktree.catchUpTo === undefined) host.worktreeMade();
   await clearStaleLocks(host, worktree.data);
   const confinedBy = isWrapped(environment) ? environment : worktree.record.confinedBy;
-  const record = { ...worktree.record, spec, confinedBy };
-  if (confinedBy !== worktree.record.confinedBy) await writeRecord(host, record);
+  const record = { ...worktree.record, spec: placed, confinedBy };
+  if (!isDeepStrictEqual(record, worktree.record)) await writeRecord(host, record);
   return { gitData: worktree.data, record, catchUpTo: worktree.catchUpTo };
+}
+
+/** A renamed project gets a new clone, but its worktrees stay with the clone that has their commits. */
+async function checkoutFor(host: RunHost, spec: WorkspaceSpec, named: Checkout): Promise<Checkout> {
+  if (named.repoUrl === null || named.path !== cloneNamedAs(host, named.path)) return named;
+  const made = (await readRecord(host, spec))?.spec.checkout;
+  if (made?.repoUrl !== named.repoUrl) return named;
+  const path = cloneNamedAs(host, made.path);
+  return (await inspect(path)) ? { ...named, path } : named;
 }

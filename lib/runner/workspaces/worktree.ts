@@ -1,15 +1,27 @@
+import { existsSync } from "node:fs";
 import { mkdir } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { type Environment, isConfined } from "../../model/config.js";
 import type { WorkspaceSpec } from "../../model/protocol.js";
+import { shellQuote } from "../../system/shell-quote.js";
 import type { Env, RunHost } from "../run-host.js";
 import { entriesOf, inspect } from "./files.js";
-import { commitOf, invalidWorkspace, isAncestor, withoutFilters } from "./git.js";
+import { checkOut } from "./filters.js";
+import { commitOf, gitInWorktree, invalidWorkspace, isAncestor } from "./git.js";
 import { type GitData, repairLinks } from "./git-data.js";
-import { blankRecord, isForeign, readRecord, type WorkspaceRecord, writeRecord } from "./record.js";
+import { adoptMoved, findNewPathOf } from "./moved.js";
+import {
+  blankRecord,
+  isForeign,
+  readRecord,
+  recordFile,
+  type WorkspaceRecord,
+  writeRecord,
+} from "./record.js";
 import { openRemote, type Remote } from "./remote.js";
-import { removeWorktree } from "./removal.js";
-import { findGitDirectory, folderOfBranch, type Repository } from "./repository.js";
+import { removePlainFolder, removeWorktree } from "./removal.js";
+import { mendHead, relinkSubmodules, repairWorktree } from "./repair.js";
+import { findWorktree, folderOfBranch, openRepository, type Repository } from "./repository.js";
 import { findBase } from "./start-point.js";
 
 export interface Worktree {
@@ -28,40 +40,81 @@ interface Request {
   readonly env: Env;
 }
 
-/** The git data of the worktree at `workTree`, if the repository has one there. */
-export async function findWorktree(
-  repository: Repository,
-  workTree: string,
-): Promise<GitData | undefined> {
-  const gitDirectory = await findGitDirectory(repository, workTree);
-  if (gitDirectory === undefined) return undefined;
-  return { workTree, gitDirectory, commonDirectory: repository.commonDirectory };
-}
-
 /** Finds the worktree as the last run left it, or makes it. */
 export async function ensureWorktree(request: Request): Promise<Worktree> {
   const { host, repository, spec } = request;
-  const record = (await readRecord(host, spec)) ?? blankRecord(spec);
-  const data = await findWorktree(repository, spec.path);
-  if (data && isForeign(record, spec)) {
-    throw invalidWorkspace(
-      `The worktree ${spec.path} was made for the branch ${record.spec.branch}, by another ` +
-        "installation or an earlier one. Give this runner its own data directory or, if that " +
-        "work is not needed, run `git worktree remove` on it.",
-    );
+  let stored = await readRecord(host, spec);
+  const hasFiles = async (): Promise<boolean> => (await entriesOf(spec.path)).length > 0;
+  if (stored?.spec.path !== spec.path && (await hasFiles())) {
+    await adoptMoved(host, repository, spec);
+    stored = await readRecord(host, spec);
   }
-  if (data && record.whole && (await inspect(spec.path))) return reuse(request, data, record);
+  if (stored) checkNotMoved(host, spec);
+  const data = await findWorktree(repository, spec.path);
   if (data) {
+    const record = stored ?? (await rebuildRecord(request, data));
+    if (isForeign(record, spec)) {
+      throw invalidWorkspace(
+        `The worktree ${spec.path} was made for the branch ${record.spec.branch}, by another ` +
+          "installation or an earlier one. Give this runner its own data directory or, if that " +
+          "work is not needed, run `git worktree remove` on it.",
+      );
+    }
+    if (record.whole && (await inspect(spec.path))) return reuse(request, data, record);
     host.log(`The worktree ${spec.path} is missing or incomplete, so it is made again`);
     await removeWorktree(host, repository, data, record);
+  } else if (stored && !isForeign(stored, spec) && (await hasFiles())) {
+    await clearPath(host, stored, spec);
   }
-  if ((await entriesOf(spec.path)).length > 0) {
+  if (await hasFiles()) {
+    const repair = `git -C ${shellQuote(repository.checkout)} worktree repair`;
     throw invalidWorkspace(
-      `${spec.path} holds files but is not a worktree of ${repository.checkout}. Move it away, ` +
-        "or run `git worktree repair` on it if the checkout has moved.",
+      `${spec.path} holds files but is not a worktree of ${repository.checkout}. Move it away ` +
+        `or, if it was one, run \`${repair} ${shellQuote(spec.path)}\`.`,
     );
   }
   return create(request);
+}
+
+/** Making the worktree again at its old path would leave the issue's edits behind at the new one. */
+function checkNotMoved(host: RunHost, spec: WorkspaceSpec): void {
+  const path = existsSync(spec.path) ? undefined : findNewPathOf(host, spec);
+  if (path === undefined) return;
+  throw invalidWorkspace(
+    `The worktree ${spec.path} has been moved to ${path}. Restart the runner, which then tells ` +
+      "the control plane, and retry the issue. Or move it back: " +
+      `\`mkdir -p ${shellQuote(dirname(spec.path))} && mv ${shellQuote(path)} ${shellQuote(spec.path)}\`.`,
+  );
+}
+
+/** Stands in for a record that is missing or damaged. Git writes the index last in a checkout. */
+async function rebuildRecord(request: Request, data: GitData): Promise<WorkspaceRecord> {
+  const { host, repository, spec, env } = request;
+  host.log(`${recordFile(host, spec)} is missing or damaged, so it is written again`);
+  await repairLinks(data);
+  await mendHead(data, spec.branch);
+  const remote = await openRemote(host, repository, spec.strategy.baseRef, env);
+  const base = await findBase(host, repository, remote, spec);
+  const whole = (await inspect(join(data.gitDirectory, "index"))) !== undefined;
+  const record = { ...blankRecord(spec), whole, baseRef: base.name };
+  await writeRecord(host, record);
+  return record;
+}
+
+/** Saves and removes what the runner itself left at the path, and the repository does not list. */
+async function clearPath(
+  host: RunHost,
+  stored: WorkspaceRecord,
+  spec: WorkspaceSpec,
+): Promise<void> {
+  if (!stored.whole) return removePlainFolder(host, spec);
+  if (stored.spec.id === spec.id) return;
+  host.log("The issue has moved to a project with another repository, so it gets a new worktree");
+  const checkout = stored.spec.checkout?.path;
+  const former = checkout && (await inspect(checkout)) && (await openRepository(host, checkout));
+  const data = former && (await findWorktree(former, spec.path));
+  if (former && data) await removeWorktree(host, former, data, stored);
+  else await removePlainFolder(host, spec);
 }
 
 async function reuse(request: Request, data: GitData, record: WorkspaceRecord): Promise<Worktree> {
@@ -72,7 +125,8 @@ async function reuse(request: Request, data: GitData, record: WorkspaceRecord): 
         `not reach ${repository.checkout}. Move its .git directory away.`,
     );
   }
-  await repairLinks(data);
+  await repairWorktree(host, data, spec.branch);
+  if (record.spec.checkout?.path !== spec.checkout?.path) await relinkSubmodules(host, data);
   if (spec.movedFrom === null || spec.branch === null) {
     return { data, record, catchUpTo: undefined };
   }
@@ -82,7 +136,7 @@ async function reuse(request: Request, data: GitData, record: WorkspaceRecord): 
 }
 
 async function create(request: Request): Promise<Worktree> {
-  const { host, repository, spec, env } = request;
+  const { host, repository, spec, environment, env } = request;
   const { branch, path } = spec;
   if (branch !== null) await checkBranchName(repository, branch);
   const remote = await openRemote(host, repository, spec.strategy.baseRef, env);
@@ -102,9 +156,13 @@ async function create(request: Request): Promise<Worktree> {
   });
   const data = await findWorktree(repository, path);
   if (!data) throw invalidWorkspace(`git made a worktree at ${path}, but does not list it.`);
-  await checkOut(request, data);
-  await writeRecord(host, record);
-  return { data, record, catchUpTo };
+  await repairLinks(data);
+  // The slow part, which needs no lock on the repository.
+  const git = gitInWorktree(host, data, env);
+  const awaitsFilters = await checkOut(git, data, isConfined(environment.kind));
+  const made = { ...record, awaitsFilters };
+  await writeRecord(host, made);
+  return { data, record: made, catchUpTo };
 }
 
 /** The end of the `git worktree add` command: a detached HEAD, a new branch or an adopted one. */
@@ -121,21 +179,11 @@ async function planBranch(
   if (folder !== undefined) {
     throw invalidWorkspace(
       `The branch ${branch} is checked out in ${folder}, and git allows only one such place. ` +
-        "Switch that folder to another branch or, if it is gone, run `git worktree prune`.",
+        `Run \`git -C ${shellQuote(folder)} switch --detach\` or, if that folder is gone, ` +
+        "`git worktree prune`.",
     );
   }
   return { args: [path, branch], origin: `on the existing branch ${branch}` };
-}
-
-/** The slow part, which needs no lock on the repository. */
-async function checkOut({ repository, environment, env }: Request, data: GitData): Promise<void> {
-  const git = repository.git.at(data.workTree).with({
-    ...env,
-    GIT_DIR: data.gitDirectory,
-    GIT_WORK_TREE: data.workTree,
-  });
-  const filtered = isConfined(environment.kind) ? await withoutFilters(git, ["lfs"]) : git;
-  await filtered.run(["read-tree", "--reset", "-u", "HEAD"]);
 }
 
 async function checkBranchName({ git }: Repository, branch: string): Promise<void> {

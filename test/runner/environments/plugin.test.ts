@@ -34,7 +34,13 @@ test("the launcher is told which variables to pass on, and no value is an argume
   const { environment, open } = await prepare();
   const site = await open({ environment, env: { API_KEY: "hunter2" } });
   const { argv, env } = site.launch(["agent"], { EXTRA: "1" });
-  expect(env.WAKELOCK_ENV_NAMES!.split(" ").sort()).toEqual(["API_KEY", "EXTRA", "PWD"]);
+  expect(env.WAKELOCK_ENV_NAMES!.split(" ").sort()).toEqual([
+    "API_KEY",
+    "EXTRA",
+    "GIT_CONFIG_PARAMETERS",
+    "GRADLE_OPTS",
+    "PWD",
+  ]);
   expect(argv.join(" ")).not.toContain("hunter2");
 });
 

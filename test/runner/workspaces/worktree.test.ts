@@ -206,6 +206,15 @@ describe("a worktree's commands", () => {
     expect(machine.log()).toContain("\nregistry is down\n");
   });
 
+  test("provisioning is repeated when its command changes, even back after a failure", async () => {
+    const machine = await createMachine();
+    const run = (provisionCommand: string) =>
+      machine.run("cat log", { strategy: { provisionCommand } });
+    for (const word of ["a", "a", "b", "b"]) await run(`echo ${word} >> log`);
+    await expect(run("false")).rejects.toMatchObject({ code: "provision_failed" });
+    expect(await run("echo b >> log")).toBe("a\nb\nb");
+  });
+
   test("one that hangs is ended at commandTimeout", async () => {
     const machine = await createMachine();
     const strategy = { provisionCommand: "sleep 600", commandTimeout: "1s" };

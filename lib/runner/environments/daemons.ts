@@ -1,0 +1,26 @@
+/**
+ * Variables that give a run its own copy of each common daemon. These programs keep one server for
+ * each user, which does its clients' work. A shared server would run one run's commands in another
+ * run's process tree, so they would outlive their own run and be killed with the other.
+ */
+import { join } from "node:path";
+import { shellQuote } from "../../system/shell-quote.js";
+import type { Env } from "../run-host.js";
+
+/** Where each daemon keeps its socket or registry. `directory` is the run's own. */
+export function daemonDirectories(directory: string): Env {
+  return {
+    TMUX_TMPDIR: directory,
+    SCREENDIR: join(directory, "screen"),
+    ZELLIJ_SOCKET_DIR: join(directory, "zellij"),
+    PM2_HOME: join(directory, "pm2"),
+    MVND_DAEMON_STORAGE: join(directory, "mvnd"),
+    SCCACHE_SERVER_UDS: join(directory, "sccache.sock"),
+  };
+}
+
+/** Gradle has no variable for its registry. The run's own options come last, and so take priority. */
+export function gradleOptions(directory: string, { GRADLE_OPTS: own }: Env): Env {
+  const registry = shellQuote(`-Dorg.gradle.daemon.registry.base=${join(directory, "gradle")}`);
+  return { GRADLE_OPTS: own ? `${registry} ${own}` : registry };
+}

@@ -1,0 +1,126 @@
+/** `copyFiles`: gives a worktree the checkout's ignored files, such as `.env`. */
+import { constants } from "node:fs";
+import { copyFile, mkdir, readlink, realpath, rename, rm, symlink } from "node:fs/promises";
+import { basename, dirname, join, relative, resolve } from "node:path";
+import { listIgnoredArguments } from "../../model/copy-files.js";
+import { count } from "../../model/phrases.js";
+import type { RunHost } from "../run-host.js";
+import { inspect, isWithin } from "./files.js";
+import { complaintOf, type Git, gitIn, gitInWorktree, invalidWorkspace, linesOf } from "./git.js";
+import type { GitData } from "./git-data.js";
+
+interface Folders {
+  /** A real path. */
+  readonly checkout: string;
+  readonly workTree: string;
+}
+
+/** Copies what each pattern matches. Gives the patterns that are done, which need no second look. */
+export async function copyFiles(
+  host: RunHost,
+  checkout: string,
+  data: GitData,
+  patterns: readonly string[],
+): Promise<string[]> {
+  const folders = { checkout: await realpath(checkout), workTree: data.workTree };
+  const done: string[] = [];
+  for (const pattern of patterns) {
+    const listing = await gitIn(host, checkout).run(listIgnoredArguments(pattern));
+    // A name that ends in a slash is a repository of its own.
+    const paths = linesOf(listing, "\0").filter((path) => !path.endsWith("/"));
+    if (paths.length === 0) {
+      host.log(`copyFiles: ${pattern} matches no file that git ignores in ${checkout}`);
+    } else if (await copyMatches(host, gitInWorktree(host, data), folders, pattern, paths)) {
+      done.push(pattern);
+    }
+  }
+  return done;
+}
+
+/** Says whether the worktree has every one of `paths` afterwards. */
+async function copyMatches(
+  host: RunHost,
+  git: Git,
+  folders: Folders,
+  pattern: string,
+  paths: readonly string[],
+): Promise<boolean> {
+  const missing: string[] = [];
+  const refused: string[] = [];
+  for (const path of paths) {
+    if (await isBlocked(folders, path)) refused.push(`${path} is behind a link or a file`);
+    else if (!(await inspect(join(folders.workTree, path)))) missing.push(path);
+  }
+  const all = new Set(paths);
+  // These go first, since a folder such as `.husky/_` or `.venv` is ignored by a file inside it.
+  const [rules, others] = [missing.filter(isIgnoreFile), missing.filter((p) => !isIgnoreFile(p))];
+  for (const path of rules) await copyOne(folders, path, all);
+  const ignored = await keepIgnored(git, others);
+  for (const path of others) {
+    if (ignored.has(path)) await copyOne(folders, path, all);
+    else refused.push(`${path} is not ignored on this branch, and could be committed`);
+  }
+
+  const copied = rules.length + ignored.size;
+  if (copied > 0) host.log(`copyFiles: copied ${count(copied, "file")} for ${pattern}`);
+  if (refused.length > 0) {
+    host.log(`copyFiles: left out ${count(refused.length, "file")} for ${pattern}: ${refused[0]}`);
+  }
+  return refused.length === 0;
+}
+
+function isIgnoreFile(path: string): boolean {
+  return basename(path) === ".gitignore";
+}
+
+/** A confined agent could make a folder on the way a link, to have the runner read or write there. */
+async function isBlocked(folders: Folders, path: string): Promise<boolean> {
+  for (let parent = dirname(path); parent !== "."; parent = dirname(parent)) {
+    for (const top of [folders.checkout, folders.workTree]) {
+      if ((await inspect(join(top, parent)))?.isDirectory() === false) return true;
+    }
+  }
+  return false;
+}
+
+/** Those of `paths` that git ignores in the worktree, which a tracked path never is. */
+async function keepIgnored(git: Git, paths: readonly string[]): Promise<Set<string>> {
+  if (paths.length === 0) return new Set();
+  // With `./` in front, a name that starts with a colon is not read as a pathspec's magic.
+  const stdin = paths.map((path) => `./${path}\0`).join("");
+  const result = await git.attempt(["check-ignore", "-z", "--stdin"], { stdin });
+  if (result.exitCode !== 0 && result.exitCode !== 1) {
+    throw invalidWorkspace(`copyFiles could not ask git what it ignores: ${complaintOf(result)}`);
+  }
+  return new Set(linesOf(result.stdout, "\0").map((path) => path.slice(2)));
+}
+
+async function copyOne(folders: Folders, path: string, all: ReadonlySet<string>): Promise<void> {
+  const [from, to] = [join(folders.checkout, path), join(folders.workTree, path)];
+  const stats = await inspect(from);
+  await mkdir(dirname(to), { recursive: true });
+  if (stats?.isSymbolicLink()) return symlink(await linkTarget(folders, path, all), to);
+  if (!stats?.isFile()) return;
+  // A file that exists is never replaced, so half of one must not appear under its name.
+  const draft = join(dirname(to), ".wakelock-copy");
+  await rm(draft, { force: true });
+  await copyFile(from, draft, constants.COPYFILE_EXCL | constants.COPYFILE_FICLONE);
+  await rename(draft, to);
+}
+
+/**
+ * A link is copied as a link, so that the runner reads nothing that a sandbox hides. It leads to
+ * the worktree's own copy of its target if there is one, and otherwise to the same file as before.
+ */
+async function linkTarget(
+  { checkout, workTree }: Folders,
+  path: string,
+  all: ReadonlySet<string>,
+): Promise<string> {
+  const folder = join(checkout, dirname(path));
+  const target = resolve(folder, await readlink(join(checkout, path)));
+  const inside = relative(checkout, target);
+  const hasOwnCopy =
+    isWithin(checkout, target) && (all.has(inside) || (await inspect(join(workTree, inside))));
+  return hasOwnCopy ? relative(folder, target) || "." : target;
+}
