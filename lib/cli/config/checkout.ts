@@ -10,10 +10,12 @@ export interface Checkout {
   readonly isLinked: boolean;
 }
 
+const maxOutputBytes = 64 * 1024 * 1024;
+
 /** Git's answer, or undefined if it has none: no such folder, repository, ref, or no git. */
 export function askGit(folder: string, ...args: string[]): Promise<string | undefined> {
   return new Promise((resolve) => {
-    execFile("git", ["-C", folder, ...args], (error, stdout) => {
+    execFile("git", ["-C", folder, ...args], { maxBuffer: maxOutputBytes }, (error, stdout) => {
       resolve(error ? undefined : stdout.replace(/\n$/, ""));
     });
   });

@@ -7,12 +7,16 @@ import {
   type Environment,
   environmentOf,
   type Project,
+  strategyOf,
 } from "../../model/config.js";
 import { messageOf } from "../../model/fields.js";
 import { findProgram } from "../../runner/environments/programs.js";
 import { openSecrets } from "../../runner/secrets.js";
+import { readNeeds } from "../config/repository.js";
 import { homely } from "../views/words.js";
 import { type Check, failed, passed, probe, warned } from "./check.js";
+import { checkCloudIdentity, checkToolchains } from "./inheritance.js";
+import { checkWorktrees } from "./worktrees.js";
 
 const installCommands = {
   claude: "npm install -g @anthropic-ai/claude-code",
@@ -47,11 +51,19 @@ export async function checkMachine(machine: Machine): Promise<Check[]> {
   const direct = agents.filter(
     ([, agent]) => here.get(environmentOf(config, agent))?.kind !== "plugin",
   );
+  const inUse = [...here].filter(([id]) =>
+    agents.some(([, agent]) => environmentOf(config, agent) === id),
+  );
   const projects = here.size > 0 ? Object.entries(config.projects) : [];
   const checks = await Promise.all([
-    ...projects.map(([id, project]) => checkProject(`project ${id}`, project, config)),
+    ...projects.flatMap(([id, project]) => [
+      checkProject(`project ${id}`, project, config),
+      checkRepository(`project ${id}`, project, config),
+    ]),
     ...direct.map(([id, agent]) => checkAgent(`agent ${id}`, agent)),
+    ...agents.map(([id, agent]) => checkCloudIdentity(`agent ${id}`, agent)),
     ...environments.map(([id, environment]) => checkEnvironment(id, environment, here.has(id))),
+    ...inUse.map(([id, environment]) => checkToolchains(`environment ${id}`, environment)),
     checkBindings(agents, machine),
   ]);
   return checks.flat();
@@ -75,6 +87,13 @@ async function checkProject(name: string, project: Project, config: Config): Pro
   if ((await git("var", "GIT_COMMITTER_IDENT")).ok) return passed(name, place);
   const fix = "Set user.name and user.email with `git config --global`.";
   return warned(name, `git has no identity in ${place}, so an agent cannot commit.`, fix);
+}
+
+async function checkRepository(name: string, project: Project, config: Config): Promise<Check[]> {
+  const cwd = project.workspace?.cwd;
+  if (cwd === undefined || defaultModeOf(config, project) === "shared_workspace") return [];
+  const needs = await readNeeds(cwd);
+  return needs ? checkWorktrees(name, cwd, needs, strategyOf(project)) : [];
 }
 
 async function checkAgent(name: string, agent: Agent): Promise<Check> {

@@ -3,9 +3,9 @@ import { rename, writeFile } from "node:fs/promises";
 import { join, relative } from "node:path";
 import { configFileNames } from "../config/find.js";
 import { CliError } from "../errors.js";
-import { details } from "../layout.js";
+import { details, wrap } from "../layout.js";
 import { type JsonOption, printResult } from "../output.js";
-import { bold, dim, green, suggest } from "../text.js";
+import { bold, cyan, dim, green, suggest, yellow } from "../text.js";
 import { survey } from "./survey.js";
 import { agentsOf, configText } from "./template.js";
 
@@ -20,17 +20,23 @@ export async function init(cwd: string, options: JsonOption & { force?: boolean 
   const backup = existing === undefined ? null : await setAside(existing);
   await writeFile(file, configText(found), { flag: "wx" });
 
-  const { project, adapters, hasCommit } = found;
+  const { project, adapters, hasCommit, provisionCommand, copyFiles, warnings } = found;
   const agents = agentsOf(found);
   const create = `wakelock issue create "Say hello" --assignee ${agents[0]} --wait`;
   const standIn = adapters.length === 0 && dim(" (a stand-in: claude and codex are not installed)");
-  printResult(options, { file, project, agents, backup }, () => [
+  printResult(options, { file, project, agents, backup, warnings }, () => [
     [green("✓"), " Wrote ", bold(relative(cwd, file)), "\n\n"],
     details([
       ["  Project", project],
       ["  Agents", [agents.join(", "), standIn]],
       ["  Issues work in", hasCommit ? "a git worktree each" : "this folder, one at a time"],
+      ["  Copied into each", copyFiles.join(", ") || null],
+      ["  Prepared with", provisionCommand ?? null],
       ["  Old config", backup && relative(cwd, backup)],
+    ]),
+    warnings.map(({ message, fix }) => [
+      "\n\n",
+      wrap([message, fix && ["\n", cyan(fix)]], [yellow("!"), " "]),
     ]),
     ["\n\nNext:\n  ", suggest("wakelock dev")],
     ["\n  ", suggest(create), dim("   # in another terminal")],

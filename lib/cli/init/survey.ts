@@ -1,8 +1,15 @@
 /** What `wakelock init` finds out about a folder and its machine. */
 import { basename } from "node:path";
 import { parseRemoteUrl } from "../../github/urls.js";
-import { findProgram } from "../../runner/environments/programs.js";
 import { askGit, checkoutOf } from "../config/checkout.js";
+import {
+  isInstalled,
+  type RepositoryNeeds,
+  readNeeds,
+  submoduleCommand,
+} from "../config/repository.js";
+import type { Check } from "../doctor/check.js";
+import { checkWorktrees } from "../doctor/worktrees.js";
 
 export interface Survey {
   /** The checkout's root, or the folder itself outside a repository. */
@@ -11,43 +18,46 @@ export interface Survey {
   /** A worktree needs a commit to start from. */
   readonly hasCommit: boolean;
   readonly provisionCommand: string | undefined;
+  readonly copyFiles: string[];
+  /** What worktrees lack even with those two. */
+  readonly warnings: readonly Check[];
   /** `owner/name`, if `origin` is on GitHub. */
   readonly githubRepo: string | undefined;
   readonly adapters: readonly string[];
 }
 
-const provisionCommands = [
-  ["pnpm-lock.yaml", "pnpm install --frozen-lockfile"],
-  ["yarn.lock", "yarn install --frozen-lockfile"],
-  ["bun.lock", "bun install --frozen-lockfile"],
-  ["package-lock.json", "npm ci"],
-  ["uv.lock", "uv sync --frozen"],
-  ["poetry.lock", "poetry install"],
-  ["Gemfile.lock", "bundle install"],
-] as const;
-
 const projectNameLength = 24;
 
 export async function survey(cwd: string): Promise<Survey> {
   const folder = (await checkoutOf(cwd))?.root ?? cwd;
-  // A new worktree has only the committed files, so only a committed lock file counts.
-  const committed = (await askGit(folder, "ls-tree", "--name-only", "HEAD"))?.split("\n");
+  const needs = await readNeeds(folder);
   const origin = parseRemoteUrl((await askGit(folder, "remote", "get-url", "origin")) ?? "");
-  const provision = provisionCommands.find(
-    ([file, command]) => committed?.includes(file) && isInstalled(command.replace(/ .*/, "")),
-  );
+  const project = projectNameOf(folder);
+  const strategy = needs ? strategyFor(needs) : { provisionCommand: undefined, copyFiles: [] };
+  const checks = needs ? await checkWorktrees(`project ${project}`, folder, needs, strategy) : [];
   return {
     folder,
-    project: projectNameOf(folder),
-    hasCommit: committed !== undefined,
-    provisionCommand: provision?.[1],
+    project,
+    hasCommit: needs !== undefined,
+    ...strategy,
+    warnings: checks.filter(({ state }) => state !== "ok"),
     githubRepo: origin?.host === "github.com" ? origin.repo : undefined,
     adapters: ["claude", "codex"].filter(isInstalled),
   };
 }
 
-function isInstalled(program: string): boolean {
-  return findProgram(program, { PATH: process.env.PATH ?? "" }, "/") !== undefined;
+function strategyFor(needs: RepositoryNeeds): Pick<Survey, "provisionCommand" | "copyFiles"> {
+  const { hasSubmodules, lockFiles, envFiles, hooks } = needs;
+  const commands = [
+    ...(hasSubmodules ? [submoduleCommand] : []),
+    ...lockFiles.flatMap((each) => (each.isInstalled && each.install) || []),
+  ];
+  const paths = [...envFiles, ...(hooks?.path && hooks.ignored.length > 0 ? [hooks.path] : [])];
+  return {
+    provisionCommand: commands.join(" && ") || undefined,
+    // These are names, and an entry of `copyFiles` is a glob.
+    copyFiles: paths.map((path) => path.replace(/[*?[\\]|^!/g, "\\$&")),
+  };
 }
 
 function projectNameOf(folder: string): string {

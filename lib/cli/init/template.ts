@@ -32,6 +32,10 @@ function noted(line: string, comment: string): string {
   return `${line.padEnd(commentColumn - 1)} # ${comment}`;
 }
 
+function yamlWord(text: string): string {
+  return /^[\w./-]+$/.test(text) ? text : JSON.stringify(text);
+}
+
 function agentLines(adapter: string): string[] {
   return [
     noted(`  ${adapter}:`, `assign issues to it, or mention @${adapter}`),
@@ -56,7 +60,7 @@ function placeholderLines(): string[] {
 }
 
 function projectLines(survey: Survey): string[] {
-  const { project, hasCommit, provisionCommand, githubRepo } = survey;
+  const { project, hasCommit, provisionCommand, copyFiles, githubRepo } = survey;
   const prefix = project.toUpperCase();
   const mode = hasCommit
     ? noted("      defaultMode: isolated_workspace", "a git worktree and branch for each issue")
@@ -64,9 +68,14 @@ function projectLines(survey: Survey): string[] {
   const provision = provisionCommand
     ? `provisionCommand: ${provisionCommand}`
     : "# provisionCommand: make setup";
+  const copies =
+    copyFiles.length > 0
+      ? `copyFiles: [${copyFiles.map(yamlWord).join(", ")}]`
+      : "# copyFiles: [.env]";
   const strategy = [
     "      workspaceStrategy:",
     "        type: git_worktree",
+    noted(`        ${copies}`, "ignored files that each worktree gets"),
     noted(`        ${provision}`, "prepares each new worktree"),
   ];
   const github = [

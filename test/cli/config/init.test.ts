@@ -5,6 +5,7 @@ import { expect, onTestFinished, test, vi } from "vitest";
 import { loadConfig } from "../../../lib/cli/config/load.js";
 import { init } from "../../../lib/cli/init/init.js";
 import { createRepository, git, scratchDirectory } from "../../support/scratch.js";
+import { write } from "../../support/site.js";
 
 /** Runs `init` on a machine that has git and only these other programs. */
 async function initWith(cwd: string, programs: string[], options = {}) {
@@ -16,6 +17,7 @@ async function initWith(cwd: string, programs: string[], options = {}) {
   onTestFinished(() => quiet.mockRestore());
   vi.stubEnv("PATH", bin);
   await init(cwd, options).finally(vi.unstubAllEnvs);
+  return quiet.mock.calls.map(([text]) => text).join("");
 }
 
 test("the config fits the repository and the installed agents, also with its comments taken up", async () => {
@@ -44,6 +46,26 @@ test("the config fits the repository and the installed agents, also with its com
   writeFileSync(file, readFileSync(file, "utf8").replace(/^( +)# (\w+: )/gm, "$1$2"));
   const { github } = (await loadConfig(file)).config.projects["cafe-js"]!;
   expect(github).toMatchObject({ repo: "acme/cafe.js", assignee: "codex" });
+});
+
+test("the config sets up submodules, packages, ignored files and hooks, and names a missing tool", async () => {
+  const repository = createRepository(join(scratchDirectory(), "app"));
+  for (const name of [".gitmodules", "package-lock.json", "uv.lock", "web [1]/index.js"])
+    write(repository, name, "");
+  write(repository, ".gitignore", ".env*\nnode_modules\n");
+  git(repository, "add", ".");
+  git(repository, "commit", "--message", "Files");
+  for (const name of [".env", "web [1]/.env.local", "node_modules/x/.env"]) write(repository, name);
+  write(repository, ".husky/_/.gitignore", "*");
+  git(repository, "config", "core.hooksPath", ".husky/_");
+  const output = await initWith(repository, ["npm"]);
+
+  const { config } = await loadConfig(join(repository, "wakelock.yaml"));
+  expect(config.projects.app?.executionWorkspacePolicy?.workspaceStrategy).toMatchObject({
+    provisionCommand: "git submodule update --init --recursive && npm ci",
+    copyFiles: [".env", "web \\[1]/.env.local", ".husky/_"],
+  });
+  expect(output.match(/^! .*/gm)).toEqual(["! It has uv.lock, but uv is not on the PATH."]);
 });
 
 test("the config says that Claude may not run tests yet, beside the line that allows it", async () => {
