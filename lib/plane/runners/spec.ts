@@ -2,7 +2,7 @@
 import { type Config, strategyOf } from "../../model/config.js";
 import { lookUp } from "../../model/fields.js";
 import type { RunSpec, WorkspaceSpec } from "../../model/protocol.js";
-import type { Comment } from "../../model/stored/issue.js";
+import type { Comment, Issue } from "../../model/stored/issue.js";
 import type { Place, StartedRun } from "../../model/stored/run.js";
 import { remainingBudget } from "../../rules/budgets.js";
 import { sortable } from "../../rules/lines.js";
@@ -12,17 +12,18 @@ import { descriptionOf, peekIssue } from "../issues/find.js";
 import { lastThatFit } from "../reply-size.js";
 import { memoryIdOf } from "../runs/progress.js";
 import { loadSpend } from "../spend.js";
-import { kinds } from "../store/kinds.js";
-import { readMany, readPartition } from "../store/read.js";
+import { kinds, lists } from "../store/kinds.js";
+import { readList, readMany, readPartition } from "../store/read.js";
 import type { Transaction } from "../store/transaction.js";
 import { commentView, issueView } from "../views.js";
 
 const maxComments = 200;
+const maxChildren = 50;
 
 export async function specOf(tx: Transaction, run: StartedRun): Promise<RunSpec> {
   const { plane } = tx;
   const { demand, place } = run;
-  const [config, issue, folder, memory, spend, allComments, wakes] = await Promise.all([
+  const [config, issue, folder, memory, spend, allComments, wakes, children] = await Promise.all([
     readRevision(plane, run.claim.revision),
     peekIssue(tx, run.issueId),
     place.exclusive ? undefined : tx.peek(kinds.folder, folderIdOf(place)),
@@ -30,11 +31,13 @@ export async function specOf(tx: Transaction, run: StartedRun): Promise<RunSpec>
     loadSpend(tx, run.agent, run.project),
     commentsOf(tx, run),
     readMany(plane.table, kinds.wake, demand.noteWakeIds),
+    loadChildren(tx, run.issueId),
   ]);
   const agent = lookUp(config.agents, run.agent);
   const environment = lookUp(config.environments, run.environment);
   if (!agent || !environment) throw new Error(`Run ${run.id} was claimed under another config.`);
 
+  const parent = await peekIssue(tx, issue?.parentId ?? null);
   const comments = lastThatFit(allComments.map(commentView));
   const notes = lastThatFit(wakes.flatMap((wake) => wake.note ?? []));
   const holders = folder?.holders ?? [];
@@ -53,6 +56,8 @@ export async function specOf(tx: Transaction, run: StartedRun): Promise<RunSpec>
     omittedNotes: demand.omittedNotes + demand.noteWakeIds.length - notes.length,
     retryOfRunId: run.retryOfRunId,
     issue: issue ? issueView(issue, await descriptionOf(tx, issue)) : null,
+    parent: parent ? relatedIssue(parent) : null,
+    children,
     comments: comments.map((comment) => {
       const isOwn = comment.author.type === "agent" && comment.author.name === run.agent;
       return { ...comment, isNew: !isOwn && comment.number > (memory?.commentsSeen ?? 0) };
@@ -88,6 +93,28 @@ export function workspaceSpec(config: Config, name: string | null, place: Place)
     movedFrom,
     strategy: strategyOf(project),
   };
+}
+
+function relatedIssue({
+  identifier,
+  title,
+  status,
+  assignee,
+}: Issue): NonNullable<RunSpec["parent"]> {
+  return { identifier, title, status, assignee };
+}
+
+/** An issue counts only its unsettled children, so only the index can say that it has none. */
+async function loadChildren(tx: Transaction, issueId: string | null): Promise<RunSpec["children"]> {
+  if (issueId === null) return undefined;
+  const { items, nextCursor } = await readList(
+    tx.plane.table,
+    kinds.issue,
+    lists.children(issueId),
+    { limit: maxChildren },
+    (child) => child.parentId === issueId,
+  );
+  return { listed: items.map(relatedIssue).reverse(), hasMore: nextCursor !== null };
 }
 
 /** Up to the count at the start, so that a repeated start is given the same. */
