@@ -5,7 +5,7 @@ import { clis } from "../runner/adapters/invoke.js";
 import { git } from "../support/scratch.js";
 import { until } from "../support/until.js";
 import { directly } from "./direct.js";
-import { quotaRefusal } from "./real-cli.js";
+import { inBackground, quotaRefusal } from "./real-cli.js";
 
 const look = { run: "git status" };
 const done = { say: "Added the greeting." };
@@ -56,6 +56,23 @@ describe.each(clis)("the real %s", (cli) => {
     const { ending, session } = await run([refusal], { recordAs: outcome });
     expect(ending.outcome).toBe(outcome);
     expect(session).toBeUndefined();
+  });
+
+  it.each([
+    [402, "quota"],
+    [403, "auth"],
+  ])("parks when refused with %i, whatever the message", async (status, outcome) => {
+    const { run } = await directly(cli);
+    const { ending } = await run([{ status, error: { message: "No. Try again shortly." } }]);
+    expect(ending.outcome).toBe(outcome);
+  });
+
+  it("tells of a command that it left in the background", async () => {
+    const { run } = await directly(cli);
+    const script = [inBackground(cli, "sleep 4"), { say: "Waiting." }, done];
+    const { unfinished, usage } = await run(script, { recordAs: "background" });
+    expect(unfinished).toEqual(cli === "codex" ? [expect.stringContaining("sleep 4")] : undefined);
+    expect(usage?.tokens).toBe(cli === "codex" ? 220 : 330);
   });
 
   it("asks for a fresh start when it does not know the session", async () => {
@@ -124,6 +141,20 @@ describe.each(clis)("the real %s", (cli) => {
 });
 
 describe("the real claude", () => {
+  it("waits for a subagent in the background, and is charged for it", async () => {
+    const { cwd, run, provider } = await directly("claude");
+    const input = { prompt: "The subtask", description: "Help", run_in_background: true };
+    const subagent = [{ run: "sleep 4" }, { write: join(cwd, "part.txt"), content: "x" }];
+    const reply = (body: string) => {
+      const isSubagent = JSON.stringify(JSON.parse(body).messages[0]).includes(input.prompt);
+      if (isSubagent) return subagent.shift() ?? { say: "Helped." };
+      return body.includes("Helped.") ? done : { say: "Waiting." };
+    };
+    const { summary, usage } = await run([{ tool: "Agent", input }, reply]);
+    expect([summary, usage?.tokens]).toEqual([done.say, 110 * provider.requests.length]);
+    expect(existsSync(join(cwd, "part.txt"))).toBe(true);
+  });
+
   it("stops itself once it has spent the dollars that were left", async () => {
     const { run, provider } = await directly("claude");
     const remainingBudget = { costUsd: 0.01, tokens: null };
@@ -145,6 +176,20 @@ describe("the real claude", () => {
 });
 
 describe("the real codex", () => {
+  it.each([false, true])(
+    "tells of a subagent unless it waited for it (waited: %s)",
+    async (waits) => {
+      const { run } = await directly("codex");
+      const call = (tool: string, input: object) => ({ tool, input, namespace: "collaboration" });
+      const spawn = call("spawn_agent", { task_name: "part", message: "Help", fork_turns: "none" });
+      const main = waits ? [call("wait_agent", { timeout_ms: 30_000 })] : [];
+      const subagent = [{ run: "sleep 2" }];
+      const reply = (body: string) =>
+        (body.includes("started by Wakelock") ? main : subagent).shift() ?? done;
+      expect((await run([spawn, reply])).unfinished?.length).toBe(waits ? undefined : 1);
+    },
+  );
+
   it("fails with advice where its own sandbox cannot start", async () => {
     const { run } = await directly("codex");
     const under = ["bwrap", "--dev-bind", "/", "/", "--unshare-user", "--disable-userns"];

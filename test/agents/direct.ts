@@ -41,7 +41,7 @@ export async function directly(cli: Cli) {
         env,
         resultFile: join(env.TMPDIR, "result.json"),
         writablePaths: [join(cwd, ".git")],
-        end: (why) => why === "abort" && stop(),
+        onState: (state) => state === "over_limit" && stop(),
       },
     );
     const [program = "", ...rest] = [...under, ...run.invocation.argv];
@@ -57,7 +57,7 @@ export async function directly(cli: Cli) {
     child.stdin.end(run.invocation.stdin);
     const ended = once(child, "close").then(async ([exitCode, signal]) => {
       if (recordAs && process.env.RECORD) record(recordAs, output, exitCode);
-      return { ...(await run.invocation.verdict({ exitCode, signal })), log: run.log() };
+      return { ...(await run.invocation.verdict({ exitCode, signal }, false)), log: run.log() };
     });
     return { ended, stop };
   }

@@ -1,12 +1,14 @@
 /** The real CLIs under a whole Wakelock. */
+import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it, onTestFinished } from "vitest";
 import type { Agent, WorkspaceMode } from "../../lib/model/config.js";
 import { type Cli, clis } from "../runner/adapters/invoke.js";
 import { install } from "../support/installation.js";
 import { git } from "../support/scratch.js";
+import { until } from "../support/until.js";
 import { startProvider } from "./provider.js";
-import { offlineAgent, quotaRefusal } from "./real-cli.js";
+import { inBackground, offlineAgent, quotaRefusal } from "./real-cli.js";
 
 const isolated = "isolated_workspace";
 const work = [
@@ -23,10 +25,12 @@ async function installWith(
 ) {
   const provider = await startProvider();
   onTestFinished(provider.close);
+  const offline = offlineAgent(cli, provider.url);
+  const args = [...offline.args, ...(agent.args ?? [])];
   const wl = await install({
     config: {
       environments: { local: { kind: "local" }, sandbox: { kind: "sandbox" } },
-      agents: { coder: { adapter: cli, ...offlineAgent(cli, provider.url), ...agent } },
+      agents: { coder: { adapter: cli, ...agent, ...offline, args } },
       projects: { app: { workspace: { cwd: "app" }, executionWorkspacePolicy: { defaultMode } } },
     },
   });
@@ -113,6 +117,49 @@ describe.each(clis)("the real %s", (cli) => {
     expect(run.usage.tokens).toBeGreaterThan(10_000);
     expect(run.usage.tokens).toBeLessThan(100_000);
     await wl.run(await file("Spend more"), "budget.blocked");
+  });
+
+  it("finishes a command that it left in the background", async () => {
+    const args = cli === "claude" ? ["--allowedTools", "Bash"] : [];
+    const { wl, provider, file } = await installWith(cli, { args });
+    const command = "sleep 6; echo ok > outcome.txt";
+    // Claude takes another turn when the command ends. Codex kills it, and is resumed.
+    const again = cli === "codex" ? [{ run: command }] : [];
+    provider.play(inBackground(cli, command), { say: "Waiting." }, ...again, { say: "Green." });
+    const [run] = await wl.settled(1, await file("Test"));
+    const tokens = 110 * provider.requests.length;
+    expect(run).toMatchObject({ status: "succeeded", summary: "Green.", usage: { tokens } });
+    expect(readFileSync(join(run!.cwd!, "outcome.txt"), "utf8")).toBe("ok\n");
+  });
+
+  it("succeeds before its timeout though it left a server running", async () => {
+    const args = cli === "claude" ? ["--allowedTools", "Bash"] : [];
+    const { wl, provider, file } = await installWith(cli, { args, timeout: "40s" });
+    provider.play(inBackground(cli, "tail -f /dev/null"), { say: "Serving." }, { say: "Done." });
+    const issue = await file("Serve");
+    await until("the follow-up", () => provider.requests.length > 2);
+    const [run] = await wl.settled(1, issue);
+    const tokens = 110 * provider.requests.length;
+    expect(run).toMatchObject({ status: "succeeded", summary: "Done.", usage: { tokens } });
+    expect(provider.requests.at(-1)).toMatch(/Wakelock has stopped them.*tail -f/);
+  });
+
+  it("starts afresh, once, when the provider rejects the session's history", async () => {
+    const { wl, provider, file } = await installWith(cli);
+    provider.play({ run: "git log --format=poison-%s" }, { say: "First." });
+    const issue = await file("Poison");
+    await wl.settled(1, issue);
+    const error = { type: "invalid_request_error", message: "An error that nobody has seen yet" };
+    provider.play((body) =>
+      body.includes("poison-Start") ? { status: 400, error } : { say: "Fresh." },
+    );
+    for (const count of [2, 3]) {
+      await wl.client.createComment(issue.id, { body: "Again." });
+      const run = (await wl.settled(count, issue)).at(-1)!;
+      expect(run).toMatchObject({ status: "succeeded", summary: "Fresh.", usage: { tokens: 110 } });
+      const { text } = await wl.client.readLog(run.id);
+      expect(text.includes("Starting a fresh one"), text).toBe(count === 2);
+    }
   });
 
   it("is charged for a run that was cancelled", async () => {

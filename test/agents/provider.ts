@@ -10,9 +10,12 @@ type Reply = { tokens?: number } & (
   | { say: string }
   | { run: string }
   | { write: string; content: string }
+  | { tool: string; input: object; namespace?: string }
 );
 export type Refusal = { status: number; error: object; headers?: Record<string, string> };
-export type Step = Reply | Refusal | "hang";
+type Move = Reply | Refusal | "hang";
+/** A function chooses by the request's body. */
+export type Step = Move | ((request: string) => Move);
 
 const id = (prefix: string) => `${prefix}_${randomUUID().slice(0, 8)}`;
 
@@ -26,7 +29,9 @@ function anthropicEvents(reply: Reply, model: string) {
       ? { block: { type: "text", text: "" }, delta: { type: "text_delta", text: reply.say } }
       : "run" in reply
         ? tool("Bash", { command: reply.run })
-        : tool("Write", { file_path: reply.write, content: reply.content });
+        : "tool" in reply
+          ? tool(reply.tool, reply.input)
+          : tool("Write", { file_path: reply.write, content: reply.content });
   const usage = { input_tokens: reply.tokens ?? 100, output_tokens: 1 };
   const message = { id: id("msg"), type: "message", role: "assistant", model, content: [], usage };
   return [
@@ -44,18 +49,21 @@ function anthropicEvents(reply: Reply, model: string) {
 }
 
 function openAiEvents(reply: Reply) {
-  const command = (cmd: string) => ({
+  const tool = (name: string, input: object) => ({
     type: "function_call",
     call_id: id("call"),
-    name: "exec_command",
-    arguments: JSON.stringify({ cmd, yield_time_ms: 30_000 }),
+    name,
+    arguments: JSON.stringify(input),
   });
+  const command = (cmd: string) => tool("exec_command", { cmd, yield_time_ms: 30_000 });
   const patch = (path: string, content: string) =>
     `apply_patch <<'EOF'\n*** Begin Patch\n*** Add File: ${path}\n+${content}\n*** End Patch\nEOF`;
   const item =
     "say" in reply
       ? { type: "message", role: "assistant", content: [{ type: "output_text", text: reply.say }] }
-      : command("run" in reply ? reply.run : patch(reply.write, reply.content));
+      : "tool" in reply
+        ? { ...tool(reply.tool, reply.input), namespace: reply.namespace }
+        : command("run" in reply ? reply.run : patch(reply.write, reply.content));
   const tokens = reply.tokens ?? 100;
   const usage = { input_tokens: tokens, output_tokens: 10, total_tokens: tokens + 10 };
   const response = { id: id("resp") };
@@ -75,7 +83,8 @@ export async function startProvider(...script: Step[]) {
     const path = new URL(request.url!, "http://localhost").pathname;
     if (path !== "/v1/messages" && path !== "/v1/responses") return response.writeHead(404).end();
     requests.push(body);
-    const step = steps.length > 1 ? steps.shift()! : steps[0]!;
+    const next = steps.length > 1 ? steps.shift()! : steps[0]!;
+    const step = typeof next === "function" ? next(body) : next;
     if (step === "hang") return;
     if ("status" in step) {
       response.writeHead(step.status, { "content-type": "application/json", ...step.headers });

@@ -1,7 +1,7 @@
 /** How to run each pinned CLI so that it talks to a loopback provider and to nothing else. */
 import { join } from "node:path";
 import type { Cli } from "../runner/adapters/invoke.js";
-import type { Refusal } from "./provider.js";
+import type { Refusal, Step } from "./provider.js";
 
 /** The folder of commands that `.ci/install-agents` made. */
 export const commands = process.env.WAKELOCK_TEST_AGENTS!;
@@ -31,6 +31,13 @@ export function offlineAgent(cli: Cli, url: string) {
     "features.plugins=false",
   ].flatMap((setting) => ["-c", setting]);
   return { command, args, env: { MOCK_KEY: "dummy-credential" } };
+}
+
+/** How each model starts a command without waiting for it. */
+export function inBackground(cli: Cli, command: string): Step {
+  return cli === "claude"
+    ? { tool: "Bash", input: { command, run_in_background: true } }
+    : { tool: "exec_command", input: { cmd: command, yield_time_ms: 250 } };
 }
 
 /** How each provider refuses a subscription that is used up until `resetAt`. */

@@ -56,6 +56,7 @@ const Assistant = z.object({
   session_id: Text,
   parent_tool_use_id: Text,
   error: loose(ErrorText),
+  api_error_status: loose(z.number()),
   is_api_error_message: Flag,
   isApiErrorMessage: Flag,
   message: z.object({ id: Text, model: Text, content: Blocks, usage: Tokens }),
@@ -79,7 +80,9 @@ const Result = z.object({
   usage: Tokens,
   modelUsage: loose(UsageByModel),
   model_usage_since_last_result: loose(UsageByModel),
-  permission_denials: z.array(z.object({ tool_name: Text, tool_input: ToolInput })).catch([]),
+  permission_denials: z
+    .array(z.object({ tool_name: Text, tool_use_id: Text, tool_input: ToolInput }))
+    .catch([]),
 });
 export type Result = z.infer<typeof Result>;
 
@@ -91,20 +94,32 @@ const RateLimit = z.object({
 });
 export type RateLimit = z.infer<typeof RateLimit>;
 
+/** An `ambient` task is Claude's own housekeeping, and none of the agent's work. */
+const Task = z.object({ task_id: z.string().catch(""), description: Text, ambient: Flag });
+
+const System = Task.extend({
+  type: z.literal("system"),
+  subtype: Text,
+  session_id: Text,
+  model: Text,
+  error: Text,
+  error_status: loose(z.number()),
+  attempt: Amount,
+  tasks: z.array(Task).catch([]),
+  is_backgrounded: Flag,
+  status: Text,
+  summary: Text,
+  patch: loose(z.object({ status: Text })),
+});
+export type System = z.infer<typeof System>;
+
 export const ClaudeEvent = z.discriminatedUnion("type", [
   Assistant,
   Result,
   z.object({ type: z.literal("user"), message: z.object({ content: Blocks }) }),
   z.object({ type: z.literal("rate_limit_event"), rate_limit_info: RateLimit }),
   z.object({ type: z.literal("error"), error: loose(ErrorText), message: Text }),
-  z.object({
-    type: z.literal("system"),
-    subtype: Text,
-    session_id: Text,
-    model: Text,
-    error: Text,
-    attempt: Amount,
-  }),
+  System,
 ]);
 
 /** In a session's file. Claude writes one as it exits, even when it is stopped. */

@@ -4,6 +4,7 @@ import type { AdapterContext } from "./adapter.js";
 import { CostRecord, type Result } from "./claude-events.js";
 import { storedTotals } from "./progress.js";
 import { lastRecords, namesIn } from "./session-files.js";
+import { addUsage, combineUsage } from "./usage.js";
 
 /** Subagents interleave their messages, so the last few are told apart. */
 const rememberedMessages = 100;
@@ -13,6 +14,8 @@ export class ClaudeMeter {
   private readonly before: Usage;
   private readonly messages = new Map<string, number>();
   private streamedTokens = 0;
+  /** The part of `streamedTokens` that came after `reported` and `totals` were last set. */
+  private recentTokens = 0;
   private reported: Usage = { costUsd: 0, tokens: 0 };
   /** The session's, if this version of Claude carries them over from run to run. */
   private totals: Usage | undefined;
@@ -24,7 +27,9 @@ export class ClaudeMeter {
   /** A message comes once for each of its blocks, each time with its usage. */
   addMessage(id: string | undefined, tokens: number): void {
     const counted = id === undefined ? 0 : (this.messages.get(id) ?? 0);
-    this.streamedTokens += Math.max(0, tokens - counted);
+    const added = Math.max(0, tokens - counted);
+    this.streamedTokens += added;
+    this.recentTokens += added;
     if (id === undefined) return;
     this.messages.set(id, Math.max(tokens, counted));
     const [oldest = ""] = this.messages.keys();
@@ -35,9 +40,10 @@ export class ClaudeMeter {
     const { total_cost_usd: costUsd, modelUsage, model_usage_since_last_result: recent } = result;
     const total = { costUsd, tokens: Math.max(modelUsage?.tokens ?? 0, result.usage) };
     const carriedOver = total.tokens >= this.before.tokens + Math.max(1, result.usage);
+    if (total.tokens > 0) this.recentTokens = 0;
     if (recent || carriedOver) this.totals = total;
-    if (recent) this.reported = combine(this.reported, recent, (a, b) => a + b);
-    else if (!carriedOver) this.reported = combine(this.reported, total, Math.max);
+    if (recent) this.reported = addUsage(this.reported, recent);
+    else if (!carriedOver) this.reported = combineUsage(this.reported, total, Math.max);
   }
 
   /** A run that was stopped printed no result, but its session's file has the totals. */
@@ -47,19 +53,18 @@ export class ClaudeMeter {
     const saved = namesIn(projects)
       .flatMap((project) => lastRecords(join(projects, project, `${sessionId}.jsonl`), CostRecord))
       .at(-1);
-    if (saved && saved.tokens >= (this.totals?.tokens ?? 0)) this.totals = saved;
+    if (!saved || saved.tokens < (this.totals?.tokens ?? 0)) return;
+    if (saved.tokens > (this.totals ?? this.before).tokens) this.recentTokens = 0;
+    this.totals = saved;
   }
 
   read(): { usage: Usage; totals: Usage } {
-    const seen = combine(this.reported, { costUsd: 0, tokens: this.streamedTokens }, Math.max);
-    const grown = combine(this.totals ?? this.before, this.before, (a, b) => a - b);
-    const usage = combine(seen, grown, Math.max);
-    return { usage, totals: this.totals ?? combine(this.before, usage, (a, b) => a + b) };
+    const recent = { costUsd: 0, tokens: this.recentTokens };
+    const streamed = { costUsd: 0, tokens: this.streamedTokens };
+    const grown = combineUsage(this.totals ?? this.before, this.before, (a, b) => a - b);
+    const stated = addUsage(combineUsage(this.reported, grown, Math.max), recent);
+    const usage = combineUsage(stated, streamed, Math.max);
+    const totals = this.totals ? addUsage(this.totals, recent) : addUsage(this.before, usage);
+    return { usage, totals };
   }
-}
-
-function combine(a: Usage, b: Usage, operation: (a: number, b: number) => number): Usage {
-  // Rounded, since a difference of two sums of dollars is rarely exact.
-  const costUsd = Number(operation(a.costUsd, b.costUsd).toFixed(9));
-  return { costUsd, tokens: operation(a.tokens, b.tokens) };
 }

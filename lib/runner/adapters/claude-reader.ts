@@ -1,7 +1,14 @@
 import type { Usage } from "../../model/run.js";
 import type { AdapterContext } from "./adapter.js";
-import { type Assistant, ClaudeEvent, type RateLimit, type Result } from "./claude-events.js";
+import {
+  type Assistant,
+  ClaudeEvent,
+  type RateLimit,
+  type Result,
+  type System,
+} from "./claude-events.js";
 import { ClaudeMeter } from "./claude-meter.js";
+import { trackTasks } from "./claude-tasks.js";
 import { budgetExceeded, type EventReader, type Final, type Progress } from "./progress.js";
 import { classifyRefusal } from "./refusal.js";
 import { parseResetTime } from "./reset-time.js";
@@ -18,10 +25,17 @@ function describe(input: Readonly<Record<string, unknown>>): string {
   return values.find((value) => typeof value === "string") ?? "";
 }
 
+/** The fields that tell of a failed request, as text that `classifyRefusal` reads. */
+function hintOf(status: number | undefined, ...codes: (string | undefined)[]): string {
+  return [...codes, status && `status ${status}`].filter(Boolean).join(" ");
+}
+
 export class ClaudeReader implements EventReader {
   private readonly usage: ClaudeMeter;
   /** Claude tells of a failed request in a message that looks like the agent's own. */
   private apiError: { message: string; hint: string } | undefined;
+  /** The ids of the calls that the last result denied, which the next result may repeat. */
+  private deniedIds = new Set<string | undefined>();
 
   constructor(
     context: AdapterContext,
@@ -38,11 +52,7 @@ export class ClaudeReader implements EventReader {
     }
     switch (event?.type) {
       case "system":
-        if (event.subtype === "init") {
-          this.transcript.note("session", [event.session_id, event.model].join(" "));
-        } else if (event.subtype === "api_retry") {
-          this.transcript.note("retry", `attempt ${event.attempt}: ${event.error ?? "error"}`);
-        }
+        this.onSystem(event);
         break;
       case "assistant":
         this.onAssistant(event);
@@ -56,7 +66,8 @@ export class ClaudeReader implements EventReader {
         this.onRateLimit(event.rate_limit_info);
         break;
       case "error":
-        this.onError(event.error ?? event.message ?? "");
+        this.transcript.note("error", event.error ?? event.message ?? "");
+        this.progress.gaveUp(event.error ?? event.message ?? "");
         break;
       case "result":
         this.onResult(event);
@@ -72,13 +83,22 @@ export class ClaudeReader implements EventReader {
   }
 
   settle(): void {
-    const { sessionId, tookTurn, final } = this.progress;
-    if (sessionId && tookTurn && !final) this.usage.readSessionFile(sessionId);
+    const { sessionId, tookTurn, final, awaitsTasks } = this.progress;
+    if (sessionId && tookTurn && (!final || awaitsTasks)) this.usage.readSessionFile(sessionId);
   }
 
-  private onError(message: string): void {
-    this.transcript.note("error", message);
-    this.progress.remarks.add(message);
+  private onSystem(event: System): void {
+    if (event.subtype === "init") {
+      this.progress.beginTurn();
+      this.transcript.note("session", [event.session_id, event.model].join(" "));
+    } else if (event.subtype === "api_retry") {
+      this.transcript.note("retry", `attempt ${event.attempt}: ${event.error ?? "error"}`);
+      this.progress.errors.add(hintOf(event.error_status, event.error));
+      // Claude can be set to sleep until a usage limit resets, which would hold the run's locks.
+      if (this.progress.refusal) this.progress.isRefused = true;
+    } else {
+      trackTasks(event, this.progress.tasks, this.transcript);
+    }
   }
 
   private onAssistant(event: Assistant): void {
@@ -88,9 +108,10 @@ export class ClaudeReader implements EventReader {
       event.error !== undefined || event.is_api_error_message || event.isApiErrorMessage;
     const fromSubagent = event.parent_tool_use_id !== undefined;
     if (failed || model === "<synthetic>") {
-      this.onError(text);
-      const refused = failed || classifyRefusal(text, { now: Date.now() });
-      if (refused && !fromSubagent) this.apiError = { message: text, hint: event.error ?? "" };
+      this.transcript.note("error", text);
+      if (fromSubagent || !(failed || classifyRefusal(text, { now: Date.now() }))) return;
+      this.apiError = { message: text, hint: hintOf(event.api_error_status, event.error) };
+      this.progress.gaveUp(`${this.apiError.hint}\n${text}`.trim());
       return;
     }
     this.progress.answered();
@@ -98,6 +119,8 @@ export class ClaudeReader implements EventReader {
     this.transcript.say(text);
     if (!fromSubagent) {
       this.apiError = undefined;
+      this.progress.beginTurn();
+      this.progress.tasks.acknowledge();
       this.progress.lastMessage = text || this.progress.lastMessage;
     }
     for (const block of content) {
@@ -115,6 +138,7 @@ export class ClaudeReader implements EventReader {
   }: RateLimit): void {
     if (status !== "rejected" || isUsingOverage) {
       this.progress.refusal = undefined;
+      this.progress.isRefused = false;
       return;
     }
     const message = `Claude's ${rateLimitType.replaceAll("_", " ")} limit is reached.`;
@@ -125,21 +149,15 @@ export class ClaudeReader implements EventReader {
 
   private onResult(result: Result): void {
     this.usage.addResult(result);
-    for (const { tool_name: name = "A tool", tool_input: input } of result.permission_denials) {
-      const call = this.transcript.excerpt(`${name} ${describe(input)}`, 200);
-      this.transcript.note("denied", call);
-      this.progress.denials.add(call.replace(/\s+/g, " "));
-      this.progress.allowedCalls -= 1;
-    }
+    this.onDenials(result.permission_denials);
     const final = this.finalOf(result);
     if (final.kind === "error" && final.message !== this.apiError?.message) {
       this.transcript.note("error", final.message);
     }
     if (result.num_turns === 0 && final.kind !== "ended") {
       // It may only settle a background task of an earlier run, with the real work still to come.
-      const said =
-        final.kind === "error" ? `${final.hint}\n${final.message}` : (result.result ?? "");
-      for (const line of said.split("\n")) if (line.trim()) this.progress.remarks.add(line);
+      if (final.kind === "error") this.progress.gaveUp(`${final.hint}\n${final.message}`.trim());
+      else if (result.result) this.progress.remarks.add(result.result);
       return;
     }
     if (final.kind !== "error") this.progress.tookTurn = true;
@@ -151,7 +169,20 @@ export class ClaudeReader implements EventReader {
       this.progress.lastMessage = result.result;
       this.transcript.say(result.result);
     }
-    if (result.queued_turn_count === 0) this.progress.final = final;
+    if (result.queued_turn_count > 0) return;
+    this.progress.final = final;
+    this.progress.awaitsTasks = final.kind === "succeeded" && this.progress.tasks.areRunning;
+  }
+
+  private onDenials(denials: Result["permission_denials"]): void {
+    for (const { tool_name: name = "A tool", tool_use_id: id, tool_input: input } of denials) {
+      if (id !== undefined && this.deniedIds.has(id)) continue;
+      const call = this.transcript.oneLine(`${name} ${describe(input)}`);
+      this.transcript.note("denied", call);
+      this.progress.denials.add(call);
+      this.progress.allowedCalls -= 1;
+    }
+    this.deniedIds = new Set(denials.map(({ tool_use_id }) => tool_use_id));
   }
 
   private finalOf(result: Result): Final {
@@ -170,12 +201,11 @@ export class ClaudeReader implements EventReader {
     // A refusal has the subtype `success`. With another, `result` may be the agent's last words.
     const own = subtype !== "success" && text === this.progress.lastMessage ? "" : text;
     const message = [own, result.error, ...result.errors].filter(Boolean).join("\n");
-    const status = result.api_error_status && `status ${result.api_error_status}`;
-    const hint = [this.apiError?.hint, result.api_error, result.startup_failure_reason, status];
+    const codes = [this.apiError?.hint, result.api_error, result.startup_failure_reason];
     return {
       kind: "error",
       message: message || (this.apiError?.message ?? ""),
-      hint: hint.filter(Boolean).join("\n"),
+      hint: hintOf(result.api_error_status, ...codes),
     };
   }
 }

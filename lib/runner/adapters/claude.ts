@@ -63,7 +63,11 @@ export const claudeAdapter: Adapter = (context) => {
       ...option("--resume", spec.session?.id),
       ...agent.args,
     ],
-    env: confined && agent.permissions === "full" ? { IS_SANDBOX: "1" } : {},
+    env: {
+      // By default Claude stops its subagents 10 minutes after a turn, and still reports success.
+      CLAUDE_CODE_PRINT_BG_WAIT_CEILING_MS: context.env.CLAUDE_CODE_PRINT_BG_WAIT_CEILING_MS ?? "0",
+      ...(confined && agent.permissions === "full" && { IS_SANDBOX: "1" }),
+    },
     createReader: (progress, transcript) => new ClaudeReader(context, progress, transcript),
     dropsSeconds: false,
     unusableSession: anyOf(

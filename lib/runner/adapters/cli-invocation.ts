@@ -1,13 +1,15 @@
 import { stripVTControlCharacters } from "node:util";
 import { limits } from "../../model/limits.js";
-import type { Ending } from "../../model/protocol.js";
+import type { Ending, RunProgress } from "../../model/protocol.js";
+import type { Usage } from "../../model/run.js";
 import type { Env } from "../run-host.js";
-import type { AdapterContext, Exit, Invocation, Verdict } from "./adapter.js";
+import type { AdapterContext, AgentState, Exit, Invocation, Verdict } from "./adapter.js";
 import { type Cli, judge, rejectsSession } from "./cli-ending.js";
 import { parseJsonLine } from "./json-lines.js";
 import { LineSplitter } from "./lines.js";
+import { unlessMachineFault } from "./machine-fault.js";
 import { budgetExceeded, type EventReader, Progress, Remarks } from "./progress.js";
-import { buildPrompt } from "./prompt.js";
+import { buildFollowUp, buildPrompt } from "./prompt.js";
 import { Transcript } from "./transcript.js";
 
 /** An id goes back to the CLI as an argument, and into a file name. */
@@ -26,15 +28,15 @@ export class CliInvocation implements Invocation {
   readonly stdin: string;
 
   private readonly progress = new Progress();
-  /** Kept apart from standard output's, since the order between two pipes is lost. */
   private readonly stderr = new Remarks();
   private readonly lines = {
-    stdout: new LineSplitter((line, cut) => this.onLine(line, cut, this.progress.remarks)),
-    stderr: new LineSplitter((line, cut) => this.onLine(line, cut, this.stderr)),
+    stdout: new LineSplitter((line, cut) => this.onLine(line, cut, "stdout")),
+    stderr: new LineSplitter((line, cut) => this.onLine(line, cut, "stderr")),
   };
   private readonly transcript: Transcript;
   private readonly reader: EventReader;
-  private finished = false;
+  private state: AgentState = "working";
+  private hasNewEvents = false;
   private stoppedFor: Ending | undefined;
 
   constructor(
@@ -44,64 +46,94 @@ export class CliInvocation implements Invocation {
     this.argv = cli.argv;
     // A reset time with no zone is in the CLI's local time.
     this.env = { ...cli.env, TZ: "UTC" };
-    this.stdin = buildPrompt(context.spec, context.services);
+    const { spec, services, interrupted } = context;
+    this.stdin = interrupted ? buildFollowUp(spec, interrupted) : buildPrompt(spec, services);
     this.transcript = new Transcript(context);
     this.reader = cli.createReader(this.progress, this.transcript);
   }
 
   onOutput(stream: "stdout" | "stderr", text: string): void {
     this.lines[stream].push(text);
-    if (this.stoppedFor) return;
-    if (!this.progress.final) {
-      this.stoppedFor = this.reader.overLimit ?? this.overBudget();
-      if (this.stoppedFor) this.context.end("abort");
-    } else if (!this.finished) {
-      this.finished = true;
-      this.context.end("finished");
-    }
+    if (this.hasNewEvents) this.poll();
   }
 
-  async verdict(exit: Exit): Promise<Verdict> {
+  poll(): void {
+    this.hasNewEvents = false;
+    const progress = unlessMachineFault(() => this.readProgress());
+    if (progress) this.context.onProgress(progress);
+    if (!this.progress.final) {
+      this.stoppedFor ??= this.reader.overLimit ?? (progress && this.overBudget(progress.usage));
+    }
+    const state = this.currentState();
+    if (state === this.state) return;
+    this.state = state;
+    if (state === "waiting") {
+      this.transcript.note("waiting", this.progress.tasks.unfinished.join("; "));
+    }
+    this.context.onState(state);
+  }
+
+  async verdict(exit: Exit, wasStopped: boolean): Promise<Verdict> {
     this.lines.stdout.endLine();
     this.lines.stderr.endLine();
     this.reader.settle();
-    const { spec } = this.context;
-    const { sessionId: id = spec.session?.id, tookTurn } = this.progress;
-    const evidence = { progress: this.progress, stderr: this.stderr.lines, exit };
+    const { spec, redact } = this.context;
+    const { progress, stderr } = this;
+    const evidence = { progress, stderr: stderr.lines, exit, wasStopped, redact };
     const ending = this.shorten(this.stoppedFor ?? judge(this.cli, evidence));
-    const { usage, totals } = this.reader.meter();
-    if (spec.session && rejectsSession(this.cli, evidence)) {
-      return { ending, usage, session: null, sessionRejected: true };
+    // A CLI may hang after a refusal. The refusal is then why the run ended, and the timeout is not.
+    const parks = ending.outcome === "auth" || ending.outcome === "quota";
+    const verdict = { ending, ...this.readProgress(), wasStopped: wasStopped && !parks };
+    if (spec.session && rejectsSession(this.cli, evidence, ending)) {
+      return { ...verdict, session: null, sessionRejected: true };
     }
-    const summary = this.summary(ending);
-    const resumable = tookTurn && id !== undefined && safeSessionId.test(id);
-    const session = resumable && {
-      id,
-      adapter: spec.agent.adapter,
-      cwd: spec.workspace.path,
-      totals,
+    if (ending.outcome !== "succeeded" || wasStopped) return verdict;
+    const summary = this.summary();
+    const { unfinished } = progress.tasks;
+    return {
+      ...verdict,
+      ...(summary && { summary }),
+      ...(unfinished.length > 0 && { unfinished }),
     };
-    return { ending, usage, ...(summary && { summary }), ...(session && { session }) };
   }
 
-  private onLine(raw: string, cut: boolean, remarks: Remarks): void {
+  private currentState(): AgentState {
+    const { final, awaitsTasks, isRefused } = this.progress;
+    if (this.stoppedFor) return "over_limit";
+    if (final) return awaitsTasks ? "waiting" : "finished";
+    return isRefused ? "refused" : "working";
+  }
+
+  private readProgress(): RunProgress & { usage: Usage } {
+    const { agent, workspace, session: stored } = this.context.spec;
+    const { sessionId: id = stored?.id, tookTurn } = this.progress;
+    const { usage, totals } = this.reader.meter();
+    // Usage that an earlier run left uncharged moves the totals on, though the model never answered.
+    const hasChanged = tookTurn || (id === stored?.id && usage.tokens + usage.costUsd > 0);
+    if (!hasChanged || id === undefined || !safeSessionId.test(id)) return { usage };
+    return { usage, session: { id, adapter: agent.adapter, cwd: workspace.path, totals } };
+  }
+
+  private onLine(raw: string, cut: boolean, stream: "stdout" | "stderr"): void {
     const line = (raw.startsWith("{") ? raw : stripVTControlCharacters(raw)).trim();
     const event = cut ? undefined : parseJsonLine(line);
-    if (event !== undefined && remarks !== this.stderr) {
+    if (event !== undefined && stream === "stdout") {
+      this.hasNewEvents = true;
       this.reader.read(event);
     } else if (cut || (event === undefined && line.startsWith("{"))) {
       // A broken event may hold the agent's words, so it is never taken for the CLI's own.
       this.transcript.note(cut ? "overlong line" : "broken event", line);
     } else if (line !== "") {
       this.transcript.say(line);
-      if (this.reader.isOwnLine(line)) remarks.add(this.context.redact(line));
+      if (!this.reader.isOwnLine(line)) return;
+      const safe = this.context.redact(line);
+      this.progress.remarks.add(safe);
+      if (stream === "stderr") this.stderr.add(safe);
     }
   }
 
-  private overBudget(): Ending | undefined {
+  private overBudget(usage: Usage): Ending | undefined {
     const { costUsd, tokens } = this.context.spec.remainingBudget;
-    if (costUsd === null && tokens === null) return undefined;
-    const { usage } = this.reader.meter();
     if (tokens !== null && usage.tokens > tokens) return budgetExceeded(`${tokens} tokens`);
     return costUsd !== null && usage.costUsd > costUsd ? budgetExceeded("dollars") : undefined;
   }
@@ -112,11 +144,15 @@ export class CliInvocation implements Invocation {
     return { ...ending, message };
   }
 
-  private summary(ending: Ending): string {
-    if (ending.outcome !== "succeeded") return "";
-    const { lastMessage, denials } = this.progress;
-    const denied = denials.lines.map((line) => `- ${line}`).join("\n");
-    const note = denied && `\n\nTool calls that were denied:\n${this.transcript.excerpt(denied)}`;
+  private summary(): string {
+    const { lastMessage, denials, tasks } = this.progress;
+    const list = (title: string, lines: readonly string[]): string => {
+      const items = lines.map((line) => `- ${line}`).join("\n");
+      return items && `\n\n${title}:\n${this.transcript.excerpt(items)}`;
+    };
+    const note =
+      list("Tool calls that were denied", denials.lines) +
+      list("Background tasks that were ended with the run", tasks.unfinished);
     const room = limits.textBytes - Buffer.byteLength(note);
     return (this.transcript.excerpt(lastMessage, room) + note).trim();
   }

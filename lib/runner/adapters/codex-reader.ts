@@ -22,6 +22,8 @@ const Item = z.object({
   server: Text,
   tool: Text,
   query: Text,
+  receiver_thread_ids: z.array(z.string()).catch([]),
+  agents_states: z.record(z.string(), z.object({ status: Text })).catch({}),
 });
 type Item = z.infer<typeof Item>;
 
@@ -44,6 +46,12 @@ const toolItems = new Set(["command_execution", "file_change", "mcp_tool_call", 
 
 /** Codex logs a tool's failure with the agent's command and the tool's output, over many lines. */
 const toolModule = /^\S+ +\w+ (?:codex_core::(?:tools|exec|unified_exec)|(?:codex_)?r?mcp)/;
+
+/** An error after which Codex tries the request again. */
+const retryNotice = /^reconnecting\b/i;
+
+/** A subagent's task id is its thread's id after this prefix. */
+const subagentPrefix = "subagent ";
 
 function describe({ type, command, changes, server, tool, query }: Item): [string, string] {
   if (type === "command_execution") return ["Run", command];
@@ -74,17 +82,21 @@ export class CodexReader implements EventReader {
         this.transcript.note("session", event.thread_id);
         break;
       case "turn.started":
-        this.progress.final = undefined;
+        this.progress.beginTurn();
         break;
       case "item.started":
         if (toolItems.has(event.item.type)) this.showCall(event.item);
+        this.trackCommand(event.item, true);
         break;
       case "item.completed":
         this.onItem(event.item);
+        this.trackCommand(event.item, event.item.status === "in_progress");
+        if (event.item.type === "collab_tool_call") this.trackSubagents(event.item);
         break;
       case "error":
         this.transcript.note("error", event.message);
-        this.progress.remarks.add(event.message);
+        if (retryNotice.test(event.message)) this.progress.errors.add(event.message);
+        else this.progress.gaveUp(event.message);
         break;
       case "turn.completed":
         this.progress.answered();
@@ -93,9 +105,7 @@ export class CodexReader implements EventReader {
         break;
       case "turn.failed": {
         const { message, ...fields } = event.error;
-        if (message !== this.progress.remarks.lines.at(-1)) this.transcript.note("error", message);
-        // Earlier errors have no say once Codex names the one that ended the turn.
-        if (message !== "") this.progress.remarks.clear();
+        if (message !== this.progress.errors.lines.at(-1)) this.transcript.note("error", message);
         this.progress.final = { kind: "error", message, hint: JSON.stringify(fields) };
       }
     }
@@ -126,8 +136,29 @@ export class CodexReader implements EventReader {
     for (const reason of sandboxRefusals(this.context.env, sessionId)) this.deny(reason);
   }
 
+  /** Codex lets an agent go on while a command runs, and kills the command when the turn ends. */
+  private trackCommand({ id, type, command }: Item, isRunning: boolean): void {
+    if (type !== "command_execution") return;
+    if (isRunning) this.progress.tasks.start(id, this.transcript.oneLine(command));
+    else this.progress.tasks.finish(id);
+  }
+
+  private trackSubagents({ tool, receiver_thread_ids: threads, agents_states }: Item): void {
+    const { tasks } = this.progress;
+    const states = Object.entries(agents_states);
+    const taskOf = (thread: string): string => this.transcript.oneLine(subagentPrefix + thread);
+    if (tool === "spawn_agent") for (const task of threads.map(taskOf)) tasks.start(task, task);
+    if (tool === "close_agent") for (const task of threads.map(taskOf)) tasks.finish(task);
+    // Codex does not always say which subagents a wait was for, or how they stand.
+    if (tool === "wait" && states.length === 0)
+      tasks.finishAll((id) => id.startsWith(subagentPrefix));
+    for (const [thread, { status }] of states) {
+      if (status !== "running" && status !== "pending_init") tasks.finish(taskOf(thread));
+    }
+  }
+
   private deny(call: string): void {
-    const line = this.transcript.excerpt(call, 200).replace(/\s+/g, " ");
+    const line = this.transcript.oneLine(call);
     // The session's file repeats those that were printed.
     if (this.progress.denials.lines.includes(line)) return;
     this.transcript.note("denied", line);

@@ -25,7 +25,7 @@ export function sandboxRefusalIn(output: string): string | undefined {
   return /^bwrap: .*|^.*(?:read-only file system|operation not permitted).*/im.exec(output)?.[0];
 }
 
-function entries(env: Env, threadId: string): z.infer<typeof Entry>["payload"][] {
+function entries(env: Env, threadId: string, keyword?: string): z.infer<typeof Entry>["payload"][] {
   const sessions = join(env.CODEX_HOME ?? join(env.HOME ?? "", ".codex"), "sessions");
   // The file is kept by the day it was made, and a version 7 UUID starts with that time.
   const madeAt = Number.parseInt(threadId.replace("-", "").slice(0, 12), 16);
@@ -34,14 +34,14 @@ function entries(env: Env, threadId: string): z.infer<typeof Entry>["payload"][]
   return [...days].flatMap((day) =>
     namesIn(join(sessions, day))
       .filter((name) => name.endsWith(`${threadId}.jsonl`))
-      .flatMap((name) => lastRecords(join(sessions, day, name), Entry))
+      .flatMap((name) => lastRecords(join(sessions, day, name), Entry, keyword))
       .map(({ payload }) => payload),
   );
 }
 
 /** The session's running total, or zero if its file is out of reach. */
 export function savedTokens(env: Env, threadId: string): number {
-  return entries(env, threadId).reduce(
+  return entries(env, threadId, "token_usage").reduce(
     (most, { thread_token_usage, info }) =>
       Math.max(most, thread_token_usage ?? info?.total_token_usage ?? 0),
     0,

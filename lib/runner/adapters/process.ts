@@ -5,9 +5,11 @@ import { fromEpoch } from "../../model/duration.js";
 import { describeProblems, messageOf } from "../../model/fields.js";
 import { limits } from "../../model/limits.js";
 import type { Ending } from "../../model/protocol.js";
-import { unless } from "../../system/os-error.js";
+import type { Usage } from "../../model/run.js";
+import { hasCode, unless } from "../../system/os-error.js";
 import { keepTail } from "../execution/capped-text.js";
 import type { Adapter, Exit, Verdict } from "./adapter.js";
+import { machineFaultCodes, unlessMachineFault } from "./machine-fault.js";
 import { buildPrompt } from "./prompt.js";
 
 const maxResultBytes = limits.requestBytes;
@@ -34,8 +36,17 @@ const ResultFile = z.object({
 });
 type ResultFile = z.infer<typeof ResultFile>;
 
-export const processAdapter: Adapter = ({ spec, services, resultFile, write }) => {
+export const processAdapter: Adapter = ({ spec, services, resultFile, write, onProgress }) => {
   let stderr = "";
+  /** The last usage that the result file gave. An agent may die while it rewrites the file. */
+  let usage: Usage | undefined;
+  function readResultAndUsage(): ResultFile | string {
+    const result = readResult(resultFile);
+    if (typeof result !== "string" && (result.costUsd || result.tokens)) {
+      usage = { costUsd: result.costUsd ?? 0, tokens: result.tokens ?? 0 };
+    }
+    return result;
+  }
   return {
     argv: [...(spec.agent.command ?? []), ...spec.agent.args],
     env: {},
@@ -44,20 +55,28 @@ export const processAdapter: Adapter = ({ spec, services, resultFile, write }) =
       if (stream === "stderr") stderr = keepTail(stderr, text, stderrCharacters);
       write(text);
     },
-    async verdict(exit): Promise<Verdict> {
-      const result = readResult(resultFile);
+    poll() {
+      unlessMachineFault(readResultAndUsage);
+      onProgress({ usage });
+    },
+    async verdict(exit, wasStopped): Promise<Verdict> {
+      const result = readResultAndUsage();
       if (typeof result === "string") {
         const message = `${describeExit(exit)} Its WAKELOCK_RESULT_FILE cannot be used: ${result}.`;
-        return { ending: { outcome: "failed", code: "process_failed", message } };
+        return {
+          ending: { outcome: "failed", code: "process_failed", message },
+          usage,
+          wasStopped,
+        };
       }
-      const { summary, costUsd, tokens } = result;
       const resetAt = ResetAt.nullish().safeParse(result.resetAt);
       if (!resetAt.success)
         write(`\n[wakelock] Ignored the result's resetAt: it ${resetAdvice}.\n`);
       return {
         ending: endingOf(result, resetAt.data ?? null, exit, stderr.trim()),
-        summary: summary ?? undefined,
-        usage: costUsd || tokens ? { costUsd: costUsd ?? 0, tokens: tokens ?? 0 } : undefined,
+        summary: result.summary ?? undefined,
+        usage,
+        wasStopped,
       };
     },
   };
@@ -82,6 +101,7 @@ function readResult(path: string): ResultFile | string {
   try {
     text = readOwnFile(path).trim();
   } catch (error) {
+    if (hasCode(error, ...machineFaultCodes)) throw error;
     return messageOf(error);
   }
   try {

@@ -1,6 +1,7 @@
 import type { Ending, RunSpec } from "../../model/protocol.js";
 import type { Usage } from "../../model/run.js";
-import type { Refusal } from "./refusal.js";
+import { BackgroundTasks } from "./background-tasks.js";
+import { classifyRefusal, isLasting, type Refusal } from "./refusal.js";
 
 /** A CLI's final event. */
 export type Final =
@@ -43,8 +44,15 @@ export class Progress {
   final: Final | undefined;
   /** Stated in fields of its own, so it outranks what is read from a message. */
   refusal: Refusal | undefined;
-  /** Errors and plain lines on standard output, since the model last answered. */
+  /** The CLI has given up a request after a lasting refusal, and should be about to exit. */
+  isRefused = false;
+  /** The CLI's error events, since the model last answered. */
+  readonly errors = new Remarks();
+  /** Plain lines on either stream, since the model last answered. */
   readonly remarks = new Remarks();
+  readonly tasks = new BackgroundTasks();
+  /** The CLI's last result came while tasks ran, and it takes another turn when one ends. */
+  awaitsTasks = false;
   readonly denials = new Remarks();
   /** Tool calls that the CLI made and did not deny. */
   allowedCalls = 0;
@@ -53,7 +61,21 @@ export class Progress {
   answered(): void {
     this.tookTurn = true;
     this.refusal = undefined;
+    this.isRefused = false;
+    this.errors.clear();
     this.remarks.clear();
+  }
+
+  /** Records an error after which the CLI does not try the request again. */
+  gaveUp(error: string): void {
+    this.errors.add(error);
+    this.isRefused = isLasting(classifyRefusal(error, { now: Date.now() }));
+  }
+
+  /** A new turn has begun, so the result of the one before is not the run's. */
+  beginTurn(): void {
+    this.final = undefined;
+    this.awaitsTasks = false;
   }
 }
 

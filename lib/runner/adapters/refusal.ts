@@ -11,7 +11,7 @@ const longestRetriedWaitMs = 5 * minuteMs;
 const lineCharacters = 2_000;
 
 /** An HTTP status where one is named as such: not any number that happens to be in a line. */
-function status(codes: string): RegExp {
+export function status(codes: string): RegExp {
   const before = `\\b(?:status(?: code)?|http(?:/[\\d.]+)?|error|code|rejected)[ :=("]{1,4}|^`;
   return new RegExp(`(?:${before})(?:${codes})\\b(?![.,]?\\d)`);
 }
@@ -27,6 +27,7 @@ const lookAlikes = new RegExp(
       anyOf(
         /rate|retry|context|window|length|turns?|(?:output|max\w*) token/,
         /size|file|memory|heap|time|thread|depth|recursion|concurrency/,
+        /images?|pages?|pixels?|characters?|(?:input|prompt)(?: token)?/,
       ),
       / limit/,
     ),
@@ -51,11 +52,11 @@ const quota = anyOf(
   /\bquota (?:\w+ ){0,2}(?:exceeded|exhausted|reached)/,
   /\binsufficient (?:quota|credits?|funds|balance)/,
   /\bout of (?:\w+ ){0,2}(?:usage|credits?|quota)\b|\bcredit balance (?:is )?too low/,
-  /\bbilling error|\bpayment required/,
+  /\bbilling error|\bpayment required|\bbudget (?:has been )?exceeded/,
   status("402"),
 );
 
-const auth = anyOf(
+const badCredential = anyOf(
   /\bnot (?:logged|signed) in\b|\b(?:run|use) '?(?:\/|(?:claude|codex) (?:auth )?\/?)login\b/,
   /\b(?:log|sign) ?in again\b|\bplease (?:log|sign) ?in\b|\bre-?authenticate/,
   /\b(?:invalid|incorrect|missing|expired|revoked) (?:[\w-]+ )?(?:(?:x-)?api[ -]?key|credentials?)/,
@@ -68,16 +69,45 @@ const auth = anyOf(
   /\brefresh token (?:was |has been )?(?:already used|reused)/,
   /\bfailed to (?:authenticate|refresh (?:\w+ )?token)|\bauthentication (?:error|failed|required)/,
   /\bunauthori[sz]ed\b|\binvalid grant\b|\btoken does not meet scope/,
-  /\borganization has (?:been disabled|disabled .{0,30}access)/,
+  /\bsecurity token .{0,40}(?:expired|invalid)|\b(?:could not|unable to) (?:load|locate) .{0,20}credentials/,
+  /\bcloud credential error/,
   status("401"),
 );
 
+/** The credential is known, and the account behind it may not be served until a person acts. */
+const barredAccount = anyOf(
+  sequence(
+    /\b(?:account|organi[sz]ation|org|workspace|subscription|plan|trial|billing|api key|your access) /,
+    /(?:(?:has|have|is|was|been|now|currently|temporarily) ){0,3}/,
+    anyOf(
+      /disabled|deactivated|suspended|banned|terminated|on hold|not allowed/,
+      /ended|expired|lapsed|cancell?ed|paused|inactive|(?:not|no longer) active/,
+    ),
+    /\b/,
+  ),
+  /\b(?:deactivated|suspended|disabled|inactive) (?:account|organi[sz]ation|workspace|subscription)/,
+  /\bpast due\b|\bpayment (?:\w+ ){0,2}(?:failed|overdue|declined)|\bunpaid invoice/,
+  /\b(?:no|requires an) active subscription|\bcan't use your \w+ subscription/,
+  /\busage not included|\bto use codex with your .{0,30}upgrade/,
+  /\bdoes not have access to (?:claude|codex)(?![\w-])|\bonly authorized for use with/,
+  /\bverification required|\baccept (?:[\w']+ ){0,4}terms\b|\bupdated our (?:\w+ )?terms\b/,
+  /\bunsupported country|\bterritory,? (?:is )?not supported|\baccess blocked by/,
+  status("403"),
+);
+
+const auth = anyOf(badCredential, barredAccount);
+
 const rateLimit = anyOf(/\brate[ -]?limit|\btoo many requests|\blimiting requests/, status("429"));
 
-const transient = anyOf(
-  rateLimit,
-  /\boverloaded|\bat capacity|\bhigh (?:demand|load)|\btemporar(?:y|ily)/,
+/** Says that an error may pass, but not what it is. Providers add such words to lasting ones too. */
+const hopeful = anyOf(
+  /\btemporarily|\btemporary\b(?! (?:dir|folder|file|path|credential))/,
   /\btry again (?:later|shortly|in a)/,
+);
+
+const knownTransient = anyOf(
+  rateLimit,
+  /\boverloaded|\bat capacity|\bhigh (?:demand|load)/,
   /\b(?:internal )?server error|\bbad gateway|\b(?:service|capacity is) unavailable/,
   /\bgateway time-?out/,
   /\bstream (?:disconnected|closed|ended|error|idle)|\bexceeded retry limit|\btimed out\b/,
@@ -88,6 +118,18 @@ const transient = anyOf(
   /\bE(?:CONNRESET|CONNREFUSED|TIMEDOUT|NOTFOUND|AI AGAIN|NETUNREACH|HOSTUNREACH)\b/,
   status("408|5\\d\\d"),
 );
+
+const transient = anyOf(knownTransient, hopeful);
+
+/** Whether a refusal will outlast the retries, so that its run parks. */
+export function isLasting(refusal: Refusal | undefined): boolean {
+  return refusal !== undefined && refusal.outcome !== "transient";
+}
+
+/** Whether `text` names a kind of error that passes, and does not merely advise another try. */
+export function namesTransientCause(text: string): boolean {
+  return knownTransient.test(plainText(text).replaceAll("_", " "));
+}
 
 /**
  * Whether the provider turned the CLI away, and how. `text` must be the CLI's own, never the

@@ -1,6 +1,8 @@
 import { closeSync, constants, fstatSync, openSync, readdirSync, readSync } from "node:fs";
 import type * as z from "zod";
+import { hasCode } from "../../system/os-error.js";
 import { parseJsonLine } from "./json-lines.js";
+import { machineFaultCodes } from "./machine-fault.js";
 
 const tailBytes = 512 * 1024;
 
@@ -9,6 +11,7 @@ function ifReadable<T>(read: () => T[]): T[] {
   try {
     return read();
   } catch (error) {
+    if (hasCode(error, ...machineFaultCodes)) throw error;
     if (error instanceof Error && "syscall" in error) return [];
     throw error;
   }
@@ -18,8 +21,11 @@ export function namesIn(directory: string): string[] {
   return ifReadable(() => readdirSync(directory));
 }
 
-/** The records at the end of a file of JSON lines that fit `schema`, oldest first. */
-export function lastRecords<T>(file: string, schema: z.ZodType<T>): T[] {
+/**
+ * The records at the end of a file of JSON lines that fit `schema`, oldest first. Only lines that
+ * contain `keyword` are parsed.
+ */
+export function lastRecords<T>(file: string, schema: z.ZodType<T>, keyword = ""): T[] {
   return ifReadable(() => {
     // The agent can write here, and a pipe in the file's place must not block the runner.
     const descriptor = openSync(file, constants.O_RDONLY | constants.O_NONBLOCK);
@@ -28,7 +34,9 @@ export function lastRecords<T>(file: string, schema: z.ZodType<T>): T[] {
       const tail = Buffer.alloc(Math.min(size, tailBytes));
       const length = readSync(descriptor, tail, 0, tail.length, size - tail.length);
       const lines = tail.toString("utf8", 0, length).split("\n");
-      return lines.flatMap((line) => schema.safeParse(parseJsonLine(line)).data ?? []);
+      return lines
+        .filter((line) => line.includes(keyword))
+        .flatMap((line) => schema.safeParse(parseJsonLine(line)).data ?? []);
     } finally {
       closeSync(descriptor);
     }

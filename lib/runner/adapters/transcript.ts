@@ -4,6 +4,7 @@ import { limits } from "../../model/limits.js";
 import type { AdapterContext } from "./adapter.js";
 
 const excerptBytes = 2_000;
+const itemBytes = 200;
 
 /** Writes what a CLI reports to the run's log, for a person to read. */
 export class Transcript {
@@ -24,6 +25,11 @@ export class Transcript {
 
   note(label: string, text: string): void {
     this.context.write(`[${label}] ${this.excerpt(text)}\n`);
+  }
+
+  /** The start of `text`, as an item for a list. */
+  oneLine(text: string): string {
+    return this.excerpt(text, itemBytes).replace(/\s+/g, " ");
   }
 
   /** At most `maxBytes` of `text`. It is redacted first, since half a secret would be missed. */

@@ -39,7 +39,7 @@ describe("the command", () => {
     );
     expect(argv.join(" ")).not.toContain("greeting");
     expect(stdin).toContain("Add a greeting");
-    expect(env).toEqual({ TZ: "UTC" });
+    expect(env).toEqual({ TZ: "UTC", CLAUDE_CODE_PRINT_BG_WAIT_CEILING_MS: "0" });
   });
 
   it.each([
@@ -133,7 +133,7 @@ describe("the verdict", () => {
 describe("the end of a run", () => {
   it("comes with the result, and the success stands though the tree is killed", async () => {
     const run = claude(result("Done."), "a server's noise: 401 Unauthorized");
-    expect(run.ends).toEqual(["finished"]);
+    expect(run.states).toEqual(["finished"]);
     expect((await run.kill()).ending).toEqual({ outcome: "succeeded" });
   });
 
@@ -142,7 +142,7 @@ describe("the end of a run", () => {
     ["a retry", { type: "system", subtype: "api_retry", error: "rate_limit", error_status: 429 }],
   ])("does not come with %s: the real work goes on", async (_what, event) => {
     const run = claude(event);
-    expect(run.ends).toEqual([]);
+    expect(run.states).toEqual([]);
     expect(await run.print(says("Done."), result("Done.")).exit()).toMatchObject({
       ending: { outcome: "succeeded" },
       summary: "Done.",
@@ -156,14 +156,100 @@ describe("the end of a run", () => {
   });
 });
 
+describe("background tasks", () => {
+  const system = (subtype: string, fields = {}) => ({ type: "system", subtype, ...fields });
+  const task = { task_id: "b1", description: "npm test" };
+  const listed = (...tasks: object[]) => system("background_tasks_changed", { tasks });
+  const ended = (status: string) => system("task_notification", { task_id: "b1", status });
+
+  it.each([
+    ["a list", listed(task), listed()],
+    ["single events", system("task_started", task), ended("completed")],
+  ])(
+    "are waited for when told by %s, and the last answer is the summary",
+    async (_how, start, end) => {
+      const run = claude(start, result("Waiting."), end);
+      expect(run.states).toEqual(["waiting"]);
+      run.print(init, says("Green."), result("Green."));
+      expect(run.states).toEqual(["waiting", "working", "finished"]);
+      const { summary, unfinished } = await run.exit();
+      expect([summary, unfinished]).toEqual(["Green.", undefined]);
+    },
+  );
+
+  it.each([
+    ["Claude's own housekeeping", [listed({ ...task, ambient: true }), result("Done.")]],
+    [
+      "a task that the agent stopped",
+      [listed(task), ended("stopped"), says("Done."), result("Done.")],
+    ],
+    ["a turn that failed", [listed(task), result(quotaText, { is_error: true })]],
+  ])("are not waited for after %s", async (_what, events) => {
+    const run = claude(...events);
+    expect(run.states).toEqual(["finished"]);
+    expect((await run.exit()).unfinished).toBeUndefined();
+  });
+
+  it.each([
+    ["leaves running", [listed(task), result("Waiting.")]],
+    [
+      "stops after the last turn",
+      [listed(task), says("Waiting."), ended("stopped"), listed(), result("Waiting.")],
+    ],
+  ])("are unfinished when Claude %s", async (_what, events) => {
+    expect((await claude(...events).exit()).unfinished).toEqual(["npm test"]);
+  });
+
+  it("do not let the first result stand for a later turn that dies or is stopped", async () => {
+    const events = [listed(task), result("Waiting."), listed(), init];
+    expect((await claude(...events).kill()).ending.outcome).toBe("failed");
+    const stopped = await claude(...events.slice(0, 2)).stop();
+    expect([stopped.wasStopped, stopped.summary]).toEqual([true, undefined]);
+  });
+
+  it("count a denial once, though each result lists it", async () => {
+    const permission_denials = [{ tool_name: "Bash", tool_use_id: "t1" }];
+    const last = result("Done.", { permission_denials });
+    const ending = await endingOf(calls("Edit"), calls("Bash"), last, init, last);
+    expect(ending.outcome).toBe("succeeded");
+  });
+});
+
 describe("usage", () => {
+  it("is reported as it grows, with totals that leave the next run exactly the rest", () => {
+    const session = {
+      id: "s-1",
+      adapter: "claude",
+      cwd: "/repo",
+      totals: { costUsd: 1, tokens: 1_000 },
+    };
+    const run = invoke("claude", { session }).print(init);
+    const last = () => [run.reports.at(-1)?.usage, run.reports.at(-1)?.session?.totals];
+    expect(last()).toEqual([{ costUsd: 0, tokens: 0 }, undefined]);
+    run.print(says("a", { id: "m1", usage }));
+    expect(last()).toEqual([
+      { costUsd: 0, tokens: 400 },
+      { costUsd: 1, tokens: 1_400 },
+    ]);
+    const modelUsage = { opus: { costUSD: 1.5, inputTokens: 1_450 } };
+    run.print(
+      result("a", { total_cost_usd: 1.5, modelUsage }),
+      init,
+      says("b", { id: "m2", usage }),
+    );
+    expect(last()).toEqual([
+      { costUsd: 0.5, tokens: 850 },
+      { costUsd: 1.5, tokens: 1_850 },
+    ]);
+  });
+
   const usage = { input_tokens: 100, cache_read_input_tokens: 250, output_tokens: 50 };
 
   it("counts each message once, and stops the run when the tokens are gone", async () => {
     const run = invoke("claude", { remainingBudget: { costUsd: null, tokens: 500 } });
     run.print(init, says("a", { id: "m1", usage }), says("b", { id: "m1", usage }));
-    expect(run.ends).toEqual([]);
-    expect(run.print(says("c", { id: "m2", usage })).ends).toEqual(["abort"]);
+    expect(run.states).toEqual([]);
+    expect(run.print(says("c", { id: "m2", usage })).states).toEqual(["over_limit"]);
     expect(await run.kill()).toMatchObject({
       ending: { outcome: "failed", code: "budget_exceeded" },
       usage: { tokens: 800 },

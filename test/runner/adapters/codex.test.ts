@@ -54,8 +54,8 @@ describe("the command", () => {
 describe("the verdict", () => {
   it("is success after errors that Codex got over, and refusals that are only quoted", async () => {
     const run = codex({ type: "error", message: "Reconnecting... 1/5 (unexpected status 401)" });
-    expect(run.print(ran(quotaText), says(quotaText)).ends).toEqual([]);
-    expect(run.print(completed()).ends).toEqual(["finished"]);
+    expect(run.print(ran(quotaText), says(quotaText)).states).toEqual([]);
+    expect(run.print(completed()).states).toEqual(["finished"]);
     expect(await run.kill()).toMatchObject({
       ending: { outcome: "succeeded" },
       summary: quotaText,
@@ -113,7 +113,33 @@ describe("the verdict", () => {
   });
 });
 
+describe("work that is cut off with the turn", () => {
+  const command = { id: "item_0", type: "command_execution", command: "npm test" };
+  const started = { type: "item.started", item: command };
+  const collab = (tool: string, agents_states = {}) =>
+    item({ type: "collab_tool_call", tool, receiver_thread_ids: ["t2"], agents_states });
+  const spawned = collab("spawn_agent");
+
+  it.each([
+    [["npm test"], [started]],
+    [undefined, [started, item({ ...command, status: "completed" })]],
+    [["subagent t2"], [spawned]],
+    [["subagent t2"], [spawned, collab("wait", { t2: { status: "running" } })]],
+    [undefined, [spawned, collab("wait", { t2: { status: "completed" } })]],
+    [undefined, [spawned, collab("wait")]],
+  ])("is %j (case %#)", async (unfinished, events) => {
+    expect((await codex(...events, completed()).exit()).unfinished).toEqual(unfinished);
+  });
+});
+
 describe("usage", () => {
+  it("moves the session's totals on when a refused run is charged what a crash left", async () => {
+    const saved = [{ info: { total_token_usage: { input_tokens: 5_000 } } }];
+    const run = withRollout(saved, { session: sessionWith(4_000) });
+    const { usage, session } = await run.print(...start, failed(quotaText)).exit(1);
+    expect([usage?.tokens, session?.totals.tokens]).toEqual([1_000, 5_000]);
+  });
+
   it("is watched in the session's file, and stops a run that goes over", async () => {
     const saved = [{ info: { total_token_usage: { input_tokens: 5_000, output_tokens: 500 } } }];
     const run = (tokens: number) =>
@@ -121,9 +147,9 @@ describe("usage", () => {
         session: sessionWith(4_000),
         remainingBudget: { costUsd: null, tokens },
       }).print(...start, ran(""));
-    expect(run(2_000).ends).toEqual([]);
+    expect(run(2_000).states).toEqual([]);
     const over = run(1_000);
-    expect(over.ends).toEqual(["abort"]);
+    expect(over.states).toEqual(["over_limit"]);
     expect(await over.kill()).toMatchObject({
       ending: { code: "budget_exceeded" },
       usage: { tokens: 1_500 },
@@ -151,6 +177,6 @@ describe("usage", () => {
 
 it("stops at `maxTurns` tool calls", async () => {
   const run = invoke("codex", { agent: { maxTurns: 2 } }).print(...start, ran(""));
-  expect(run.ends).toEqual([]);
+  expect(run.states).toEqual([]);
   expect((await run.print(ran("")).kill()).ending).toEqual({ outcome: "turn_limit" });
 });

@@ -2,7 +2,7 @@
 
 import { Agent, WorkspaceStrategy } from "../../../lib/model/config.js";
 import type { CommentView, IssueView } from "../../../lib/model/issue.js";
-import type { RunSpec } from "../../../lib/model/protocol.js";
+import type { RunProgress, RunSpec } from "../../../lib/model/protocol.js";
 import type { AdapterContext } from "../../../lib/runner/adapters/adapter.js";
 import { claudeAdapter } from "../../../lib/runner/adapters/claude.js";
 import { codexAdapter } from "../../../lib/runner/adapters/codex.js";
@@ -67,7 +67,8 @@ export function specOf(adapter: Cli, { agent, cwd = "/repo", ...rest }: SpecOpti
 
 export function invoke(cli: Cli, options?: SpecOptions, context?: Partial<AdapterContext>) {
   const log: string[] = [];
-  const ends: string[] = [];
+  const states: string[] = [];
+  const reports: RunProgress[] = [];
   const invocation = (cli === "claude" ? claudeAdapter : codexAdapter)({
     spec: specOf(cli, options),
     services: [],
@@ -76,13 +77,16 @@ export function invoke(cli: Cli, options?: SpecOptions, context?: Partial<Adapte
     env: { HOME: "/nonexistent" },
     write: (text) => log.push(text),
     redact: (text) => text.replaceAll(secret, "[redacted]"),
-    end: (why) => ends.push(why),
+    onState: (state) => states.push(state),
+    onProgress: (progress) => reports.push(progress),
     ...context,
   });
   return {
     invocation,
-    /** Each call of `end`. */
-    ends,
+    /** Each call of `onState`. */
+    states,
+    /** Each call of `onProgress`. */
+    reports,
     log: () => log.join(""),
     /** Prints each event, or plain line, on standard output. */
     print(...lines: (object | string)[]) {
@@ -98,7 +102,9 @@ export function invoke(cli: Cli, options?: SpecOptions, context?: Partial<Adapte
       invocation.onOutput("stderr", `${line}\n`);
       return this;
     },
-    exit: (exitCode = 0) => invocation.verdict({ exitCode, signal: null }),
-    kill: () => invocation.verdict({ exitCode: null, signal: "SIGKILL" }),
+    exit: (exitCode = 0) => invocation.verdict({ exitCode, signal: null }, false),
+    kill: () => invocation.verdict({ exitCode: null, signal: "SIGKILL" }, false),
+    /** As a timeout or a cancellation ends it. */
+    stop: () => invocation.verdict({ exitCode: null, signal: "SIGTERM" }, true),
   };
 }

@@ -53,12 +53,51 @@ it("is bounded, keeps the latest texts whole, and says what it left out", () => 
     comments: texts.map((text) => commentOf(text, true)),
     omittedComments: 10,
     notes: texts,
+    children: {
+      listed: Array(50).fill({
+        identifier: "APP-2",
+        title: "😀".repeat(500),
+        status: "done",
+        assignee: "coder",
+      }),
+      hasMore: true,
+    },
   });
   expect(Buffer.byteLength(prompt)).toBeLessThan(300 * 1024);
   expect(prompt.split(longest(49))).toHaveLength(3);
   expect(prompt).toContain("Earlier comments left out: 59");
   expect(prompt).toContain("Earlier notes left out: 49");
 });
+
+it("quotes the parent and the children, with their status", () => {
+  const related = (identifier: string, status: string) => ({
+    identifier,
+    title: `On\n${identifier}`,
+    status,
+    assignee: null,
+  });
+  const prompt = promptOf({
+    issue: issueOf({ parent: "0190-uuid" }),
+    parent: related("APP-0", "in_progress"),
+    children: { listed: [related("APP-2", "done"), related("APP-3", "blocked")], hasMore: true },
+  });
+  expect(prompt).toMatch(/<parent-\w+>\nAPP-0 \(in_progress, unassigned\): On APP-0\n<\/parent/);
+  expect(prompt).toMatch(/<children-\w+>\nAPP-2 \(done.*\nAPP-3 \(blocked.*\n<\/children/);
+  expect(prompt).toContain("wakelock issue list --parent APP-1");
+  expect(prompt).not.toContain("0190-uuid");
+});
+
+it.each(["worktree", "shared"] as const)(
+  "in a %s folder, asks for commits and warns off the stash, unless the agent is only mentioned",
+  (kind) => {
+    const workspace = { ...specOf("claude").workspace, kind };
+    const concurrentHolders = [{ runId: "r", agent: "docs", issueId: null, issueIdentifier: null }];
+    const prompt = promptOf({ workspace, concurrentHolders });
+    expect(prompt).toContain("commit only your own files");
+    expect(prompt.match(/git stash/g)).toHaveLength(1);
+    expect(promptOf({ workspace, concurrentHolders, role: "mentioned" })).not.toMatch(/commit/i);
+  },
+);
 
 it("offers only the commands that the run's role allows", () => {
   expect(promptOf()).toContain("wakelock issue update APP-1");

@@ -96,6 +96,16 @@ describe.each(clis)("%s", (cli) => {
   });
 });
 
+it("takes Claude's answer after its background command for the summary, and charges both turns", async () => {
+  const { summary, usage, unfinished } = await replay("claude", "background");
+  expect([summary, usage?.tokens, unfinished]).toEqual(["Added the greeting.", 330, undefined]);
+});
+
+it("names the command that Codex killed when its turn ended", async () => {
+  const { unfinished } = await replay("codex", "background");
+  expect(unfinished).toEqual([expect.stringContaining("sleep 4")]);
+});
+
 it("fails a run that Claude stopped for its budget, and charges it", async () => {
   const { ending, usage } = await replay("claude", "over-budget");
   expect(ending).toMatchObject({ outcome: "failed", code: "budget_exceeded" });

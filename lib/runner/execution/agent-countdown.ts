@@ -1,0 +1,45 @@
+import { secondMs } from "../../model/duration.js";
+import type { AgentState } from "../adapters/adapter.js";
+
+/** For a CLI that has given its result to save its session and exit. */
+const exitGraceMs = 3 * secondMs;
+/** For a CLI that was refused to give its result, or to recover. */
+const refusalGraceMs = 10 * secondMs;
+/** The share of a run's remaining time that background tasks get. The rest is for a follow-up. */
+const backgroundShare = 0.75;
+
+/** Aborts its signal when an agent has stayed too long in a state other than `working`. */
+export class Countdown {
+  private readonly expiry = new AbortController();
+  private state: AgentState = "working";
+  private timer: NodeJS.Timeout | undefined;
+  private isStopped = false;
+
+  /** `deadlineMs` is about when the run times out, on the clock of `performance.now`. */
+  constructor(private readonly deadlineMs: number) {}
+
+  get signal(): AbortSignal {
+    return this.expiry.signal;
+  }
+
+  enter(state: AgentState): void {
+    if (this.isStopped) return;
+    clearTimeout(this.timer);
+    this.state = state;
+    if (state === "working") return;
+    const delaysMs = {
+      waiting: Math.max(0, this.deadlineMs - performance.now()) * backgroundShare,
+      finished: exitGraceMs,
+      refused: refusalGraceMs,
+      over_limit: 0,
+    };
+    this.timer = setTimeout(() => this.expiry.abort(), delaysMs[state]);
+  }
+
+  /** Gives the agent's last state, and ignores later ones. */
+  stop(): AgentState {
+    this.isStopped = true;
+    clearTimeout(this.timer);
+    return this.state;
+  }
+}
