@@ -103,7 +103,7 @@ export const protocolRules: Mutant[] = [
   },
   {
     without: "listing every assigned run in each sync's reply",
-    scenario: "a run whose start was answered unreadably is started from the next sync",
+    scenario: "a result that only a proxy acknowledged is sent again after the next sync",
     edits: [
       [
         sync,

@@ -6,9 +6,9 @@ import { requesting, type Scenarios, setScene, writing } from "./scene.js";
 const leaseMs = 2 * minuteMs;
 
 export const leaseScenarios = {
-  async "a run whose start was answered unreadably is started from the next sync"(world) {
+  async "a result that only a proxy acknowledged is sent again after the next sync"(world) {
     const { faults, work } = await setScene(world);
-    faults.plan(requesting("/start"), { fault: "foreign reply" });
+    faults.plan(requesting("/finish"), { fault: "foreign reply", body: '{"accepted":true}' });
     await (await work(1)).reaches("succeeded", 20 * secondMs);
   },
 

@@ -63,6 +63,8 @@ export interface Fate {
   readonly fault?: CallFault;
   /** How long the fault holds things up, if it is of that sort. */
   readonly ms: number;
+  /** A foreign reply with this body is a 200, and the request never arrives. */
+  readonly body?: string;
 }
 
 /** Marks the errors that the control plane may log. */

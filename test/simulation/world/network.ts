@@ -48,7 +48,7 @@ export class Network {
     if (this.isClosed) return Promise.reject(new Error("The simulation is over"));
     const { time, faults, random } = this.stage;
     const path = url.slice(url.indexOf("/v1"));
-    const { fault, ms = 0 } = faults.fateOf({ kind: "http", target: path }) ?? {};
+    const { fault, ms = 0, body } = faults.fateOf({ kind: "http", target: path }) ?? {};
     this.sent.push(path);
 
     return new Promise((resolve, reject) => {
@@ -66,6 +66,7 @@ export class Network {
         return void time.after(fault ? ms : secondMs, () => settle(undefined));
       }
 
+      if (body) return void time.after(faults.latencyMs(), () => settle(new Response(body)));
       const isForeign = fault === "foreign reply";
       if (link.isIntercepted?.() || (isForeign && random.chance(0.5))) {
         return void time.after(faults.latencyMs(), () => settle(foreignReply(random)));
