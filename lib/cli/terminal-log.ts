@@ -16,7 +16,8 @@ const labels = { info: "", warn: yellow("warning: "), error: red("error: ") };
 
 /**
  * A log for long-running commands. A line that comes again within `foldMs` is counted instead of
- * shown, even with other lines between, as when several pollers meet the same outage.
+ * shown, even with other lines between, as when several pollers meet the same outage. A `stack`
+ * is shown below the first such line only.
  */
 export function createTerminalLog(stream: Stream = process.stderr): TerminalLog {
   const recent = new Map<string, { line: Text; repeats: number; timer: NodeJS.Timeout }>();
@@ -36,7 +37,7 @@ export function createTerminalLog(stream: Stream = process.stderr): TerminalLog 
     if (entry.repeats > 0) write([entry.line, dim(` (${times})`)]);
   }
 
-  function log(level: keyof Log, message: string, fields: LogFields = {}): void {
+  function log(level: keyof Log, message: string, { stack, ...fields }: LogFields = {}): void {
     const suffix = formatFields(fields);
     const key = `${level} ${message}${suffix}`;
     const seen = recent.get(key);
@@ -46,9 +47,9 @@ export function createTerminalLog(stream: Stream = process.stderr): TerminalLog 
     }
     const [oldest] = recent.keys();
     if (oldest && recent.size >= maxRemembered) unfold(oldest);
-    const line = [labels[level], message.replace(/\r\n?|\n/g, "\n    "), suffix && dim(suffix)];
+    const line = [labels[level], indented(message), suffix && dim(suffix)];
     recent.set(key, { line, repeats: 0, timer: setTimeout(() => unfold(key), foldMs).unref() });
-    write(line);
+    write([line, typeof stack === "string" && dim(indented(`\n${stack}`))]);
   }
 
   return {
@@ -59,6 +60,10 @@ export function createTerminalLog(stream: Stream = process.stderr): TerminalLog 
       for (const key of recent.keys()) unfold(key);
     },
   };
+}
+
+function indented(text: string): string {
+  return text.replace(/\r\n?|\n/g, "\n    ");
 }
 
 function formatFields(fields: LogFields): string {

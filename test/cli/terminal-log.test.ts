@@ -45,3 +45,14 @@ test("lines that never repeat are not all remembered", () => {
   expect(lines).toHaveLength(1_000);
   expect(vi.getTimerCount()).toBe(200);
 });
+
+test("a stack is shown indented below its line, once, whichever stack a repeat has", () => {
+  const { log, lines } = openLog();
+  log.error("Failed", { error: "Boom", stack: "Error: Boom\n    at first (a.js:1)" });
+  log.error("Failed", { error: "Boom", stack: "Error: Boom\n    at second (b.js:2)" });
+  log.flush();
+  expect(lines).toEqual([
+    "error: Failed error=Boom\n    Error: Boom\n        at first (a.js:1)",
+    "error: Failed error=Boom (once more)",
+  ]);
+});
