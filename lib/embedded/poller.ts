@@ -1,6 +1,6 @@
 /** Feeds a queue's messages to a handler, as Lambda's event source does on AWS. */
 
-import type { Log } from "../model/log.js";
+import { errorFields, type Log } from "../model/log.js";
 import type { QueueName } from "../model/messages.js";
 import type { PollableQueue, QueueHandler, QueueRecord } from "../plane/queue.js";
 import { createWaiters } from "./waiters.js";
@@ -41,7 +41,8 @@ export function startPoller(options: PollerOptions): Poller {
       failures = 0;
       return records;
     } catch (error) {
-      if (failures === 0) log.error("Cannot read the queue", { queue: name, error: String(error) });
+      if (failures === 0)
+        log.error("Cannot read the queue", { queue: name, ...errorFields(error) });
       await waiters.wait("retry", Math.min(firstRetryMs * 2 ** failures, longestRetryMs), signal);
       failures += 1;
       return [];
@@ -57,7 +58,7 @@ export function startPoller(options: PollerOptions): Poller {
         .map((record) => record.receiptHandle);
       if (receipts.length > 0) await queue.delete(name, receipts);
     } catch (error) {
-      log.error("A batch failed, and will come back", { queue: name, error: String(error) });
+      log.error("A batch failed, and will come back", { queue: name, ...errorFields(error) });
     }
   }
 

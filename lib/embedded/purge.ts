@@ -1,3 +1,4 @@
+import { errorFields, type Log } from "../model/log.js";
 import { deadLetterRetentionMs } from "../plane/port-limits.js";
 import type { Database } from "./database.js";
 
@@ -6,7 +7,11 @@ const purgeEveryMs = 60_000;
 const pageRows = 200;
 
 /** Drops expired items and old dead letters, as DynamoDB and SQS do. Gives the way to stop. */
-export function startPurging({ prepare }: Database, now: () => number): () => void {
+export function startPurging(
+  { prepare, transaction }: Database,
+  now: () => number,
+  log?: Log,
+): () => void {
   const items = prepare(`
     DELETE FROM items WHERE rowid IN
     (SELECT rowid FROM items WHERE expires_at_seconds < ? LIMIT ${pageRows})`);
@@ -16,10 +21,12 @@ export function startPurging({ prepare }: Database, now: () => number): () => vo
   function purge(): void {
     let more = false;
     try {
-      more = items.run(now() / 1000) === pageRows;
-      deadLetters.run(now() - deadLetterRetentionMs);
+      more = transaction(() => {
+        deadLetters.run(now() - deadLetterRetentionMs);
+        return items.run(now() / 1000) === pageRows;
+      });
     } catch (error) {
-      process.emitWarning(`Could not purge expired items, and will try again: ${error}`);
+      log?.warn("Could not purge expired items, and will try again", errorFields(error));
     }
     timer = setTimeout(purge, more ? 0 : purgeEveryMs).unref();
   }

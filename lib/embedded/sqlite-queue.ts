@@ -16,6 +16,7 @@ import {
   queueLimits,
 } from "../plane/queue.js";
 import type { Database } from "./database.js";
+import { type Deliveries, trackDeliveries } from "./deliveries.js";
 import { createWaiters } from "./waiters.js";
 
 /** Timers stop while a laptop sleeps, so a receiver looks at the clock at least this often. */
@@ -49,11 +50,23 @@ export function createSqliteQueue(database: Database, now: () => number): Pollab
     "SELECT seq, id, body, reason, sent_at FROM dead_letters WHERE queue = ? ORDER BY seq LIMIT ?",
   );
   const removeDead = prepare("DELETE FROM dead_letters WHERE seq = ?");
-  const take = prepareTake(database);
+  const deliveries = trackDeliveries(database);
+  const take = prepareTake(database, deliveries);
+  /** When to show each message whose `hide` failed, by receipt. The next receive sets that. */
+  const failedHides = new Map<string, number>();
   const waiters = createWaiters<QueueName>();
 
   // The lock on the file proves that whoever had received these is dead.
-  prepare("UPDATE messages SET visible_at = ?, in_flight = 0 WHERE in_flight").run(now());
+  const release = prepare("UPDATE messages SET visible_at = ?, in_flight = 0 WHERE in_flight");
+  transaction(() => release.run(now()));
+
+  function retryFailedHides(): void {
+    if (failedHides.size === 0) return;
+    transaction(() => {
+      for (const [receipt, visibleAt] of failedHides) hide.run(receipt, visibleAt);
+    });
+    failedHides.clear();
+  }
 
   function msUntilVisible(queue: QueueName): number {
     const [visibleAt] = NextVisibleRow.parse(nextVisible.first(queue));
@@ -75,25 +88,36 @@ export function createSqliteQueue(database: Database, now: () => number): Pollab
       waiters.wake(queue);
     },
     async receive(queue, signal) {
+      retryFailedHides();
       const waitMs = Math.min(msUntilVisible(queue), longPollMs);
       if (waitMs > 0) await waiters.wait(queue, waitMs, signal);
       // Every call here is synchronous underneath, so a busy poller would otherwise starve all I/O.
       await nextTurn();
       if (signal.aborted || msUntilVisible(queue) > 0) return [];
-      return transaction(() => take(queue, now()));
+      const records = transaction(() => take(queue, now()));
+      for (const { receiptHandle } of records) deliveries.begin(receiptHandle);
+      return records;
     },
     async hide(queue, receipt, forMs) {
-      hide.run(receipt, now() + clamp(forMs, queueLimits.hideMs));
+      const visibleAt = now() + clamp(forMs, queueLimits.hideMs);
+      try {
+        transaction(() => hide.run(receipt, visibleAt));
+      } catch (error) {
+        failedHides.set(receipt, visibleAt);
+        throw error;
+      }
+      deliveries.end(receipt);
       waiters.wake(queue);
     },
     async delete(_queue, receipts) {
       transaction(() => {
         for (const receipt of receipts) remove.run(receipt);
       });
+      for (const receipt of receipts) deliveries.forget(receipt);
     },
     async deadLetter(queue, body, reason) {
       checkBody(body);
-      insertDead.run(randomUUID(), queue, now(), sendableReason(reason), body);
+      transaction(() => insertDead.run(randomUUID(), queue, now(), sendableReason(reason), body));
     },
     deadLetters: async (queue, limit) =>
       deadRows(queue, limit).map(([, id, body, reason, sentAt]) => ({ id, body, reason, sentAt })),
@@ -111,13 +135,19 @@ export function createSqliteQueue(database: Database, now: () => number): Pollab
   };
 }
 
-/** Receives a batch. As in SQS, it is the receive after the last that makes a dead letter. */
-function prepareTake({ prepare }: Database): (queue: QueueName, now: number) => QueueRecord[] {
+/**
+ * Receives a batch. As in SQS, it is the receive after the last that makes a dead letter. A
+ * delivery during which the store failed is repeated under the same count.
+ */
+function prepareTake(
+  { prepare }: Database,
+  deliveries: Deliveries,
+): (queue: QueueName, now: number) => QueueRecord[] {
   const visible = prepare(`
-    SELECT seq, id, receives + 1, body FROM messages WHERE queue = ? AND visible_at <= ?
+    SELECT seq, id, receives, body FROM messages WHERE queue = ? AND visible_at <= ?
     ORDER BY visible_at, seq LIMIT ${queueLimits.batchSize}`);
   const deliver = prepare(
-    "UPDATE messages SET visible_at = ?, receives = receives + 1, in_flight = 1 WHERE seq = ?",
+    "UPDATE messages SET visible_at = ?, receives = ?, in_flight = 1 WHERE seq = ?",
   );
   const bury = prepare(`
     INSERT INTO dead_letters (id, queue, sent_at, body)
@@ -126,16 +156,19 @@ function prepareTake({ prepare }: Database): (queue: QueueName, now: number) => 
 
   return (queue, now) =>
     visible.all(queue, now).flatMap((row) => {
-      const [seq, messageId, receives, body] = MessageRow.parse(row);
+      const [seq, messageId, before, body] = MessageRow.parse(row);
+      const receiptOf = (count: number): string => `${seq}:${messageId}:${count}`;
+      const receives = deliveries.metFault(receiptOf(before)) ? before : before + 1;
+      if (receives > before) deliveries.forget(receiptOf(before));
       if (receives > maxReceiveCount) {
         bury.run(seq);
         remove.run(seq);
         return [];
       }
-      deliver.run(now + polledVisibilityMs, seq);
+      deliver.run(now + polledVisibilityMs, receives, seq);
       return {
         messageId,
-        receiptHandle: `${seq}:${messageId}:${receives}`,
+        receiptHandle: receiptOf(receives),
         body,
         attributes: { ApproximateReceiveCount: String(receives) },
       };

@@ -3,12 +3,20 @@ import { randomUUID } from "node:crypto";
 import { existsSync, mkdirSync, renameSync, rmSync } from "node:fs";
 import { dirname } from "node:path";
 import Libsql from "libsql";
+import type { Log } from "../model/log.js";
 import type { PollableQueue } from "../plane/queue.js";
 import type { Table } from "../plane/table.js";
-import { busyTimeoutMs, createPrivately, openDatabase, readSchemaVersion } from "./database.js";
+import {
+  busyTimeoutMs,
+  createPrivately,
+  openDatabase,
+  openDatabaseToRead,
+  readSchemaVersion,
+} from "./database.js";
 import { startPurging } from "./purge.js";
 import { createSqliteQueue } from "./sqlite-queue.js";
 import { createSqliteTable } from "./sqlite-table.js";
+import { explainFault } from "./store-error.js";
 
 export interface EmbeddedStore {
   readonly table: Table;
@@ -19,13 +27,13 @@ export interface EmbeddedStore {
 
 export function openEmbeddedStore(
   file: string,
-  { now = Date.now }: { readonly now?: () => number } = {},
+  { now = Date.now, log }: { readonly now?: () => number; readonly log?: Log } = {},
 ): EmbeddedStore {
   const database = openDatabase(file);
   try {
     const table = createSqliteTable(database);
     const queue = createSqliteQueue(database, now);
-    const stopPurging = startPurging(database, now);
+    const stopPurging = startPurging(database, now, log);
     return {
       table,
       queue,
@@ -37,6 +45,19 @@ export function openEmbeddedStore(
   } catch (error) {
     database.close();
     throw error;
+  }
+}
+
+/** Reads from a store, which may be in use. */
+export async function peekEmbeddedTable<T>(
+  file: string,
+  read: (table: Table) => Promise<T>,
+): Promise<T> {
+  const database = openDatabaseToRead(file);
+  try {
+    return await read(createSqliteTable(database));
+  } finally {
+    database.close();
   }
 }
 
@@ -64,6 +85,8 @@ function withConnection(file: string, work: (connection: Libsql.Database) => voi
   const connection = new Libsql(file, { timeout: busyTimeoutMs });
   try {
     work(connection);
+  } catch (error) {
+    throw explainFault(file, error);
   } finally {
     connection.close();
   }

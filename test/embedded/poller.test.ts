@@ -68,7 +68,9 @@ test("a handler that throws keeps its whole batch, and polling goes on", async (
   await deliver("c");
   await poller.stop();
   expect(await left()).toEqual(["a", "b"]);
-  expect(log.error.mock.calls).toMatchObject([[expect.any(String), { error: "Error: Broken" }]]);
+  expect(log.error.mock.calls).toMatchObject([
+    [expect.any(String), { error: "Broken", stack: expect.stringContaining("poller.test.ts") }],
+  ]);
 });
 
 test("a slow batch holds up no other, until the concurrency is used up", async () => {
