@@ -5,6 +5,7 @@ import { dirname, join } from "node:path";
 import * as z from "zod";
 import { systemCodeOf } from "../system/os-error.js";
 import { writeWholeFile } from "../system/whole-file.js";
+import { namingFile } from "./dev/state-file.js";
 import { CliError } from "./errors.js";
 
 const Credentials = z.object({
@@ -31,7 +32,7 @@ export async function saveLogin(credentials: Credentials): Promise<string> {
 export async function writeConnectionFile(file: string, credentials: Credentials): Promise<void> {
   await mkdir(dirname(file), { recursive: true, mode: 0o700 });
   const text = `${JSON.stringify(Credentials.parse(credentials), null, 2)}\n`;
-  writeWholeFile(file, text);
+  namingFile("write", file, () => writeWholeFile(file, text));
 }
 
 /** Undefined if there is no such file. */
@@ -44,7 +45,10 @@ export async function readConnectionFile(file: string): Promise<Credentials | un
     // A parser's own message would quote the file, token and all.
     throw new CliError(`Cannot use ${file}: ${code ?? "it is not JSON with a url and a token"}.`, {
       exit: "unreachable",
-      hint: "Remove it. `wakelock dev` or `wakelock login` writes it again.",
+      hint:
+        file === loginFile()
+          ? "Remove it, and run `wakelock login` again."
+          : "Restart `wakelock dev`, which writes it again. If none is running, remove it.",
     });
   }
 }

@@ -42,10 +42,3 @@ export function printResult<T>(options: JsonOption, value: T, describe: (value: 
   if (options.json) printJson(value);
   else print(describe(value));
 }
-
-/** A terminal, pipe or connection that has gone must not end a command that has live runs. */
-export function outliveOutput(): void {
-  for (const stream of [process.stdout, process.stderr]) {
-    stream.removeAllListeners("error").on("error", () => undefined);
-  }
-}

@@ -1,6 +1,8 @@
 import { resolve } from "node:path";
+import type { Log } from "../model/log.js";
 import { findConfigFile } from "./config/find.js";
-import { defaultDataDirectory } from "./dev/data-directory.js";
+import { defaultDataDirectory, ownDataDirectory, owningFolder } from "./dev/data-directory.js";
+import { recordOwner } from "./dev/data-owner.js";
 
 /** `--data`, else WAKELOCK_DATA, which a quota hook has, else that of `wakelock dev`. */
 export function runnerDataDirectory(
@@ -9,4 +11,14 @@ export function runnerDataDirectory(
 ): string {
   const named = given ?? (process.env.WAKELOCK_DATA || undefined);
   return resolve(named ?? defaultDataDirectory(configFile));
+}
+
+/** If `dataDirectory` is the default of the config's folder, it stays so when that is moved. */
+export function keepWithFolder(
+  dataDirectory: string,
+  configFile: string | undefined,
+  log: Log,
+): void {
+  if (dataDirectory !== ownDataDirectory(configFile)) return;
+  recordOwner(dataDirectory, owningFolder(configFile), log);
 }

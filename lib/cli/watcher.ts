@@ -14,6 +14,11 @@ export interface Watcher
   pause(hadNews: boolean): Promise<void>;
 }
 
+/** Whether a call failed for another reason than Wakelock's own refusal, such as a proxy's page. */
+export function isOutage(error: unknown): error is ApiError {
+  return error instanceof ApiError && (error.retryable || !error.fromEndpoint);
+}
+
 /** Once `signal` aborts, every method throws its reason. */
 export function createWatcher(client: Client, signal?: AbortSignal): Watcher {
   let nextPauseMs = pauseMs.first;
@@ -30,7 +35,7 @@ export function createWatcher(client: Client, signal?: AbortSignal): Watcher {
         if (isDown) note(dim("The API is back."));
         return result;
       } catch (error) {
-        if (!(error instanceof ApiError && error.retryable)) throw error;
+        if (!isOutage(error)) throw error;
         if (!isDown) warn(error.message.replace(/\.?$/, ". Still trying."));
         await pause(false);
       }

@@ -3,7 +3,7 @@ import { Octokit } from "@octokit/core";
 import * as z from "zod";
 import { dayMs, secondMs } from "../model/duration.js";
 import { describeProblems, messageOf } from "../model/fields.js";
-import { GitHubError, RateLimited } from "./errors.js";
+import { GitHubError, goneStatuses, RateLimited } from "./errors.js";
 import { type Answer, quietTimeMs } from "./rate-limit.js";
 import { findGitHubToken } from "./token.js";
 
@@ -23,7 +23,10 @@ const timeoutMs = 30 * secondMs;
 const forgetUnusedAfterMs = 2 * dayMs;
 
 const Headers = z.record(z.string(), z.string());
-const Refusal = z.object({ response: z.object({ status: z.number(), headers: Headers }) });
+const Refusal = z.object({
+  response: z.object({ status: z.number(), headers: Headers, data: z.unknown().optional() }),
+});
+const GitHubsError = z.object({ message: z.string() });
 
 interface Reply extends Answer {
   readonly data?: unknown;
@@ -165,13 +168,26 @@ export class GitHubApi {
     } catch (cause) {
       signal?.throwIfAborted();
       const refusal = Refusal.safeParse(cause).data;
-      if (refusal) return { ...refusal.response, message: messageOf(cause) };
+      if (refusal) return replyOf(refusal.response, cause, apiUrl);
       throw new GitHubError(0, `Cannot reach ${apiUrl}: ${messageOf(cause)}`, { cause });
     } finally {
       clearTimeout(timer);
       signal?.removeEventListener("abort", abort);
     }
   }
+}
+
+/** Callers take 404 and 410 to mean that a thing is gone, so a proxy's page must not pass for one. */
+function replyOf(
+  { status, headers, data }: z.infer<typeof Refusal>["response"],
+  cause: unknown,
+  apiUrl: string,
+): Reply {
+  if (goneStatuses.includes(status) && !GitHubsError.safeParse(data).success) {
+    const message = `${apiUrl} answered ${status}, but not as GitHub does. Check the API URL.`;
+    throw new GitHubError(0, message, { cause });
+  }
+  return { status, headers, message: messageOf(cause) };
 }
 
 async function connect(baseUrl: string): Promise<Octokit> {

@@ -1,8 +1,7 @@
 import type { Client } from "../client/client.js";
 import type { Config } from "../model/config.js";
 import { hourMs, toMs } from "../model/duration.js";
-import { messageOf } from "../model/fields.js";
-import type { Log } from "../model/log.js";
+import { errorFields, type Log } from "../model/log.js";
 import { pause } from "../system/pause.js";
 import { GitHubApi } from "./api.js";
 import { RateLimited } from "./errors.js";
@@ -17,17 +16,25 @@ export interface BridgeOptions {
   readonly log: Log;
 }
 
+export interface Bridge {
+  /** Resolves once it has been stopped. */
+  readonly done: Promise<void>;
+  stop(): Promise<void>;
+}
+
 /** Polls until it is stopped. No fault ends it: each is logged, and the next poll tries again. */
-export function startBridge(options: BridgeOptions): { stop(): Promise<void> } {
+export function startBridge(options: BridgeOptions): Bridge {
   const stopping = new AbortController();
   const quiet = { ...options, log: withoutRepeats(options.log) };
   const loops = projectsOf(quiet, stopping.signal).map((each) =>
     keepPolling(each, stopping.signal),
   );
+  const done = Promise.all(loops).then(() => undefined);
   return {
-    async stop() {
+    done,
+    stop() {
       stopping.abort();
-      await Promise.all(loops);
+      return done;
     },
   };
 }
@@ -71,7 +78,8 @@ async function keepPolling(options: ProjectBridgeOptions, signal: AbortSignal): 
 }
 
 function report({ log, project }: ProjectBridgeOptions, error: unknown): void {
-  log[error instanceof RateLimited ? "warn" : "error"](messageOf(error), { project });
+  if (error instanceof RateLimited) log.warn(error.message, { project });
+  else log.error("A poll of GitHub failed", { project, ...errorFields(error) });
 }
 
 /** A lasting problem is met again in every poll. It is logged once an hour. */
@@ -83,7 +91,7 @@ function withoutRepeats(log: Log): Log {
       for (const [line, atMs] of loggedAtMs) {
         if (Date.now() - atMs > hourMs) loggedAtMs.delete(line);
       }
-      const line = JSON.stringify([message, fields]);
+      const line = JSON.stringify([message, { ...fields, stack: undefined }]);
       if (loggedAtMs.has(line)) return;
       loggedAtMs.set(line, Date.now());
       log[level](message, fields);

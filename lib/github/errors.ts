@@ -30,12 +30,14 @@ export class SetupError extends Error {
   override readonly name = "SetupError";
 }
 
+export const goneStatuses: readonly number[] = [404, 410];
+
 /** Gives `undefined` in place of something that is deleted or hidden from the token. */
 export async function unlessGone<T>(call: Promise<T>): Promise<T | undefined> {
   try {
     return await call;
   } catch (error) {
-    if (error instanceof GitHubError && [404, 410].includes(error.status)) return undefined;
+    if (error instanceof GitHubError && goneStatuses.includes(error.status)) return undefined;
     throw error;
   }
 }

@@ -1,9 +1,8 @@
 import { join } from "node:path";
 import { type Client, paginate } from "../client/client.js";
 import { ApiError } from "../client/transport.js";
-import { messageOf } from "../model/fields.js";
 import type { CommentView, IssueView } from "../model/issue.js";
-import type { Log } from "../model/log.js";
+import { errorFields, type Log } from "../model/log.js";
 import { createAccessChecks } from "./access.js";
 import type { GitHubApi } from "./api.js";
 import { GitHubError, RateLimited } from "./errors.js";
@@ -56,7 +55,11 @@ export class ProjectBridge {
         await this.sync(poll, number, await poll.repository.issue(number), links, state);
       } catch (error) {
         if (signal?.aborted || stopsEveryIssue(error)) throw error;
-        log.error(messageOf(error), { githubIssue: `${settings.repo}#${number}` });
+        const githubIssue = `${settings.repo}#${number}`;
+        log.error("An issue could not be brought up to date", {
+          githubIssue,
+          ...errorFields(error),
+        });
         complete = false;
       } finally {
         await state.save();
@@ -117,7 +120,13 @@ async function findLinks({ client, call, project, repository }: Poll): Promise<L
   return links;
 }
 
+/** A proxy may refuse one issue for its text, so its answers spare the other issues. */
 function stopsEveryIssue(error: unknown): boolean {
-  const isRemote = error instanceof GitHubError || error instanceof ApiError;
-  return error instanceof RateLimited || (isRemote && [0, 401].includes(error.status));
+  if (error instanceof ApiError) {
+    return error.status === 0 || (error.status === 401 && error.fromEndpoint);
+  }
+  return (
+    error instanceof RateLimited ||
+    (error instanceof GitHubError && [0, 401].includes(error.status))
+  );
 }

@@ -7,8 +7,8 @@ import { mkdir, readFile } from "node:fs/promises";
 import { dirname } from "node:path";
 import * as z from "zod";
 import { messageOf } from "../model/fields.js";
-import type { Log } from "../model/log.js";
-import { hasCode } from "../system/os-error.js";
+import { errorFields, type Log } from "../model/log.js";
+import { hasCode, systemCodeOf } from "../system/os-error.js";
 import { writeWholeFile } from "../system/whole-file.js";
 
 const Progress = z.object({
@@ -26,6 +26,7 @@ const Saved = z.record(z.string(), Progress);
 export interface State {
   /** By Wakelock issue id. Changes to it last from the next `save`. */
   progressOf(issueId: string): Progress;
+  /** A failure is logged, and the next call tries again. */
   save(): Promise<void>;
 }
 
@@ -40,9 +41,15 @@ export async function openState(file: string, log: Log): Promise<State> {
     async save() {
       const text = JSON.stringify(issues);
       if (text === written) return;
-      await mkdir(dirname(file), { recursive: true, mode: 0o700 });
-      writeWholeFile(file, text);
-      written = text;
+      try {
+        await mkdir(dirname(file), { recursive: true, mode: 0o700 });
+        writeWholeFile(file, text);
+        written = text;
+      } catch (error) {
+        // The message may name a draft file, which differs each time, and so would not be folded.
+        const { stack } = errorFields(error);
+        log.warn("Cannot save the bridge's state", { file, code: systemCodeOf(error), stack });
+      }
     },
   };
 }
@@ -51,6 +58,8 @@ async function load(file: string, log: Log): Promise<Record<string, Progress>> {
   try {
     return Saved.parse(JSON.parse(await readFile(file, "utf8")));
   } catch (error) {
+    // The file may be whole, and rebuilding it would undo people's edits. The next poll reads it.
+    if (hasCode(error, "EMFILE", "ENFILE", "ENOMEM")) throw error;
     const isNew = hasCode(error, "ENOENT");
     const cause = messageOf(error).slice(0, 200);
     if (!isNew) log.warn("Rebuilding the bridge's unreadable state file", { file, cause });

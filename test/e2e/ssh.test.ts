@@ -84,6 +84,15 @@ describeWith("openssh-server", "a runner over SSH", () => {
     expect((await wl.runs(issue)).map(({ status }) => status)).toEqual(["succeeded"]);
   });
 
+  test("a runner whose token is revoked connects again with another", async () => {
+    const wl = await install({ config: { ...configFor(""), settings: { lease: "5s" } } });
+    await until("the runner", () => wl.logs.some(({ message }) => message.includes("connected")));
+    const { items } = await wl.client.listTokens();
+    await wl.client.revokeToken(items.find(({ name }) => name === "dev runner box")!.id);
+    const issue = await wl.client.createIssue({ title: "Far away", assignee: "coder" });
+    expect(await wl.run(issue, "succeeded")).toMatchObject({ environment: "box" });
+  });
+
   test("a host without wakelock is reported in its own words, and tried again", async () => {
     const wl = await install({ config: configFor("", { remoteCommand: ["wakelokc"] }) });
     const complaints = () =>

@@ -198,7 +198,7 @@ describe("what Wakelock has to say", () => {
     issue.locked = true;
     const next = github.open().label();
     expect(await poll()).toBe(false);
-    expect(logs.join()).toMatch(/error: GitHub answered 403.*locked/);
+    expect(logs.join()).toMatch(/error: [^,]*GitHub answered 403.*locked/);
     expect(await copiesOf(next)).toHaveLength(1);
     issue.locked = false;
     await poll();

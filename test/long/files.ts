@@ -3,7 +3,9 @@ export const longTests = [
   "test/github/**/*.test.ts",
   "test/cli/wait.test.ts",
   "test/e2e/demo.test.ts",
+  "test/e2e/dev-faults.test.ts",
   "test/e2e/seed.test.ts",
+  "test/e2e/stalled-output.test.ts",
   "test/runner/workspaces/teardown.test.ts",
   "test/simulation/long-line.test.ts",
 ];

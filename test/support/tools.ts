@@ -17,6 +17,7 @@ const probes = {
   "git-lfs": () => succeeds("git-lfs", "version"),
   screen: () => spawnSync("screen", ["--version"]).error === undefined,
   tmux: () => succeeds("tmux", "-V"),
+  "util-linux": () => succeeds("prlimit", "--version") && succeeds("script", "--version"),
   "openssh-server": () => sshdPath !== undefined && succeeds("ssh", "-V") && canLogIn(),
 };
 

@@ -1,36 +1,75 @@
 import { once } from "node:events";
 import { resolve } from "node:path";
+import type { Client } from "../../client/client.js";
 import { type BridgeOptions, pollOnce, startBridge } from "../../github/bridge.js";
 import { findGitHubToken } from "../../github/token.js";
+import { secondMs } from "../../model/duration.js";
+import type { Log } from "../../model/log.js";
+import { pause } from "../../system/pause.js";
 import type { ConnectionOptions } from "../command.js";
 import { requireConfigFile } from "../config/find.js";
 import { loadConfig } from "../config/load.js";
 import { connect } from "../connect.js";
 import { defaultDataDirectory } from "../dev/data-directory.js";
 import { CliError, exitCodes } from "../errors.js";
+import { runLong } from "../long-running.js";
 import { warn } from "../output.js";
-import { createTerminalLog } from "../terminal-log.js";
+import { keepWithFolder } from "../runner-data.js";
+import { isOutage } from "../watcher.js";
 
 export interface GitHubOptions extends ConnectionOptions {
   readonly once?: boolean;
 }
 
-export async function runBridge(options: GitHubOptions): Promise<void> {
-  const log = createTerminalLog();
-  const bridge = { ...(await prepare(options)), log };
+const retryMs = 2 * secondMs;
+
+export function runBridge(options: GitHubOptions): Promise<void> {
+  return runLong(({ log }) => run(options, log));
+}
+
+async function run(options: GitHubOptions, log: Log): Promise<void> {
+  const bridge = await prepare(options, log);
   if (options.once) {
+    await requireOperator(bridge.client);
     if (!(await pollOnce(bridge))) process.exitCode = exitCodes.failed;
-  } else {
-    const signalled = Promise.race([once(process, "SIGINT"), once(process, "SIGTERM")]);
-    const running = startBridge(bridge);
-    await signalled;
-    await running.stop();
+    return;
   }
-  log.flush();
+  const stopping = new AbortController();
+  const { signal } = stopping;
+  const stop = (): void => stopping.abort();
+  process.once("SIGINT", stop).once("SIGTERM", stop);
+  await waitForApi(bridge, signal);
+  if (signal.aborted) return;
+  const running = startBridge(bridge);
+  await Promise.race([once(signal, "abort"), running.done]);
+  await running.stop();
+}
+
+/** Only Wakelock's own refusal of the token ends the bridge. Any other answer is an outage. */
+async function waitForApi({ client, log }: BridgeOptions, signal: AbortSignal): Promise<void> {
+  while (!signal.aborted) {
+    try {
+      return await requireOperator(client, signal);
+    } catch (error) {
+      if (signal.aborted) return;
+      if (!isOutage(error)) throw error;
+      log.warn("Wakelock does not answer. Still trying", { error: error.message });
+      await pause(retryMs, signal);
+    }
+  }
+}
+
+async function requireOperator(client: Client, signal?: AbortSignal): Promise<void> {
+  const { role } = await client.getCaller({}, { signal });
+  if (role === "operator" || role === "admin") return;
+  throw new CliError(`The bridge needs an operator's token, and this one's role is ${role}.`, {
+    exit: "denied",
+    hint: "Make one with `wakelock token create`, and set WAKELOCK_URL and WAKELOCK_TOKEN.",
+  });
 }
 
 /** What no later poll would mend is refused at once. */
-async function prepare(options: GitHubOptions): Promise<Omit<BridgeOptions, "log">> {
+async function prepare(options: GitHubOptions, log: Log): Promise<BridgeOptions> {
   const file = requireConfigFile(options.config);
   const { config, warnings } = await loadConfig(file);
   for (const warning of warnings) warn(warning);
@@ -44,13 +83,7 @@ async function prepare(options: GitHubOptions): Promise<Omit<BridgeOptions, "log
     throw new CliError(cause.message, { exit: "denied", cause });
   });
   const client = await connect(options);
-  const { role } = await client.getCaller();
-  if (role !== "operator" && role !== "admin") {
-    throw new CliError(`The bridge needs an operator's token, and this one's role is ${role}.`, {
-      exit: "denied",
-      hint: "Make one with `wakelock token create`, and set WAKELOCK_URL and WAKELOCK_TOKEN.",
-    });
-  }
   const dataDirectory = resolve(options.data ?? defaultDataDirectory(file));
-  return { client, projects: config.projects, dataDirectory };
+  keepWithFolder(dataDirectory, file, log);
+  return { client, projects: config.projects, dataDirectory, log };
 }

@@ -2,11 +2,12 @@ import type { Log } from "../../model/log.js";
 import type { RunnerHandle } from "../../runner/ports.js";
 import { startServing } from "../../runner/serve.js";
 import type { ConnectionOptions } from "../command.js";
+import { findConfigFile } from "../config/find.js";
 import { findConnection } from "../find-connection.js";
 import { parseDurationMs } from "../input.js";
-import { outliveOutput, print } from "../output.js";
-import { runnerDataDirectory } from "../runner-data.js";
-import { createTerminalLog } from "../terminal-log.js";
+import { runLong } from "../long-running.js";
+import { print } from "../output.js";
+import { keepWithFolder, runnerDataDirectory } from "../runner-data.js";
 import { readOrders } from "./runner-orders.js";
 
 export interface RunnerOptions extends ConnectionOptions {
@@ -15,9 +16,11 @@ export interface RunnerOptions extends ConnectionOptions {
   readonly tokenStdin?: boolean;
 }
 
-export async function serveEnvironment(options: RunnerOptions): Promise<void> {
-  const log = createTerminalLog();
-  outliveOutput();
+export function serveEnvironment(options: RunnerOptions): Promise<void> {
+  return runLong(({ log }) => serve(options, log));
+}
+
+async function serve(options: RunnerOptions, log: Log): Promise<void> {
   const input = options.tokenStdin ? await readOrders() : undefined;
   try {
     const runner = await start({ ...options, token: input?.token ?? options.token }, log);
@@ -37,7 +40,6 @@ export async function serveEnvironment(options: RunnerOptions): Promise<void> {
     await runner.done;
   } finally {
     if (input) process.stdin.destroy();
-    log.flush();
   }
 }
 
@@ -47,6 +49,7 @@ async function start(options: RunnerOptions, log: Log): Promise<RunnerHandle> {
     drainTimeout === undefined ? undefined : parseDurationMs("--drain-timeout", drainTimeout);
   const { url, token } = await findConnection(options);
   const dataDirectory = runnerDataDirectory(options.data);
+  keepWithFolder(dataDirectory, findConfigFile(process.cwd()), log);
   const runner = { url, token, environment, dataDirectory, log, drainMs };
   return startServing(runner, tokenStdin === true);
 }

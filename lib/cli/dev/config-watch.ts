@@ -1,9 +1,11 @@
-import { statSync } from "node:fs";
+import { existsSync, statSync } from "node:fs";
+import { dirname } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import type { Config } from "../../model/config.js";
 import { messageOf } from "../../model/fields.js";
-import type { Log } from "../../model/log.js";
+import { errorFields, type Log } from "../../model/log.js";
 import { shortId } from "../../model/phrases.js";
+import { Refusal } from "../../plane/refusal.js";
 import { loadConfig } from "../config/load.js";
 import { CliError } from "../errors.js";
 import type { Instance } from "./instance.js";
@@ -41,15 +43,26 @@ export function watchConfig(file: string, first: Config, instance: Instance, log
     try {
       await reload();
     } catch (error) {
-      // A wrong file stays wrong until it changes, but live work ends and a store comes back.
-      const mayPass = !(error instanceof CliError);
-      if (mayPass) ticksToRetry = retryAfterChecks;
+      // Live work ends, a store comes back, and a file that could not be opened can be again.
+      ticksToRetry = retryAfterChecks;
       const problem = messageOf(error);
-      const plan = mayPass
-        ? "Keeping the old config, and trying again."
-        : "Keeping the old config.";
-      if (problem !== lastProblem) log.error(`${plan}\n${problem}`);
+      if (problem !== lastProblem) report(error);
       lastProblem = problem;
+    }
+  }
+
+  function report(error: unknown): void {
+    const problem = messageOf(error);
+    if (!existsSync(dirname(file))) {
+      log.error(
+        `${dirname(file)} is gone. If it was moved, restart \`wakelock dev\` in its new place.`,
+      );
+    } else if (error instanceof CliError) {
+      log.error(`Keeping the old config.\n${problem}`);
+    } else if (error instanceof Refusal) {
+      log.error(`Keeping the old config, and trying again.\n${problem}`);
+    } else {
+      log.error("Keeping the old config, and trying again.", errorFields(error));
     }
   }
 

@@ -3,10 +3,12 @@ import { setImmediate as nextTurn } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 import { createApi } from "../../api/app.js";
 import { createDoorbell } from "../../api/doorbell.js";
+import { errorResponse } from "../../api/errors.js";
 import { startPoller } from "../../embedded/poller.js";
+import { StoreError } from "../../embedded/store-error.js";
 import { secondMs } from "../../model/duration.js";
 import { endpoints } from "../../model/endpoints.js";
-import type { Log } from "../../model/log.js";
+import { errorFields, type Log } from "../../model/log.js";
 import {
   createClaimHandler,
   createRecoveryHandler,
@@ -64,6 +66,11 @@ export async function openControlPlane(options: ControlPlaneOptions): Promise<Co
     },
   };
   const api = createApi(plane, { doorbell, dashboardDirectory, loopbackOnly: true });
+  api.onError((error, context) => {
+    if (!(error instanceof StoreError)) return errorResponse(plane, context, error);
+    log.error("Requests are being refused", errorFields(error));
+    return context.json({ error: { code: "store_unavailable", message: error.message } }, 503);
+  });
 
   async function answer(request: Request): Promise<Response> {
     const response = await api.fetch(request);
@@ -73,7 +80,7 @@ export async function openControlPlane(options: ControlPlaneOptions): Promise<Co
     return response;
   }
 
-  const listener = await listen(answer, options.port);
+  const listener = await listen(answer, options.port, log);
   const { host } = new URL(listener.url);
   return {
     plane,

@@ -3,11 +3,13 @@
  * agent's `git clean` cannot reach it.
  */
 import { createHash } from "node:crypto";
-import { existsSync } from "node:fs";
+import { existsSync, readdirSync } from "node:fs";
 import { homedir } from "node:os";
 import { basename, dirname, isAbsolute, join, resolve } from "node:path";
+import { unless } from "../../system/os-error.js";
 import { realPathOf } from "../../system/real-path.js";
 import { findAbove } from "../config/find.js";
+import { identityOf, type Owner, readOwner } from "./data-owner.js";
 
 /** That of the config's folder. With no config, that of a copy made here, else a common one. */
 export function defaultDataDirectory(configFile: string | undefined): string {
@@ -15,16 +17,55 @@ export function defaultDataDirectory(configFile: string | undefined): string {
   return configFile !== undefined || existsSync(own) ? own : join(stateDirectory(), "default");
 }
 
-/** A copy may have no config, and then belongs to the git worktree that it is started in. */
+/**
+ * The first of: the one that this folder had under any name, the one that the folder at this path
+ * had, and one named after the path.
+ */
 export function ownDataDirectory(configFile: string | undefined): string {
+  const folder = owningFolder(configFile);
+  const identity = identityOf(folder);
+  const owned = listDataDirectories()
+    .flatMap(({ path, owner }) => (owner ? { path, ...owner } : []))
+    .sort((a, b) => b.since.localeCompare(a.since));
+  // A snapshot of a file system has the identities of its original, which is still in place.
+  const isThisFolder = (owner: Owner): boolean =>
+    identity !== null &&
+    owner.identity === identity &&
+    (owner.folder === folder || identityOf(owner.folder) !== identity);
+  const found = owned.find(isThisFolder) ?? owned.find((owner) => owner.folder === folder);
+  if (found) return found.path;
+
+  // The first name is taken if an earlier folder at this path has been moved.
+  const named = join(stateDirectory(), nameOf(folder));
+  let free = named;
+  for (let count = 2; owned.some(({ path }) => path === free); count++) free = `${named}-${count}`;
+  return free;
+}
+
+/** A copy may have no config, and then belongs to the git worktree that it is started in. */
+export function owningFolder(configFile: string | undefined): string {
   const anchor = configFile ?? findAbove(process.cwd(), [".git"]);
-  const folder = realPathOf(anchor === undefined ? process.cwd() : dirname(resolve(anchor)));
+  return realPathOf(anchor === undefined ? process.cwd() : dirname(resolve(anchor)));
+}
+
+/** All that are in the default place. */
+export function listDataDirectories(): { path: string; owner: Owner | undefined }[] {
+  const parent = stateDirectory();
+  const names = unless(["ENOENT", "ENOTDIR", "EACCES", "EPERM"], () => readdirSync(parent)) ?? [];
+  return names.map((name) => join(parent, name)).map((path) => ({ path, owner: readOwner(path) }));
+}
+
+/** Whether the name is one that `ownDataDirectory` gives, and not one that a user chose. */
+export function hasDefaultName(dataDirectory: string): boolean {
+  return /-[0-9a-f]{8}(-\d+)?$/.test(dataDirectory);
+}
+
+function nameOf(folder: string): string {
   const label =
     basename(folder)
       .replace(/[^\w-]/g, "")
       .slice(0, 24) || "project";
-  const hash = createHash("sha256").update(folder).digest("hex").slice(0, 8);
-  return join(stateDirectory(), `${label}-${hash}`);
+  return `${label}-${createHash("sha256").update(folder).digest("hex").slice(0, 8)}`;
 }
 
 function stateDirectory(): string {

@@ -1,19 +1,21 @@
 /** A whole Wakelock in one process: what `wakelock dev` and `wakelock demo` run. */
-import { mkdirSync, realpathSync, rmSync } from "node:fs";
+import { existsSync, mkdirSync, realpathSync, rmSync, statSync } from "node:fs";
 import { type Client, createClient } from "../../client/client.js";
 import { Config } from "../../model/config.js";
 import { toMs } from "../../model/duration.js";
 import { messageOf } from "../../model/fields.js";
-import type { Log } from "../../model/log.js";
+import { errorFields, type Log } from "../../model/log.js";
 import { applyConfig } from "../../plane/apply.js";
+import { readCurrent } from "../../plane/installation.js";
 import type { Plane } from "../../plane/plane.js";
-import { devConnectionFile, writeConnectionFile } from "../connection-file.js";
+import { devConnectionFile, readConnectionFile, writeConnectionFile } from "../connection-file.js";
 import { CliError } from "../errors.js";
 import { openControlPlane } from "./control-plane.js";
 import { lockInstance } from "./instance-lock.js";
-import { keptToken } from "./kept-tokens.js";
+import { retryDelayMs } from "./keep-running.js";
+import { openKeptTokens, tokensFile } from "./kept-tokens.js";
 import { adaptToSeed, prepareSeed, type SeedRequest } from "./seed.js";
-import { type AwsTarget, openStore, type Store } from "./store.js";
+import { type AwsTarget, openStore, type Store, storeFile } from "./store.js";
 import { createWorkers } from "./workers.js";
 
 export interface InstanceOptions {
@@ -37,6 +39,8 @@ export interface Instance {
   readonly plane: Plane;
   /** Applies a config unless that strands live work. Gives its revision. */
   apply(config: Config): Promise<string>;
+  /** Drains the runners and the GitHub bridge, and starts new ones. */
+  replaceWorkers(): void;
   /** Shuts down once the live runs have ended. */
   drain(): Promise<void>;
   /** Shuts down now, or hurries a drain. The live runs are stopped, and retried next time. */
@@ -63,10 +67,10 @@ async function assemble(options: InstanceOptions, undo: Undo): Promise<Instance>
   // After a crash the old file is still there, and would pass for a sign that this one is ready.
   const connectionFile = devConnectionFile(dataDirectory);
   rmSync(connectionFile, { force: true });
-  undo.push(() => rmSync(connectionFile, { force: true }));
 
   const seed = await prepareSeed(dataDirectory, options.seed, log);
-  const store = await openStore(dataDirectory, options.aws);
+  if (!options.aws) warnOfLostStore(dataDirectory, log);
+  const store = await openStore(dataDirectory, log, options.aws);
   undo.push(() => store.close());
 
   let applied = Config.parse({});
@@ -82,27 +86,31 @@ async function assemble(options: InstanceOptions, undo: Undo): Promise<Instance>
   });
   undo.push(control.close);
   const { url, fetch, plane } = control;
-  const workers = createWorkers({ control, dataDirectory, log, withRunners });
-  const token = await keptToken(control, dataDirectory, { name: "dev", role: "admin" });
+  const keepToken = openKeptTokens(control, dataDirectory, log);
+  const workers = createWorkers({ control, dataDirectory, keepToken, log, withRunners });
+  const token = await keepToken({ name: "dev", role: "admin" });
   const client = createClient({ url, fetch, token });
 
   /** Reads the store, since `wakelock apply` can change the config as well as the file can. */
-  function follow(): Promise<void> {
+  function follow(failures = 0): Promise<void> {
     following = following
       .then(async () => {
         if (isEnding) return;
-        applied = await adaptToSeed(await storedConfig(client), seed);
+        applied = await adaptToSeed(await readStoredConfig(plane), seed);
         if (seed) await applyConfig(plane, { config: applied });
         await workers.follow(applied);
       })
-      .catch((error: unknown) => log.error(`Cannot follow the config: ${messageOf(error)}`));
+      .catch((error: unknown) => {
+        log.error("Cannot follow the config, and will try again", errorFields(error));
+        setTimeout(follow, retryDelayMs(failures), failures + 1).unref();
+      });
     return following;
   }
 
-  const stored = await storedConfig(client);
-  applied = await adaptToSeed(options.config ?? stored, seed);
+  applied = await adaptToSeed(options.config ?? (await readStoredConfig(plane)), seed);
   // The lock on the data directory cannot keep a second instance off a table that is elsewhere.
-  if (options.aws && stored.directory && stored.directory !== applied.directory) {
+  const stored = options.aws && (await readStoredConfig(plane).catch(() => undefined));
+  if (stored?.directory && stored.directory !== applied.directory) {
     log.warn(
       `This table had the config of ${stored.directory}, and its issues now run with this one. ` +
         "To keep the two apart, give each its own --aws-name.",
@@ -114,12 +122,13 @@ async function assemble(options: InstanceOptions, undo: Undo): Promise<Instance>
   undo.push(workers.stop);
   await follow();
   await writeConnectionFile(connectionFile, { url, token });
+  undo.push(() => removeConnectionFile(connectionFile, url));
 
   let ended: Promise<void> | undefined;
   async function end(how: "drain" | "stop"): Promise<void> {
     isEnding = true;
-    await following;
     await workers[how]();
+    await following;
     ended ??= unwind(undo, log);
     await ended;
   }
@@ -134,13 +143,31 @@ async function assemble(options: InstanceOptions, undo: Undo): Promise<Instance>
       await follow();
       return revision;
     },
+    replaceWorkers: workers.replace,
     drain: () => end("drain"),
     stop: () => end("stop"),
   };
 }
 
-async function storedConfig(client: Client): Promise<Config> {
-  return Config.parse((await client.getConfig()).config);
+async function readStoredConfig(plane: Plane): Promise<Config> {
+  return (await readCurrent(plane)).config;
+}
+
+/** An instance writes its tokens only once it has a store. */
+function warnOfLostStore(dataDirectory: string, log: Log): void {
+  const file = storeFile(dataDirectory);
+  if (!existsSync(tokensFile(dataDirectory))) return;
+  if (statSync(file, { throwIfNoEntry: false })?.size) return;
+  log.warn(
+    `${file} is missing or empty, so this instance starts with no history. ` +
+      "To have it back, stop and put a backup in its place.",
+  );
+}
+
+/** If the data directory was deleted, the file at this path may be another instance's. */
+async function removeConnectionFile(file: string, url: string): Promise<void> {
+  const written = await readConnectionFile(file).catch(() => undefined);
+  if (written === undefined || written.url === url) rmSync(file, { force: true });
 }
 
 function makeDataDirectory(path: string): string {
@@ -158,7 +185,7 @@ async function unwind(undo: Undo, log: Log): Promise<void> {
     try {
       await step();
     } catch (error) {
-      log.error(`A part did not shut down cleanly: ${messageOf(error)}`);
+      log.error("A part did not shut down cleanly", errorFields(error));
     }
   }
 }

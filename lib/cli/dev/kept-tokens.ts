@@ -3,28 +3,44 @@ import * as z from "zod";
 import { createClient } from "../../client/client.js";
 import { ApiError } from "../../client/transport.js";
 import { lookUp } from "../../model/fields.js";
+import { errorFields, type Log } from "../../model/log.js";
 import type { TokenRequest } from "../../model/operations.js";
 import { createToken } from "../../plane/tokens.js";
 import type { ControlPlane } from "./control-plane.js";
 import { readState, writeState } from "./state-file.js";
 
-const KeptTokens = z.record(z.string(), z.string());
+const TokensByName = z.record(z.string(), z.string().regex(/^[!-~]+$/));
 
 /**
- * The instance's own token of this name. It is the same after a restart, so that signed-in pages
- * and outside runners carry on, and is replaced only if the store no longer accepts it.
+ * Gives the instance's own token of this name. It is the same after a restart, so that signed-in
+ * pages and outside runners carry on, and is replaced only if the store no longer accepts it.
  */
-export async function keptToken(
-  control: ControlPlane,
-  dataDirectory: string,
-  request: TokenRequest,
-): Promise<string> {
-  const file = join(dataDirectory, "tokens.json");
-  const kept = lookUp(readState(file, KeptTokens) ?? {}, request.name);
-  if (kept !== undefined && (await isAccepted(control, kept))) return kept;
-  const { token } = await createToken(control.plane, request);
-  writeState(file, { ...readState(file, KeptTokens), [request.name]: token });
-  return token;
+export type KeepToken = (request: TokenRequest) => Promise<string>;
+
+export function tokensFile(dataDirectory: string): string {
+  return join(dataDirectory, "tokens.json");
+}
+
+export function openKeptTokens(control: ControlPlane, dataDirectory: string, log: Log): KeepToken {
+  const file = tokensFile(dataDirectory);
+  const saved = readState(file, TokensByName);
+  if (saved.kind === "damaged") {
+    log.warn(`${file} is damaged, so new tokens replace it. Sign in to the dashboard again.`);
+  }
+  const tokens = saved.kind === "read" ? saved.state : {};
+
+  return async (request) => {
+    const kept = lookUp(tokens, request.name);
+    if (kept !== undefined && (await isAccepted(control, kept))) return kept;
+    const { token } = await createToken(control.plane, request);
+    tokens[request.name] = token;
+    try {
+      writeState(file, tokens);
+    } catch (error) {
+      log.warn("A new token will last only until the next start", errorFields(error));
+    }
+    return token;
+  };
 }
 
 async function isAccepted({ url, fetch }: ControlPlane, token: string): Promise<boolean> {

@@ -1,6 +1,7 @@
 import { once } from "node:events";
 import { createServer, type Server } from "node:http";
 import { getRequestListener } from "@hono/node-server";
+import { errorFields, type Log } from "../../model/log.js";
 import { systemCodeOf } from "../../system/os-error.js";
 import { CliError } from "../errors.js";
 import { defaultPort } from "./defaults.js";
@@ -18,6 +19,7 @@ const closeGraceMs = 1_000;
 export async function listen(
   answer: (request: Request) => Promise<Response>,
   port: number | undefined,
+  log: Log,
 ): Promise<Listener> {
   const server = createServer(getRequestListener(answer, { overrideGlobalObjects: false }));
   try {
@@ -25,11 +27,13 @@ export async function listen(
   } catch (cause) {
     const code = systemCodeOf(cause);
     if (code !== "EADDRINUSE" && code !== "EACCES") throw cause;
-    if (port === undefined) return listen(answer, 0);
+    if (port === undefined) return listen(answer, 0, log);
     const why = code === "EACCES" ? "is closed to this user" : "is already in use";
     const hint = "Choose another with --port. Port 0 picks a free one.";
     throw new CliError(`Port ${port} ${why}.`, { exit: "conflict", hint, cause });
   }
+  // With no descriptors left a connection cannot be accepted, but the server goes on listening.
+  server.on("error", (error) => log.error("Cannot accept a connection", errorFields(error)));
   const address = server.address();
   if (address === null || typeof address === "string") throw new Error("The server has no port.");
   return { url: `http://${loopback}:${address.port}`, close: () => close(server) };

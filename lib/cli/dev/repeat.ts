@@ -1,5 +1,4 @@
-import { messageOf } from "../../model/fields.js";
-import type { Log } from "../../model/log.js";
+import { errorFields, type Log } from "../../model/log.js";
 import { pause } from "../../system/pause.js";
 
 export interface Stoppable {
@@ -21,7 +20,11 @@ export function repeat({ name, log, everyMs, work }: Repetition): Stoppable {
 
   async function loop(): Promise<void> {
     while (!signal.aborted) {
-      await work().catch((error: unknown) => log.error(`${name} failed: ${messageOf(error)}`));
+      try {
+        await work();
+      } catch (error) {
+        log.error(`${name} failed`, errorFields(error));
+      }
       await pause(everyMs(), signal);
     }
   }

@@ -46,7 +46,7 @@ export async function prepareSeed(
   log: Log,
 ): Promise<Seed | undefined> {
   const file = seedFile(dataDirectory);
-  const known = readState(file, Seed);
+  const known = readSeed(file);
   const from = request ? findSource(request.from, dataDirectory) : known?.from;
   if (from === undefined) return undefined;
   if (known?.at && known.from === from) {
@@ -69,6 +69,14 @@ export async function prepareSeed(
   return seed;
 }
 
+function readSeed(file: string): Seed | undefined {
+  const saved = readState(file, Seed);
+  if (saved.kind !== "damaged") return saved.kind === "read" ? saved.state : undefined;
+  throw new CliError(`${file} is damaged, and without it this copy would act for its source.`, {
+    hint: "Restore it, or remove the whole data directory and copy again with --seed-from.",
+  });
+}
+
 function findSource(named: string, dataDirectory: string): string {
   const candidates = [named, defaultDataDirectory(join(named, configFileNames[0]))];
   const found = candidates.find((folder) => existsSync(storeFile(folder)));
@@ -87,7 +95,7 @@ async function copyInstance(from: string, to: string, log: Log): Promise<void> {
   for (const suffix of ["", "-wal", "-shm"]) rmSync(`${storeFile(to)}${suffix}`, { force: true });
   await copyEmbeddedStore(storeFile(from), storeFile(to));
   await copySecrets(from, to);
-  const store = await openStore(to);
+  const store = await openStore(to, log);
   try {
     await detachCopy(createPlane({ table: store.table, queue: store.queue, log }));
   } finally {

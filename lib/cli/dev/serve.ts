@@ -1,17 +1,18 @@
 /** `wakelock dev`, from its options to its exit. */
 import { dirname } from "node:path";
 import type { Log } from "../../model/log.js";
+import { shellQuote } from "../../system/shell-quote.js";
 import { findConfigFile } from "../config/find.js";
 import { loadConfig } from "../config/load.js";
 import { absolutePath } from "../config/paths.js";
 import { CliError } from "../errors.js";
-import { outliveOutput } from "../output.js";
-import { createTerminalLog } from "../terminal-log.js";
+import { type LongRunning, runLong } from "../long-running.js";
 import { printBanner } from "./banner.js";
 import { watchConfig } from "./config-watch.js";
 import { ownDataDirectory } from "./data-directory.js";
 import { type Instance, startInstance } from "./instance.js";
 import { onInterrupt } from "./interrupts.js";
+import { adoptDataDirectory, suggestHistory } from "./moved-history.js";
 import { withProgress } from "./progress.js";
 import { holdsCopy } from "./seed.js";
 
@@ -25,7 +26,11 @@ export interface DevOptions {
   readonly seedFrom?: string;
 }
 
-export async function serve(options: DevOptions): Promise<void> {
+export function serve(options: DevOptions): Promise<void> {
+  return runLong((context) => run(options, context));
+}
+
+async function run(options: DevOptions, { log, onUncaught }: LongRunning): Promise<void> {
   const { awsEndpoint: endpoint, awsName: name, seedFrom } = options;
   if (name !== undefined && endpoint === undefined) {
     throw new CliError("--aws-name has no effect without --aws-endpoint.");
@@ -39,8 +44,11 @@ export async function serve(options: DevOptions): Promise<void> {
   }
   const loaded = file === undefined ? undefined : await loadConfig(file);
   const here = file === undefined ? [cwd] : [cwd, dirname(file)];
-  const log = createTerminalLog();
   for (const warning of loaded?.warnings ?? []) log.warn(warning);
+
+  const config = options.config ? ` --config ${shellQuote(options.config)}` : "";
+  const start = { configFile: file, dataDirectory, command: `wakelock dev${config}`, log };
+  await adoptDataDirectory(start);
 
   const starting = startInstance({
     config: loaded?.config,
@@ -51,11 +59,13 @@ export async function serve(options: DevOptions): Promise<void> {
     seed: seedFrom === undefined ? undefined : { from: absolutePath(cwd, seedFrom), here },
     log: withProgress(log),
   });
-  outliveOutput();
   // Listening comes first, since a signal can follow connection.json at once.
   const interrupts = onInterrupt();
   try {
     const instance = await starting;
+    // The part that threw may be left half working, and nothing says which part it was.
+    onUncaught(instance.replaceWorkers);
+    if (endpoint === undefined) await suggestHistory(start, instance.client);
     printBanner({ instance, file, config: loaded?.config, dataDirectory, options });
     const watch = file && loaded ? watchConfig(file, loaded.config, instance, log) : undefined;
     await interrupts.first;
@@ -63,7 +73,6 @@ export async function serve(options: DevOptions): Promise<void> {
     await shutDown(instance, interrupts.second, log);
   } finally {
     interrupts.release();
-    log.flush();
   }
 }
 

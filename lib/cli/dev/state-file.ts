@@ -1,21 +1,42 @@
 /** The small JSON files that an instance keeps beside its store. */
-import { existsSync, readFileSync } from "node:fs";
+import { readFileSync } from "node:fs";
 import type * as z from "zod";
+import { messageOf } from "../../model/fields.js";
+import { unless } from "../../system/os-error.js";
 import { writeWholeFile } from "../../system/whole-file.js";
 import { CliError } from "../errors.js";
 
-export function readState<T>(file: string, schema: z.ZodType<T>): T | undefined {
-  if (!existsSync(file)) return undefined;
-  const text = readFileSync(file, "utf8");
+export type StateFile<T> =
+  | { readonly kind: "read"; readonly state: T }
+  | { readonly kind: "missing" }
+  /** No detail is given: a parser's message would quote the file, and so perhaps a token. */
+  | { readonly kind: "damaged" };
+
+export function readState<T>(file: string, schema: z.ZodType<T>): StateFile<T> {
+  const text = namingFile("read", file, () =>
+    unless(["ENOENT", "ENOTDIR"], () => readFileSync(file, "utf8")),
+  );
+  if (text === undefined) return { kind: "missing" };
   try {
-    return schema.parse(JSON.parse(text));
+    return { kind: "read", state: schema.parse(JSON.parse(text)) };
   } catch {
-    // A parser's own message would quote the file, and so perhaps a token.
-    throw new CliError(`${file} is damaged.`, { hint: "Restore it, or remove it." });
+    return { kind: "damaged" };
   }
 }
 
 /** Readable only by its owner, and never seen half written. */
 export function writeState(file: string, state: object): void {
-  writeWholeFile(file, `${JSON.stringify(state, null, 2)}\n`, { flush: true });
+  const text = `${JSON.stringify(state, null, 2)}\n`;
+  namingFile("write", file, () => writeWholeFile(file, text, { flush: true }));
+}
+
+/** The system's own message leaves out the path when a read or write fails after the opening. */
+export function namingFile<T>(verb: "read" | "write", file: string, work: () => T): T {
+  try {
+    return work();
+  } catch (cause) {
+    const hint = `Check that it is a file that this user may ${verb}, and that its disk has space.`;
+    const message = `Cannot ${verb} ${file}: ${messageOf(cause)}`;
+    throw new CliError(message, { exit: "failed", hint, cause });
+  }
 }

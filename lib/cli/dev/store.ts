@@ -1,6 +1,7 @@
 import { join } from "node:path";
 import { openEmbeddedStore } from "../../embedded/store.js";
 import { messageOf } from "../../model/fields.js";
+import type { Log } from "../../model/log.js";
 import type { PollableQueue } from "../../plane/queue.js";
 import type { Table } from "../../plane/table.js";
 import { CliError } from "../errors.js";
@@ -21,8 +22,8 @@ export function storeFile(dataDirectory: string): string {
   return join(dataDirectory, "wakelock.db");
 }
 
-export async function openStore(dataDirectory: string, aws?: AwsTarget): Promise<Store> {
-  if (aws === undefined) return openEmbeddedStore(storeFile(dataDirectory));
+export async function openStore(dataDirectory: string, log: Log, aws?: AwsTarget): Promise<Store> {
+  if (aws === undefined) return openEmbeddedStore(storeFile(dataDirectory), { log });
   // The SDK costs more memory and start-up time than all the rest together.
   const { openAwsStore } = await import("../../aws/local.js");
   return openAwsStore(aws).catch((cause: unknown) => {

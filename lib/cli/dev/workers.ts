@@ -2,32 +2,30 @@
 import { once } from "node:events";
 import { createClient } from "../../client/client.js";
 import type { Config, Environment } from "../../model/config.js";
-import { messageOf } from "../../model/fields.js";
+import { secondMs } from "../../model/duration.js";
 import type { Log } from "../../model/log.js";
+import { pause } from "../../system/pause.js";
 import type { ControlPlane } from "./control-plane.js";
-import { keptToken } from "./kept-tokens.js";
+import { type KeptWorker, keepRunning, type Worker } from "./keep-running.js";
+import type { KeepToken } from "./kept-tokens.js";
 
 export interface WorkersOptions {
   readonly control: ControlPlane;
   readonly dataDirectory: string;
+  readonly keepToken: KeepToken;
   readonly log: Log;
   readonly withRunners: boolean;
 }
 
 export interface Workers {
-  /** Starts what `config` calls for and drains what it no longer does. One call at a time. */
+  /** Starts what `config` calls for, keeps it running, and drains all else. */
   follow(config: Config): Promise<void>;
+  /** Drains each worker, and starts another in its place. */
+  replace(): void;
   /** Takes no new run, and resolves when the live ones have ended. */
   drain(): Promise<void>;
   /** Stops the live runs too. They are retried later. */
   stop(): Promise<void>;
-}
-
-interface Worker {
-  readonly ready: Promise<void>;
-  readonly done: Promise<void>;
-  drain(): unknown;
-  stop(): unknown;
 }
 
 interface Wanted {
@@ -37,31 +35,32 @@ interface Wanted {
   start(): Promise<Worker>;
 }
 
-export function createWorkers(options: WorkersOptions): Workers {
-  const current = new Map<string, Worker>();
-  /** With those that are still draining after a change of config. */
-  const living = new Map<Worker, Promise<void>>();
+/** A worker that cannot get ready, as on a full disk, holds up a start or an apply this long. */
+const readyWaitMs = 10 * secondMs;
 
-  async function start(key: string, { name, start }: Wanted): Promise<void> {
-    const worker = await start();
-    const ended = worker.done
-      .catch((error: unknown) => options.log.error(`${name} stopped: ${messageOf(error)}`))
-      .finally(() => {
-        living.delete(worker);
-        if (current.get(key) === worker) current.delete(key);
-      });
+export function createWorkers(options: WorkersOptions): Workers {
+  const current = new Map<string, KeptWorker>();
+  /** With those that are still draining after a change of config. */
+  const living = new Set<KeptWorker>();
+  let hasEnded = false;
+
+  function start(key: string, { name, start }: Wanted): Promise<void> {
+    const worker = keepRunning(name, start, options.log);
     current.set(key, worker);
-    living.set(worker, ended);
-    await Promise.race([worker.ready, ended]);
+    living.add(worker);
+    void worker.done.then(() => living.delete(worker));
+    return worker.ready;
   }
 
   async function end(how: "drain" | "stop"): Promise<void> {
-    for (const worker of living.keys()) worker[how]();
-    await Promise.all(living.values());
+    hasEnded = true;
+    for (const worker of living) worker[how]();
+    await Promise.all([...living].map(({ done }) => done));
   }
 
   return {
     async follow(config) {
+      if (hasEnded) return;
       const all = [...wantedRunners(config, options), ...wantedBridge(config, options)];
       const wanted = new Map(all.map((one) => [JSON.stringify([one.name, one.settings]), one]));
       for (const [key, worker] of current) {
@@ -69,12 +68,13 @@ export function createWorkers(options: WorkersOptions): Workers {
         current.delete(key);
         worker.drain();
       }
-      for (const [key, one] of wanted) {
-        if (current.has(key)) continue;
-        await start(key, one).catch((error: unknown) => {
-          options.log.error(`${one.name} did not start: ${messageOf(error)}`);
-        });
-      }
+      const starts = [...wanted].map(([key, one]) => current.has(key) || start(key, one));
+      const allReady = new AbortController();
+      void Promise.all(starts).then(() => allReady.abort());
+      await pause(readyWaitMs, allReady.signal);
+    },
+    replace() {
+      for (const worker of current.values()) worker.replace();
     },
     drain: () => end("drain"),
     stop: () => end("stop"),
@@ -98,20 +98,20 @@ function wantedRunners(config: Config, options: WorkersOptions): Wanted[] {
 async function startRunnerFor(
   environment: string,
   config: Environment,
-  { control, dataDirectory, log }: WorkersOptions,
+  { control, dataDirectory, keepToken, log }: WorkersOptions,
 ): Promise<Worker> {
   const { url, fetch } = control;
   const name = `dev runner ${environment}`;
-  const token = await keptToken(control, dataDirectory, { name, role: "runner", environment });
+  const renewToken = (): Promise<string> => keepToken({ name, role: "runner", environment });
+  const token = await renewToken();
   if (config.kind !== "ssh") {
     const { startRunner } = await import("../../runner/runner.js");
     return startRunner({ url, fetch, token, environment, dataDirectory, log });
   }
   const { startSshRunner } = await import("../../runner/environments/ssh.js");
-  const remote = startSshRunner({ url, token, environment, config, log });
+  const remote = startSshRunner({ url, token, renewToken, environment, config, log });
   // A host that is switched off must not hold up the rest, and the runner logs its own attempts.
-  const ready = Promise.race([Promise.resolve(), remote.ready]);
-  return { ready, done: remote.done, drain: () => remote.drain(), stop: () => remote.stop() };
+  return { ...remote, ready: Promise.resolve() };
 }
 
 function wantedBridge({ projects }: Config, options: WorkersOptions): Wanted[] {
@@ -125,14 +125,25 @@ function wantedBridge({ projects }: Config, options: WorkersOptions): Wanted[] {
 
 async function startBridgeFor(
   projects: Config["projects"],
-  { control, dataDirectory, log }: WorkersOptions,
+  { control, dataDirectory, keepToken, log }: WorkersOptions,
 ): Promise<Worker> {
   const { startBridge } = await import("../../github/bridge.js");
-  const token = await keptToken(control, dataDirectory, { name: "github", role: "operator" });
-  const client = createClient({ url: control.url, fetch: control.fetch, token });
-  const bridge = startBridge({ client, projects, dataDirectory, log });
+  const token = await keepToken({ name: "github", role: "operator" });
   const stopping = new AbortController();
   const stop = (): void => stopping.abort();
-  const done = once(stopping.signal, "abort").then(() => bridge.stop());
+
+  /** The bridge would go on trying with a revoked token. Its next start gets a new one. */
+  async function fetch(url: string, init: RequestInit): Promise<Response> {
+    const response = await control.fetch(url, init);
+    if (response.status === 401) stop();
+    return response;
+  }
+
+  const client = createClient({ url: control.url, fetch, token });
+  const bridge = startBridge({ client, projects, dataDirectory, log });
+  const done = Promise.race([once(stopping.signal, "abort"), bridge.done]).then(
+    bridge.stop,
+    bridge.stop,
+  );
   return { ready: Promise.resolve(), done, drain: stop, stop };
 }

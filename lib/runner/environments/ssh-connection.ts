@@ -1,6 +1,8 @@
 import { spawn } from "node:child_process";
 import { randomInt } from "node:crypto";
+import { once } from "node:events";
 import { createInterface } from "node:readline";
+import type { Readable } from "node:stream";
 import type { Environment } from "../../model/config.js";
 import { secondMs } from "../../model/duration.js";
 import { shellQuote } from "../../system/shell-quote.js";
@@ -14,8 +16,8 @@ export interface SshTarget {
 
 interface Listeners {
   onReady(): void;
-  /** A line from ssh itself or from the remote runner's log. */
-  onLine(line: string): void;
+  /** A line from ssh itself or from the remote runner's log, with the indented lines below it. */
+  onEntry(line: string, continuation: readonly string[]): void;
 }
 
 /** One `ssh` process, and the runner at its far end. */
@@ -44,16 +46,23 @@ const sshOptions = [
   "ControlPath=none",
 ];
 
-export function connect(target: SshTarget, { onReady, onLine }: Listeners): Connection {
+export function connect(target: SshTarget, { onReady, onEntry }: Listeners): Connection {
   // Detached, so that Ctrl-C drains the remote runner rather than cutting it off.
   const ssh = spawn("ssh", sshArguments(target, randomInt(...tunnelPorts)), { detached: true });
+  // With no descriptors left, the child has no streams either.
+  if (ssh.pid === undefined) {
+    const ended = once(ssh, "error").then(
+      ([error]) => `ssh could not be started (${error.message})`,
+    );
+    return { ended, drain() {}, stop() {} };
+  }
   let isReady = false;
   let lastLine = "";
   const send = (line: string): void => void (ssh.stdin.writable && ssh.stdin.write(`${line}\n`));
   const heartbeat = setInterval(() => send(""), heartbeatMs);
 
   const ended = new Promise<string>((resolve) => {
-    ssh.on("error", (error) => resolve(`ssh could not be started (${error.message})`));
+    ssh.on("error", (error) => resolve(`ssh failed (${error.message})`));
     ssh.on("close", (code, signal) => resolve(lastLine || `ssh ended with ${signal ?? code}`));
   }).finally(() => clearInterval(heartbeat));
   // A write fails only when ssh has gone, and its exit then gives the better reason.
@@ -65,10 +74,9 @@ export function connect(target: SshTarget, { onReady, onLine }: Listeners): Conn
     isReady = true;
     onReady();
   });
-  createInterface({ input: ssh.stderr }).on("line", (line) => {
-    if (line.trim() === "") return;
-    lastLine = line.trim();
-    onLine(lastLine);
+  readEntries(ssh.stderr, (line, continuation) => {
+    lastLine = line;
+    onEntry(line, continuation);
   });
   send(target.token);
   send("");
@@ -78,6 +86,23 @@ export function connect(target: SshTarget, { onReady, onLine }: Listeners): Conn
     if (!isReady) ssh.kill();
   }
   return { ended, stop, drain: () => (isReady ? send("drain") : stop()) };
+}
+
+/** An entry is written in one piece, so it ends with its chunk at the latest. */
+function readEntries(input: Readable, onEntry: Listeners["onEntry"]): void {
+  let lines: string[] = [];
+
+  function flush(): void {
+    const [first, ...continuation] = lines;
+    lines = [];
+    if (first !== undefined) onEntry(first.trim(), continuation);
+  }
+
+  createInterface({ input }).on("line", (line) => {
+    if (line.trim() === "") return;
+    if (!line.startsWith(" ")) flush();
+    if (lines.push(line) === 1) queueMicrotask(flush);
+  });
 }
 
 /** The token is not among them: any user of either machine can read a process's arguments. */

@@ -33,7 +33,8 @@ export function useBridge() {
     });
     const dataDirectory = scratchDirectory();
     const logs: string[] = [];
-    const at = (level) => (message) => void logs.push(`${level}: ${message}`);
+    const at = (level) => (message, fields) =>
+      void logs.push([level, message, fields?.error].filter(Boolean).join(": "));
     const log = { info: at("info"), warn: at("warn"), error: at("error") };
     const options = { client: wl.client, projects: { app: project }, dataDirectory, log };
 
