@@ -8,6 +8,7 @@ import { clientConfig, sqsConfig } from "../lib/aws/client-config.js";
 import { functionVariables, metricNamespace } from "../lib/aws/definitions.js";
 import { createDynamoTable } from "../lib/aws/dynamo-table.js";
 import { createSqsQueue } from "../lib/aws/sqs-queue.js";
+import { errorFields } from "../lib/model/log.js";
 import { createPlane } from "../lib/plane/plane.js";
 
 const serviceName = variable(functionVariables.installation);
@@ -37,6 +38,7 @@ export function observed<Event, Reply>(
     try {
       return await handler(event);
     } catch (error) {
+      plane.log.error("Invocation failed", errorFields(error));
       plane.count("Faults");
       throw error;
     } finally {

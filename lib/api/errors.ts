@@ -1,6 +1,7 @@
 import type { Context } from "hono";
 import type { ContentfulStatusCode } from "hono/utils/http-status";
-import { messageOf } from "../model/fields.js";
+import { errorFields } from "../model/log.js";
+import { UnreadableConfigError } from "../plane/installation.js";
 import type { Plane } from "../plane/plane.js";
 import { Refusal, type RefusalKind } from "../plane/refusal.js";
 import { FormatError } from "../plane/store/kind.js";
@@ -29,8 +30,9 @@ export function errorResponse(plane: Plane, context: Context, error: unknown): R
     );
   }
   const { method, path } = context.req;
-  plane.log.error("Request failed", { method, path, error: messageOf(error) });
+  plane.log.error("Request failed", { method, path, ...errorFields(error) });
   plane.count("Faults");
+  if (error instanceof UnreadableConfigError) return reply(500, "config_unreadable", error.message);
   if (error instanceof FormatError) return reply(500, "unknown_format", error.message);
   const message =
     "The request failed, and may or may not have taken effect. The server's log says why.";

@@ -7,10 +7,10 @@ const listName = z.string().optional();
 const Stored = z.object({
   pk: z.string(),
   sk: z.string(),
-  /** Version, format and data. */
-  v: z.string(),
-  f: z.number(),
-  d: z.string(),
+  /** Version, format and data. An item that has lost its data is found damaged when decoded. */
+  v: z.string().catch(""),
+  f: z.number().catch(0),
+  d: z.string().catch(""),
   /** The due index's shard and time. */
   ds: z.number().optional(),
   da: z.number().optional(),

@@ -8,6 +8,8 @@ import { ProjectsPage } from "./pages/projects.js";
 import { RunPage } from "./pages/run.js";
 import { TimelinePage } from "./pages/timeline.js";
 import { Empty, Page } from "./parts/layout.js";
+import { Prose } from "./parts/words.js";
+import { remarksOn, type Tell, TellContext } from "./remarks.js";
 import { type Route, useRoute } from "./route.js";
 import { useSession } from "./session.js";
 
@@ -35,11 +37,14 @@ export function Shell(): VNode {
   const main = useRef<HTMLElement>(null);
   const page = `${route.section}/${route.id}`;
   const shown = useRef(page);
+  const [told, setTold] = useState({ hash: "", remarks: [] as string[] });
+  const tell: Tell = (effect) => setTold({ hash: location.hash, remarks: remarksOn(effect) });
 
   // As after a real navigation, the keyboard and screen readers start at the top of the new page.
   useEffect(() => {
     if (shown.current === page) return;
     shown.current = page;
+    setTold((last) => (last.hash === location.hash ? last : { hash: "", remarks: [] }));
     if (!main.current?.contains(document.activeElement))
       main.current?.focus({ preventScroll: true });
     scrollTo(0, 0);
@@ -71,7 +76,14 @@ export function Shell(): VNode {
         </div>
       </header>
       <main ref={main} tabIndex={-1}>
-        {pageFor(route)}
+        <div role="status">
+          {told.hash === location.hash && told.remarks.length > 0 && (
+            <div class="banner warn">
+              <Prose text={told.remarks.join("\n")} />
+            </div>
+          )}
+        </div>
+        <TellContext.Provider value={tell}>{pageFor(route)}</TellContext.Provider>
       </main>
     </>
   );

@@ -1,11 +1,11 @@
 /** The public HTTP calls. The routes, the client and the OpenAPI document all come from here. */
 import * as z from "zod";
-import { PageQuery, page } from "./fields.js";
+import { Changed, PageQuery, page, Replayed } from "./fields.js";
 import * as issue from "./issue.js";
 import { QueueName } from "./messages.js";
 import * as operations from "./operations.js";
 import { RunQuery, RunView } from "./run.js";
-import { WakeRequest, WakeView } from "./wake.js";
+import { WakeReports, WakeRequest, WakeView } from "./wake.js";
 
 /** A token's role, or `run` for a run's own token, which the steps restrict further. */
 type Audience = operations.Role | "run";
@@ -35,7 +35,7 @@ export const endpoints = {
     path: "/v1/issues",
     roles: [...operators, "run"],
     input: issue.IssueRequest,
-    reply: issue.IssueView,
+    reply: issue.IssueView.extend({ wakes: WakeReports, replayed: Replayed }),
     status: 201,
   },
   listIssues: {
@@ -60,15 +60,15 @@ export const endpoints = {
     path: "/v1/issues/{issue}",
     roles: [...operators, "run"],
     input: issue.IssueUpdate,
-    reply: issue.IssueView,
+    reply: issue.IssueView.extend({ wakes: WakeReports, changed: Changed }),
   },
   retryIssue: {
-    summary: "Clear an issue's notice and wake its assignee",
+    summary: "Clear an issue's notice, and wake the agent that failed or else the assignee",
     method: "POST",
     path: "/v1/issues/{issue}/retry",
     roles: operators,
-    input: Nothing,
-    reply: WakeView,
+    input: issue.RetryRequest,
+    reply: WakeView.extend({ wakes: WakeReports }),
     status: 202,
   },
   holdIssue: {
@@ -77,7 +77,7 @@ export const endpoints = {
     path: "/v1/issues/{issue}/hold",
     roles: operators,
     input: z.strictObject({ reason: z.string().max(200).optional() }),
-    reply: issue.IssueView,
+    reply: issue.IssueView.extend({ changed: Changed }),
   },
   releaseIssue: {
     summary: "Lift a hold",
@@ -85,7 +85,7 @@ export const endpoints = {
     path: "/v1/issues/{issue}/hold",
     roles: operators,
     input: Nothing,
-    reply: issue.IssueView,
+    reply: issue.IssueView.extend({ changed: Changed }),
   },
   explainIssue: {
     summary: "Follow an issue's waits to their cause",
@@ -101,7 +101,11 @@ export const endpoints = {
     path: "/v1/issues/{issue}/comments",
     roles: [...operators, "run"],
     input: issue.CommentRequest,
-    reply: issue.CommentView,
+    reply: issue.CommentView.extend({
+      wakes: WakeReports,
+      replayed: Replayed,
+      interruptedRunId: z.string().nullish().describe("With `interrupt`: null if no run was live"),
+    }),
     status: 201,
   },
   listComments: {
@@ -118,7 +122,7 @@ export const endpoints = {
     path: "/v1/wakes",
     roles: operators,
     input: WakeRequest,
-    reply: WakeView,
+    reply: WakeView.extend({ replayed: Replayed }),
     status: 202,
   },
   getWake: {
@@ -151,7 +155,7 @@ export const endpoints = {
     path: "/v1/runs/{id}/cancel",
     roles: operators,
     input: Nothing,
-    reply: RunView,
+    reply: RunView.extend({ changed: Changed }),
   },
   getStatus: {
     summary: "Runners, live and waiting runs, gates and spend",
@@ -183,7 +187,7 @@ export const endpoints = {
     path: "/v1/pause",
     roles: operators,
     input: operations.PauseRequest,
-    reply: operations.PausesView,
+    reply: operations.PausesView.extend({ changed: Changed }),
   },
   resume: {
     summary: "Lift a pause",
@@ -191,7 +195,7 @@ export const endpoints = {
     path: "/v1/resume",
     roles: operators,
     input: operations.PauseRequest,
-    reply: operations.PausesView,
+    reply: operations.PausesView.extend({ changed: Changed }),
   },
   listAccounts: {
     summary: "List accounts and their gates",
@@ -215,7 +219,7 @@ export const endpoints = {
     path: "/v1/accounts/{id}/reopen",
     roles: operators,
     input: Nothing,
-    reply: operations.AccountView,
+    reply: operations.AccountView.extend({ changed: Changed }),
   },
   listWorkspaces: {
     summary: "List worktrees, newest first",
@@ -231,7 +235,7 @@ export const endpoints = {
     path: "/v1/workspaces/{id}/prune",
     roles: operators,
     input: Nothing,
-    reply: operations.WorkspaceView,
+    reply: operations.WorkspaceView.extend({ changed: Changed }),
     status: 202,
   },
   listDeadLetters: {

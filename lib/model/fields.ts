@@ -40,10 +40,32 @@ export function open<T extends string>(known: {
   return z.string().meta({ examples: [...known.options] });
 }
 
+// The fields that say what a call did are optional, since an older server does not send them.
+
+export const Changed = z.boolean().optional().describe("False if the call found nothing to do");
+
+export const Replayed = z
+  .boolean()
+  .optional()
+  .describe("The idempotency key was used before. This is the first result, and nothing was saved");
+
+export const UnreadableItems = z
+  .array(z.string())
+  .optional()
+  .describe("A sentence for each stored item that was left out because it cannot be read");
+
 export function page<T extends z.ZodType>(
   item: T,
-): z.ZodObject<{ items: z.ZodArray<T>; nextCursor: z.ZodNullable<z.ZodString> }> {
-  return z.object({ items: z.array(item), nextCursor: z.string().nullable() });
+): z.ZodObject<{
+  items: z.ZodArray<T>;
+  nextCursor: z.ZodNullable<z.ZodString>;
+  unreadable: typeof UnreadableItems;
+}> {
+  return z.object({
+    items: z.array(item),
+    nextCursor: z.string().nullable(),
+    unreadable: UnreadableItems,
+  });
 }
 
 export const PageQuery = z.strictObject({

@@ -82,6 +82,14 @@ export const IssueRequest = IssueUpdate.extend({
 });
 export type IssueRequest = z.infer<typeof IssueRequest>;
 
+export const RetryRequest = z.strictObject({
+  fresh: z
+    .boolean()
+    .optional()
+    .describe("Drop the agent's session, so that the run starts a new one"),
+});
+export type RetryRequest = z.infer<typeof RetryRequest>;
+
 export const IssueQuery = PageQuery.extend({
   status: IssueStatus.optional(),
   project: Reference.optional(),

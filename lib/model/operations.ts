@@ -1,7 +1,7 @@
 /** What operators read and change, apart from issues, wakes and runs. */
 import * as z from "zod";
 import { Config, EnvironmentKind } from "./config.js";
-import { Name, open, Reference, Time } from "./fields.js";
+import { Name, open, Reference, Time, UnreadableItems } from "./fields.js";
 import { QueueName } from "./messages.js";
 import { RunView } from "./run.js";
 
@@ -34,6 +34,7 @@ export const ApplyRequest = z.strictObject({
   /** Apply even if it strands live or pending runs. */
   force: z.boolean().optional(),
   dryRun: z.boolean().optional(),
+  reindex: z.boolean().optional().describe("Also put every issue and run in its lists again"),
 });
 export type ApplyRequest = z.infer<typeof ApplyRequest>;
 
@@ -47,6 +48,11 @@ export const ApplyReply = z.object({
 export const ConfigView = z.object({
   revision: z.string().nullable(),
   config: z.record(z.string(), z.unknown()),
+  unknownKeys: z.array(z.string()).optional().describe("Stored keys that this version ignores"),
+  problem: z
+    .string()
+    .optional()
+    .describe("Why the stored config cannot be read. `config` then holds only defaults"),
 });
 
 export const ProjectView = z.object({
@@ -82,7 +88,7 @@ export const AccountView = z.object({
   id: z.string(),
   state: open(AccountState),
   reopensAt: Time.nullable(),
-  /** `provider_quota_exhausted` or `provider_auth_failed`, unless it is open. */
+  /** `provider_quota_exhausted`, `provider_auth_failed` or `provider_refused`, unless it is open. */
   reason: z.string().nullable(),
   message: z.string().nullable(),
   probeRunId: z.string().nullable(),
@@ -121,7 +127,16 @@ const EnvironmentView = z.object({
   kind: open(EnvironmentKind),
   maxConcurrentRuns: z.number(),
   runners: z.array(
-    z.object({ leaseId: z.string(), host: z.string(), draining: z.boolean(), since: Time }),
+    z.object({
+      leaseId: z.string(),
+      host: z.string(),
+      draining: z.boolean(),
+      shortage: z
+        .string()
+        .optional()
+        .describe("What its machine has run out of. It is given no work until that passes"),
+      since: Time,
+    }),
   ),
 });
 
@@ -131,7 +146,7 @@ export const StatusView = PausesView.extend({
   month: z.string(),
   environments: z.array(EnvironmentView),
   live: z.array(RunView),
-  /** In the order of their lines. */
+  /** In the order of their lines. If `truncated`, the front of each line. */
   waiting: z.array(RunView),
   /** Those that await their account's reopening, newest first. */
   parked: z.array(RunView),
@@ -139,6 +154,7 @@ export const StatusView = PausesView.extend({
   truncated: z.boolean(),
   accounts: z.array(AccountView),
   spend: z.array(SpendView),
+  unreadable: UnreadableItems,
 });
 export type StatusView = z.infer<typeof StatusView>;
 
@@ -151,7 +167,7 @@ export const WhyView = z.object({
       /** A deferral reason, or a state such as `running`, `parked`, `closed` or `unassigned`. */
       reason: z.string(),
       message: z.string(),
-      /** 1 is next. */
+      /** 1 is next. Null for a run that is in no line, or too far back to count. */
       placeInLine: z.number().nullable(),
       nextCheckAt: Time.nullable(),
       /** What would help. */

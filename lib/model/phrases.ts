@@ -50,6 +50,36 @@ export function scopeName(scope: string): string {
   return scope === "installation" ? "the installation" : scope.replace(":", " ");
 }
 
+/** Why a gate closed, in a few words. */
+export function gateCause(reason: string | null): string | null {
+  const causes = {
+    provider_quota_exhausted: "out of quota",
+    provider_auth_failed: "login failed",
+    provider_refused: "same error on several issues",
+  };
+  return lookUp(causes, reason) ?? reason;
+}
+
+/** `paused` is an environment whose runners all have a shortage, apart from those that drain. */
+export function runnersState(
+  runners: readonly { readonly draining: boolean; readonly shortage?: string }[],
+): "offline" | "draining" | "paused" | "online" {
+  if (runners.length === 0) return "offline";
+  const staying = runners.filter(({ draining }) => !draining);
+  if (staying.length === 0) return "draining";
+  return staying.every(({ shortage }) => shortage) ? "paused" : "online";
+}
+
+/** A sentence for each host's shortage. */
+export function shortagesOf(
+  runners: readonly { readonly host: string; readonly shortage?: string }[],
+): string[] {
+  const sentences = runners.flatMap(({ host, shortage }) =>
+    shortage ? `${host} takes no work: ${shortage} It resumes by itself once that has passed.` : [],
+  );
+  return [...new Set(sentences)];
+}
+
 /** What a deferred run waits for, to follow the words "waits for". */
 export function awaited(run: RunView, showPath = (path: string): string => path): string {
   if (!run.deferral) return "admission";

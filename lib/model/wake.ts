@@ -27,6 +27,21 @@ export const WakeRequest = z.strictObject({
 });
 export type WakeRequest = z.infer<typeof WakeRequest>;
 
+const WakeReport = z.object({
+  /** Null for the assignee of an issue that has none. */
+  agent: z.string().nullable(),
+  woken: z.boolean(),
+  /** Why it was not woken, such as `issue_terminal_status` or `agent_not_found`. */
+  reason: z.string().nullable(),
+  message: z.string(),
+});
+export type WakeReport = z.infer<typeof WakeReport>;
+
+export const WakeReports = z
+  .array(WakeReport)
+  .optional()
+  .describe("Whom the call woke on this issue, and why it did not wake others");
+
 export const WakeView = z.object({
   id: z.string(),
   agent: z.string(),

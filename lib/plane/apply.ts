@@ -7,16 +7,19 @@ import { limits } from "../model/limits.js";
 import type { ApplyRequest } from "../model/operations.js";
 import { isFinal, isLive } from "../model/run.js";
 import type { Run } from "../model/stored/run.js";
-import { allScopes } from "../rules/budgets.js";
+import { allScopes, monthOf } from "../rules/budgets.js";
+import { restartBackfill, startBackfillIfDue } from "./backfill.js";
 import { reopenRemovedAccounts } from "./gates.js";
-import { loadCurrent, saveCurrent } from "./installation.js";
+import { loadReplaceable, saveCurrent } from "./installation.js";
 import { addChore } from "./outbox.js";
 import type { Plane } from "./plane.js";
 import { Refusal } from "./refusal.js";
 import { Hints } from "./store/hints.js";
-import { kinds, lists } from "./store/kinds.js";
+import { kinds } from "./store/kinds.js";
+import { lists } from "./store/lists.js";
 import { eachOf } from "./store/read.js";
 import { step } from "./store/step.js";
+import { recountTotals } from "./totals.js";
 
 export interface Applied {
   readonly revision: string;
@@ -33,9 +36,14 @@ export async function applyConfig(plane: Plane, request: ApplyRequest): Promise<
   const warnings = check(config, text);
   const revision = plane.uuid();
 
-  return step(plane, async (tx) => {
-    const current = await loadCurrent(tx);
-    if (current.revision !== null && isDeepStrictEqual(current.config, config)) {
+  const applied = await step(plane, async (tx) => {
+    const current = await loadReplaceable(tx);
+    if (!request.dryRun) {
+      tx.hints.afterwards(() => startBackfillIfDue(plane, current));
+      tx.hints.afterwards(() => recountTotals(plane, monthOf(tx.now), "all"));
+    }
+    const isReadWhole = current.problem === undefined && current.unknownKeys.length === 0;
+    if (current.revision !== null && isReadWhole && isDeepStrictEqual(current.config, config)) {
       return { revision: current.revision, changed: current.revision === revision, warnings };
     }
     if (request.ifRevision !== undefined && request.ifRevision !== current.revision) {
@@ -45,13 +53,14 @@ export async function applyConfig(plane: Plane, request: ApplyRequest): Promise<
         "Somebody has changed the config meanwhile. Apply it again.",
       );
     }
-    if (!request.force) await refuseToStrand(plane, current.config, config);
+    const mayStrand = current.problem !== undefined || removesNames(current.config, config);
+    if (mayStrand && !request.force) await refuseToStrand(plane, config);
     if (request.dryRun) return { revision: current.revision ?? "", changed: true, warnings };
 
     const scopes = allScopes(config);
     tx.put(kinds.revision, { id: revision, config });
     saveCurrent(tx, {
-      id: current.id,
+      ...current,
       revision,
       paused: current.paused.filter((scope) => scopes.includes(scope)),
     });
@@ -62,6 +71,8 @@ export async function applyConfig(plane: Plane, request: ApplyRequest): Promise<
     tx.hints.afterwards(() => reopenRemovedAccounts(plane, current.config, config));
     return { revision, changed: true, warnings };
   });
+  if (request.reindex && !request.dryRun) await restartBackfill(plane);
+  return applied;
 }
 
 /** Gives the warnings. */
@@ -79,15 +90,13 @@ function check(config: Config, text: string): string[] {
   return warnings.map(describe);
 }
 
-async function refuseToStrand(plane: Plane, before: Config, after: Config): Promise<void> {
-  const sections = ["agents", "projects", "environments"] as const;
-  if (
-    sections.every((section) =>
-      Object.keys(before[section]).every((name) => name in after[section]),
-    )
-  )
-    return;
+function removesNames(before: Config, after: Config): boolean {
+  return (["agents", "projects", "environments"] as const).some((section) =>
+    Object.keys(before[section]).some((name) => !lookUp<unknown>(after[section], name)),
+  );
+}
 
+async function refuseToStrand(plane: Plane, after: Config): Promise<void> {
   const stranded: string[] = [];
   for await (const run of eachOf(plane.table, kinds.run, lists.activeRuns)) {
     const missing = missingFor(run, after);

@@ -2,6 +2,7 @@
 import type * as z from "zod";
 import { secondMs } from "../model/duration.js";
 import { describeProblems, messageOf } from "../model/fields.js";
+import { causesOf, errorFields } from "../model/log.js";
 import type { QueueName } from "../model/messages.js";
 import { backoffMs } from "../rules/backoff.js";
 import type { Plane } from "./plane.js";
@@ -103,7 +104,7 @@ async function fail(
   error: unknown,
 ): Promise<boolean> {
   const { messageId, count } = deliveryOf(record);
-  plane.log.error("Message failed", { queue, messageId, delivery: count, error: messageOf(error) });
+  plane.log.error("Message failed", { queue, messageId, delivery: count, ...errorFields(error) });
   plane.count("Faults");
 
   const isLast = count >= maxReceiveCount;
@@ -112,7 +113,7 @@ async function fail(
       await plane.queue.deadLetter(
         queue,
         record.body,
-        `Failed ${count} times: ${messageOf(error)}`,
+        `Failed ${count} times: ${causesOf(error).map(messageOf).join(": ")}`,
       );
     else await plane.queue.hide(queue, record.receiptHandle, backoffMs.redelivery(count - 1));
     return isLast;
@@ -120,7 +121,7 @@ async function fail(
     plane.log.warn("The queue is left to bring the message back", {
       queue,
       messageId,
-      error: messageOf(also),
+      ...errorFields(also),
     });
     return false;
   }

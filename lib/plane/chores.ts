@@ -1,11 +1,13 @@
 /** Fan-out, a page for each commit. The chore moves on in the same commit as its page. */
-import { messageOf } from "../model/fields.js";
+
 import { isClosed } from "../model/issue.js";
+import { errorFields } from "../model/log.js";
 import type { Chore, ChoreWork } from "../model/stored/installation.js";
 import { backoffMs } from "../rules/backoff.js";
 import { assigneeToWake } from "../rules/issue-events.js";
 import { lineOf } from "../rules/lines.js";
 import { system } from "./actor.js";
+import { backfillPage } from "./backfill.js";
 import { wakeParked } from "./gates.js";
 import { setHeartbeat } from "./heartbeats.js";
 import { derivedId } from "./ids.js";
@@ -75,6 +77,8 @@ async function doPage(
       await Promise.all(page.map((agent) => setHeartbeat(tx, config, agent)));
       return restOf(work, page);
     }
+    case "backfill_lists":
+      return backfillPage(tx, work);
     case "forget_parked":
       await forgetParked(tx, work.issueId, work.runId);
       return undefined;
@@ -131,7 +135,7 @@ async function sendAlert(tx: Transaction, chore: Chore, work: Work<"send_alert">
       await plane.post(url, { id, at: iso(createdAt), ...work.alert });
     } catch (error) {
       const left = maxAlertTries - tries;
-      return plane.log.warn("The webhook failed", { error: messageOf(error), triesLeft: left });
+      return plane.log.warn("The webhook failed", { ...errorFields(error), triesLeft: left });
     }
     await step(plane, async (done) => done.delete(kinds.chore, id), handlerTries);
   });

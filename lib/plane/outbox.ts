@@ -15,7 +15,7 @@ const sources: Partial<Record<WakeReason, WakeSource>> = {
 };
 
 export type WakeDraft = Pick<Wake, "agent" | "issueId" | "wakeReason"> &
-  Partial<Pick<Wake, "id" | "note" | "byPerson" | "parkedRunId">>;
+  Partial<Pick<Wake, "id" | "note" | "byPerson" | "parkedRunId" | "source">>;
 
 function newWake(tx: Transaction, draft: WakeDraft): Wake {
   return {
@@ -24,7 +24,7 @@ function newWake(tx: Transaction, draft: WakeDraft): Wake {
     byPerson: false,
     parkedRunId: null,
     ...draft,
-    source: sources[draft.wakeReason] ?? "automation",
+    source: draft.source ?? sources[draft.wakeReason] ?? "automation",
     outcome: "pending",
     reason: null,
     runId: null,
@@ -37,6 +37,11 @@ export function addWake(tx: Transaction, draft: WakeDraft): Wake {
   const wake = tx.put(kinds.wake, newWake(tx, draft));
   tx.hints.send("wake", { wakeId: wake.id });
   return wake;
+}
+
+/** Records a wake that is known to be of no use, so that it can be looked up like any other. */
+export function addSkippedWake(tx: Transaction, draft: WakeDraft, reason: string): Wake {
+  return tx.put(kinds.wake, { ...newWake(tx, draft), outcome: "skipped", reason, dueAt: null });
 }
 
 /** Adds a wake whose id follows from its cause, unless that cause has had its wake. */

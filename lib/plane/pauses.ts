@@ -11,7 +11,7 @@ export function setPaused(
   plane: Plane,
   { agent, project }: PauseRequest,
   isPaused: boolean,
-): Promise<string[]> {
+): Promise<{ paused: string[]; changed: boolean }> {
   if (agent && project) {
     throw new Refusal("invalid", "invalid_request", "Name an agent or a project, not both.");
   }
@@ -26,6 +26,6 @@ export function setPaused(
     const paused = isPaused ? [...others, scope] : others;
     saveCurrent(tx, { ...current, paused });
     if (!isPaused) tx.hints.nudgeLine(lineOf.pause(scope));
-    return paused;
+    return { paused, changed: current.paused.includes(scope) !== isPaused };
   });
 }

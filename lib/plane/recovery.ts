@@ -13,6 +13,7 @@ import { kinds } from "./store/kinds.js";
 import { handlerTries, step } from "./store/step.js";
 import type { Transaction } from "./store/transaction.js";
 import type { Key } from "./table.js";
+import { recountTotals } from "./totals.js";
 import { worktreeDue } from "./worktrees.js";
 
 type Recover = (plane: Plane, id: string) => Promise<void>;
@@ -42,6 +43,7 @@ const recoveries = new Map<string, Recover>([
   [kinds.lease.name, leaseDue],
   [kinds.lineTimer.name, checkLine],
   [kinds.chore.name, doChore],
+  [kinds.total.name, recountTotals],
 ]);
 
 /** False if no item with such a key is ever due. */

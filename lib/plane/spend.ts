@@ -1,30 +1,24 @@
-/** Usage, which is stored in small tallies and summed on reading. */
+/** Usage, which is stored in small tallies. `totals.ts` keeps their sums for the budgets. */
 import type { Config } from "../model/config.js";
 import type { SpendView } from "../model/operations.js";
-import type { Tally } from "../model/stored/resources.js";
 import type { ClaimedRun } from "../model/stored/run.js";
-import { budgetOf, monthOf, scopesOf, spendOf, warningShare } from "../rules/budgets.js";
+import type { Amounts } from "../model/stored/spend.js";
+import { budgetOf, monthOf, scopesOf, spendOf, sumOf, warningShare } from "../rules/budgets.js";
 import { lineOf } from "../rules/lines.js";
 import { loadCurrent } from "./installation.js";
 import { addAlert } from "./outbox.js";
 import type { Plane } from "./plane.js";
+import { keyOf } from "./store/kind.js";
 import { kinds } from "./store/kinds.js";
-import { readPartition } from "./store/read.js";
 import { handlerTries, step } from "./store/step.js";
 import type { Transaction } from "./store/transaction.js";
-
-/** Far more than agents × projects × slots comes to. */
-const maxTallies = 100_000;
-
-export function readTallies(plane: Plane, now: number): Promise<Tally[]> {
-  return readPartition(plane.table, kinds.tally, monthOf(now), { limit: maxTallies });
-}
+import { addToTotal, loadAmounts, totalIdOf } from "./totals.js";
 
 function budgetedScopes(config: Config, agent: string, project: string | null): string[] {
   return scopesOf(agent, project).filter((scope) => budgetOf(config, scope));
 }
 
-const talliesRead = new WeakMap<Transaction, Promise<Tally[]>>();
+const amountsRead = new WeakMap<Transaction, ReturnType<typeof loadAmounts>>();
 
 /** This month's spend in each of a run's scopes that has a budget. With none, nothing is read. */
 export async function loadSpend(
@@ -32,34 +26,37 @@ export async function loadSpend(
   agent: string,
   project: string | null,
 ): Promise<SpendView[]> {
-  const { config } = await loadCurrent(tx);
+  const { config, revision } = await loadCurrent(tx);
   const scopes = budgetedScopes(config, agent, project);
   if (scopes.length === 0) return [];
-  const reading = talliesRead.get(tx) ?? readTallies(tx.plane, tx.now);
-  talliesRead.set(tx, reading);
-  const tallies = await reading;
-  return scopes.map((scope) => spendOf(config, scope, tallies));
+  const reading = amountsRead.get(tx) ?? loadAmounts(tx, monthOf(tx.now), revision);
+  amountsRead.set(tx, reading);
+  const amountsIn = await reading;
+  return scopes.map((scope) => spendOf(config, scope, amountsIn(scope)));
 }
 
-/** Adds to the tally of the run's slot, which no other run can be writing. A refund nudges. */
+/**
+ * Adds to the tally of the run's slot, which no other run can be writing. If a budget applies, it
+ * also adds to that tally's total. A refund nudges.
+ */
 export async function charge(
   tx: Transaction,
   { agent, project, claim }: ClaimedRun,
-  { costUsd = 0, tokens = 0, runs = 0 }: Partial<Pick<Tally, "costUsd" | "tokens" | "runs">>,
+  { costUsd = 0, tokens = 0, runs = 0 }: Partial<Amounts>,
 ): Promise<void> {
   if (costUsd === 0 && tokens === 0 && runs === 0) return;
+  const amounts = { costUsd, tokens, runs };
   const month = monthOf(runs === 0 ? tx.now : claim.at);
   const id = `${month}/${agent}:${project ?? ""}:${claim.agentSlot}`;
-  const [tally, { config }] = await Promise.all([tx.get(kinds.tally, id), loadCurrent(tx)]);
-  tx.put(kinds.tally, {
-    id,
-    agent,
-    project,
-    costUsd: (tally?.costUsd ?? 0) + costUsd,
-    tokens: (tally?.tokens ?? 0) + tokens,
-    runs: (tally?.runs ?? 0) + runs,
-  });
+  const { config, revision } = await loadCurrent(tx);
   const scopes = budgetedScopes(config, agent, project);
+  if (scopes.length > 0) {
+    const totalId = totalIdOf(month, id);
+    await tx.preload([keyOf(kinds.tally, id), keyOf(kinds.total, totalId)]);
+    await addToTotal(tx, totalId, { revision, scopes }, amounts);
+  }
+  const tally = await tx.peekUnlessDamaged(kinds.tally, id);
+  tx.put(kinds.tally, { id, agent, project, ...sumOf([tally, amounts]) });
   if (runs < 0) for (const scope of scopes) tx.hints.nudgeLine(lineOf.budget(scope));
   else if (scopes.length > 0) tx.hints.afterwards(() => warnOfBudgets(tx.plane, agent, project));
 }

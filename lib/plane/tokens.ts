@@ -35,9 +35,9 @@ export async function createToken(
   const id = plane.uuid();
   const token = formatToken({ kind: "wl", id }, randomBytes(32).toString("hex"));
   const record = await step(plane, async (tx) => {
-    const { config } = await loadCurrent(tx);
+    // Only a runner's token needs the config, so an admin's can be made to repair it.
     const environment = request.environment
-      ? requireName("environment", config.environments, request.environment)
+      ? requireName("environment", (await loadCurrent(tx)).config.environments, request.environment)
       : null;
     const first = await tx.get(kinds.token, id);
     return (

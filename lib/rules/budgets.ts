@@ -3,6 +3,7 @@ import { lookUp } from "../model/fields.js";
 import type { SpendView } from "../model/operations.js";
 import type { RunSpec } from "../model/protocol.js";
 import type { Tally } from "../model/stored/resources.js";
+import type { Amounts } from "../model/stored/spend.js";
 
 export const warningShare = 0.8;
 
@@ -44,13 +45,21 @@ export function nextMonthAt(time: number): number {
   return Date.UTC(date.getUTCFullYear(), date.getUTCMonth() + 1);
 }
 
-export function spendOf(config: Config, scope: string, tallies: readonly Tally[]): SpendView {
-  const own = tallies.filter((tally) => scopesOf(tally.agent, tally.project).includes(scope));
-  const sum = (field: "costUsd" | "tokens" | "runs"): number =>
-    own.reduce((total, tally) => total + tally[field], 0);
+export function talliesIn(scope: string, tallies: readonly Tally[]): Tally[] {
+  return tallies.filter((tally) => scopesOf(tally.agent, tally.project).includes(scope));
+}
+
+export function sumOf(parts: readonly (Amounts | undefined)[]): Amounts {
+  const sum = (field: keyof Amounts): number =>
+    parts.reduce((total, part) => total + (part?.[field] ?? 0), 0);
+  return { costUsd: sum("costUsd"), tokens: sum("tokens"), runs: sum("runs") };
+}
+
+/** `parts` are the amounts that were spent in the scope. */
+export function spendOf(config: Config, scope: string, parts: readonly Amounts[]): SpendView {
+  const { tokens, runs, ...sum } = sumOf(parts);
   // Rounded, or ten runs at 10 cents would come to just under a dollar.
-  const costUsd = Math.round(sum("costUsd") * 1e6) / 1e6;
-  const [tokens, runs] = [sum("tokens"), sum("runs")];
+  const costUsd = Math.round(sum.costUsd * 1e6) / 1e6;
   const budget = budgetOf(config, scope) ?? null;
   const share = Math.max(
     shareOf(costUsd, budget?.monthlyUsd),

@@ -1,5 +1,8 @@
 /** The words in which `why` explains a run or an idle issue, and the command that would help. */
+
+import type { Config } from "../model/config.js";
 import { formatDuration } from "../model/duration.js";
+import { lookUp } from "../model/fields.js";
 import { isClosed } from "../model/issue.js";
 import { scopeName } from "../model/phrases.js";
 import type { Issue } from "../model/stored/issue.js";
@@ -14,12 +17,22 @@ export interface Explanation {
 
 type Advice = Omit<Explanation, "reason">;
 
+export interface Shortage {
+  readonly host: string;
+  /** A sentence that says what the host has run out of. */
+  readonly shortage: string;
+}
+
 export interface Surroundings {
   readonly now: number;
   readonly gate: Gate | undefined;
   /** The issue that is on hold, or the first open blocker. */
   readonly obstacle: Issue | undefined;
+  /** Empty unless every runner that could start the run has one. */
+  readonly shortages: readonly Shortage[];
 }
+
+const maxShortagesShown = 5;
 
 function nameOf(run: Run): string {
   return run.issueIdentifier ?? `A task-less run of ${run.agent}`;
@@ -31,12 +44,22 @@ function describeGate({ gate, now }: Surroundings): Advice {
   }
   if (gate.state === "probing")
     return { message: "its account is being probed by one run first.", command: null };
-  const cause = gate.reason === "provider_auth_failed" ? "could not log in" : "is out of quota";
+  const causes = {
+    provider_auth_failed: "could not log in",
+    provider_refused: `was closed when several issues failed with the same error (${gate.message})`,
+  };
+  const cause = lookUp(causes, gate.reason) ?? "is out of quota";
   const reopens = formatDuration((gate.dueAt ?? now) - now);
   return {
     message: `account ${gate.id} ${cause}. Its gate reopens in ${reopens}.`,
     command: `wakelock account reopen ${gate.id}`,
   };
+}
+
+function describeShortages({ shortages }: Surroundings): string {
+  const causes = new Set(shortages.map(({ host, shortage }) => `On ${host}: ${shortage}`));
+  const shown = [...causes].slice(0, maxShortagesShown).join(" ");
+  return `takes no work for now. ${shown} Work resumes by itself once that has passed.`;
 }
 
 function describeWait(run: Run, deferral: Deferral, around: Surroundings): Advice {
@@ -62,6 +85,8 @@ function describeWait(run: Run, deferral: Deferral, around: Surroundings): Advic
     case "retry_backoff":
       return say(`its last run did not succeed, and retry ${run.attempt} is not due yet.`);
     case "runner_offline":
+      if (around.shortages.length > 0)
+        return say(`environment ${thing} ${describeShortages(around)}`);
       return say(`environment ${thing} has no runner.`, `wakelock runner --environment ${thing}`);
     case "issue_busy":
       return say(`another run has the issue, and ${run.agent}'s comes after it.`);
@@ -92,6 +117,11 @@ export function explainRun(run: Run, around: Surroundings): Explanation {
   });
   if (run.stop)
     return say("stopping", "is being stopped, and keeps its locks until its processes are gone.");
+  if (run.status === "claimed" && around.shortages.length > 0)
+    return say(
+      "claimed",
+      `is admitted, but environment ${run.environment} ${describeShortages(around)}`,
+    );
   if (run.status === "claimed")
     return say("claimed", `is admitted, and a runner of ${run.environment} is to start it.`);
   if (!run.start) return say("queued", "is queued, and about to be admitted.");
@@ -104,7 +134,7 @@ export function explainRun(run: Run, around: Surroundings): Explanation {
 }
 
 /** Of an issue with no such run. */
-export function explainIdle(issue: Issue, lastRun: Run | undefined): Explanation {
+export function explainIdle(issue: Issue, lastRun: Run | undefined, config: Config): Explanation {
   const { identifier, status, assignee, notice } = issue;
   const update = `wakelock issue update ${identifier}`;
   const retry = `wakelock issue retry ${identifier}`;
@@ -118,6 +148,10 @@ export function explainIdle(issue: Issue, lastRun: Run | undefined): Explanation
   if (status === "backlog")
     return say("backlog", "is in the backlog, which wakes nobody.", `${update} --status todo`);
   if (assignee === null) return say("unassigned", "has no assignee.", `${update} --assignee AGENT`);
+  if (status !== "in_review" && !lookUp(config.agents, assignee)) {
+    const what = `is assigned to ${assignee}, which is not in the config.`;
+    return say("agent_not_found", what, `${update} --assignee AGENT`);
+  }
   if (status === "blocked")
     return say("blocked", `is blocked. ${notice?.message ?? "See its comments."}`, retry);
   if (status === "in_review")

@@ -16,6 +16,13 @@ export const lineOf = {
   environment: (environment: string) => `environment:${environment}`,
 } as const;
 
+/** Sorts lines by how many of their kind there can be: the config's things, folders, then issues. */
+export function narrownessOf(line: string): number {
+  const isOf = (nameOf: (id: string) => string): boolean => line.startsWith(nameOf(""));
+  if ([lineOf.hold, lineOf.blockers, lineOf.issue, lineOf.teardown].some(isOf)) return 2;
+  return isOf(lineOf.folder) ? 1 : 0;
+}
+
 /** A number as text that sorts as the number does. */
 export function sortable(value: number): string {
   return String(Math.floor(value)).padStart(14, "0");

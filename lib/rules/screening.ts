@@ -44,7 +44,10 @@ export function lostStanding(subject: Subject, issue: Issue): Dropped | undefine
   return undefined;
 }
 
-function dropOf(subject: Subject, facts: ScreeningFacts): Dropped | undefined {
+export function dropOf(
+  subject: Subject,
+  facts: Pick<ScreeningFacts, "config" | "issue" | "familyRuns">,
+): Dropped | undefined {
   const { issue, config } = facts;
   const { settings } = config;
   if (!lookUp(config.agents, subject.agent)) return dropped("agent_not_found");

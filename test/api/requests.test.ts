@@ -131,11 +131,11 @@ test("an idempotency key returns the first issue or comment, even in a race", as
   const { client } = await createWorld();
   const twice = <T>(call: () => Promise<T>) => Promise.all([call(), call()]);
   const issues = await twice(() => client.createIssue({ title: "Once", idempotencyKey: "k" }));
-  expect(issues[1]).toEqual(issues[0]);
+  expect(issues[1]).toEqual({ ...issues[0], replayed: true, wakes: [] });
   const comments = await twice(() =>
     client.createComment(issues[0].id, { body: "Once", idempotencyKey: "k" }),
   );
-  expect(comments[1]).toEqual(comments[0]);
+  expect(comments[1]).toEqual({ ...comments[0], replayed: true, wakes: [] });
   expect((await client.listIssues()).items).toMatchObject([{ commentCount: 1 }]);
 });
 

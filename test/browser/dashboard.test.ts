@@ -1,5 +1,6 @@
 import type { Browser, BrowserContextOptions } from "playwright-core";
 import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
+import { createRunnerClient } from "../../lib/client/runner-client.js";
 import { installAsProcess, scripted } from "../support/installation.js";
 import { launchChromium } from "./chromium.js";
 
@@ -205,4 +206,34 @@ test("every page fits a phone, and the keyboard reaches an issue", async () => {
   for (let stops = 0; stops < 5; stops++) await page.keyboard.press("Tab");
   await page.keyboard.press("Enter");
   await sees("Right now");
+});
+
+test("an action says whom it woke, and a shortage is on the overview", async () => {
+  const { wl, page, sees, press, signIn } = await open();
+  await signIn("issues/new");
+  await page.getByLabel("Title").fill("Later");
+  await page.getByLabel("Status").selectOption("backlog");
+  // The first try lands, and its reply is lost.
+  await page.route("**/v1/issues", (route) => route.fetch().then(() => route.abort()), {
+    times: 1,
+  });
+  await press("Create issue");
+  await sees("Cannot reach");
+  await press("Create issue");
+  await sees("An earlier try had been saved already");
+
+  await page.getByLabel("Add a comment").fill("@codr");
+  await press("Comment");
+  await sees(/Did not wake coder: .* is in the backlog.*@codr woke nobody/s);
+  await press("Run again");
+  await sees("Woke coder.");
+
+  await createRunnerClient(wl).sync({
+    ...{ protocol: 1, environment: "local", leaseId: crypto.randomUUID(), host: "box" },
+    ...{ volume: "box", root: "/data", realPaths: {}, draining: false, running: [] },
+    shortage: "The disk that holds /x is full.",
+  });
+  await page.getByRole("link", { name: "Overview" }).click();
+  await sees("box takes no work: The disk that holds /x is full.");
+  expect(await page.getByText("Woke coder.").count()).toBe(0);
 });

@@ -2,7 +2,7 @@
  * The control plane behind its real API, on SQLite, with a clock that the test moves. The test
  * plays the runner, so no process starts. Nothing is delivered until `settle` or `advance`. A test
  * fails if a function makes a call that its IAM role would not allow.
- * `copyOf` names a store's file to start from.
+ * `copyOf` names a store's file to start from, and `onTable` is a table to use in place of SQLite's.
  */
 import { copyFileSync } from "node:fs";
 import { join } from "node:path";
@@ -24,6 +24,7 @@ import {
 } from "../../lib/plane/handlers.js";
 import { createPlane } from "../../lib/plane/plane.js";
 import { sweep } from "../../lib/plane/sweep.js";
+import type { Table } from "../../lib/plane/table.js";
 import { createToken } from "../../lib/plane/tokens.js";
 import { asFunction } from "./as-function.js";
 import { createManualQueue } from "./manual-queue.js";
@@ -57,7 +58,7 @@ export type World = Awaited<ReturnType<typeof createWorld>>;
 
 export async function createWorld(
   overrides: ConfigInput = {},
-  { online = true, copyOf = "" } = {},
+  { online = true, copyOf = "", onTable = undefined as Table | undefined } = {},
 ) {
   let time = Date.parse("2026-03-10T12:00:00Z");
   const now = () => time;
@@ -69,7 +70,7 @@ export async function createWorld(
   const [metrics, posts] = [[] as string[], [] as unknown[]];
   const at = (level: string) => (message: string, fields?: LogFields) =>
     logs.push({ ...fields, level, message });
-  const table = { ...store.table };
+  const table = { ...(onTable ?? store.table) };
   const plane = createPlane({
     ...{ table, queue: manual.queue, now, sleep: async () => {} },
     log: { info: at("info"), warn: at("warn"), error: at("error") },

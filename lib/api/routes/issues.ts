@@ -5,13 +5,15 @@ import { readCurrent } from "../../plane/installation.js";
 import { createComment } from "../../plane/issues/comments.js";
 import { createIssue } from "../../plane/issues/create.js";
 import { descriptionOf, requireIssue } from "../../plane/issues/find.js";
-import { retryIssue, setHold, updateIssue } from "../../plane/issues/update.js";
+import { retryIssue } from "../../plane/issues/retry.js";
+import { setHold, updateIssue } from "../../plane/issues/update.js";
 import type { Plane } from "../../plane/plane.js";
 import { findName, forbid, Refusal } from "../../plane/refusal.js";
 import { firstThatFit } from "../../plane/reply-size.js";
+import { readIssues } from "../../plane/reports/filters.js";
 import { explainIssue } from "../../plane/reports/why.js";
-import { kinds, lists } from "../../plane/store/kinds.js";
-import { readList, readPartition } from "../../plane/store/read.js";
+import { kinds } from "../../plane/store/kinds.js";
+import { readPartition, type Unreadable, unreadableField } from "../../plane/store/read.js";
 import { Transaction } from "../../plane/store/transaction.js";
 import { commentView, issueSummary, issueView, wakeView } from "../../plane/views.js";
 import { sortable } from "../../rules/lines.js";
@@ -25,6 +27,14 @@ async function view(plane: Plane, issue: Issue): Promise<IssueView> {
   return issueView(issue, await descriptionOf(new Transaction(plane), issue));
 }
 
+/** The issue, with what the call says of its own effect. */
+async function reply<T extends { issue: Issue }>(
+  plane: Plane,
+  { issue, ...effect }: T,
+): Promise<IssueView & Omit<T, "issue">> {
+  return { ...(await view(plane, issue)), ...effect };
+}
+
 async function readable({ plane, caller: { run }, id }: Call<unknown>): Promise<Issue> {
   const issue = await requireIssue(new Transaction(plane), id);
   if (run && run.issueId !== issue.id) forbid(whyNotRead(run, issue.project));
@@ -33,13 +43,15 @@ async function readable({ plane, caller: { run }, id }: Call<unknown>): Promise<
 
 export const issueRoutes = {
   async createIssue({ plane, caller, input }) {
-    const issue = await createIssue(plane, caller.author, input);
+    const created = await createIssue(plane, caller.author, input);
+    const { issue } = created;
     const isOwnChild = issue.parentId !== null && issue.parentId === caller.run?.issueId;
-    return { ...(await view(plane, issue)), ...(isOwnChild && { advice: childAdvice }) };
+    return { ...(await reply(plane, created)), ...(isOwnChild && { advice: childAdvice }) };
   },
 
   async listIssues({ plane, caller: { run }, input }) {
-    const { config } = await readCurrent(plane);
+    const current = await readCurrent(plane);
+    const { config } = current;
     const { status } = input;
     const asked = input.project && (findName(config.projects, input.project) ?? input.project);
     const project = asked ?? run?.project;
@@ -49,25 +61,25 @@ export const issueRoutes = {
       ? await requireIssue(new Transaction(plane), input.parent)
       : undefined;
 
-    let list = project ? lists.issuesByProject(project) : lists.issues;
-    if (status) list = lists.issuesByStatus(status);
-    if (parent) list = lists.children(parent.id);
-    const wanted = Object.entries({ status, project, assignee, parentId: parent?.id });
-    const matches = (issue: Record<string, unknown>): boolean =>
-      wanted.every(([field, value]) => value === undefined || issue[field] === value);
-    const page = await readList(plane.table, kinds.issue, list, input, matches);
+    const filter = { status, project, assignee, parentId: parent?.id };
+    const page = await readIssues(plane, current, filter, input);
     return { ...page, items: page.items.map(issueSummary) };
   },
 
   getIssue: async (call) => view(call.plane, await readable(call)),
   updateIssue: async ({ plane, caller, id, input }) =>
-    view(plane, await updateIssue(plane, caller.author, id, input)),
-  retryIssue: async ({ plane, caller, id }) => wakeView(await retryIssue(plane, caller.author, id)),
-  holdIssue: async ({ plane, id, input }) => view(plane, await setHold(plane, id, input)),
-  releaseIssue: async ({ plane, id }) => view(plane, await setHold(plane, id, null)),
+    reply(plane, await updateIssue(plane, caller.author, id, input)),
+  async retryIssue({ plane, caller, id, input }) {
+    const { wake, wakes } = await retryIssue(plane, caller.author, id, input);
+    return { ...wakeView(wake), wakes };
+  },
+  holdIssue: async ({ plane, id, input }) => reply(plane, await setHold(plane, id, input)),
+  releaseIssue: async ({ plane, id }) => reply(plane, await setHold(plane, id, null)),
   explainIssue: ({ plane, id }) => explainIssue(plane, id),
-  createComment: async ({ plane, caller, id, input }) =>
-    commentView(await createComment(plane, caller.author, id, input)),
+  async createComment({ plane, caller, id, input }) {
+    const { comment, ...effect } = await createComment(plane, caller.author, id, input);
+    return { ...commentView(comment), ...effect };
+  },
 
   async listComments(call) {
     const { cursor = "0", limit } = call.input;
@@ -76,9 +88,19 @@ export const issueRoutes = {
     }
     const issue = await readable(call);
     const page = { after: sortable(Number(cursor)), limit };
-    const comments = await readPartition(call.plane.table, kinds.comment, issue.id, page);
+    const unreadable: Unreadable = new Set();
+    const comments = await readPartition(
+      call.plane.table,
+      kinds.comment,
+      issue.id,
+      page,
+      unreadable,
+    );
     const items = firstThatFit(comments.map(commentView));
-    const last = items.at(-1)?.number ?? issue.commentCount;
-    return { items, nextCursor: last < issue.commentCount ? String(last) : null };
+    // Comments are numbered without gaps, so a page that was not cut ends at a known number.
+    const last =
+      items.length < comments.length ? (items.at(-1)?.number ?? 0) : Number(cursor) + limit;
+    const nextCursor = last < issue.commentCount ? String(last) : null;
+    return { items, nextCursor, ...unreadableField(unreadable) };
   },
 } satisfies Partial<Routes<typeof endpoints>>;

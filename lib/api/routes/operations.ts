@@ -9,12 +9,13 @@ import type { endpoints } from "../../model/endpoints.js";
 import { QueueName } from "../../model/messages.js";
 import { applyConfig } from "../../plane/apply.js";
 import { reopenAccount, requireGate } from "../../plane/gates.js";
-import { readCurrent } from "../../plane/installation.js";
+import { loadReplaceable, readCurrent } from "../../plane/installation.js";
 import { setPaused } from "../../plane/pauses.js";
 import { firstThatFit } from "../../plane/reply-size.js";
 import { readAccounts, readStatus } from "../../plane/reports/status.js";
-import { kinds, lists } from "../../plane/store/kinds.js";
-import { readList } from "../../plane/store/read.js";
+import { kinds } from "../../plane/store/kinds.js";
+import { lists } from "../../plane/store/lists.js";
+import { readList, type Unreadable, unreadableField } from "../../plane/store/read.js";
 import { Transaction } from "../../plane/store/transaction.js";
 import { createToken, revokeToken } from "../../plane/tokens.js";
 import { accountView, iso, tokenView, workspaceView } from "../../plane/views.js";
@@ -62,19 +63,32 @@ export const operationRoutes = {
     return onePage(views);
   },
 
-  pause: async ({ plane, input }) => ({ paused: await setPaused(plane, input, true) }),
-  resume: async ({ plane, input }) => ({ paused: await setPaused(plane, input, false) }),
+  pause: ({ plane, input }) => setPaused(plane, input, true),
+  resume: ({ plane, input }) => setPaused(plane, input, false),
 
-  listAccounts: async ({ plane }) =>
-    onePage(await readAccounts(plane, (await readCurrent(plane)).config)),
+  async listAccounts({ plane }) {
+    const unreadable: Unreadable = new Set();
+    const accounts = await readAccounts(plane, (await readCurrent(plane)).config, unreadable);
+    return { ...onePage(accounts), ...unreadableField(unreadable) };
+  },
   getAccount: async ({ plane, id }) => accountView(await requireGate(new Transaction(plane), id)),
-  reopenAccount: async ({ plane, id }) => accountView(await reopenAccount(plane, id)),
+  async reopenAccount({ plane, id }) {
+    const before = await requireGate(new Transaction(plane), id);
+    const gate = await reopenAccount(plane, id);
+    return { ...accountView(gate), changed: gate.generation !== before.generation };
+  },
 
   async listWorkspaces({ plane, input }) {
     const page = await readList(plane.table, kinds.worktree, lists.worktrees, input);
     return { ...page, items: page.items.map(workspaceView) };
   },
-  pruneWorkspace: async ({ plane, id }) => workspaceView(await pruneWorktree(plane, id)),
+  async pruneWorkspace({ plane, id }) {
+    const worktree = await pruneWorktree(plane, id);
+    return {
+      ...workspaceView(worktree),
+      changed: !["removing", "removed"].includes(worktree.state),
+    };
+  },
 
   async listDeadLetters({ plane }) {
     const queues = QueueName.options.map(async (queue) => {
@@ -99,8 +113,15 @@ export const operationRoutes = {
   },
 
   async getConfig({ plane }) {
-    const { revision, config } = await readCurrent(plane);
-    return { revision, config };
+    const { revision, config, unknownKeys, problem } = await loadReplaceable(
+      new Transaction(plane),
+    );
+    return {
+      revision,
+      config,
+      problem,
+      ...(unknownKeys.length > 0 && { unknownKeys: [...unknownKeys] }),
+    };
   },
   applyConfig: ({ plane, input }) => applyConfig(plane, input),
 

@@ -1,16 +1,17 @@
 import type * as z from "zod";
 import type { endpoints, logEndpoint } from "../../model/endpoints.js";
 import { isUuid } from "../../model/fields.js";
-import { isFinal, logHeaders } from "../../model/run.js";
+import { logHeaders } from "../../model/run.js";
 import type { Run } from "../../model/stored/run.js";
 import { readCurrent } from "../../plane/installation.js";
 import { requireIssue } from "../../plane/issues/find.js";
 import { findName, forbid, Refusal } from "../../plane/refusal.js";
+import { readRuns } from "../../plane/reports/filters.js";
 import { holderOf } from "../../plane/reports/holders.js";
 import { cancelRun, requireRun } from "../../plane/runs/cancel.js";
 import { readLog } from "../../plane/runs/logs.js";
-import { kinds, lists } from "../../plane/store/kinds.js";
-import { read, readList } from "../../plane/store/read.js";
+import { kinds } from "../../plane/store/kinds.js";
+import { read } from "../../plane/store/read.js";
 import { Transaction } from "../../plane/store/transaction.js";
 import { runView, wakeView } from "../../plane/views.js";
 import { acceptWake } from "../../plane/wakes/accept.js";
@@ -21,9 +22,15 @@ function readable({ plane, caller, id }: Call<unknown>): Promise<Run> {
   return requireRun(new Transaction(plane), id);
 }
 
+function isCancelled({ stop, error }: Run): boolean {
+  return [stop, error?.code].includes("cancelled_by_operator");
+}
+
 export const runRoutes = {
-  createWake: async ({ plane, input }) =>
-    wakeView(await acceptWake(plane, input, { byPerson: true })),
+  async createWake({ plane, input }) {
+    const { wake, replayed } = await acceptWake(plane, input, { byPerson: true });
+    return { ...wakeView(wake), replayed };
+  },
 
   async getWake({ plane, id }) {
     const wake = isUuid(id) ? await read(plane.table, kinds.wake, id.toLowerCase()) : undefined;
@@ -38,16 +45,10 @@ export const runRoutes = {
   async listRuns({ plane, input }) {
     const { status } = input;
     const issue = input.issue ? await requireIssue(new Transaction(plane), input.issue) : undefined;
+    const current = input.agent || status ? await readCurrent(plane) : undefined;
     const agent =
-      input.agent &&
-      (findName((await readCurrent(plane)).config.agents, input.agent) ?? input.agent);
-
-    let list = agent ? lists.runsByAgent(agent) : lists.runs;
-    if (status && !isFinal(status)) list = lists.activeRuns;
-    if (issue) list = lists.runsByIssue(issue.id);
-    const matches = (run: Run): boolean =>
-      (!agent || run.agent === agent) && (!status || run.status === status);
-    const page = await readList(plane.table, kinds.run, list, input, matches);
+      input.agent && (findName(current?.config.agents ?? {}, input.agent) ?? input.agent);
+    const page = await readRuns(plane, current, { status, agent, issueId: issue?.id }, input);
     return { ...page, items: page.items.map(runView) };
   },
 
@@ -60,7 +61,14 @@ export const runRoutes = {
       : view;
   },
 
-  cancelRun: async ({ plane, id }) => runView(await cancelRun(plane, id)),
+  async cancelRun({ plane, id }) {
+    const before = await requireRun(new Transaction(plane), id);
+    const run = await cancelRun(plane, id);
+    return {
+      ...runView(run),
+      changed: before.awaitsRecovery || (isCancelled(run) && !isCancelled(before)),
+    };
+  },
 } satisfies Partial<Routes<typeof endpoints>>;
 
 export async function logRoute(call: Call<z.output<typeof logEndpoint.input>>): Promise<Response> {

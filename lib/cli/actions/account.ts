@@ -18,9 +18,10 @@ export async function showAccount(name: string, options: ApiOptions): Promise<vo
 
 export async function reopenAccount(name: string, options: ApiOptions): Promise<void> {
   const client = await connect(options);
-  printResult(options, await client.reopenAccount(name), ({ id, state }) =>
-    state === "open"
-      ? ["Account ", bold(id), " is open."]
-      : ["Reopened ", bold(id), ". One probe run goes first, and then the rest."],
-  );
+  printResult(options, await client.reopenAccount(name), ({ id, state, changed }) => {
+    if (state === "open") return ["Account ", bold(id), " is open already. Nothing changed."];
+    const what =
+      changed === false ? ["Account ", bold(id), " was reopened already"] : ["Reopened ", bold(id)];
+    return [what, ". One probe run goes first, and then the rest."];
+  });
 }

@@ -11,19 +11,33 @@ import { dim, green, joined, red, type Text, yellow } from "../text.js";
 export interface ApplyOptions extends ApiOptions {
   readonly dryRun?: boolean;
   readonly force?: boolean;
+  readonly reindex?: boolean;
 }
 
 export async function applyConfig(options: ApplyOptions): Promise<void> {
-  const { dryRun = false, force } = options;
+  const { dryRun = false, force, reindex } = options;
   const file = requireConfigFile(options.config);
   const { config, warnings: ofFile } = await loadConfig(file);
   const connection = await findConnection(options);
   const client = createPatientClient(connection);
   const current = await client.getConfig();
-  const changes = diffConfigs(current.config, config);
+  if (current.problem)
+    warn(
+      `The stored config cannot be read, so all of this one is shown as new. ${current.problem}`,
+    );
+  const changes = [
+    ...diffConfigs(current.config, config),
+    ...(current.unknownKeys ?? []).map((path): Change => ({ path, kind: "removed" })),
+  ];
   if (!options.json && changes.length > 0) print(joined(changes.map(describeChange), "\n"), "\n");
   // With `ifRevision`, what is replaced is the config that the diff was made from.
-  const reply = await client.applyConfig({ config, ifRevision: current.revision, dryRun, force });
+  const reply = await client.applyConfig({
+    config,
+    ifRevision: current.revision,
+    dryRun,
+    force,
+    reindex,
+  });
   // The API repeats the file's warnings, without their lines.
   const ofApi = reply.warnings.filter((text) => !ofFile.some((known) => known.endsWith(text)));
   const warnings = [...ofFile, ...ofApi];
@@ -34,6 +48,8 @@ export async function applyConfig(options: ApplyOptions): Promise<void> {
   if (!reply.changed) print(`The config is applied to ${url} already. Nothing changed.`);
   else if (dryRun) print(`Would apply ${amount} to ${url}. Nothing changed.`);
   else print(`Applied ${amount} to ${url} as revision ${shortId(reply.revision)}.`);
+  if (reindex && !dryRun)
+    print("The lists are being rebuilt. Until that is done, filters are slower.");
 }
 
 function describeChange({ kind, path, before, after }: Change): Text {

@@ -5,9 +5,10 @@ import { connect } from "../connect.js";
 import { CliError } from "../errors.js";
 import { readText } from "../input.js";
 import { wrap } from "../layout.js";
-import { printResult } from "../output.js";
+import { note, printResult } from "../output.js";
 import { isIdentifier, issueOrOwn } from "../references.js";
 import { bold, joined, suggest, type Text } from "../text.js";
+import { isReplay, noteWakes, replayed } from "../views/wakes.js";
 import { coloured } from "../views/words.js";
 import { prepareWait } from "../wait.js";
 import { type FieldOptions, fieldsOf } from "./issue-fields.js";
@@ -38,13 +39,21 @@ export async function updateIssue(
     const kept = options.workspace ? "sharedWorkspaceConcurrency" : "mode";
     Object.assign(settings, { [kept]: old?.[kept] });
   }
-  printResult(options, await client.updateIssue(name, update), describeUpdate);
+  const updated = await client.updateIssue(name, update);
+  printResult(options, updated, describeUpdate);
+  if (!options.json) noteWakes(updated.wakes);
 }
 
-function describeUpdate({ identifier, status, priority, assignee }: IssueView): Text {
+function describeUpdate({
+  identifier,
+  status,
+  priority,
+  assignee,
+  changed,
+}: IssueView & { changed?: boolean }): Text {
   const owner = assignee ? `assigned to ${assignee}` : "unassigned";
   const state = joined([coloured(status), `${priority} priority`, owner], ", ");
-  return ["Updated ", bold(identifier), ": ", state];
+  return [changed === false ? "Nothing changed in " : "Updated ", bold(identifier), ": ", state];
 }
 
 export interface CommentOptions extends ApiOptions {
@@ -70,13 +79,24 @@ export async function commentOnIssue(
   const { interrupt, idempotencyKey = crypto.randomUUID() } = options;
   const comment = await client.createComment(name, { body, interrupt, idempotencyKey });
   const issue = isUuid(name) ? "the issue" : bold(name.toUpperCase());
-  printResult(options, comment, ({ number }) => [`Added comment ${number} to `, issue, "."]);
+  printResult(options, comment, ({ number }) =>
+    isReplay(comment, options)
+      ? wrap([replayed, ` It belongs to comment ${number} of `, issue, "."])
+      : [`Added comment ${number} to `, issue, "."],
+  );
+  if (options.json) return;
+  noteWakes(comment.wakes);
+  if (comment.interruptedRunId === null) note("Nothing was interrupted: no run is live.");
 }
 
-export async function retryIssue(name: string, options: WaitOptions): Promise<void> {
+export async function retryIssue(
+  name: string,
+  options: WaitOptions & { readonly fresh?: boolean },
+): Promise<void> {
   const wait = prepareWait(options);
   const client = await connect(options);
-  await reportWake(client, await client.retryIssue(issueOrOwn(name)), options, wait);
+  const wake = await client.retryIssue(issueOrOwn(name), { fresh: options.fresh });
+  await reportWake(client, wake, options, wait);
 }
 
 export async function holdIssue(
@@ -85,9 +105,13 @@ export async function holdIssue(
 ): Promise<void> {
   const client = await connect(options);
   const held = await client.holdIssue(issueOrOwn(name), { reason: options.reason });
-  printResult(options, held, ({ identifier, liveRunId }) => [
+  printResult(options, held, ({ identifier, liveRunId, changed }) => [
     wrap([
-      ["Holding ", bold(identifier), ": no run starts on it or its descendants."],
+      [
+        changed === false ? "Already holding " : "Holding ",
+        bold(identifier),
+        ": no run starts on it or its descendants.",
+      ],
       liveRunId && " Its live run goes on.",
     ]),
     ["\nTo lift the hold: ", suggest(`wakelock issue release ${identifier}`)],
@@ -97,5 +121,9 @@ export async function holdIssue(
 export async function releaseIssue(name: string, options: ApiOptions): Promise<void> {
   const client = await connect(options);
   const released = await client.releaseIssue(issueOrOwn(name));
-  printResult(options, released, ({ identifier }) => ["Released ", bold(identifier), "."]);
+  printResult(options, released, ({ identifier, changed }) =>
+    changed === false
+      ? ["Nothing to release: ", bold(identifier), " has no hold of its own."]
+      : ["Released ", bold(identifier), "."],
+  );
 }

@@ -2,6 +2,7 @@ import { sep } from "node:path";
 import type { Client } from "../../client/client.js";
 import { type IssueView, isClosed } from "../../model/issue.js";
 import { anyOf } from "../../model/phrases.js";
+import type { WakeReport } from "../../model/wake.js";
 import type { WaitOptions } from "../command.js";
 import { connect } from "../connect.js";
 import { CliError } from "../errors.js";
@@ -9,7 +10,8 @@ import { firstRunOn } from "../follow.js";
 import { wrap } from "../layout.js";
 import { note, print, printJson } from "../output.js";
 import { ownRunId } from "../references.js";
-import { bold, dim, joined, suggest, type Text } from "../text.js";
+import { bold, dim, joined, suggest, type Text, yellow } from "../text.js";
+import { isReplay, replayed } from "../views/wakes.js";
 import { prepareWait } from "../wait.js";
 import { type FieldOptions, fieldsOf } from "./issue-fields.js";
 
@@ -41,7 +43,11 @@ export async function createIssue(title: string, options: CreateOptions): Promis
     project: project?.name ?? fields.project,
     idempotencyKey: options.idempotencyKey ?? crypto.randomUUID(),
   });
-  if (!options.json) print(wrap(issue.title, ["Created ", bold(issue.identifier), ": "]));
+  if (!options.json) {
+    const isOld = isReplay(issue, options);
+    print(wrap(issue.title, [isOld ? "Found " : "Created ", bold(issue.identifier), ": "]));
+    if (isOld) note(wrap(yellow(replayed)));
+  }
   const remarks = [project?.remark, agent?.remark].filter(Boolean);
   if (remarks.length > 0) note(wrap(dim(joined(remarks, " "))));
   if (!wait) return options.json ? printJson(issue) : note(wrap(nextStep(issue)));
@@ -80,10 +86,18 @@ function refuseEndlessWait(assignee: unknown, status = "todo", hint: string | un
   }
 }
 
-function nextStep({ identifier, assignee, status, advice }: IssueView): Text {
+function nextStep({
+  identifier,
+  assignee,
+  status,
+  advice,
+  wakes,
+}: IssueView & { wakes?: WakeReport[] }): Text {
   const update = `wakelock issue update ${identifier}`;
   if (!assignee) return ["Nobody works on it until: ", suggest(`${update} --assignee AGENT`)];
   if (status === "backlog") return ["To start it: ", suggest(`${update} --status todo`)];
+  const unwoken = wakes?.find(({ woken }) => !woken);
+  if (unwoken) return unwoken.message;
   if (ownRunId() || isClosed(status)) return advice ?? `It is assigned to ${assignee}.`;
   return ["To watch it: ", suggest(`wakelock logs ${identifier} -f`)];
 }

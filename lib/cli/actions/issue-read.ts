@@ -4,7 +4,7 @@ import { IssueStatus, type IssueView } from "../../model/issue.js";
 import type { ApiOptions, ListOptions } from "../command.js";
 import { connect } from "../connect.js";
 import { choose } from "../input.js";
-import { collect, countOf, printList } from "../listing.js";
+import { collect, countOf, printList, warnOfUnreadable } from "../listing.js";
 import { print, printJson } from "../output.js";
 import { issueOrOwn, ownRunId } from "../references.js";
 import { suggest } from "../text.js";
@@ -42,12 +42,13 @@ export async function showIssue(
   const issue = await client.getIssue(name);
   const isWhole = options.all || options.json;
   const skipped = isWhole ? 0 : Math.max(0, issue.commentCount - shownByDefault.comments);
-  const { items: comments } = await collect(({ cursor, limit }) =>
+  const { items: comments, unreadable } = await collect(({ cursor, limit }) =>
     client.listComments(issue.id, {
       limit,
       cursor: cursor ?? (skipped ? `${skipped}` : undefined),
     }),
   );
+  warnOfUnreadable({ unreadable });
   if (options.json) return printJson({ ...issue, comments });
   const [parent, blockers, children, runs] = await Promise.all([
     issue.parent ? relatedIssue(client, issue.parent) : undefined,
@@ -66,6 +67,7 @@ export async function showIssue(
       comments,
     }),
   );
+  warnOfUnreadable(children, runs ?? {});
 }
 
 /** Undefined if it lies in a project that the caller, a run, may not read. */

@@ -8,7 +8,8 @@ export type PauseOptions = ApiOptions & PauseRequest;
 
 export async function pause({ agent, project, ...options }: PauseOptions): Promise<void> {
   const client = await connect(options);
-  printResult(options, await client.pause({ agent, project }), ({ paused }) => [
+  printResult(options, await client.pause({ agent, project }), ({ paused, changed }) => [
+    changed === false && "That was paused already.\n",
     pauses(paused),
     "\nLive runs go on. New ones wait, and nothing is lost.",
   ]);
@@ -16,9 +17,8 @@ export async function pause({ agent, project, ...options }: PauseOptions): Promi
 
 export async function resume({ agent, project, ...options }: PauseOptions): Promise<void> {
   const client = await connect(options);
-  printResult(options, await client.resume({ agent, project }), ({ paused }) =>
-    paused.length === 0
-      ? "Resumed. Nothing is paused."
-      : ["Other pauses remain.\n", pauses(paused)],
-  );
+  printResult(options, await client.resume({ agent, project }), ({ paused, changed }) => [
+    changed === false ? "Nothing to resume: that was not paused. " : "Resumed. ",
+    paused.length === 0 ? "Nothing is paused." : ["Other pauses remain.\n", pauses(paused)],
+  ]);
 }

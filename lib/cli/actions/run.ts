@@ -36,15 +36,24 @@ export async function cancelRun(name: string, options: ApiOptions): Promise<void
   printResult(options, await client.cancelRun(id), describeCancel);
 }
 
-function describeCancel({ id, status, nextRunId }: RunView): Text {
+function describeCancel({
+  id,
+  status,
+  nextRunId,
+  changed = true,
+}: RunView & { changed?: boolean }): Text {
   const run = ["run ", bold(shortId(id))];
   if (isLive(status))
-    return ["Stopping ", run, ". It keeps its locks until its processes are gone."];
+    return [
+      changed ? "Stopping " : "Already stopping ",
+      run,
+      ". It keeps its locks until its processes are gone.",
+    ];
   if (nextRunId) {
     const next = suggest(`wakelock run cancel ${shortId(nextRunId)}`);
     return ["Nothing to cancel: ", run, " has ended, and another has its work: ", next];
   }
-  if (status === "parked") return ["Parked ", run, " no longer waits to be resumed."];
-  if (status === "cancelled") return ["Cancelled ", run, "."];
+  if (changed && status === "parked") return ["Parked ", run, " no longer waits to be resumed."];
+  if (changed && status === "cancelled") return ["Cancelled ", run, "."];
   return ["Nothing to cancel: ", run, " has ended as ", coloured(status), "."];
 }

@@ -1,6 +1,6 @@
 import type { ApiOptions } from "../command.js";
 import { connect } from "../connect.js";
-import { collect } from "../listing.js";
+import { collect, warnOfUnreadable } from "../listing.js";
 import { print, printJson } from "../output.js";
 import { describeStatus, glance } from "../views/status.js";
 
@@ -15,4 +15,5 @@ export async function showStatus(options: ApiOptions & { readonly all?: boolean 
     ),
   ]);
   print(describeStatus(status, blocked, options.all ?? false));
+  warnOfUnreadable(status, blocked);
 }

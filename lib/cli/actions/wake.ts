@@ -1,15 +1,16 @@
 import type { Client } from "../../client/client.js";
 import { lookUp } from "../../model/fields.js";
 import { shortId } from "../../model/phrases.js";
-import type { WakeView } from "../../model/wake.js";
+import type { WakeReport, WakeView } from "../../model/wake.js";
 import type { WaitOptions } from "../command.js";
 import { connect } from "../connect.js";
 import { exitCodes } from "../errors.js";
 import { wakeLatencyMs } from "../follow.js";
 import { readText } from "../input.js";
 import { wrap } from "../layout.js";
-import { printJson, printResult } from "../output.js";
+import { printJson, printResult, warn } from "../output.js";
 import { bold, suggest, type Text } from "../text.js";
+import { isReplay, replayed } from "../views/wakes.js";
 import { prepareWait, type Wait } from "../wait.js";
 import { createWatcher, type Watcher } from "../watcher.js";
 
@@ -21,6 +22,8 @@ const skipExplanations = {
     "The issue is not this agent's. Assign it, or @mention the agent in a comment.",
   no_actionable_work: "Its inbox has nothing that could run.",
 };
+
+type Accepted = WakeView & { readonly wakes?: WakeReport[] };
 
 export interface WakeOptions extends WaitOptions {
   readonly issue?: string;
@@ -34,25 +37,26 @@ export async function wakeAgent(agent: string, options: WakeOptions): Promise<vo
   const client = await connect(options);
   const { issue, idempotencyKey = crypto.randomUUID() } = options;
   const wake = await client.createWake({ agent, issue, note, idempotencyKey });
+  if (isReplay(wake, options) && !options.json) warn(replayed, " This is the first wake.");
   await reportWake(client, wake, options, wait);
 }
 
 /** Says what became of a wake, and with `--wait` follows its run. A skipped wake is a failure. */
 export async function reportWake(
   client: Client,
-  accepted: WakeView,
+  accepted: Accepted,
   options: WaitOptions,
   wait: Wait | undefined,
 ): Promise<void> {
   // The outcome comes within moments, and says more than "accepted" does.
   const deadline = Date.now() + wakeLatencyMs;
-  const wake = await outcomeOf(createWatcher(client), accepted, deadline);
+  const wake = { ...accepted, ...(await outcomeOf(createWatcher(client), accepted, deadline)) };
   if (wake.outcome === "skipped") {
     process.exitCode = wake.reason?.endsWith("_not_found") ? exitCodes.notFound : exitCodes.failed;
   }
   if (!wait || wake.outcome === "skipped") return printResult(options, wake, describeWake);
   const run = await wait(client, async (watcher) => (await outcomeOf(watcher, wake)).runId);
-  if (options.json) printJson({ ...(await client.getWake(wake.id)), run });
+  if (options.json) printJson({ ...wake, ...(await client.getWake(wake.id)), run });
 }
 
 async function outcomeOf(watcher: Watcher, first: WakeView, until = Infinity): Promise<WakeView> {
@@ -64,8 +68,10 @@ async function outcomeOf(watcher: Watcher, first: WakeView, until = Infinity): P
   return wake;
 }
 
-function describeWake({ id, agent, outcome, reason, runId }: WakeView): Text {
+function describeWake({ id, agent, outcome, reason, runId, wakes }: Accepted): Text {
   if (outcome === "skipped") {
+    const report = wakes?.find((each) => each.reason === reason);
+    if (report) return wrap(`${report.message} (${reason})`);
     const explanation = lookUp(skipExplanations, reason);
     return wrap(["Did not wake ", bold(agent), ` (${reason}).`, explanation && ` ${explanation}`]);
   }

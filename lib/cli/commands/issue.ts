@@ -136,10 +136,14 @@ function registerChanges(issue: Command): void {
 function registerControls(issue: Command): void {
   const retry = issue
     .command("retry")
-    .description("clear a notice and wake the assignee")
-    .argument("<issue>", anIssue);
+    .description("clear a notice, and wake the agent that failed or else the assignee")
+    .argument("<issue>", anIssue)
+    .option("--fresh", "drop the agent's session, so that the run starts a new one");
   canWait(retry)
-    .addHelpText("after", examples("wakelock issue retry APP-12 --wait"))
+    .addHelpText(
+      "after",
+      examples("wakelock issue retry APP-12 --wait", "wakelock issue retry APP-12 --fresh"),
+    )
     .action(async (name, options) => (await changing()).retryIssue(name, options));
 
   const hold = issue

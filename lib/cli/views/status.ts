@@ -6,17 +6,19 @@ import {
   compact,
   count,
   dollars,
+  runnersState,
   runTime,
   scopeName,
+  shortagesOf,
   shortId,
 } from "../../model/phrases.js";
 import type { RunView } from "../../model/run.js";
 import { type Column, table, wrap } from "../layout.js";
 import type { Page } from "../listing.js";
-import { bold, dim, green, joined, red, suggest, type Text, yellow } from "../text.js";
+import { bold, dim, joined, red, suggest, type Text, yellow } from "../text.js";
 import { accountColumns } from "./account.js";
 import { runWarning } from "./run.js";
-import { homely, hostsOf } from "./words.js";
+import { coloured, homely, hostsOf } from "./words.js";
 
 const indent = "  ";
 
@@ -34,7 +36,7 @@ export function describeStatus(
   return joined(
     [
       status.paused.length > 0 && pauses(status.paused),
-      section("Runners", runners(status)),
+      section("Runners", runners(status), ...shortages(status)),
       isIdle && dim("Nothing is running or waiting."),
       status.live.length > 0 && live(status, shown(status.live, glance.live)),
       status.waiting.length > 0 && waiting(status, shown),
@@ -73,12 +75,7 @@ function runners({ environments, live }: StatusView): Text {
     environments,
     [
       { cell: ({ id, kind }) => [id, id !== kind && dim(` (${kind})`)] },
-      {
-        cell: ({ runners }) => {
-          if (runners.length === 0) return red("offline");
-          return runners.every(({ draining }) => draining) ? yellow("draining") : green("online");
-        },
-      },
+      { cell: ({ runners }) => coloured(runnersState(runners)) },
       {
         cell: ({ id, maxConcurrentRuns, runners }) => {
           const used = live.filter(({ environment }) => environment === id).length;
@@ -95,6 +92,11 @@ function runners({ environments, live }: StatusView): Text {
     ],
     { indent },
   );
+}
+
+function shortages({ environments }: StatusView): Text[] {
+  const sentences = shortagesOf(environments.flatMap(({ runners }) => runners));
+  return sentences.map((sentence) => wrap(yellow(sentence), indent));
 }
 
 const whoColumns: readonly Column<RunView>[] = [

@@ -6,6 +6,7 @@ import { newKey, useAction } from "../live.js";
 import { onSubmit, TextField } from "../parts/fields.js";
 import { Card, Empty, More, Problem } from "../parts/layout.js";
 import { Ago, Badge, Prose } from "../parts/words.js";
+import { remarksOn } from "../remarks.js";
 import { href } from "../route.js";
 import { useSession } from "../session.js";
 
@@ -52,11 +53,14 @@ function CommentForm({ issue, refresh }: Props): VNode {
   // The key changes with the text, so sending the same text again after a lost reply adds nothing.
   const [{ body, idempotencyKey }, setText] = useState({ body: "", idempotencyKey: "" });
   const [interrupt, setInterrupt] = useState(false);
+  const [remarks, setRemarks] = useState<string[]>([]);
   const action = useAction();
   const setBody = (body: string): void => setText({ body, idempotencyKey: newKey() });
   const send = (): Promise<void> =>
     action.run(async (client) => {
-      await client.createComment(issue.id, { body, interrupt, idempotencyKey });
+      setRemarks(
+        remarksOn(await client.createComment(issue.id, { body, interrupt, idempotencyKey })),
+      );
       setBody("");
       setInterrupt(false);
       refresh();
@@ -76,6 +80,11 @@ function CommentForm({ issue, refresh }: Props): VNode {
         onChange={setBody}
       />
       <Problem text={action.error} />
+      {remarks.length > 0 && !action.error && (
+        <div class="banner warn" role="status">
+          <Prose text={remarks.join("\n")} />
+        </div>
+      )}
       <div class="actions">
         <button type="submit" class="primary" aria-busy={action.busy}>
           Comment

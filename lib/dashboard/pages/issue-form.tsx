@@ -8,6 +8,7 @@ import { type Live, newKey, useAction, useLive } from "../live.js";
 import type { Binding } from "../parts/fields.js";
 import { names, type Option, onSubmit, Select, TextField } from "../parts/fields.js";
 import { Loaded, Page, Problem } from "../parts/layout.js";
+import { useTell } from "../remarks.js";
 import { href } from "../route.js";
 
 export function useChoices(): Live<Choices> {
@@ -20,6 +21,7 @@ export function useChoices(): Live<Choices> {
 
 export function NewIssuePage(): VNode {
   const [idempotencyKey] = useState(newKey);
+  const tell = useTell();
   return (
     <Page title="New issue">
       <Loaded live={useChoices()}>
@@ -36,6 +38,7 @@ export function NewIssuePage(): VNode {
                 idempotencyKey,
               });
               location.assign(href.issue(issue.identifier));
+              tell(issue);
             }}
           />
         )}

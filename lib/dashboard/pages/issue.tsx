@@ -16,6 +16,7 @@ import { useLive } from "../live.js";
 import { ActionButton, Card, Empty, Facts, Loaded, Page, Rows } from "../parts/layout.js";
 import { IssueRow, RunRow } from "../parts/rows.js";
 import { Ago, Badge, Outside, Prose } from "../parts/words.js";
+import { type Effect, useTell } from "../remarks.js";
 import { href } from "../route.js";
 import { useSession } from "../session.js";
 import { Comments } from "./comments.js";
@@ -41,7 +42,7 @@ async function load(client: Client, reference: string, previous?: Detail): Promi
   ]);
   const comments = [...(previous?.comments ?? [])];
   if (comments.length < issue.commentCount) {
-    const known = String(comments.length);
+    const known = String(comments.at(-1)?.number ?? 0);
     const fresh = paginate((cursor = known) => client.listComments(issue.id, { cursor }));
     for await (const comment of fresh) comments.push(comment);
   }
@@ -94,7 +95,7 @@ function Actions({
   if (!useSession().canOperate) return null;
   const { id, status, hold } = issue;
   const isIdle = issue.liveRunId === null && issue.pendingRunIds.length === 0;
-  const button = (label: string, act: (client: Client) => Promise<unknown>): VNode => (
+  const button = (label: string, act: (client: Client) => Promise<Effect>): VNode => (
     <ActionButton key={label} act={act} onDone={refresh}>
       {label}
     </ActionButton>
@@ -102,7 +103,7 @@ function Actions({
   return (
     <>
       {isIdle &&
-        issue.assignee &&
+        (issue.assignee || issue.notice) &&
         !isClosed(status) &&
         button("Run again", (client) => client.retryIssue(id))}
       {status === "in_review" &&
@@ -118,6 +119,7 @@ function Actions({
 }
 
 function Edit({ issue, identifiers, onClose }: Detail & { onClose(): void }): VNode {
+  const tell = useTell();
   return (
     <Loaded live={useChoices()}>
       {(choices) => (
@@ -127,7 +129,10 @@ function Edit({ issue, identifiers, onClose }: Detail & { onClose(): void }): VN
           verb="Save"
           onCancel={onClose}
           save={(client, draft, initial) =>
-            client.updateIssue(issue.id, requestOf(draft, choices, initial)).then(onClose)
+            client
+              .updateIssue(issue.id, requestOf(draft, choices, initial))
+              .then(tell)
+              .then(onClose)
           }
         />
       )}

@@ -5,7 +5,7 @@ import { IssueStatus } from "../../model/issue.js";
 import { take, useLive } from "../live.js";
 import type { Binding } from "../parts/fields.js";
 import { names, Select } from "../parts/fields.js";
-import { Empty, Loaded, More, Page } from "../parts/layout.js";
+import { Empty, LeftOut, Loaded, More, Page } from "../parts/layout.js";
 import { IssueRow } from "../parts/rows.js";
 import { href } from "../route.js";
 import { useSession } from "../session.js";
@@ -24,16 +24,19 @@ export function IssuesPage({ query }: { readonly query: URLSearchParams }): VNod
     assignee: chosen("assignee"),
   };
 
-  const live = useLive(query.toString(), (client) => {
+  const live = useLive(query.toString(), async (client) => {
     const asked = {
       ...filters,
       status: IssueStatus.safeParse(filters.status).data,
       limit: pageSize + 1,
     };
-    return take(
-      paginate((cursor) => client.listIssues({ ...asked, cursor })),
-      limit,
-    );
+    const unreadable: string[] = [];
+    const issues = paginate(async (cursor) => {
+      const page = await client.listIssues({ ...asked, cursor });
+      unreadable.push(...(page.unreadable ?? []));
+      return page;
+    });
+    return { ...(await take(issues, limit)), unreadable };
   });
   const filter = (name: keyof typeof filters): Binding => ({
     value: filters[name],
@@ -68,8 +71,9 @@ export function IssuesPage({ query }: { readonly query: URLSearchParams }): VNod
         <Select label="Assignee" options={names(agents, "Any")} {...filter("assignee")} />
       </div>
       <Loaded live={live}>
-        {({ items, more }) => (
+        {({ items, more, unreadable }) => (
           <div class="card">
+            <LeftOut unreadable={unreadable} />
             {items.length === 0 && (
               <Empty>
                 {query.size > 0

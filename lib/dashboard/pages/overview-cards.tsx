@@ -1,7 +1,16 @@
 /** The overview's cards about the installation itself. */
 import type { VNode } from "preact";
 import type { SpendView, StatusView } from "../../model/operations.js";
-import { compact, count, dollars, fromNow, scopeName } from "../../model/phrases.js";
+import {
+  compact,
+  count,
+  dollars,
+  fromNow,
+  gateCause,
+  runnersState,
+  scopeName,
+  shortagesOf,
+} from "../../model/phrases.js";
 import { ActionButton, Card, Empty, Rows } from "../parts/layout.js";
 import { Badge, Prose } from "../parts/words.js";
 import { href } from "../route.js";
@@ -21,9 +30,7 @@ export function Gates({ accounts, refresh }: StatusView & { refresh(): void }): 
               <Badge word={state} />
             </div>
             {state === "closed" && (
-              <Prose
-                text={(reason === "provider_auth_failed" ? "Login failed: " : "") + (message ?? "")}
-              />
+              <Prose text={`Closed (${gateCause(reason)}): ${message ?? ""}`} />
             )}
             {state === "probing" && (
               <small>
@@ -52,13 +59,12 @@ export function Runners({ environments, live }: StatusView): VNode {
       <Rows items={environments}>
         {({ id, kind, maxConcurrentRuns, runners }) => {
           const used = live.filter((run) => run.environment === id).length;
-          const state = runners.some((runner) => !runner.draining) ? "online" : "draining";
           const hosts = [...new Set(runners.map((runner) => runner.host))].join(", ");
           return (
             <li key={id} class="entry">
               <div class="line">
                 <strong>{id}</strong>
-                <Badge word={runners.length > 0 ? state : "offline"} />
+                <Badge word={runnersState(runners)} />
               </div>
               {runners.length > 0 ? (
                 <small>
@@ -67,6 +73,9 @@ export function Runners({ environments, live }: StatusView): VNode {
               ) : (
                 <Prose text={`Start one with \`wakelock runner --environment ${id}\`.`} />
               )}
+              {shortagesOf(runners).map((text) => (
+                <Prose key={text} text={text} />
+              ))}
             </li>
           );
         }}

@@ -4,7 +4,7 @@ import type { IssueSummary } from "../../model/issue.js";
 import type { StatusView } from "../../model/operations.js";
 import { scopeName } from "../../model/phrases.js";
 import { useLive } from "../live.js";
-import { ActionButton, Card, Empty, Loaded, Page, Rows } from "../parts/layout.js";
+import { ActionButton, Card, Empty, LeftOut, Loaded, Page, Rows } from "../parts/layout.js";
 import { IssueRow, RunRow } from "../parts/rows.js";
 import { spaced } from "../parts/words.js";
 import { href } from "../route.js";
@@ -14,6 +14,7 @@ import { Gates, Runners, Spend } from "./overview-cards.js";
 interface Listed {
   readonly items: IssueSummary[];
   readonly nextCursor: string | null;
+  readonly unreadable?: string[];
 }
 
 interface Overview {
@@ -57,6 +58,11 @@ export function OverviewPage(): VNode {
         {(data) => (
           <>
             <Pauses scopes={data.status.paused} refresh={live.refresh} />
+            <LeftOut
+              unreadable={[data.status, data.blocked, data.inReview].flatMap(
+                (each) => each.unreadable ?? [],
+              )}
+            />
             <Totals {...data} />
             <div class="columns">
               <div>

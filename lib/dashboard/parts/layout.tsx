@@ -4,6 +4,7 @@ import { useEffect, useState } from "preact/hooks";
 import type { Client } from "../../client/client.js";
 import { harmless } from "../../model/harmless.js";
 import { type Live, useAction } from "../live.js";
+import { type Effect, useTell } from "../remarks.js";
 import { useSession } from "../session.js";
 
 interface Parent {
@@ -52,6 +53,11 @@ export function Problem({ text }: { readonly text: string | undefined }): VNode 
       {harmless(text)}
     </p>
   ) : null;
+}
+
+/** Names the stored items that a reply left out. */
+export function LeftOut({ unreadable = [] }: { readonly unreadable?: string[] }): VNode {
+  return <Problem text={unreadable.map((problem) => `Left out: ${problem}`).join(" ")} />;
 }
 
 /** Shows the last answer, under the error if a later load has failed. */
@@ -118,7 +124,7 @@ export function Facts({ of }: { readonly of: Record<string, ComponentChildren> }
 }
 
 interface ActionProps extends Parent {
-  readonly act: (client: Client) => Promise<unknown>;
+  readonly act: (client: Client) => Promise<Effect>;
   readonly onDone: () => void;
   /** A question to ask first. */
   readonly confirm?: string;
@@ -127,10 +133,11 @@ interface ActionProps extends Parent {
 /** A button that changes something. A viewer does not see it. */
 export function ActionButton({ act, onDone, confirm, children }: ActionProps): VNode | null {
   const action = useAction();
+  const tell = useTell();
   if (!useSession().canOperate) return null;
   const onClick = (): void => {
     if (confirm === undefined || window.confirm(confirm))
-      void action.run((client) => act(client).then(onDone));
+      void action.run((client) => act(client).then(tell).then(onDone));
   };
   return (
     <>

@@ -1,5 +1,4 @@
 import * as z from "zod";
-import { Config } from "../config.js";
 import { Role } from "../operations.js";
 
 /** The one mutable pointer to the config. `paused` holds scopes. */
@@ -7,10 +6,16 @@ export const Installation = z.object({
   id: z.string(),
   revision: z.string().nullable(),
   paused: z.array(z.string()),
+  /** Set once every issue and run is in its lists: how many passes have ended, and when the last did. */
+  backfill: z.object({ passes: z.number(), at: z.number() }).optional(),
 });
 export type Installation = z.infer<typeof Installation>;
 
-export const Revision = z.object({ id: z.string(), config: Config });
+/** The rest of `config` is parsed apart, so that one which this version cannot read can be replaced. */
+export const Revision = z.object({
+  id: z.string(),
+  config: z.looseObject({ directory: z.string().optional() }),
+});
 
 export const Token = z.object({
   id: z.string(),
@@ -41,6 +46,13 @@ export type Alert = z.infer<typeof Alert>;
 
 const after = z.string().nullable();
 
+const BackfillWork = z.object({
+  kind: z.literal("backfill_lists"),
+  list: z.enum(["runs", "issues"]),
+  after,
+});
+export type BackfillWork = z.infer<typeof BackfillWork>;
+
 /** Work that does not fit the commit that causes it, and so goes on in pages. */
 export const ChoreWork = z.discriminatedUnion("kind", [
   z.object({
@@ -54,6 +66,7 @@ export const ChoreWork = z.discriminatedUnion("kind", [
   z.object({ kind: z.literal("forget_parked"), issueId: z.string(), runId: z.string() }),
   z.object({ kind: z.literal("set_heartbeats"), after }),
   z.object({ kind: z.literal("send_alert"), alert: Alert, tries: z.number() }),
+  BackfillWork,
 ]);
 export type ChoreWork = z.infer<typeof ChoreWork>;
 

@@ -66,6 +66,15 @@ export const Issue = z.object({
 });
 export type Issue = z.infer<typeof Issue>;
 
+/** What lists of issues are filtered by. It follows from its issue, and has the same id. */
+export const Listing = Issue.pick({
+  id: true,
+  project: true,
+  assignee: true,
+  createdAt: true,
+}).extend({ stage: z.string() });
+export type Listing = z.infer<typeof Listing>;
+
 /** An issue's description. Its id is the issue's. */
 export const Description = z.object({ id: z.string(), text: z.string() });
 

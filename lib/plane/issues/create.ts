@@ -1,6 +1,7 @@
 import type { IssueRequest } from "../../model/issue.js";
 import type { Author, Issue } from "../../model/stored/issue.js";
 import { threadOf } from "../../model/stored/run.js";
+import type { WakeReport } from "../../model/wake.js";
 import { whyNotCreate } from "../../rules/run-rights.js";
 import { actingRunOf } from "../actor.js";
 import { derivedId } from "../ids.js";
@@ -9,11 +10,18 @@ import type { Plane } from "../plane.js";
 import { forbid } from "../refusal.js";
 import { kinds } from "../store/kinds.js";
 import { step } from "../store/step.js";
+import { reportAssignee } from "../wakes/predict.js";
 import { edited } from "./edit.js";
 import { peekIssue, requireIssue } from "./find.js";
 import { saveIssue } from "./save.js";
 
-export function createIssue(plane: Plane, author: Author, request: IssueRequest): Promise<Issue> {
+export interface Created {
+  readonly issue: Issue;
+  readonly replayed: boolean;
+  readonly wakes: WakeReport[];
+}
+
+export function createIssue(plane: Plane, author: Author, request: IssueRequest): Promise<Created> {
   const minted = plane.uuid();
   let identifier: string | undefined;
 
@@ -23,7 +31,7 @@ export function createIssue(plane: Plane, author: Author, request: IssueRequest)
     const id = request.idempotencyKey ? derivedId("issue", owner, request.idempotencyKey) : minted;
     const mayExist = request.idempotencyKey !== undefined || identifier !== undefined;
     const first = mayExist ? await tx.peek(kinds.issue, id) : undefined;
-    if (first) return first;
+    if (first) return { issue: first, replayed: request.idempotencyKey !== undefined, wakes: [] };
 
     const parent = request.parent ? await requireIssue(tx, request.parent, "invalid") : undefined;
     const base = { ...blankIssue(id, author, tx.now), project: (parent ?? run)?.project ?? null };
@@ -36,7 +44,13 @@ export function createIssue(plane: Plane, author: Author, request: IssueRequest)
 
     identifier ??= await nextIdentifier(plane, issue.project);
     tx.put(kinds.alias, { id: identifier, target: id });
-    return (await saveIssue(tx, undefined, { ...issue, identifier }, author)).issue;
+    const saved = await saveIssue(tx, undefined, { ...issue, identifier }, author);
+    const cause = { issue: saved.issue, author, wakeReason: "issue_assigned" } as const;
+    return {
+      issue: saved.issue,
+      replayed: false,
+      wakes: await reportAssignee(tx, saved.woke, cause),
+    };
   });
 }
 

@@ -4,7 +4,8 @@ import { limits } from "../../model/limits.js";
 import type { Issue } from "../../model/stored/issue.js";
 import type { Run } from "../../model/stored/run.js";
 import { Refusal, type RefusalKind } from "../refusal.js";
-import { kinds, lists } from "../store/kinds.js";
+import { kinds } from "../store/kinds.js";
+import { lists } from "../store/lists.js";
 import { eachOf, readList, readMany } from "../store/read.js";
 import type { Transaction } from "../store/transaction.js";
 
@@ -52,7 +53,9 @@ export async function openBlockersOf(tx: Transaction, issue: Issue | undefined):
 
 /** By an index, which may lag. */
 export async function latestRunOf(tx: Transaction, issue: Issue): Promise<Run | undefined> {
-  const runs = await readList(tx.plane.table, kinds.run, lists.runsByIssue(issue.id), { limit: 1 });
+  const runs = await readList(tx.plane.table, kinds.run, lists.runsByIssue(issue.id), {
+    limit: 1,
+  });
   return runs.items[0];
 }
 

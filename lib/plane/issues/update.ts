@@ -1,6 +1,7 @@
-import { type IssueUpdate, isClosed } from "../../model/issue.js";
+import { isDeepStrictEqual } from "node:util";
+import type { IssueUpdate } from "../../model/issue.js";
 import type { Author, Issue } from "../../model/stored/issue.js";
-import type { Wake } from "../../model/stored/wake.js";
+import type { WakeReport } from "../../model/wake.js";
 import { assigneeToWake } from "../../rules/issue-events.js";
 import { lineOf } from "../../rules/lines.js";
 import { whyNotUpdate } from "../../rules/run-rights.js";
@@ -8,24 +9,31 @@ import { actingRunOf } from "../actor.js";
 import { loadCurrent } from "../installation.js";
 import { addWake } from "../outbox.js";
 import type { Plane } from "../plane.js";
-import { forbid, Refusal } from "../refusal.js";
+import { forbid } from "../refusal.js";
 import { kinds } from "../store/kinds.js";
 import { step } from "../store/step.js";
 import type { Transaction } from "../store/transaction.js";
+import { reportAssignee } from "../wakes/predict.js";
 import { attend } from "./attendance.js";
 import { edited } from "./edit.js";
-import { ancestorsOf, openBlockersOf, requireIssue } from "./find.js";
+import { ancestorsOf, descriptionOf, openBlockersOf, requireIssue } from "./find.js";
 import { saveIssue } from "./save.js";
 
 /** A run, and its place in two lines before and after. */
 const actionsToMoveRun = 5;
+
+export interface Updated {
+  readonly issue: Issue;
+  readonly changed: boolean;
+  readonly wakes?: WakeReport[];
+}
 
 export function updateIssue(
   plane: Plane,
   author: Author,
   reference: string,
   request: IssueUpdate,
-): Promise<Issue> {
+): Promise<Updated> {
   return step(plane, async (tx) => {
     const [{ config }, run, before] = await Promise.all([
       loadCurrent(tx),
@@ -35,7 +43,11 @@ export function updateIssue(
     if (run) forbid(whyNotUpdate(run, before));
 
     const base = run ? before : await attend(tx, before);
+    const isRedescribed =
+      request.description !== undefined &&
+      (request.description ?? "") !== (await descriptionOf(tx, before));
     const changed = await edited(tx, base, { config, run, before, request });
+    const isChanged = isRedescribed || !isDeepStrictEqual(changed, base);
     if (changed.status !== before.status) changed.notice = null;
     if (changed.live && request.status && (run || request.status !== before.status)) {
       changed.live = { ...changed.live, statusSet: true };
@@ -49,8 +61,18 @@ export function updateIssue(
     }
     if (changed.parentId !== before.parentId) await leaveHolds(tx, before);
     if (changed.priority !== before.priority) await movePendingRuns(tx, changed);
-    return saved.issue;
+
+    const { issue } = saved;
+    const cause = { issue, author, wakeReason: "issue_assigned" } as const;
+    const wakes = woke || !setsAside(request) ? await reportAssignee(tx, woke, cause) : [];
+    return { issue, changed: isChanged, wakes };
   });
+}
+
+/** Whoever takes an issue out of work does not need to be told that this woke nobody. */
+function setsAside({ status, assignee }: IssueUpdate): boolean {
+  const isAtRest = status !== undefined && status !== "todo" && status !== "in_progress";
+  return assignee === null || (isAtRest && assignee === undefined);
 }
 
 async function wakeIfUnblocked(
@@ -83,53 +105,21 @@ async function movePendingRuns(tx: Transaction, issue: Issue): Promise<void> {
   }
 }
 
-export function retryIssue(plane: Plane, author: Author, reference: string): Promise<Wake> {
-  const id = plane.uuid();
-  return step(plane, async (tx) => {
-    const [issue, first] = await Promise.all([
-      requireIssue(tx, reference),
-      tx.peek(kinds.wake, id),
-    ]);
-    if (first) return first;
-
-    const update = `wakelock issue update ${issue.identifier}`;
-    if (isClosed(issue.status)) {
-      const fix = `Reopen it with \`${update} --status todo\`.`;
-      const message = `${issue.identifier} is ${issue.status}. ${fix}`;
-      throw new Refusal("conflict", "issue_terminal_status", message);
-    }
-    if (issue.assignee === null) {
-      const message =
-        `${issue.identifier} has no assignee. ` +
-        `Give it one with \`${update} --assignee AGENT\`.`;
-      throw new Refusal("conflict", "issue_unassigned", message);
-    }
-    const status = issue.status === "blocked" ? "in_progress" : issue.status;
-    await saveIssue(tx, issue, { ...(await attend(tx, issue)), status, notice: null }, author);
-    return addWake(tx, {
-      id,
-      agent: issue.assignee,
-      issueId: issue.id,
-      wakeReason: "on_demand",
-      byPerson: true,
-    });
-  });
-}
-
 /** Puts a hold on an issue and its descendants, or with null lifts it. Live runs go on. */
 export function setHold(
   plane: Plane,
   reference: string,
   hold: { readonly reason?: string } | null,
-): Promise<Issue> {
+): Promise<Updated> {
   return step(plane, async (tx) => {
     const issue = await requireIssue(tx, reference);
     if (!hold) tx.hints.nudgeLine(lineOf.hold(issue.id));
     for (const runId of Object.values(issue.pending)) tx.hints.nudge(runId);
-    return tx.put(kinds.issue, {
-      ...issue,
-      hold: hold && { reason: hold.reason ?? null, since: issue.hold?.since ?? tx.now },
-      updatedAt: tx.now,
-    });
+    const held = hold && { reason: hold.reason ?? null, since: issue.hold?.since ?? tx.now };
+    if (isDeepStrictEqual(held, issue.hold)) return { issue, changed: false };
+    return {
+      issue: tx.put(kinds.issue, { ...issue, hold: held, updatedAt: tx.now }),
+      changed: true,
+    };
   });
 }

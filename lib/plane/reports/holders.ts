@@ -4,13 +4,23 @@ import type { Run } from "../../model/stored/run.js";
 import { lineOf } from "../../rules/lines.js";
 import { folderIdOf } from "../../rules/placement.js";
 import { kinds } from "../store/kinds.js";
-import { read, readPartition } from "../store/read.js";
+import { read, readPartition, type Unreadable } from "../store/read.js";
 import type { Table } from "../table.js";
 
-export async function liveRunIdsOf(table: Table, environment: string): Promise<string[]> {
-  const slots = await readPartition(table, kinds.slot, lineOf.environment(environment), {
-    limit: limits.concurrentRuns,
-  });
+export async function liveRunIdsOf(
+  table: Table,
+  environment: string,
+  unreadable: Unreadable,
+): Promise<string[]> {
+  const slots = await readPartition(
+    table,
+    kinds.slot,
+    lineOf.environment(environment),
+    {
+      limit: limits.concurrentRuns,
+    },
+    unreadable,
+  );
   return slots.map((slot) => slot.runId);
 }
 

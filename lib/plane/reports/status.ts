@@ -1,74 +1,91 @@
 import { accountsOf, type Config } from "../../model/config.js";
 import type { AccountView, StatusView } from "../../model/operations.js";
-import { isLive, isPending } from "../../model/run.js";
-import { allScopes, monthOf, spendOf } from "../../rules/budgets.js";
+import { isLive } from "../../model/run.js";
+import { allScopes, monthOf, spendOf, talliesIn } from "../../rules/budgets.js";
 import { initialGate } from "../../rules/gate.js";
-import { rankOf } from "../../rules/lines.js";
 import { readCurrent } from "../installation.js";
 import type { Plane } from "../plane.js";
 import { maxRunnersRead } from "../runs/facts.js";
-import { readTallies } from "../spend.js";
-import { kinds, lists } from "../store/kinds.js";
-import { readList, readMany } from "../store/read.js";
+import { decode, keyOf } from "../store/kind.js";
+import { kinds } from "../store/kinds.js";
+import { decodeEach, readMany, type Unreadable, unreadableField } from "../store/read.js";
 import { readRows, rows } from "../store/rows.js";
+import { readTallies } from "../totals.js";
 import { accountView, iso, runView } from "../views.js";
 import { liveRunIdsOf } from "./holders.js";
+import { maxRunsListed, readWaiters } from "./waiters.js";
 
-const maxRunsListed = 1_000;
-
-export async function readAccounts(plane: Plane, config: Config): Promise<AccountView[]> {
+/** An account whose gate cannot be read is left out, since it is not known to be open. */
+export async function readAccounts(
+  plane: Plane,
+  config: Config,
+  unreadable: Unreadable,
+): Promise<AccountView[]> {
   const accounts = accountsOf(config);
-  const gates = await readMany(plane.table, kinds.gate, accounts);
-  return accounts.map((id) => accountView(gates.find((gate) => gate.id === id) ?? initialGate(id)));
+  const items = await plane.table.getMany(accounts.map((id) => keyOf(kinds.gate, id)));
+  const gates = accounts.flatMap((id, index) =>
+    items[index]
+      ? decodeEach([items[index]], (item) => decode(kinds.gate.schema, item), unreadable)
+      : initialGate(id),
+  );
+  return gates.map(accountView);
 }
 
 export async function readStatus(plane: Plane): Promise<StatusView> {
   const { table } = plane;
   const now = plane.now();
+  const month = monthOf(now);
+  const unreadable: Unreadable = new Set();
   const { config, paused } = await readCurrent(plane);
-  const [active, liveIds, accounts, tallies, environments] = await Promise.all([
-    readList(
-      table,
-      kinds.run,
-      lists.activeRuns,
-      { limit: maxRunsListed },
-      (run) => isPending(run.status) || run.awaitsRecovery,
-    ),
-    // From the slots, so that no number of waiters can crowd the live runs off the list.
-    Promise.all(Object.keys(config.environments).map((name) => liveRunIdsOf(table, name))),
-    readAccounts(plane, config),
-    readTallies(plane, now),
-    readEnvironments(plane, config),
-  ]);
-  const live = await readMany(table, kinds.run, liveIds.flat().slice(0, maxRunsListed));
-  const waiting = active.items.filter(
-    (run) => isPending(run.status) && !live.some(({ id }) => id === run.id),
-  );
+  const [{ waiting, parked, truncated }, liveIds, accounts, tallies, environments] =
+    await Promise.all([
+      readWaiters(table, accountsOf(config), unreadable),
+      // From the slots, so that no number of waiters can crowd the live runs off the list.
+      Promise.all(
+        Object.keys(config.environments).map((name) => liveRunIdsOf(table, name, unreadable)),
+      ),
+      readAccounts(plane, config, unreadable),
+      readTallies(plane, month, unreadable),
+      readEnvironments(plane, config, unreadable),
+    ]);
+  const live = await readMany(table, kinds.run, liveIds.flat().slice(0, maxRunsListed), unreadable);
   return {
     now: iso(now),
-    month: monthOf(now),
+    month,
     paused,
     environments,
     live: live
       .filter((run) => isLive(run.status))
       .sort((a, b) => (a.claim?.at ?? 0) - (b.claim?.at ?? 0))
       .map(runView),
-    waiting: waiting.sort((a, b) => (rankOf(a) < rankOf(b) ? -1 : 1)).map(runView),
-    parked: active.items.filter((run) => run.awaitsRecovery).map(runView),
-    truncated: active.nextCursor !== null || liveIds.flat().length > maxRunsListed,
+    waiting: waiting.filter((run) => !live.some(({ id }) => id === run.id)).map(runView),
+    parked: parked.map(runView),
+    truncated: truncated || liveIds.flat().length > maxRunsListed,
     accounts,
-    spend: allScopes(config).map((scope) => spendOf(config, scope, tallies)),
+    spend: allScopes(config).map((scope) => spendOf(config, scope, talliesIn(scope, tallies))),
+    ...unreadableField(unreadable),
   };
 }
 
-function readEnvironments(plane: Plane, config: Config): Promise<StatusView["environments"]> {
+function readEnvironments(
+  plane: Plane,
+  config: Config,
+  unreadable: Unreadable,
+): Promise<StatusView["environments"]> {
   const views = Object.entries(config.environments).map(
     async ([id, { kind, maxConcurrentRuns }]) => {
-      const found = await readRows(plane.table, rows.runner, id, { limit: maxRunnersRead });
-      const runners = found.map(({ sk, host, draining, since }) => ({
+      const found = await readRows(
+        plane.table,
+        rows.runner,
+        id,
+        { limit: maxRunnersRead },
+        unreadable,
+      );
+      const runners = found.map(({ sk, host, draining, shortage, since }) => ({
         leaseId: sk,
         host,
         draining,
+        shortage,
         since: iso(since),
       }));
       return { id, kind, maxConcurrentRuns, runners };

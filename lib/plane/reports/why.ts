@@ -2,6 +2,7 @@
 import { lookUp } from "../../model/fields.js";
 import { isClosed } from "../../model/issue.js";
 import type { WhyView } from "../../model/operations.js";
+import { count } from "../../model/phrases.js";
 import type { Issue } from "../../model/stored/issue.js";
 import type { Run } from "../../model/stored/run.js";
 import {
@@ -9,8 +10,11 @@ import {
   explainCycle,
   explainIdle,
   explainRun,
+  type Shortage,
 } from "../../rules/explanations.js";
 import { isSettled } from "../../rules/issue-events.js";
+import { rankOf } from "../../rules/lines.js";
+import { loadCurrent } from "../installation.js";
 import {
   ancestorsOf,
   eachChildOf,
@@ -20,14 +24,15 @@ import {
   requireIssue,
 } from "../issues/find.js";
 import type { Plane } from "../plane.js";
+import { maxRunnersRead } from "../runs/facts.js";
 import { kinds } from "../store/kinds.js";
-import { readRows, rows } from "../store/rows.js";
+import { readRows, row, rows } from "../store/rows.js";
 import { Transaction } from "../store/transaction.js";
 import { isoOrNull } from "../views.js";
 import { holderOf } from "./holders.js";
 
 const maxSteps = 20;
-const maxPlaceCounted = 2_000;
+const maxPlaceCounted = 20_000;
 
 type Link = { readonly issue: Issue } | { readonly run: Run };
 
@@ -48,7 +53,7 @@ export async function explainIssue(plane: Plane, reference: string): Promise<Why
     seen.add(id);
     if ("issue" in link) {
       const lastRun = await latestRunOf(tx, link.issue);
-      const explanation = explainIdle(link.issue, lastRun);
+      const explanation = explainIdle(link.issue, lastRun, (await loadCurrent(tx)).config);
       steps.push(issueStep(link.issue, explanation, lastRun));
       if (explanation.reason !== "children") break;
       parent = link.issue;
@@ -107,20 +112,46 @@ async function runStep(
   obstacle: Issue | undefined,
 ): Promise<WhyView["steps"][number]> {
   const { deferral, account } = run;
-  const [gate, line] = await Promise.all([
+  const [gate, ahead, shortages] = await Promise.all([
     account === null ? undefined : tx.peek(kinds.gate, account),
-    deferral
-      ? readRows(tx.plane.table, rows.line, deferral.waitingFor, { limit: maxPlaceCounted })
-      : [],
+    countAhead(tx, run),
+    readShortages(tx, run),
   ]);
-  const index = line.findIndex(({ runId }) => runId === run.id);
+  const explanation = explainRun(run, { now: tx.now, gate, obstacle, shortages });
+  const isFarBack = ahead === maxPlaceCounted;
+  const farBack = isFarBack ? ` At least ${count(ahead, "run")} are ahead of it.` : "";
   return {
     issueIdentifier: run.issueIdentifier,
     runId: run.id,
-    ...explainRun(run, { now: tx.now, gate, obstacle }),
-    placeInLine: index < 0 ? null : index + 1,
+    ...explanation,
+    message: explanation.message + farBack,
+    placeInLine: ahead === undefined || isFarBack ? null : ahead + 1,
     nextCheckAt: isoOrNull(deferral?.nextCheckAt ?? (run.awaitsRecovery ? gate?.dueAt : null)),
   };
+}
+
+/** Undefined for a run that stands in no line. Only the rows ahead of it are read. */
+async function countAhead(tx: Transaction, run: Run): Promise<number | undefined> {
+  const { deferral } = run;
+  if (!deferral?.lines.includes(deferral.waitingFor)) return undefined;
+  const { pk, sk } = row(rows.line, deferral.waitingFor, rankOf(run), { runId: run.id });
+  const query = { pk, after: sk, descending: true, limit: maxPlaceCounted };
+  return (await tx.plane.table.query(query)).length;
+}
+
+/** For a run that waits for a runner: the shortages of those that could start it, if all have one. */
+async function readShortages(tx: Transaction, run: Run): Promise<Shortage[]> {
+  const isClaimed = run.status === "claimed";
+  if (run.environment === null || !(isClaimed || run.deferral?.reason === "runner_offline"))
+    return [];
+  const all = await readRows(tx.plane.table, rows.runner, run.environment, {
+    limit: maxRunnersRead,
+  });
+  const runners = all.filter(
+    ({ draining, site }) => !draining && (!isClaimed || site.volume === run.place?.volume),
+  );
+  const shortages = runners.flatMap(({ host, shortage }) => (shortage ? { host, shortage } : []));
+  return shortages.length === runners.length ? shortages : [];
 }
 
 function issueStep(

@@ -1,4 +1,4 @@
-import { messageOf } from "../../model/fields.js";
+import { errorFields } from "../../model/log.js";
 import { QueueName } from "../../model/messages.js";
 import type { Plane } from "../plane.js";
 import type { OutgoingMessage } from "../queue.js";
@@ -80,7 +80,7 @@ export class Hints {
     try {
       await effect();
     } catch (error) {
-      this.plane.log.warn("A hint was lost; a timer stands in", { error: messageOf(error) });
+      this.plane.log.warn("A hint was lost; a timer stands in", { ...errorFields(error) });
     }
   }
 }

@@ -3,6 +3,7 @@ import { crc32 } from "node:zlib";
 import type * as z from "zod";
 import { secondMs } from "../../model/duration.js";
 import { describeProblems } from "../../model/fields.js";
+import { parseTolerantly } from "../../model/tolerant.js";
 import { sortable } from "../../rules/lines.js";
 import type { Item, Key } from "../table.js";
 
@@ -20,6 +21,7 @@ export interface Stored {
 /** A small item that follows from a record, and is written and deleted along with it. */
 export interface Row extends Key {
   readonly data: object;
+  readonly listed?: Item["listed"];
 }
 
 export interface Kind<T extends Stored> {
@@ -65,14 +67,26 @@ export function encode<T extends Stored>(kind: Kind<T>, record: T, version: stri
   };
 }
 
+/** A record that follows from another, as one of that record's rows. */
+export function asRow<T extends Stored>(kind: Kind<T>, record: T): Row {
+  const { pk, sk, listed } = encode(kind, record, "");
+  return { pk, sk, listed, data: record };
+}
+
 export function decode<T>(schema: z.ZodType<T>, item: Item): T {
   const where = `Item ${item.pk} ${item.sk}`;
   if (item.format > format) {
     const formats = `has format ${item.format}, and this version of Wakelock knows ${format}`;
     throw new FormatError(`${where} ${formats}. Upgrade Wakelock.`);
   }
-  const parsed = schema.safeParse(JSON.parse(item.data));
+  let data: unknown;
+  try {
+    data = JSON.parse(item.data);
+  } catch (cause) {
+    throw new FormatError(`${where} is damaged: its data is not JSON.`, { cause });
+  }
+  const parsed = parseTolerantly(schema, data);
   if (!parsed.success)
-    throw new FormatError(`${where} is damaged: ${describeProblems(parsed.error)}`);
+    throw new FormatError(`${where} is damaged: ${describeProblems(parsed.error)}.`);
   return parsed.data;
 }

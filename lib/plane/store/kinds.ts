@@ -1,18 +1,20 @@
 /** Every kind of record, with its lists, rows and retention. `docs/storage.md` describes them. */
 import { dayMs } from "../../model/duration.js";
 import { isClosed } from "../../model/issue.js";
-import { isFinal } from "../../model/run.js";
 import * as installation from "../../model/stored/installation.js";
 import * as issue from "../../model/stored/issue.js";
 import * as resources from "../../model/stored/resources.js";
 import { Run, StoredLogChunk, wasClaimed } from "../../model/stored/run.js";
+import { Total } from "../../model/stored/spend.js";
 import { Wake } from "../../model/stored/wake.js";
 import { inboxRankOf } from "../../rules/issue-events.js";
 import { rankOf } from "../../rules/lines.js";
 import { worktreeIdOf } from "../../rules/workspace-binding.js";
-import type { ListPosition } from "../table.js";
-import { type Kind, type Row, type Stored, shardOf } from "./kind.js";
+import { asRow, type Kind, type Row, type Stored } from "./kind.js";
+import { issueStageOf, listed, listingLists, lists, runStageOf } from "./lists.js";
 import { row, rows } from "./rows.js";
+
+export { lists };
 
 /** How long a wake is kept, and so how long its idempotency key lasts. */
 export const wakeRetentionMs = 30 * dayMs;
@@ -20,50 +22,35 @@ export const wakeRetentionMs = 30 * dayMs;
 /** Of a wake with a note, which is read when its run starts, and that may be long after. */
 const noteRetentionMs = 365 * dayMs;
 
-const listShards = 4;
-
-/** A list, as the index partitions that make it up. */
-export interface List {
-  readonly position: ListPosition;
-  readonly names: readonly string[];
+export function listingOf({
+  id,
+  status,
+  project,
+  assignee,
+  createdAt,
+}: issue.Issue): issue.Listing {
+  return { id, stage: issueStageOf(status), project, assignee, createdAt };
 }
 
-function single(position: ListPosition, name: string): List {
-  return { position, names: [name] };
-}
-
-function sharded(position: ListPosition, name: string): List {
-  return { position, names: Array.from({ length: listShards }, (_, shard) => `${name}#${shard}`) };
-}
-
-export const lists = {
-  issues: sharded(0, "issues"),
-  issuesByStatus: (status: string) => sharded(1, `issues:${status}`),
-  issuesByProject: (project: string) => single(2, `issues:${project}`),
-  children: (parentId: string) => single(3, `children:${parentId}`),
-  runs: sharded(0, "runs"),
-  activeRuns: sharded(1, "runs:active"),
-  runsByAgent: (agent: string) => sharded(2, `runs:${agent}`),
-  runsByIssue: (issueId: string) => single(3, `runs:${issueId}`),
-  lines: single(0, "lines"),
-  leases: single(0, "leases"),
-  worktrees: single(0, "worktrees"),
-  tokens: single(0, "tokens"),
-} as const;
-
-function listed(id: string, ...members: (List | false)[]): (string | null)[] {
-  const names: (string | null)[] = [null, null, null, null];
-  for (const list of members) {
-    if (list) names[list.position] = list.names[shardOf(id, list.names.length)] ?? null;
-  }
-  return names;
-}
+const listing = kind({
+  name: "listing",
+  schema: issue.Listing,
+  lists: ({ id, stage, project, assignee }) =>
+    listed(
+      id,
+      assignee !== null && listingLists.byAssignee(assignee),
+      assignee !== null && listingLists.byStageAndAssignee(stage, assignee),
+      listingLists.byStageAndProject(stage, project),
+      assignee !== null && listingLists.byAll(stage, project, assignee),
+    ),
+});
 
 function issueRows(record: issue.Issue): Row[] {
   const data = { issueId: record.id };
   const rank = inboxRankOf(record);
   const worktreeId = worktreeIdOf(record);
   return [
+    asRow(listing, listingOf(record)),
     ...(rank && record.assignee ? [row(rows.inbox, record.assignee, rank, data)] : []),
     ...(worktreeId && !isClosed(record.status)
       ? [row(rows.user, worktreeId, record.id, data)]
@@ -120,6 +107,7 @@ export const kinds = {
         parentId !== null && lists.children(parentId),
       ),
   }),
+  listing,
   description: kind({ name: "description", schema: issue.Description }),
   alias: kind({ name: "alias", schema: issue.Alias }),
   comment: kind({ name: "comment", schema: issue.Comment, partitioned: true }),
@@ -138,13 +126,13 @@ export const kinds = {
     schema: Run,
     rows: runRows,
     expiresAt: (run) => (run.awaitsRecovery ? null : run.expiresAt),
-    lists: ({ id, status, agent, issueId, awaitsRecovery }) =>
+    lists: (run) =>
       listed(
-        id,
+        run.id,
         lists.runs,
-        (!isFinal(status) || awaitsRecovery) && lists.activeRuns,
-        lists.runsByAgent(agent),
-        issueId !== null && lists.runsByIssue(issueId),
+        lists.runsInStages(runStageOf(run)),
+        lists.runsByAgent(run.agent),
+        run.issueId !== null && lists.runsByIssue(run.issueId),
       ),
   }),
   log: kind({
@@ -163,6 +151,7 @@ export const kinds = {
   }),
   gate: kind({ name: "gate", schema: resources.Gate }),
   tally: kind({ name: "tally", schema: resources.Tally, partitioned: true }),
+  total: kind({ name: "total", schema: Total, partitioned: true }),
   lease: kind({
     name: "lease",
     schema: resources.Lease,

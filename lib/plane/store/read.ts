@@ -1,10 +1,38 @@
 /** Reads outside a transaction. */
-import type { Query, Table } from "../table.js";
-import { decode, type Kind, keyOf, type Stored } from "./kind.js";
-import type { List } from "./kinds.js";
+import type { Item, Query, Table } from "../table.js";
+import { decode, FormatError, type Kind, keyOf, type Stored } from "./kind.js";
+import type { List } from "./lists.js";
 
 /** Bounds the work that one page of a filtered list may take. */
 const maxRounds = 10;
+
+/**
+ * Collects a sentence for each item that cannot be read. A read that is given one leaves such items
+ * out, which suits a report. A read that a decision rests on is given none, and throws.
+ */
+export type Unreadable = Set<string>;
+
+/** The field of a reply that names the items that it left out. */
+export function unreadableField(unreadable: Unreadable): { unreadable?: string[] } {
+  return unreadable.size > 0 ? { unreadable: [...unreadable] } : {};
+}
+
+/** Decodes the items that exist, in order. */
+export function decodeEach<T>(
+  items: readonly (Item | undefined)[],
+  decodeOne: (item: Item) => T,
+  unreadable: Unreadable | undefined,
+): T[] {
+  return items.flatMap((item) => {
+    try {
+      return item ? [decodeOne(item)] : [];
+    } catch (error) {
+      if (!unreadable || !(error instanceof FormatError)) throw error;
+      unreadable.add(error.message);
+      return [];
+    }
+  });
+}
 
 export async function read<T extends Stored>(
   table: Table,
@@ -20,9 +48,10 @@ export async function readMany<T extends Stored>(
   table: Table,
   kind: Kind<T>,
   ids: readonly string[],
+  unreadable?: Unreadable,
 ): Promise<T[]> {
   const items = ids.length > 0 ? await table.getMany(ids.map((id) => keyOf(kind, id))) : [];
-  return items.flatMap((item) => (item ? [decode(kind.schema, item)] : []));
+  return decodeEach(items, (item) => decode(kind.schema, item), unreadable);
 }
 
 export async function readPartition<T extends Stored>(
@@ -30,47 +59,86 @@ export async function readPartition<T extends Stored>(
   kind: Kind<T>,
   partition: string,
   page: Omit<Query, "pk">,
+  unreadable?: Unreadable,
 ): Promise<T[]> {
   const items = await table.query({ pk: `${kind.name}#${partition}`, ...page });
-  return items.map((item) => decode(kind.schema, item));
+  return decodeEach(items, (item) => decode(kind.schema, item), unreadable);
 }
 
 export interface Page<T> {
   readonly items: T[];
   readonly nextCursor: string | null;
+  readonly unreadable?: string[];
+}
+
+export interface PageRequest {
+  readonly cursor?: string;
+  readonly limit: number;
+}
+
+/** A page of a list as its index has it, newest first. No record is read. */
+export async function readEntries(
+  table: Table,
+  { position, names }: List,
+  { cursor: before, limit }: PageRequest,
+): Promise<Page<{ id: string; order: string }>> {
+  const shards = names.map((name) => table.list({ position, name, before, limit: limit + 1 }));
+  // A record that moves between two of the partitions while they are read can be in both.
+  const orders = [...new Set((await Promise.all(shards)).flat().map(({ order }) => order))];
+  const page = orders.sort().reverse().slice(0, limit);
+  return {
+    items: page.map((order) => ({ id: order.slice(order.indexOf("#") + 1), order })),
+    nextCursor: orders.length > limit ? (page.at(-1) ?? null) : null,
+  };
 }
 
 /**
- * A page of a list, newest first. The index may lag, so `keep` should repeat the list's own
- * condition. A page that is short, or even empty, may still have a cursor.
+ * A page of the records that `keep` accepts, newest first. Each of `candidates` must hold them all,
+ * and each round follows the one that is sparsest there. The index may lag, so `keep` should repeat
+ * the lists' own conditions. A page that is short, or even empty, may still have a cursor.
  */
 export async function readList<T extends Stored>(
   table: Table,
   kind: Kind<T>,
-  { position, names }: List,
-  { cursor, limit }: { readonly cursor?: string; readonly limit: number },
+  candidates: List | readonly List[],
+  { cursor, limit }: PageRequest,
   keep: (record: T) => boolean = () => true,
 ): Promise<Page<T>> {
   const items: T[] = [];
+  const unreadable: Unreadable = new Set();
+  const pageTo = (nextCursor: string | null): Page<T> => ({
+    items,
+    nextCursor,
+    ...unreadableField(unreadable),
+  });
+
   let before = cursor;
-  for (let round = 0; round < maxRounds; round++) {
-    const shards = names.map((name) => table.list({ position, name, before, limit: limit + 1 }));
-    const merged = (await Promise.all(shards)).flat().sort((a, b) => (a.order < b.order ? 1 : -1));
-    const entries = merged.slice(0, limit);
-    const found = entries.length > 0 ? await table.getMany(entries) : [];
-    for (const [index, item] of found.entries()) {
-      if (items.length === limit) return { items, nextCursor: before ?? null };
-      const record = item && decode(kind.schema, item);
+  for (let round = 0; round < maxRounds && items.length < limit; round++) {
+    const pages = [candidates]
+      .flat()
+      .map((list) => readEntries(table, list, { cursor: before, limit }));
+    const entries = (await Promise.all(pages)).reduce(sparser);
+    const ids = entries.items.map(({ id }) => id);
+    const found = await readMany(table, kind, ids, unreadable);
+    const records = new Map(found.map((record) => [record.id, record]));
+    for (const { id, order } of entries.items) {
+      if (items.length === limit) return pageTo(before ?? null);
+      const record = records.get(id);
       if (record && keep(record)) items.push(record);
-      before = entries[index]?.order;
+      before = order;
     }
-    if (merged.length <= limit) return { items, nextCursor: null };
-    if (items.length === limit) break;
+    if (entries.nextCursor === null) return pageTo(null);
   }
-  return { items, nextCursor: before ?? null };
+  return pageTo(before ?? null);
 }
 
-/** A whole list, a page at a time. */
+/** The page that reaches further back or, if both end their lists, the shorter. */
+function sparser<T>(a: Page<T>, b: Page<T>): Page<T> {
+  if (a.nextCursor === b.nextCursor) return a.items.length <= b.items.length ? a : b;
+  return (a.nextCursor ?? "") < (b.nextCursor ?? "") ? a : b;
+}
+
+/** All of a list that can be read, a page at a time. */
 export async function* eachOf<T extends Stored>(
   table: Table,
   kind: Kind<T>,

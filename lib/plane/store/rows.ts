@@ -5,6 +5,7 @@ import { Site } from "../../model/stored/resources.js";
 import type { Waiter } from "../../rules/lines.js";
 import type { Query, Table } from "../table.js";
 import { decode, type Row } from "./kind.js";
+import { decodeEach, type Unreadable } from "./read.js";
 
 export interface RowKind<T> {
   readonly name: string;
@@ -68,9 +69,10 @@ export async function readRows<T>(
   kind: RowKind<T>,
   owner: string,
   page: Pick<Query, "limit" | "after">,
+  unreadable?: Unreadable,
 ): Promise<(T & { sk: string })[]> {
   const items = await table.query({ pk: `${kind.name}#${owner}`, ...page });
-  return items.map((item) => ({ ...decode(kind.schema, item), sk: item.sk }));
+  return decodeEach(items, (item) => ({ ...decode(kind.schema, item), sk: item.sk }), unreadable);
 }
 
 export async function headOf(table: Table, line: string): Promise<Waiter | undefined> {

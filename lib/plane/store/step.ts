@@ -1,3 +1,4 @@
+import { errorFields } from "../../model/log.js";
 import { backoffMs } from "../../rules/backoff.js";
 import type { Plane } from "../plane.js";
 import { type Commit, LimitError } from "../table.js";
@@ -51,6 +52,10 @@ export async function step<T>(
         return finish(attempt);
     } catch (error) {
       if (error instanceof LimitError) throw error;
+      plane.log.warn("A commit failed, and may have landed", {
+        commitId: id,
+        ...errorFields(error),
+      });
       fault = error;
       unanswered.push(attempt);
       if (unanswered.length === handlerTries) break;

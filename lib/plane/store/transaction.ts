@@ -1,8 +1,10 @@
 import { lookAheadMs } from "../margins.js";
 import type { Plane } from "../plane.js";
+import { keyText } from "../port-limits.js";
 import { type Action, type Expected, type Item, type Key, tableLimits } from "../table.js";
 import { Hints } from "./hints.js";
 import { decode, encode, format, type Kind, keyOf, type Row, type Stored } from "./kind.js";
+import { decodeEach, type Unreadable } from "./read.js";
 import { lineOfRow } from "./rows.js";
 
 interface Entry {
@@ -41,6 +43,23 @@ export class Transaction {
   /** Reads a record that may change before the commit, unless this step writes it. */
   async peek<T extends Stored>(kind: Kind<T>, id: string): Promise<T | undefined> {
     return (await this.load(kind, id)).after as T | undefined;
+  }
+
+  /**
+   * Peeks at a record that can be made anew. A damaged one reads as missing, and `put` replaces it.
+   * One in a newer format is refused, as always.
+   */
+  async peekUnlessDamaged<T extends Stored>(kind: Kind<T>, id: string): Promise<T | undefined> {
+    return (await this.load(kind, id, new Set())).after as T | undefined;
+  }
+
+  /** Fetches several items in one request, for the reads that follow. */
+  async preload(keys: readonly Key[]): Promise<void> {
+    const wanted = keys.filter((key) => !this.loading.has(keyText(key)));
+    const items = wanted.length > 0 ? await this.plane.table.getMany(wanted) : [];
+    for (const [index, key] of wanted.entries()) {
+      this.loading.set(keyText(key), Promise.resolve(items[index]));
+    }
   }
 
   /** Replaces a record that this try has read. Any other must not exist yet. */
@@ -93,17 +112,26 @@ export class Transaction {
     await this.hints.flush();
   }
 
-  private async load<T extends Stored>(kind: Kind<T>, id: string): Promise<Entry> {
+  private async load<T extends Stored>(
+    kind: Kind<T>,
+    id: string,
+    damaged?: Unreadable,
+  ): Promise<Entry> {
     const name = `${kind.name}#${id}`;
     const known = this.entries.get(name);
     if (known) return known;
 
     const key = keyOf(kind, id);
-    const loading = this.loading.get(name) ?? this.plane.table.get(key);
-    this.loading.set(name, loading);
+    const loading = this.loading.get(keyText(key)) ?? this.plane.table.get(key);
+    this.loading.set(keyText(key), loading);
     const item = await loading;
 
-    const before = item && decode(kind.schema, item);
+    const isNewer = item !== undefined && item.format > format;
+    const [before] = decodeEach(
+      [item],
+      (each) => decode(kind.schema, each),
+      isNewer ? undefined : damaged,
+    );
     const expected = item ? { version: item.version } : "absent";
     const entry = this.entries.get(name) ?? {
       kind,
@@ -138,8 +166,8 @@ function writesOf(entry: Entry, version: string): Action[] {
     after
       ? { type: "put", item: encode(kind, after, version), expected }
       : { type: "delete", key, expected },
-    ...added.map(({ pk, sk, data }): Action => {
-      const item = { pk, sk, version, format, data: JSON.stringify(data) };
+    ...added.map(({ data, ...placed }): Action => {
+      const item = { ...placed, version, format, data: JSON.stringify(data) };
       return { type: "put", item, expected: "anything" };
     }),
     ...removed.map(

@@ -17,7 +17,11 @@ export type Origin =
  * Stores a wake, or finds the first with the same key. An unknown agent or issue is no error: the
  * wake is skipped, and says why, to a caller and a queue's producer alike.
  */
-export function acceptWake(plane: Plane, request: WakeRequest, origin: Origin): Promise<Wake> {
+export function acceptWake(
+  plane: Plane,
+  request: WakeRequest,
+  origin: Origin,
+): Promise<{ wake: Wake; replayed: boolean }> {
   const unkeyedId = origin.byPerson ? plane.uuid() : derivedId("message", origin.messageId);
   return step(plane, async (tx) => {
     const { idempotencyKey, issue: reference } = request;
@@ -31,9 +35,9 @@ export function acceptWake(plane: Plane, request: WakeRequest, origin: Origin): 
     ]);
     // The table drops an item days after it expires, so the key's end is decided here.
     if (first && (first.outcome === "pending" || tx.now < first.createdAt + wakeRetentionMs))
-      return first;
+      return { wake: first, replayed: Boolean(idempotencyKey) };
 
-    return addWake(tx, {
+    const wake = addWake(tx, {
       id,
       agent: findName(config.agents, request.agent) ?? request.agent,
       issueId: issue?.id ?? reference ?? null,
@@ -41,5 +45,6 @@ export function acceptWake(plane: Plane, request: WakeRequest, origin: Origin): 
       note: request.note || null,
       byPerson: origin.byPerson,
     });
+    return { wake, replayed: false };
   });
 }

@@ -1,5 +1,5 @@
 /** A parked run's recovery wake. Its scope is resolved now, not at parking. */
-import { messageOf } from "../../model/fields.js";
+import { errorFields } from "../../model/log.js";
 import { type Run, threadOf } from "../../model/stored/run.js";
 import type { Wake } from "../../model/stored/wake.js";
 import { demandOf, mergeDemands } from "../../rules/demand.js";
@@ -86,7 +86,7 @@ function giveUpScope(tx: Transaction, parked: Run, error: unknown): undefined {
   tx.hints.afterwards(() => {
     tx.plane.log.warn("Recovery scope unreadable", {
       ...logFieldsOf(parked),
-      error: messageOf(error),
+      ...errorFields(error),
     });
     tx.plane.count("RecoveryScopeError");
   });

@@ -1,0 +1,22 @@
+import type { WakeReport } from "../../model/wake.js";
+import { wrap } from "../layout.js";
+import { note } from "../output.js";
+import { dim, yellow } from "../text.js";
+
+/** Says whom an action woke, and why it did not wake others. */
+export function noteWakes(wakes: readonly WakeReport[] = []): void {
+  for (const { woken, message } of wakes) note(wrap(woken ? dim(message) : yellow(message)));
+}
+
+/**
+ * Whether to tell the user of a replay. With no key of theirs, the first request was this same
+ * command's, whose reply was lost.
+ */
+export function isReplay(
+  reply: { readonly replayed?: boolean },
+  options: { readonly idempotencyKey?: string },
+): boolean {
+  return reply.replayed === true && options.idempotencyKey !== undefined;
+}
+
+export const replayed = "This idempotency key was used before, so nothing new was saved.";

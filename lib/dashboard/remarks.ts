@@ -1,0 +1,29 @@
+/** What a reply says of its own effect, shown above the page until the next reply or page. */
+import { createContext } from "preact";
+import { useContext } from "preact/hooks";
+import type { WakeReport } from "../model/wake.js";
+
+export interface Effect {
+  readonly wakes?: WakeReport[];
+  readonly replayed?: boolean;
+  readonly changed?: boolean;
+  readonly interruptedRunId?: string | null;
+}
+
+export function remarksOn({ wakes = [], replayed, changed, interruptedRunId }: Effect): string[] {
+  return [
+    replayed && "An earlier try had been saved already, so nothing new was. This is what it saved.",
+    changed === false && "Nothing changed: it was so already.",
+    interruptedRunId === null && "Nothing was interrupted: no run is live.",
+    ...wakes.map(({ message }) => message),
+  ].flatMap((remark) => remark || []);
+}
+
+/** Shows a reply's remarks on the page that the address bar names. */
+export type Tell = (effect: Effect) => void;
+
+export const TellContext = createContext<Tell>(() => undefined);
+
+export function useTell(): Tell {
+  return useContext(TellContext);
+}

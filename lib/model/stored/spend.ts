@@ -1,0 +1,16 @@
+import * as z from "zod";
+
+const Amounts = z.object({ costUsd: z.number(), tokens: z.number(), runs: z.number() });
+export type Amounts = z.infer<typeof Amounts>;
+
+/** The sum of a share of a month's tallies. Its id is `<month>/<shard>`. */
+export const Total = z.object({
+  id: z.string(),
+  /** The config revision whose budgets it was counted for. Under any other it is not used. */
+  revision: z.string().nullable(),
+  byScope: z.record(z.string(), Amounts),
+  /** Rises with each charge, so that a recount can tell whether it has missed one. */
+  charges: z.number(),
+  recountAt: z.number(),
+});
+export type Total = z.infer<typeof Total>;
