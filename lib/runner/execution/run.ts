@@ -144,6 +144,9 @@ export class Run implements Execution {
     const summary =
       outcome.summary && clipBytes(redactor.redact(outcome.summary), limits.textBytes);
     this.findings = { summary, usage: outcome.usage, session: outcome.session };
+    // A shell or a sandbox that wraps the agent reports its SIGKILL as 137.
+    const { signal, exitCode } = outcome.exit;
+    this.wasKilled = !outcome.wasStopped && (signal === "SIGKILL" || exitCode === 137);
     if (outcome.wasStopped && this.stopEnding) return this.stopEnding;
     if (outcome.ending.outcome === "succeeded") await site.finish(summary);
     return outcome.ending;
@@ -227,10 +230,10 @@ export class Run implements Execution {
 
 function writeContext(file: string, spec: RunSpec, services: readonly ServiceAddress[]): void {
   const { runId, agentId, role, wakeReason, wakeReasons, notes, retryOfRunId } = spec;
-  const { issue, workspace, concurrentHolders } = spec;
+  const { issue, parent, children, workspace, concurrentHolders } = spec;
   const comments = spec.comments.filter(({ isNew }) => isNew);
   const run = { runId, agentId, role, wakeReason, wakeReasons, notes, retryOfRunId };
-  const context = { ...run, issue, comments, workspace, concurrentHolders, services };
+  const context = { ...run, issue, parent, children, comments, workspace, concurrentHolders, services };
   // It replaces the file, where a plain write would follow a link that a confined service left.
   writeWholeFile(file, `${JSON.stringify(context, null, 2)}\n`);
 }
