@@ -190,10 +190,10 @@ export const Ending = z.discriminatedUnion("outcome", [
   z.object({ outcome: z.literal("timed_out") }),
   /** Ended because a sync said `stop`. */
   z.object({ outcome: z.literal("stopped") }),
-  /** Killed by the runner or its guard. `drained` and `slept` use no attempt. */
+  /** Killed by the runner or its guard. Only `fenced` and `crashed` use an attempt. */
   z.object({
     outcome: z.literal("lost"),
-    cause: z.enum(["fenced", "crashed", "drained", "slept"]),
+    cause: z.enum(["fenced", "crashed", "drained", "slept", "store_unavailable"]),
   }),
   /** The runner's machine ran out of something, such as disk space. It uses no attempt. */
   z.object({ outcome: z.literal("shortage"), message: Message, agentStarted: z.boolean() }),

@@ -37,6 +37,7 @@ const lossMessages = {
   crashed: "Its runner died.",
   drained: "Its runner was shut down.",
   slept: "Its runner's machine went to sleep.",
+  store_unavailable: "The control plane could not use its store, so its runner stopped it.",
 } as const;
 
 const cancellations: Record<Exclude<StopReason, "timeout"> | DropReason | "merged", string> = {
@@ -51,6 +52,13 @@ const cancellations: Record<Exclude<StopReason, "timeout"> | DropReason | "merge
   "heartbeat.worktree_execution_cutoff": "Its issue is older than worktreeExecutionCutoff.",
   merged: "It was merged into an earlier run that had not started.",
 };
+
+/** Whether the run was lost for a reason that says nothing about it, and so uses no attempt. */
+export function isFreeLoss(ending: AnyEnding): boolean {
+  return (
+    ending.outcome === "lost" && ["drained", "slept", "store_unavailable"].includes(ending.cause)
+  );
+}
 
 export function cancellation(reason: keyof typeof cancellations): RunError {
   return runError(reason, cancellations[reason]);
@@ -90,8 +98,7 @@ export function conclude(run: Run, ending: AnyEnding): Conclusion | HandBack {
     }
     case "lost": {
       const error = runError("process_lost", lossMessages[ending.cause], ending.cause);
-      const isFree = ending.cause === "drained" || ending.cause === "slept";
-      if (!isFree) return retried(run, "lost", error);
+      if (!isFreeLoss(ending)) return retried(run, "lost", error);
       return { next: "retry", status: "lost", error, attempt: run.attempt, delayMs: 0 };
     }
     case "transient":

@@ -17,3 +17,11 @@ export function unless<T>(codes: readonly string[], call: () => T): T | undefine
     throw error;
   }
 }
+
+/** The codes that describe the machine, and say nothing of the file or program that was used. */
+export const machineFaultCodes = ["EMFILE", "ENFILE", "ENOMEM", "ENOSPC", "EDQUOT", "EIO"];
+
+/** For a read that is repeated anyway, and so can pass over a fault of the machine. */
+export function unlessMachineFault<T>(read: () => T): T | undefined {
+  return unless(machineFaultCodes, read);
+}

@@ -189,3 +189,13 @@ test("a retired host's teardowns hide no live one, and expire", async () => {
     "No runner has the volume box",
   );
 });
+
+test("a run that was fenced while the store was down gets its attempt back", async () => {
+  const world = await createWorld();
+  const issue = await world.issue();
+  const run = await world.start();
+  await loseLease(world);
+  expect((await world.run(issue)).attempt).toBe(1);
+  await run.finish({ ending: { outcome: "lost", cause: "store_unavailable" } });
+  expect((await world.run(issue)).attempt).toBe(0);
+});

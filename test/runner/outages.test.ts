@@ -145,3 +145,11 @@ test("a session is reported within a second, usage less often, and both are save
   expect([plane.count("reportProgress"), offered.progress]).toMatchObject([3, known]);
   expect([...saved.values()]).toMatchObject([{ ...known, ending: { cause: "crashed" } }]);
 });
+
+test("a fence for want of the control plane's store is reported as that", async () => {
+  const { clock, plane, startOne } = await superviseVirtually();
+  const { offered } = await startOne();
+  plane.intercept.sync = () => Promise.reject(refusal(503, "store_unavailable", "Disk full"));
+  await clock.advance(120_000);
+  expect(offered.result?.ending).toEqual({ outcome: "lost", cause: "store_unavailable" });
+});

@@ -1,6 +1,7 @@
 import type { FinishRequest, ProgressRequest } from "../../model/protocol.js";
 import { isFinal } from "../../model/run.js";
 import { type Run, type StartedRun, wasStarted } from "../../model/stored/run.js";
+import { isFreeLoss } from "../../rules/endings.js";
 import type { Plane } from "../plane.js";
 import { endRun } from "../runs/end.js";
 import { recordProgress } from "../runs/progress.js";
@@ -63,9 +64,9 @@ async function recordLateReport(
   report: FinishRequest,
 ): Promise<void> {
   const { ending, usage, session } = report;
-  const slept = ending.outcome === "lost" && ending.cause === "slept";
-  if (slept && run.status === "running") return endRun(tx, run, { ending, usage, session });
-  if (slept && run.status === "lost") await refundAttempt(tx, run);
+  const isFree = isFreeLoss(ending);
+  if (isFree && run.status === "running") return endRun(tx, run, { ending, usage, session });
+  if (isFree && run.status === "lost") await refundAttempt(tx, run);
   if (usage || session !== undefined) tx.put(kinds.run, await recordProgress(tx, run, report));
 }
 

@@ -6,10 +6,9 @@ import { describeProblems, messageOf } from "../../model/fields.js";
 import { limits } from "../../model/limits.js";
 import type { Ending } from "../../model/protocol.js";
 import type { Usage } from "../../model/run.js";
-import { hasCode, unless } from "../../system/os-error.js";
+import { hasCode, machineFaultCodes, unless, unlessMachineFault } from "../../system/os-error.js";
 import { keepTail } from "../execution/capped-text.js";
 import type { Adapter, Exit, Verdict } from "./adapter.js";
-import { machineFaultCodes, unlessMachineFault } from "./machine-fault.js";
 import { buildPrompt } from "./prompt.js";
 
 const maxResultBytes = limits.requestBytes;

@@ -1,8 +1,7 @@
 import { closeSync, constants, fstatSync, openSync, readdirSync, readSync } from "node:fs";
 import type * as z from "zod";
-import { hasCode } from "../../system/os-error.js";
+import { hasCode, machineFaultCodes } from "../../system/os-error.js";
 import { parseJsonLine } from "./json-lines.js";
-import { machineFaultCodes } from "./machine-fault.js";
 
 const tailBytes = 512 * 1024;
 

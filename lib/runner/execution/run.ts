@@ -233,7 +233,16 @@ function writeContext(file: string, spec: RunSpec, services: readonly ServiceAdd
   const { issue, parent, children, workspace, concurrentHolders } = spec;
   const comments = spec.comments.filter(({ isNew }) => isNew);
   const run = { runId, agentId, role, wakeReason, wakeReasons, notes, retryOfRunId };
-  const context = { ...run, issue, parent, children, comments, workspace, concurrentHolders, services };
+  const context = {
+    ...run,
+    issue,
+    parent,
+    children,
+    comments,
+    workspace,
+    concurrentHolders,
+    services,
+  };
   // It replaces the file, where a plain write would follow a link that a confined service left.
   writeWholeFile(file, `${JSON.stringify(context, null, 2)}\n`);
 }

@@ -1,3 +1,4 @@
+import { ApiError } from "../../client/transport.js";
 import { secondMs } from "../../model/duration.js";
 import {
   type Ending,
@@ -40,6 +41,8 @@ export class Lease {
   /** The number of the newest sync whose reply has been acted on. */
   private latestReply = 0;
   private failures = 0;
+  /** The last sync failed because the control plane's own disk is full or gone. */
+  private isStoreDown = false;
   private isAwaitingReply = false;
   private hasNews = false;
   private isDraining = false;
@@ -75,7 +78,7 @@ export class Lease {
   }
 
   /** Ends the loop, and kills whatever still runs. */
-  lose(cause: "fenced" | "slept" | "drained"): void {
+  lose(cause: (Ending & { outcome: "lost" })["cause"]): void {
     if (this.loss) return;
     this.loss = { outcome: "lost", cause };
     this.over.abort();
@@ -130,6 +133,7 @@ export class Lease {
   private onFailure(error: unknown): void {
     const { caller, ports } = this.context;
     caller.failed(error);
+    this.isStoreDown = error instanceof ApiError && error.code === "store_unavailable";
     this.isAwaitingReply = false;
     // A long `Retry-After` must leave time for more tries before the fence.
     const leftMs = this.renewal ? msUntil(this.renewal.deadline, ports.clock.now()) : Infinity;
@@ -140,6 +144,7 @@ export class Lease {
   private onReply(reply: SyncReply, number: number, sentAt: Instant): void {
     const { ports, pause, onSynced } = this.context;
     this.latestReply = number;
+    this.isStoreDown = false;
     onSynced();
     this.workload.reconcile(reply, number, !this.isDraining && pause.reason === undefined);
     if (reply.revision !== this.setup.revision) void this.refreshSetup();
@@ -202,7 +207,8 @@ export class Lease {
     const now = ports.clock.now();
     const since = this.renewal?.sentAt ?? now;
     const gapMs = now.wallMs - since.wallMs - (now.monotonicMs - since.monotonicMs);
-    const cause = gapMs > sleepGapMs || ports.clock.wokeSince?.(since.wallMs) ? "slept" : "fenced";
+    const slept = gapMs > sleepGapMs || ports.clock.wokeSince?.(since.wallMs);
+    const cause = slept ? "slept" : this.isStoreDown ? "store_unavailable" : "fenced";
     if (this.workload.isIdle) ports.log.info(`${why}. Taking another`, { leaseId, cause });
     else ports.log.warn(`${why}. Killing its runs`, { leaseId, cause });
     this.lose(cause);

@@ -11,7 +11,7 @@ import { dayMs } from "../../model/duration.js";
 import { messageOf } from "../../model/fields.js";
 import type { Log } from "../../model/log.js";
 import { FinishRequest } from "../../model/protocol.js";
-import { hasCode, unless } from "../../system/os-error.js";
+import { hasCode, machineFaultCodes, unless } from "../../system/os-error.js";
 import { writeWholeFile } from "../../system/whole-file.js";
 import { type Footprint, fence } from "../guard/fence.js";
 import { leaseMarkPattern } from "../guard/marks.js";
@@ -116,7 +116,7 @@ export class SavedLeases implements ResultStore {
       return schema.parse(JSON.parse(readFileSync(file, "utf8")));
     } catch (error) {
       // A file that cannot be opened for now is not damaged, and must be read later.
-      if (hasCode(error, "EMFILE", "ENFILE", "ENOMEM")) throw error;
+      if (hasCode(error, ...machineFaultCodes)) throw error;
       if (!hasCode(error, "ENOENT")) this.log.warn("Ignored a damaged file. Delete it", { file });
       return undefined;
     }
