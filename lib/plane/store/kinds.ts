@@ -14,8 +14,6 @@ import { asRow, type Kind, type Row, type Stored } from "./kind.js";
 import { issueStageOf, listed, listingLists, lists, runStageOf } from "./lists.js";
 import { row, rows } from "./rows.js";
 
-export { lists };
-
 /** How long a wake is kept, and so how long its idempotency key lasts. */
 export const wakeRetentionMs = 30 * dayMs;
 
