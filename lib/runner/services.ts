@@ -1,20 +1,17 @@
 import { once } from "node:events";
-import { connect, createServer } from "node:net";
+import { connect } from "node:net";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Service } from "../model/config.js";
 import { secondMs, toMs } from "../model/duration.js";
 import { messageOf } from "../model/fields.js";
 import type { ServiceAddress } from "./adapters/adapter.js";
 import type { Enclosure } from "./environments/enclosure.js";
+import { loopback, releasePort, reservePort } from "./loopback-ports.js";
 import { type Env, RunFailure, type RunHost } from "./run-host.js";
 import { complaintOf } from "./workspaces/git.js";
 
-const loopback = "127.0.0.1";
 const probeEveryMs = 50;
 const probeTimeoutMs = 5 * secondMs;
-
-/** A port is free until its service binds it, and must not go to another run meanwhile. */
-const promisedPorts = new Set<number>();
 
 export interface Services {
   readonly addresses: readonly ServiceAddress[];
@@ -43,7 +40,7 @@ export async function startServices(
   async function stop(): Promise<void> {
     stopping.abort();
     await Promise.all(endings);
-    for (const { port } of addresses) promisedPorts.delete(port);
+    for (const { port } of addresses) releasePort(port);
   }
 
   try {
@@ -69,18 +66,6 @@ export async function startServices(
     throw error;
   }
   return { addresses, env, stop };
-}
-
-async function reservePort(): Promise<number> {
-  const server = createServer().listen(0, loopback);
-  await once(server, "listening");
-  const address = server.address();
-  const bound = typeof address === "object" ? address?.port : undefined;
-  // While this one is held, the system cannot offer it again.
-  const port = bound === undefined || promisedPorts.has(bound) ? await reservePort() : bound;
-  promisedPorts.add(port);
-  await once(server.close(), "close");
-  return port;
 }
 
 async function waitUntilReady(

@@ -15,7 +15,6 @@ export function daemonDirectories(directory: string): Env {
     ZELLIJ_SOCKET_DIR: join(directory, "zellij"),
     PM2_HOME: join(directory, "pm2"),
     MVND_DAEMON_STORAGE: join(directory, "mvnd"),
-    SCCACHE_SERVER_UDS: join(directory, "sccache.sock"),
   };
 }
 
@@ -23,4 +22,10 @@ export function daemonDirectories(directory: string): Env {
 export function gradleOptions(directory: string, { GRADLE_OPTS: own }: Env): Env {
   const registry = shellQuote(`-Dorg.gradle.daemon.registry.base=${join(directory, "gradle")}`);
   return { GRADLE_OPTS: own ? `${registry} ${own}` : registry };
+}
+
+/** Old versions of sccache know only the port. A run that names a server of its own gets neither. */
+export function sccacheAddress(directory: string, port: number, env: Env): Env {
+  if (env.SCCACHE_SERVER_UDS || env.SCCACHE_SERVER_PORT) return {};
+  return { SCCACHE_SERVER_UDS: join(directory, "sccache.sock"), SCCACHE_SERVER_PORT: String(port) };
 }

@@ -4,12 +4,13 @@ import { delimiter, join } from "node:path";
 import type { Agent, Environment } from "../../model/config.js";
 import type { WorkspaceSpec } from "../../model/protocol.js";
 import { type Isolation, isolate } from "../isolation.js";
+import { releasePort, reservePort } from "../loopback-ports.js";
 import type { Env, Launch, RunHost } from "../run-host.js";
 import { inspect, removeTree } from "../workspaces/files.js";
 import { type GitData, removeTraps } from "../workspaces/git-data.js";
 import { ensureLfsHook } from "../workspaces/lfs.js";
 import { stateDirectory } from "../workspaces/record.js";
-import { daemonDirectories, gradleOptions } from "./daemons.js";
+import { daemonDirectories, gradleOptions, sccacheAddress } from "./daemons.js";
 import { gitMounts } from "./git-mounts.js";
 import { copyUserSettings, gitSettingsEnv } from "./git-settings.js";
 import { type Home, openHome } from "./home.js";
@@ -72,7 +73,10 @@ export async function openEnclosure(host: RunHost, request: EnclosureRequest): P
       cleanUps.push(() => removeTraps(gitData));
     }
     if (gitData) await ensureLfsHook(gitData, host.baseEnv);
-    const homeEnv = { ...home.env, ...daemonDirectories(temporary) };
+    const port = await reservePort();
+    cleanUps.push(async () => releasePort(port));
+    const sccache = sccacheAddress(temporary, port, request.env);
+    const homeEnv = { ...home.env, ...daemonDirectories(temporary), ...sccache };
     const given = { ...inheritedEnv(host, home, environment), ...homeEnv, ...request.env };
     const gitSettings =
       gitData && home.isSeparate ? await copyUserSettings(host, gitData, temporary) : [];

@@ -38,15 +38,26 @@ for (const [tool, start, list] of [
   });
 }
 
+test("two runs have different addresses for sccache", async () => {
+  const machine = await createMachine();
+  const [a, b] = await Promise.all(
+    ["a", "b"].map((name) => machine.open({ name, kind: "managed" })),
+  );
+  for (const name of ["SCCACHE_SERVER_UDS", "SCCACHE_SERVER_PORT"]) {
+    expect(a.env[name]).not.toBe(b.env[name]);
+  }
+});
+
 test("the daemons' directory goes with the run, and the run's own settings are kept", async () => {
   const machine = await createMachine();
-  const env = { GRADLE_OPTS: "-Xmx1g", SCCACHE_SERVER_UDS: "/mine.sock" };
+  const env = { GRADLE_OPTS: "-Xmx1g", SCCACHE_SERVER_PORT: "5000" };
   const site = await machine.open({ kind: "managed", env });
   const directory = site.env.TMUX_TMPDIR!;
   expect(site.env).toMatchObject({
     GRADLE_OPTS: `'-Dorg.gradle.daemon.registry.base=${directory}/gradle' -Xmx1g`,
-    SCCACHE_SERVER_UDS: "/mine.sock",
+    SCCACHE_SERVER_PORT: "5000",
   });
+  expect(site.env).not.toHaveProperty("SCCACHE_SERVER_UDS");
   await site.close();
   expect(existsSync(directory)).toBe(false);
 });

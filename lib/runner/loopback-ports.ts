@@ -1,0 +1,23 @@
+import { once } from "node:events";
+import { createServer } from "node:net";
+
+export const loopback = "127.0.0.1";
+
+/** A port is free until its service or daemon binds it, and must not go to another run meanwhile. */
+const promisedPorts = new Set<number>();
+
+export async function reservePort(): Promise<number> {
+  const server = createServer().listen(0, loopback);
+  await once(server, "listening");
+  const address = server.address();
+  const bound = typeof address === "object" ? address?.port : undefined;
+  // While this one is held, the system cannot offer it again.
+  const port = bound === undefined || promisedPorts.has(bound) ? await reservePort() : bound;
+  promisedPorts.add(port);
+  await once(server.close(), "close");
+  return port;
+}
+
+export function releasePort(port: number): void {
+  promisedPorts.delete(port);
+}
