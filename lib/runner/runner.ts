@@ -17,6 +17,7 @@ import { systemClock } from "./machine/system-clock.js";
 import { openTenure } from "./machine/tenure.js";
 import type { Machine, RunnerHandle } from "./ports.js";
 import { startSupervisor } from "./supervisor.js";
+import { movedFoldersFinder } from "./workspaces/moved.js";
 
 export type { RunnerHandle } from "./ports.js";
 
@@ -53,8 +54,14 @@ export function startRunner(options: RunnerOptions): RunnerHandle {
   };
   // Read once: a laptop's name can change with its network, and its folders' keys must not.
   const host = hostname();
+  const movedFolders = movedFoldersFinder(root);
   const machine: Machine = {
-    describe: (paths) => ({ host, volume: host, root, realPaths: realPathsOf(paths) }),
+    describe: (paths) => ({
+      host,
+      volume: host,
+      root,
+      realPaths: { ...movedFolders(paths), ...realPathsOf(paths) },
+    }),
     openTenure: (leaseId) => openTenure(context, leaseId),
     recover: () => context.leases.recover(),
     findShortage: context.shortages.find,
