@@ -68,13 +68,15 @@ function checkStatus(status: StatusView, agents: { items: { environment: string 
     const fix = `Start one: \`wakelock runner --environment ${id}\``;
     return warned(name, "None is online, so its runs wait.", fix);
   });
-  const logins = status.accounts
-    .filter(({ reason }) => reason === "provider_auth_failed")
-    .map(({ id, message }) => {
-      const fix = `Log its CLI in on the runner, then run \`wakelock account reopen ${id}\`.`;
-      return failed(`account ${id}`, `Its login failed: ${message}`, fix);
-    });
-  return [...runners, ...logins];
+  const accounts = status.accounts.flatMap(({ id, reason, message }) => {
+    const reopen = `then run \`wakelock account reopen ${id}\`.`;
+    const name = `account ${id}`;
+    if (reason === "provider_refused")
+      return failed(name, `Its runs all fail: ${message}`, `Mend that, ${reopen}`);
+    if (reason !== "provider_auth_failed") return [];
+    return failed(name, `Its login failed: ${message}`, `Log its CLI in on the runner, ${reopen}`);
+  });
+  return [...runners, ...accounts];
 }
 
 async function checkDeadLetters(client: Client): Promise<Check[]> {
