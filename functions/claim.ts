@@ -1,4 +1,4 @@
-import { createClaimHandler } from "../lib/plane/handlers.js";
+import { createClaimHandler } from "../lib/plane/handlers/handlers.js";
 import { observed, plane } from "./runtime.js";
 
 export const handler = observed(createClaimHandler(plane));

@@ -1,4 +1,4 @@
-import { createRecoveryHandler } from "../lib/plane/handlers.js";
+import { createRecoveryHandler } from "../lib/plane/handlers/handlers.js";
 import { observed, plane } from "./runtime.js";
 
 export const handler = observed(createRecoveryHandler(plane));

@@ -9,7 +9,7 @@ import { functionVariables, metricNamespace } from "../lib/aws/definitions.js";
 import { createDynamoTable } from "../lib/aws/dynamo-table.js";
 import { createSqsQueue } from "../lib/aws/sqs-queue.js";
 import { errorFields } from "../lib/model/log.js";
-import { createPlane } from "../lib/plane/plane.js";
+import { createPlane } from "../lib/plane/ports/plane.js";
 
 const serviceName = variable(functionVariables.installation);
 const logger = new Logger({ serviceName });

@@ -1,4 +1,4 @@
-import { createWakeHandler } from "../lib/plane/handlers.js";
+import { createWakeHandler } from "../lib/plane/handlers/handlers.js";
 import { observed, plane } from "./runtime.js";
 
 export const handler = observed(createWakeHandler(plane));

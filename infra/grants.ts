@@ -1,7 +1,7 @@
 /** All that each function may do. No function may scan, or change a table or a queue itself. */
 import { dueIndex, listIndex } from "../lib/aws/definitions.js";
 import { QueueName } from "../lib/model/messages.js";
-import { listPositions } from "../lib/plane/table.js";
+import { listPositions } from "../lib/plane/ports/table.js";
 
 export type FunctionName = QueueName | "sweep" | "api";
 

@@ -11,7 +11,7 @@ import { Queue, QueueEncryption } from "aws-cdk-lib/aws-sqs";
 import { Construct } from "constructs";
 import { type KeyAttribute, queueDefinition, tableDefinition } from "../lib/aws/definitions.js";
 import type { QueueName } from "../lib/model/messages.js";
-import { maxReceiveCount } from "../lib/plane/queue.js";
+import { maxReceiveCount } from "../lib/plane/ports/queue.js";
 
 export interface QueuePair {
   readonly queue: Queue;

@@ -8,7 +8,7 @@ import type { ITopic } from "aws-cdk-lib/aws-sns";
 import type { IQueue } from "aws-cdk-lib/aws-sqs";
 import { Construct } from "constructs";
 import { metricNamespace, stackOutputs } from "../lib/aws/definitions.js";
-import type { Metric as MetricName } from "../lib/plane/plane.js";
+import type { Metric as MetricName } from "../lib/plane/ports/plane.js";
 import { createAlarms } from "./alarms.js";
 import { createFrontDoor } from "./front-door.js";
 import { createFunctions } from "./functions.js";

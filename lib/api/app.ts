@@ -2,22 +2,22 @@ import { Hono } from "hono";
 import { type Endpoint, endpoints, logEndpoint } from "../model/endpoints.js";
 import { endpointHeader } from "../model/headers.js";
 import { runnerEndpoints } from "../model/runner-endpoints.js";
-import type { Plane } from "../plane/plane.js";
-import { Refusal } from "../plane/refusal.js";
+import type { Plane } from "../plane/ports/plane.js";
+import { RequestError } from "../plane/replies/request-error.js";
 import { dashboardFiles } from "./dashboard-files.js";
-import type { Doorbell } from "./doorbell.js";
 import { errorResponse } from "./errors.js";
-import { callerOf, inputOf } from "./input.js";
+import { authenticateRequest, readInput } from "./input.js";
+import type { LongPoll } from "./long-poll.js";
 import { loopbackOnly } from "./loopback.js";
 import { openApiDocument } from "./openapi.js";
-import type { Call, Routes } from "./route.js";
+import type { RouteCall, Routes } from "./route.js";
 import { issueRoutes } from "./routes/issues.js";
 import { operationRoutes } from "./routes/operations.js";
 import { runnerRoutes } from "./routes/runner.js";
 import { logRoute, runRoutes } from "./routes/runs.js";
 
 export interface ApiOptions {
-  readonly doorbell?: Doorbell;
+  readonly longPoll?: LongPoll;
   /** The built dashboard, to serve at `/`. */
   readonly dashboardDirectory?: string;
   /** Refuse a `Host` or `Origin` that is not this machine's. */
@@ -32,14 +32,14 @@ export function createApi(plane: Plane, options: ApiOptions = {}): Hono {
   if (options.loopbackOnly) app.use(loopbackOnly);
 
   mountAll(app, plane, endpoints, publicRoutes);
-  mountAll(app, plane, runnerEndpoints, runnerRoutes(options.doorbell));
+  mountAll(app, plane, runnerEndpoints, runnerRoutes(options.longPoll));
   mount(app, plane, logEndpoint, logRoute);
   app.get("/v1/openapi.json", (context) => context.json(openApiDocument()));
   if (options.dashboardDirectory) app.get("/:file?", dashboardFiles(options.dashboardDirectory));
 
   app.notFound((context) => {
     const message = `There is no ${context.req.method} ${context.req.path}. See /v1/openapi.json.`;
-    return errorResponse(plane, context, new Refusal("not_found", "route_not_found", message));
+    return errorResponse(plane, context, new RequestError("not_found", "route_not_found", message));
   });
   app.onError((error, context) => errorResponse(plane, context, error));
   return app;
@@ -60,12 +60,12 @@ function mount(
   app: Hono,
   plane: Plane,
   endpoint: Endpoint,
-  route: (call: Call<never>) => Promise<unknown>,
+  route: (call: RouteCall<never>) => Promise<unknown>,
 ): void {
   app.on(endpoint.method, endpoint.path.replace(/\{\w+\}/, ":id"), async (context) => {
     context.header(endpointHeader, "1");
-    const caller = await callerOf(plane, context, endpoint);
-    const input = (await inputOf(context, endpoint)) as never;
+    const caller = await authenticateRequest(plane, context, endpoint);
+    const input = (await readInput(context, endpoint)) as never;
     const id = context.req.param("id") ?? "";
     const reply = await route({ plane, caller, id, input, signal: context.req.raw.signal });
 

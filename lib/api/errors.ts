@@ -1,13 +1,13 @@
 import type { Context } from "hono";
 import type { ContentfulStatusCode } from "hono/utils/http-status";
 import { errorFields } from "../model/log.js";
-import { UnreadableConfigError } from "../plane/installation.js";
-import type { Plane } from "../plane/plane.js";
-import { Refusal, type RefusalKind } from "../plane/refusal.js";
+import type { Plane } from "../plane/ports/plane.js";
+import { RequestError, type RequestErrorKind } from "../plane/replies/request-error.js";
+import { UnreadableConfigError } from "../plane/store/installation.js";
 import { FormatError } from "../plane/store/kind.js";
 import { ContentionError } from "../plane/store/step.js";
 
-const statuses: Record<RefusalKind, ContentfulStatusCode> = {
+const statuses: Record<RequestErrorKind, ContentfulStatusCode> = {
   invalid: 400,
   unauthenticated: 401,
   forbidden: 403,
@@ -20,7 +20,7 @@ export function errorResponse(plane: Plane, context: Context, error: unknown): R
   const reply = (status: ContentfulStatusCode, code: string, message: string): Response =>
     context.json({ error: { code, message } }, status);
 
-  if (error instanceof Refusal) return reply(statuses[error.kind], error.code, error.message);
+  if (error instanceof RequestError) return reply(statuses[error.kind], error.code, error.message);
   if (error instanceof ContentionError) {
     context.header("retry-after", "1");
     return reply(

@@ -4,18 +4,18 @@ import type { Endpoint } from "../model/endpoints.js";
 import { describeProblems, messageOf } from "../model/fields.js";
 import { limits } from "../model/limits.js";
 import { anyOf } from "../model/phrases.js";
-import type { Plane } from "../plane/plane.js";
-import { forbid, Refusal } from "../plane/refusal.js";
-import { authenticate, type Caller } from "../plane/tokens.js";
+import type { Plane } from "../plane/ports/plane.js";
+import { forbid, RequestError } from "../plane/replies/request-error.js";
+import { authenticate, type Principal } from "../plane/requests/tokens.js";
 
-export async function callerOf(
+export async function authenticateRequest(
   plane: Plane,
   context: Context,
   { roles }: Endpoint,
-): Promise<Caller> {
+): Promise<Principal> {
   const token = /^bearer +(\S+) *$/i.exec(context.req.header("authorization") ?? "")?.[1];
   if (token === undefined) {
-    throw new Refusal(
+    throw new RequestError(
       "unauthenticated",
       "missing_token",
       "Send a token, as `Authorization: Bearer TOKEN`.",
@@ -29,11 +29,11 @@ export async function callerOf(
   return caller;
 }
 
-export async function inputOf(context: Context, endpoint: Endpoint): Promise<unknown> {
+export async function readInput(context: Context, endpoint: Endpoint): Promise<unknown> {
   const raw = endpoint.method === "GET" ? queryOf(context) : jsonOf(await bodyOf(context.req.raw));
   const input = endpoint.input.safeParse(raw);
   if (input.success) return input.data;
-  throw new Refusal("invalid", "invalid_request", describeProblems(input.error));
+  throw new RequestError("invalid", "invalid_request", describeProblems(input.error));
 }
 
 /** `?issue=&agent=coder` leaves the issue open. */
@@ -44,8 +44,8 @@ function queryOf(context: Context): Record<string, string> {
 }
 
 async function bodyOf(request: Request): Promise<string> {
-  const tooLarge = (): Refusal =>
-    new Refusal(
+  const tooLarge = (): RequestError =>
+    new RequestError(
       "too_large",
       "request_too_large",
       "A request may have at most 1 MiB. Put long text in a file and name its path.",
@@ -69,6 +69,6 @@ function jsonOf(body: string): unknown {
   try {
     return text === "" ? {} : JSON.parse(text);
   } catch (error) {
-    throw new Refusal("invalid", "invalid_json", `The body is not JSON: ${messageOf(error)}`);
+    throw new RequestError("invalid", "invalid_json", `The body is not JSON: ${messageOf(error)}`);
   }
 }

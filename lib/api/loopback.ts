@@ -1,5 +1,5 @@
 import type { MiddlewareHandler } from "hono";
-import { forbid } from "../plane/refusal.js";
+import { forbid } from "../plane/replies/request-error.js";
 
 const loopbackHost = /^(localhost|127\.0\.0\.1|\[::1\])(:\d+)?$/i;
 

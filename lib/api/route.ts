@@ -1,13 +1,13 @@
 /** The shape of the functions that answer endpoints. */
 import type * as z from "zod";
 import type { Endpoint } from "../model/endpoints.js";
-import type { Plane } from "../plane/plane.js";
-import type { Caller } from "../plane/tokens.js";
+import type { Plane } from "../plane/ports/plane.js";
+import type { Principal } from "../plane/requests/tokens.js";
 
 /** A request that has passed its endpoint's roles and schema. */
-export interface Call<Input> {
+export interface RouteCall<Input> {
   readonly plane: Plane;
-  readonly caller: Caller;
+  readonly caller: Principal;
   /** The path's parameter, if it has one. */
   readonly id: string;
   readonly input: Input;
@@ -17,7 +17,7 @@ export interface Call<Input> {
 
 export type Routes<T extends Record<string, Endpoint>, K extends keyof T = keyof T> = {
   readonly [Name in K]: (
-    call: Call<z.output<T[Name]["input"]>>,
+    call: RouteCall<z.output<T[Name]["input"]>>,
   ) => Promise<z.output<T[Name]["reply"]>>;
 };
 

@@ -1,8 +1,8 @@
 /** What is on AWS, defined once: for the CDK construct, the functions and `--aws-endpoint`. */
 import type { QueueName } from "../model/messages.js";
-import { deadLetterRetentionMs } from "../plane/port-limits.js";
-import { queueLimits } from "../plane/queue.js";
-import { type ListPosition, listPositions } from "../plane/table.js";
+import { deadLetterRetentionMs } from "../plane/ports/limits.js";
+import { queueLimits } from "../plane/ports/queue.js";
+import { type ListPosition, listPositions } from "../plane/ports/table.js";
 
 export interface KeyAttribute {
   readonly name: string;

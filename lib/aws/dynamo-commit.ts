@@ -10,8 +10,8 @@ import {
   TransactWriteCommand,
   type TransactWriteCommandInput,
 } from "@aws-sdk/lib-dynamodb";
-import { checkCommit } from "../plane/port-limits.js";
-import type { Action, Commit, Expected } from "../plane/table.js";
+import { checkCommit } from "../plane/ports/limits.js";
+import type { Action, Commit, Expected } from "../plane/ports/table.js";
 import { toStored } from "./dynamo-item.js";
 
 type TransactItem = NonNullable<TransactWriteCommandInput["TransactItems"]>[number];

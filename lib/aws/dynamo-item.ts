@@ -1,6 +1,6 @@
 /** An item as DynamoDB holds it. Attribute names are billed with every write, so they are short. */
 import * as z from "zod";
-import { type Item, listPositions } from "../plane/table.js";
+import { type Item, listPositions } from "../plane/ports/table.js";
 
 const listName = z.string().optional();
 

@@ -7,8 +7,8 @@ import {
   type QueryCommandInput,
   UpdateCommand,
 } from "@aws-sdk/lib-dynamodb";
-import { checkKey, isStorable, keyText } from "../plane/port-limits.js";
-import type { DueQuery, Item, Key, ListQuery, Query, Table } from "../plane/table.js";
+import { checkKey, isStorable, keyText } from "../plane/ports/limits.js";
+import type { DueQuery, Item, Key, ListQuery, Query, Table } from "../plane/ports/table.js";
 import { inBatches } from "./batches.js";
 import { dueIndex, listIndex } from "./definitions.js";
 import { commitToDynamo } from "./dynamo-commit.js";

@@ -18,8 +18,8 @@ import {
 } from "@aws-sdk/client-sqs";
 import * as z from "zod";
 import type { QueueName } from "../model/messages.js";
-import { maxReceiveCount, type PollableQueue } from "../plane/queue.js";
-import type { Table } from "../plane/table.js";
+import { maxReceiveCount, type PollableQueue } from "../plane/ports/queue.js";
+import type { Table } from "../plane/ports/table.js";
 import { clientConfig, sqsConfig } from "./client-config.js";
 import { type KeySchema, queueDefinition, tableDefinition } from "./definitions.js";
 import { createDynamoTable } from "./dynamo-table.js";

@@ -16,8 +16,8 @@ import {
   polledVisibilityMs,
   sendable,
   sendableReason,
-} from "../plane/port-limits.js";
-import { type OutgoingMessage, type PollableQueue, queueLimits } from "../plane/queue.js";
+} from "../plane/ports/limits.js";
+import { type OutgoingMessage, type PollableQueue, queueLimits } from "../plane/ports/queue.js";
 import { inBatches } from "./batches.js";
 import { clientConfig } from "./client-config.js";
 import { queueDefinition } from "./definitions.js";

@@ -1,6 +1,6 @@
 /** Tables and paragraphs that fit the terminal. In a pipe nothing is cut or wrapped. */
 import stringWidth from "string-width";
-import { oneLine } from "../model/harmless.js";
+import { oneLine } from "../model/sanitise.js";
 import { dim, joined, render, spansOf, type Text, textOf } from "./text.js";
 
 export interface Column<T> {

@@ -1,5 +1,5 @@
 import type { Client } from "../client/client.js";
-import { createHarmlessStream, harmlessJson } from "../model/harmless.js";
+import { createSanitisingStream, sanitisedJson } from "../model/sanitise.js";
 
 /** `harmless` is for a terminal, `raw` keeps escape codes, and `json` is a line for each page. */
 export type LogFormat = "harmless" | "raw" | "json";
@@ -17,7 +17,7 @@ export function createLogReader(
   format: LogFormat,
   output: NodeJS.WritableStream = process.stdout,
 ): LogReader {
-  const filter = createHarmlessStream();
+  const filter = createSanitisingStream();
   let offset = 0;
   let isLineOpen = false;
 
@@ -32,7 +32,7 @@ export function createLogReader(
       for (let hadNews = false; ; hadNews = true) {
         const { text, nextOffset, complete } = await client.readLog(runId, offset);
         if (format !== "json") write(format === "raw" ? text : filter.push(text));
-        else if (text) write(`${harmlessJson({ runId, offset, text })}\n`);
+        else if (text) write(`${sanitisedJson({ runId, offset, text })}\n`);
         const moved = nextOffset > offset;
         offset = nextOffset;
         if (complete || !moved) return { hadNews: hadNews || moved, complete };

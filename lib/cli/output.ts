@@ -1,5 +1,5 @@
 /** Results go to standard output and all else to standard error, so a pipe gets only results. */
-import { harmlessJson } from "../model/harmless.js";
+import { sanitisedJson } from "../model/sanitise.js";
 import { render, type Text, yellow } from "./text.js";
 
 export interface Stream {
@@ -34,7 +34,7 @@ export function warn(...parts: Text[]): void {
 }
 
 export function printJson(value: unknown): void {
-  process.stdout.write(`${harmlessJson(value, 2)}\n`);
+  process.stdout.write(`${sanitisedJson(value, 2)}\n`);
 }
 
 /** Prints `value` with `--json`, and otherwise what `describe` makes of it. */

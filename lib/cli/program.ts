@@ -1,6 +1,6 @@
 import { createRequire } from "node:module";
 import { Command, CommanderError } from "commander";
-import { harmless } from "../model/harmless.js";
+import { sanitise } from "../model/sanitise.js";
 import { examples } from "./command.js";
 import * as account from "./commands/account.js";
 import * as apply from "./commands/apply.js";
@@ -63,7 +63,7 @@ export function createProgram(): Command {
     .version(version)
     .exitOverride()
     .configureOutput({
-      outputError: (text, write) => write(harmless(text)),
+      outputError: (text, write) => write(sanitise(text)),
       getOutHasColors: () => usesColour(process.stdout),
       getErrHasColors: () => usesColour(process.stderr),
     })

@@ -1,5 +1,5 @@
-import { oneLine } from "../model/harmless.js";
 import type { Log, LogFields } from "../model/log.js";
+import { oneLine } from "../model/sanitise.js";
 import { type Stream, writeLine } from "./output.js";
 import { dim, red, type Text, yellow } from "./text.js";
 

@@ -2,7 +2,7 @@
  * Styled text. A style is kept beside its text, not in it, so `render` can make every string
  * harmless and no caller has to remember to: `print("Created ", bold(issue.identifier))`.
  */
-import { harmless } from "../model/harmless.js";
+import { sanitise } from "../model/sanitise.js";
 
 const colours = { red: 31, green: 32, yellow: 33, blue: 34, magenta: 35, cyan: 36 };
 const codes = { ...colours, bold: 1, dim: 2, command: colours.cyan };
@@ -42,7 +42,7 @@ export const suggest = paint("command");
 /** Flattens text into harmless spans. */
 export function spansOf(text: Text, styles: readonly Style[] = []): Span[] {
   if (!text) return [];
-  if (typeof text === "string") return [{ text: harmless(text), styles }];
+  if (typeof text === "string") return [{ text: sanitise(text), styles }];
   if ("style" in text) return spansOf(text.parts, [...styles, text.style]);
   return text.flatMap((part) => spansOf(part, styles));
 }

@@ -56,7 +56,7 @@ export type Call<E extends Endpoint> = (
 
 export type Calls<T extends Record<string, Endpoint>> = { readonly [K in keyof T]: Call<T[K]> };
 
-export interface Answer {
+export interface HttpReply {
   readonly status: number;
   readonly headers: Headers;
   readonly text: string;
@@ -83,7 +83,7 @@ export async function send(
   id: string,
   input: object = {},
   options: CallOptions = {},
-): Promise<Answer> {
+): Promise<HttpReply> {
   const path = endpoint.path.replace(/\{\w+\}/, () => encodeURIComponent(id));
   const isGet = endpoint.method === "GET";
   const url = `${client.url.replace(/\/+$/, "")}${path}${isGet ? queryOf(input) : ""}`;
@@ -106,7 +106,7 @@ async function exchange(
   url: string,
   { signal }: CallOptions,
   init: RequestInit,
-): Promise<Answer> {
+): Promise<HttpReply> {
   signal?.throwIfAborted();
   // `AbortSignal.any` would leave a trace of every call on a long-lived signal.
   const controller = new AbortController();
@@ -126,7 +126,7 @@ async function exchange(
   }
 }
 
-function parseReply(client: ClientOptions, endpoint: Endpoint, answer: Answer): unknown {
+function parseReply(client: ClientOptions, endpoint: Endpoint, answer: HttpReply): unknown {
   const json = jsonOf(answer.text);
   const reply = endpoint.reply.safeParse(json);
   if (reply.success) return reply.data;

@@ -2,7 +2,7 @@
 
 import { errorFields, type Log } from "../model/log.js";
 import type { QueueName } from "../model/messages.js";
-import type { PollableQueue, QueueHandler, QueueRecord } from "../plane/queue.js";
+import type { PollableQueue, QueueHandler, QueueRecord } from "../plane/ports/queue.js";
 import { createWaiters } from "./waiters.js";
 
 export interface PollerOptions {

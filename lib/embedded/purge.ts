@@ -1,5 +1,5 @@
 import { errorFields, type Log } from "../model/log.js";
-import { deadLetterRetentionMs } from "../plane/port-limits.js";
+import { deadLetterRetentionMs } from "../plane/ports/limits.js";
 import type { Database } from "./database.js";
 
 const purgeEveryMs = 60_000;

@@ -1,4 +1,4 @@
-import { listPositions } from "../plane/table.js";
+import { listPositions } from "../plane/ports/table.js";
 
 /** Kept in the file's `user_version`. Raise it for any change that older code would misread. */
 export const schemaVersion = 1;

@@ -8,13 +8,13 @@ import {
   polledVisibilityMs,
   sendable,
   sendableReason,
-} from "../plane/port-limits.js";
+} from "../plane/ports/limits.js";
 import {
   maxReceiveCount,
   type PollableQueue,
   type QueueRecord,
   queueLimits,
-} from "../plane/queue.js";
+} from "../plane/ports/queue.js";
 import type { Database } from "./database.js";
 import { type Deliveries, trackDeliveries } from "./deliveries.js";
 import { createWaiters } from "./waiters.js";

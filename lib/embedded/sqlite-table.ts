@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { checkCommit, checkKey, targetOf } from "../plane/port-limits.js";
+import { checkCommit, checkKey, targetOf } from "../plane/ports/limits.js";
 import {
   type Commit,
   type Expected,
@@ -7,7 +7,7 @@ import {
   type Key,
   listPositions,
   type Table,
-} from "../plane/table.js";
+} from "../plane/ports/table.js";
 import { type Database, NumberRow, type Statement } from "./database.js";
 
 const fields = `version, format, data, due_shard, due_at, expires_at_seconds, list_order,

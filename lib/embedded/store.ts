@@ -4,8 +4,8 @@ import { existsSync, mkdirSync, renameSync, rmSync } from "node:fs";
 import { dirname } from "node:path";
 import Libsql from "libsql";
 import type { Log } from "../model/log.js";
-import type { PollableQueue } from "../plane/queue.js";
-import type { Table } from "../plane/table.js";
+import type { PollableQueue } from "../plane/ports/queue.js";
+import type { Table } from "../plane/ports/table.js";
 import {
   busyTimeoutMs,
   createPrivately,

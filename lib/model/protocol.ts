@@ -236,7 +236,7 @@ export const LogChunk = z.object({
 export type LogChunk = z.infer<typeof LogChunk>;
 
 /** Work for a runner that is not a run. Only one runner gets it, and only for `timeoutMs`. */
-export const ErrandSpec = z.discriminatedUnion("kind", [
+export const RunnerTaskSpec = z.discriminatedUnion("kind", [
   z.object({
     kind: z.literal("quota_hook"),
     timeoutMs: z.number(),
@@ -252,16 +252,16 @@ export const ErrandSpec = z.discriminatedUnion("kind", [
     workspace: WorkspaceSpec,
   }),
 ]);
-export type ErrandSpec = z.infer<typeof ErrandSpec>;
+export type RunnerTaskSpec = z.infer<typeof RunnerTaskSpec>;
 
 /** `attemptId` is minted by the runner for each taking, and repeated in the result. */
-export const TakeErrandRequest = z.object({ leaseId: z.uuid(), attemptId: z.uuid() });
-export const TakeErrandReply = z.object({ spec: ErrandSpec.nullable() });
+export const TakeTaskRequest = z.object({ leaseId: z.uuid(), attemptId: z.uuid() });
+export const TakeTaskReply = z.object({ spec: RunnerTaskSpec.nullable() });
 
-export const ErrandResult = z.object({
+export const RunnerTaskResult = z.object({
   attemptId: z.uuid(),
   ok: z.boolean(),
   message: Message.optional(),
   savedRef: z.string().max(500).optional(),
 });
-export type ErrandResult = z.infer<typeof ErrandResult>;
+export type RunnerTaskResult = z.infer<typeof RunnerTaskResult>;

@@ -75,15 +75,15 @@ export const runnerEndpoints = {
     method: "POST",
     path: "/v1/runner/errands/{id}/take",
     roles: runners,
-    input: protocol.TakeErrandRequest,
-    reply: protocol.TakeErrandReply,
+    input: protocol.TakeTaskRequest,
+    reply: protocol.TakeTaskReply,
   },
   finishErrand: {
     summary: "Report how an errand went",
     method: "POST",
     path: "/v1/runner/errands/{id}/finish",
     roles: runners,
-    input: protocol.ErrandResult,
+    input: protocol.RunnerTaskResult,
     reply: protocol.Acknowledgement,
   },
 } as const satisfies Record<string, Endpoint>;

@@ -4,10 +4,10 @@ import type { Gate } from "../model/stored/resources.js";
 import type { Run } from "../model/stored/run.js";
 import { type FolderFacts, folderVerdict } from "./folder-sharing.js";
 import { gateAdmits } from "./gate.js";
-import { isAhead, lineOf, type Waiter } from "./lines.js";
 import { folderIdOf } from "./placement.js";
 import { type ScreeningFacts, screen } from "./screening.js";
 import { type Deferred, deferred, type Failed, type Verdict } from "./verdict.js";
+import { isAhead, type Waiter, waitQueues } from "./wait-queues.js";
 
 /** After this long, a run that needs a folder and a slot stops losing each in turn. */
 const keepPlaceAfterMs = 10 * minuteMs;
@@ -45,12 +45,12 @@ function allot(run: Run, facts: ScreeningFacts, resources: ResourceFacts): Verdi
       holderRunId: gate.probeRunId,
       until: gate.state === "closed" ? gate.dueAt : null,
     };
-    return deferred("provider_capacity", lineOf.account(gate.id), wait);
+    return deferred("provider_capacity", waitQueues.account(gate.id), wait);
   }
   if (run.holdOff && run.holdOff.until > facts.now) {
     return deferred(run.holdOff.reason, "timer", { lines: [], until: run.holdOff.until });
   }
-  if (!folder) return deferred("runner_offline", lineOf.runner(environment));
+  if (!folder) return deferred("runner_offline", waitQueues.runner(environment));
   if ("verdict" in folder) return folder;
 
   const busy = issueVerdict(run, facts, resources.issueHead, folder) ?? folderVerdict(run, folder);
@@ -58,7 +58,7 @@ function allot(run: Run, facts: ScreeningFacts, resources: ResourceFacts): Verdi
 
   const waitedMs = facts.now - (run.deferral?.since ?? facts.now);
   const keepsPlace = run.deferral?.lostFolder && waitedMs >= keepPlaceAfterMs;
-  const kept = keepsPlace ? [lineOf.folder(folderIdOf(folder.place))] : [];
+  const kept = keepsPlace ? [waitQueues.folder(folderIdOf(folder.place))] : [];
   const inLine = (line: string, slots: SlotFacts): Pick<Deferred, "lines" | "holderRunId"> => ({
     lines: [line, ...kept],
     holderRunId: slots.taken[0]?.runId ?? null,
@@ -66,12 +66,12 @@ function allot(run: Run, facts: ScreeningFacts, resources: ResourceFacts): Verdi
 
   const agentSlots = freeSlots(run, resources.agentSlots);
   if (agentSlots.length === 0) {
-    const line = lineOf.agent(run.agent);
+    const line = waitQueues.agent(run.agent);
     return deferred("agent_at_capacity", line, inLine(line, resources.agentSlots));
   }
   const environmentSlots = freeSlots(run, resources.environmentSlots);
   if (environmentSlots.length === 0) {
-    const line = lineOf.environment(environment);
+    const line = waitQueues.environment(environment);
     return deferred("environment_at_capacity", line, inLine(line, resources.environmentSlots));
   }
   return { verdict: "admitted", place: folder.place, agentSlots, environmentSlots };
@@ -86,9 +86,9 @@ function issueVerdict(
   if (!issue || (!issue.live && !isAhead(head, run))) return undefined;
   // The issue and the folder will come free together. With a place in both lines, the run does not
   // have to race those that it outranks.
-  const line = lineOf.issue(issue.id);
+  const line = waitQueues.issue(issue.id);
   const folderId = folderIdOf(place);
-  const lines = issue.live?.soleFolder === folderId ? [line, lineOf.folder(folderId)] : [line];
+  const lines = issue.live?.soleFolder === folderId ? [line, waitQueues.folder(folderId)] : [line];
   return deferred("issue_busy", line, { lines, holderRunId: issue.live?.runId ?? null });
 }
 

@@ -1,16 +1,16 @@
 /** What a run does when another holds its folder. */
 import type { Concurrency } from "../model/config.js";
 import type { Holder } from "../model/stored/resources.js";
-import type { Place, Run } from "../model/stored/run.js";
-import { isAhead, lineOf, type Waiter } from "./lines.js";
+import type { Placement, Run } from "../model/stored/run.js";
 import { folderIdOf } from "./placement.js";
 import { type Deferred, deferred, type Failed, misconfigured } from "./verdict.js";
+import { isAhead, type Waiter, waitQueues } from "./wait-queues.js";
 
 /** Bounds the folder's item. Further runs wait. */
 const maxHolders = 200;
 
 export interface FolderFacts {
-  readonly place: Place;
+  readonly place: Placement;
   /** `exclusive` for a worktree. */
   readonly policy: Concurrency;
   /** The run's environment is `sandbox`, `plugin` or `kubernetes`. */
@@ -25,7 +25,7 @@ export function folderVerdict(run: Run, facts: FolderFacts): Deferred | Failed |
   const { place, policy, confined, holders } = facts;
   const live = holders.find((each) => !each.stale);
   const holder = holders.find((each) => each.exclusive) ?? live ?? holders[0];
-  const wait = deferred("workspace_busy", lineOf.folder(folderIdOf(place)), {
+  const wait = deferred("workspace_busy", waitQueues.folder(folderIdOf(place)), {
     holderRunId: holder?.runId ?? null,
   });
 
@@ -36,7 +36,7 @@ export function folderVerdict(run: Run, facts: FolderFacts): Deferred | Failed |
     if (holder.exclusive || holders.length >= maxHolders) return wait;
   }
   // The worktree may be on another volume than this folder, so its removal has a line of its own.
-  const removal = lineOf.teardown(place.workspaceId);
+  const removal = waitQueues.teardown(place.workspaceId);
   if (facts.beingRemoved) return { ...wait, lines: [...wait.lines, removal] };
   return isAhead(facts.head, run) ? wait : undefined;
 }
@@ -45,7 +45,7 @@ function describe({ runId, agent, issueIdentifier }: Holder): string {
   return `Run ${runId} (${[agent, issueIdentifier].filter(Boolean).join(", ")})`;
 }
 
-function cannotShare(place: Place, holder: Holder): Failed {
+function cannotShare(place: Placement, holder: Holder): Failed {
   return misconfigured(
     "shared_realization_unsupported",
     `${describe(holder)} holds ${place.path}, and this environment cannot share a folder. ` +
@@ -54,7 +54,7 @@ function cannotShare(place: Place, holder: Holder): Failed {
   );
 }
 
-function behindStaleHolder(place: Place, holder: Holder): Failed {
+function behindStaleHolder(place: Placement, holder: Holder): Failed {
   return misconfigured(
     "shared_realization_unsupported",
     `${describe(holder)} holds ${place.path} and has gone silent, and this environment cannot ` +

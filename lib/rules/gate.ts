@@ -2,7 +2,7 @@
 import { dayMs, minuteMs } from "../model/duration.js";
 import type { RunError } from "../model/run.js";
 import type { Gate } from "../model/stored/resources.js";
-import type { Start } from "../model/stored/run.js";
+import type { RunStart } from "../model/stored/run.js";
 import { backoffMs } from "./backoff.js";
 
 /** A probe that has run this long without a refusal has shown that the account works. */
@@ -49,14 +49,14 @@ export function reopened(gate: Gate): Gate {
 }
 
 /** The run started before the last reopening, so its refusal is old news. */
-export function isOldRefusal(gate: Gate, start: Start): boolean {
+export function isOldRefusal(gate: Gate, start: RunStart): boolean {
   return start.generation < gate.generation;
 }
 
 export interface ProviderRefusal {
   readonly error: RunError;
   readonly resetAt: number | null;
-  readonly start: Start;
+  readonly start: RunStart;
 }
 
 export function closed(gate: Gate, { error, resetAt, start }: ProviderRefusal, now: number): Gate {

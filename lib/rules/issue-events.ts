@@ -2,7 +2,7 @@
 import { isClosed, Priority } from "../model/issue.js";
 import type { StopReason } from "../model/run.js";
 import type { Author, Issue } from "../model/stored/issue.js";
-import { sortable } from "./lines.js";
+import { sortable } from "./wait-queues.js";
 
 export function isSettled({ status }: Issue): boolean {
   return status === "in_review" || status === "blocked" || isClosed(status);

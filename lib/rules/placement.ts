@@ -9,8 +9,8 @@ import {
 } from "../model/config.js";
 import { lookUp } from "../model/fields.js";
 import type { Issue } from "../model/stored/issue.js";
-import type { Site, Worktree } from "../model/stored/resources.js";
-import type { Place, Run } from "../model/stored/run.js";
+import type { RunnerVolume, Worktree } from "../model/stored/resources.js";
+import type { Placement, Run } from "../model/stored/run.js";
 import { branchName } from "./branch-name.js";
 import { type Failed, misconfigured } from "./verdict.js";
 import { formatWorkspaceId, type WorkspaceRef, whyNoIsolation } from "./workspace-binding.js";
@@ -19,7 +19,7 @@ export interface PlacementFacts {
   readonly config: Config;
   readonly agent: Agent;
   readonly confined: boolean;
-  readonly site: Site;
+  readonly site: RunnerVolume;
   readonly workspace: WorkspaceRef;
   /** The run's issue and then its ancestors. */
   readonly lineage: readonly Issue[];
@@ -31,7 +31,7 @@ export interface PlacementFacts {
 }
 
 /** A folder is known by its volume and path, whichever workspace leads to it. */
-export function folderIdOf({ volume, path }: Pick<Place, "volume" | "path">): string {
+export function folderIdOf({ volume, path }: Pick<Placement, "volume" | "path">): string {
   return `${volume}:${path}`;
 }
 
@@ -40,7 +40,7 @@ export function policyOf(config: Config, issue: Issue | undefined): Concurrency 
   return issue?.settings?.sharedWorkspaceConcurrency ?? defaultConcurrencyOf(project);
 }
 
-export function placeOf(run: Run, facts: PlacementFacts): Place | Failed {
+export function placementOf(run: Run, facts: PlacementFacts): Placement | Failed {
   const { config, site, workspace, lineage } = facts;
   const refused = refusalOf(facts);
   if (refused) return refused;
@@ -93,11 +93,11 @@ function refusalOf({ config, workspace, confined, lineage }: PlacementFacts): Fa
   return misconfigured("isolation_unavailable", message);
 }
 
-function realPath(site: Site, path: string): string {
+function realPath(site: RunnerVolume, path: string): string {
   return posix.resolve("/", lookUp(site.realPaths, path) ?? path);
 }
 
-function checkoutOf(config: Config, site: Site, project: string): string | null {
+function checkoutOf(config: Config, site: RunnerVolume, project: string): string | null {
   const workspace = lookUp(config.projects, project)?.workspace;
   if (!workspace) return null;
   return realPath(site, workspace.cwd ?? posix.join(site.root, "checkouts", project));
@@ -107,7 +107,7 @@ function worktreeOf(
   run: Run,
   { project, identifier }: WorkspaceRef & { type: "worktree" },
   { config, site, owner, worktree, parentWorktree }: PlacementFacts,
-): Pick<Place, "path" | "branch" | "parentBranch" | "movedFrom"> {
+): Pick<Placement, "path" | "branch" | "parentBranch" | "movedFrom"> {
   const strategy = strategyOf(lookUp(config.projects, project));
   const parent = strategy.worktreeParentDir ?? posix.join(site.root, "worktrees", project);
   const path = posix.join(realPath(site, parent), identifier);

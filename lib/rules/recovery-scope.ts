@@ -1,10 +1,10 @@
 /** Where a parked run's agent goes when its account's gate reopens. */
 import type { Run } from "../model/stored/run.js";
 import { scopeOf } from "./budgets.js";
-import { hasMention } from "./demand.js";
-import { lineOf } from "./lines.js";
-import { lostStanding, type ScreeningFacts } from "./screening.js";
+import { hasMention } from "./merged-wakes.js";
+import { type ScreeningFacts, whyIneligible } from "./screening.js";
 import type { Deferred, Dropped } from "./verdict.js";
+import { waitQueues } from "./wait-queues.js";
 
 export type Scope =
   | { readonly scope: "issue"; readonly issueId: string }
@@ -15,7 +15,7 @@ export function recoveryScope(parked: Run, { issue, openBlockers }: ScreeningFac
   if (parked.issueId === null) return { scope: "none" };
   if (!issue) return { scope: "dropped", reason: "issue_not_found" };
 
-  const lost = lostStanding(parked, issue);
+  const lost = whyIneligible(parked, issue);
   if (lost) return { scope: "dropped", reason: lost.reason };
 
   const onlyMentioned = hasMention(parked.demand) && issue.assignee !== parked.agent;
@@ -31,7 +31,7 @@ export function wantsOtherWork(
   project: string | null,
 ): boolean {
   if (stop?.reason === "paused" && project !== null) {
-    return stop.waitingFor === lineOf.pause(scopeOf.project(project));
+    return stop.waitingFor === waitQueues.pause(scopeOf.project(project));
   }
   return (
     stop?.reason === "budget.blocked" || stop?.reason === "heartbeat.worktree_execution_cutoff"

@@ -4,17 +4,17 @@ import { lookUp } from "../model/fields.js";
 import { isClosed } from "../model/issue.js";
 import type { SpendView } from "../model/operations.js";
 import type { Issue } from "../model/stored/issue.js";
-import type { Demand } from "../model/stored/wake.js";
+import type { MergedWakes } from "../model/stored/wake.js";
 import { nextMonthAt, scopesOf } from "./budgets.js";
-import { hasMention, isExplicit, passesBlockers } from "./demand.js";
-import { lineOf } from "./lines.js";
+import { hasMention, isExplicit, passesBlockers } from "./merged-wakes.js";
 import { type Deferred, type Dropped, deferred, dropped } from "./verdict.js";
+import { waitQueues } from "./wait-queues.js";
 
 /** Who wants to run, on what, and why. */
 export interface Subject {
   readonly agent: string;
   readonly issueId: string | null;
-  readonly demand: Demand;
+  readonly demand: MergedWakes;
 }
 
 export interface ScreeningFacts {
@@ -36,7 +36,7 @@ export function screen(subject: Subject, facts: ScreeningFacts): Dropped | Defer
 }
 
 /** Why an agent has no business on an issue any more, if it has none. */
-export function lostStanding(subject: Subject, issue: Issue): Dropped | undefined {
+export function whyIneligible(subject: Subject, issue: Issue): Dropped | undefined {
   if (isClosed(issue.status)) return dropped("issue_terminal_status");
   if (issue.assignee !== subject.agent && !hasMention(subject.demand)) {
     return dropped("issue_assignee_changed");
@@ -54,7 +54,7 @@ export function dropOf(
   if (subject.issueId === null) return undefined;
   if (!issue) return dropped("issue_not_found");
 
-  const lost = lostStanding(subject, issue);
+  const lost = whyIneligible(subject, issue);
   if (lost) return lost;
   if (issue.status === "backlog" && !isExplicit(subject.demand)) return dropped("issue_in_backlog");
   if (issue.unattendedRuns >= settings.unattendedRunsPerIssue) return dropped("unattended_limit");
@@ -72,19 +72,19 @@ function gateOf(subject: Subject, facts: ScreeningFacts): Deferred | undefined {
 
   const scopes = scopesOf(subject.agent, issue?.project ?? null);
   const paused = scopes.find((scope) => facts.paused.includes(scope));
-  if (paused) return deferred("paused", lineOf.pause(paused));
+  if (paused) return deferred("paused", waitQueues.pause(paused));
 
   const held = [issue, ...facts.ancestors].find((each) => each?.hold);
-  if (held) return deferred("issue_tree_hold_active", lineOf.hold(held.id));
+  if (held) return deferred("issue_tree_hold_active", waitQueues.hold(held.id));
 
   const spent = facts.spend.find(({ state }) => state === "blocked");
   if (spent) {
     const until = nextMonthAt(facts.now);
-    return deferred("budget.blocked", lineOf.budget(spent.scope), { until });
+    return deferred("budget.blocked", waitQueues.budget(spent.scope), { until });
   }
 
   if (issue && facts.openBlockers.length > 0 && !passesBlockers(subject.demand)) {
-    return deferred("issue_dependencies_blocked", lineOf.blockers(issue.id));
+    return deferred("issue_dependencies_blocked", waitQueues.blockers(issue.id));
   }
   return undefined;
 }

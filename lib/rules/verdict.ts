@@ -1,6 +1,6 @@
 /** What admission can say of a run. */
 import type { DeferralReason, RunError } from "../model/run.js";
-import type { Place } from "../model/stored/run.js";
+import type { Placement } from "../model/stored/run.js";
 
 export type DropReason =
   | "agent_not_found"
@@ -36,7 +36,7 @@ export interface Failed {
 
 export interface Admitted {
   readonly verdict: "admitted";
-  readonly place: Place;
+  readonly place: Placement;
   /** The slot numbers that it may take, none of which is taken. Neither list is empty. */
   readonly agentSlots: readonly number[];
   readonly environmentSlots: readonly number[];

@@ -3,9 +3,9 @@ import type { RunnerClient } from "../client/runner-client.js";
 import type { Log } from "../model/log.js";
 import type {
   Ending,
-  ErrandResult,
-  ErrandSpec,
   FinishRequest,
+  RunnerTaskResult,
+  RunnerTaskSpec,
   RunProgress,
   RunResult,
   RunSpec,
@@ -39,7 +39,7 @@ export interface Execution {
   flushLog(): Promise<void>;
 }
 
-export type ErrandOutcome = Omit<ErrandResult, "attemptId">;
+export type ErrandOutcome = Omit<RunnerTaskResult, "attemptId">;
 
 /** The processes of one lease. */
 export interface Tenure {
@@ -49,7 +49,7 @@ export interface Tenure {
   isIntact(): boolean;
   run(spec: RunSpec, token: string, onProgress: (progress: RunProgress) => void): Execution;
   /** It never rejects. */
-  runErrand(spec: ErrandSpec, stop: AbortSignal): Promise<ErrandOutcome>;
+  runErrand(spec: RunnerTaskSpec, stop: AbortSignal): Promise<ErrandOutcome>;
   /** Kills them at once, so that their runs end `lost`. Resolves when none is left, and never rejects. */
   close(): Promise<void>;
 }

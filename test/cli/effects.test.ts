@@ -3,7 +3,7 @@ import { expect, test } from "vitest";
 import { storeFile } from "../../lib/cli/dev/store.js";
 import { createRunnerClient } from "../../lib/client/runner-client.js";
 import { openEmbeddedStore } from "../../lib/embedded/store.js";
-import type { Table } from "../../lib/plane/table.js";
+import type { Table } from "../../lib/plane/ports/table.js";
 import { install, installAsProcess, scripted } from "../support/installation.js";
 import { editItem, keyOf, storeConfig } from "../support/stored-items.js";
 import { against } from "./wakelock.js";

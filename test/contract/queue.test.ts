@@ -1,6 +1,6 @@
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
-import { maxReceiveCount, type PollableQueue, queueLimits } from "../../lib/plane/queue.js";
-import { LimitError } from "../../lib/plane/table.js";
+import { maxReceiveCount, type PollableQueue, queueLimits } from "../../lib/plane/ports/queue.js";
+import { LimitError } from "../../lib/plane/ports/table.js";
 import { until } from "../support/until.js";
 import { consume, messages, receive, stores } from "./stores.js";
 

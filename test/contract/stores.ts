@@ -5,8 +5,8 @@ import { join } from "node:path";
 import { openAwsStore } from "../../lib/aws/local.js";
 import { openEmbeddedStore } from "../../lib/embedded/store.js";
 import type { QueueName } from "../../lib/model/messages.js";
-import type { PollableQueue, QueueRecord } from "../../lib/plane/queue.js";
-import type { Action, Expected, Item, Key, Table } from "../../lib/plane/table.js";
+import type { PollableQueue, QueueRecord } from "../../lib/plane/ports/queue.js";
+import type { Action, Expected, Item, Key, Table } from "../../lib/plane/ports/table.js";
 import { startAwsEndpoint } from "../support/emulators.js";
 
 async function openSqlite() {

@@ -6,7 +6,7 @@ import {
   listPositions,
   type Table,
   tableLimits,
-} from "../../lib/plane/table.js";
+} from "../../lib/plane/ports/table.js";
 import { until } from "../support/until.js";
 import { commitOf, freshKey, put, stores, write } from "./stores.js";
 

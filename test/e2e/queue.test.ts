@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
 import type { Store } from "../../lib/cli/dev/store.js";
-import { maxReceiveCount, type QueueRecord } from "../../lib/plane/queue.js";
+import { maxReceiveCount, type QueueRecord } from "../../lib/plane/ports/queue.js";
 import { type Installation, install, scripted, stores } from "../support/installation.js";
 import { exclusiveProject } from "./projects.js";
 

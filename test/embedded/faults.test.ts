@@ -6,7 +6,7 @@ import { openDatabase } from "../../lib/embedded/database.js";
 import { createSqliteQueue } from "../../lib/embedded/sqlite-queue.js";
 import { createSqliteTable } from "../../lib/embedded/sqlite-table.js";
 import { openEmbeddedStore } from "../../lib/embedded/store.js";
-import { maxReceiveCount } from "../../lib/plane/queue.js";
+import { maxReceiveCount } from "../../lib/plane/ports/queue.js";
 import { freshKey, messages, put, receive, write } from "../contract/stores.js";
 import { scratchDirectory } from "../support/scratch.js";
 

@@ -3,7 +3,7 @@ import { setImmediate as nextTurn } from "node:timers/promises";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { type PollerOptions, startPoller } from "../../lib/embedded/poller.js";
 import { openEmbeddedStore } from "../../lib/embedded/store.js";
-import type { QueueEvent } from "../../lib/plane/queue.js";
+import type { QueueEvent } from "../../lib/plane/ports/queue.js";
 import { consume, messages } from "../contract/stores.js";
 import { scratchDirectory } from "../support/scratch.js";
 import { until } from "../support/until.js";

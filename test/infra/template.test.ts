@@ -9,7 +9,7 @@ import { Topic } from "aws-cdk-lib/aws-sns";
 import { AwsSolutionsChecks } from "cdk-nag";
 import { afterAll, describe, expect, test } from "vitest";
 import { Wakelock } from "../../infra/index.js";
-import { maxReceiveCount, queueLimits } from "../../lib/plane/queue.js";
+import { maxReceiveCount, queueLimits } from "../../lib/plane/ports/queue.js";
 
 const scratch = mkdtempSync(join(tmpdir(), "wakelock-test-"));
 afterAll(() => rmSync(scratch, { recursive: true }));

@@ -1,8 +1,8 @@
 /** With a budget, admission reads a few totals, and they always come to what the tallies do. */
 import { expect, test } from "vitest";
+import { recountTotals } from "../../lib/plane/accounts/totals.js";
 import { kinds } from "../../lib/plane/store/kinds.js";
 import { step } from "../../lib/plane/store/step.js";
-import { recountTotals } from "../../lib/plane/totals.js";
 import { editItem, keyOf, onBothStores, readsOf } from "../support/stored-items.js";
 import { createWorld, type World } from "../support/world.js";
 

@@ -3,7 +3,7 @@ import { expect, test } from "vitest";
 import * as z from "zod";
 import { Config } from "../../lib/model/config.js";
 import { parseTolerantly } from "../../lib/model/tolerant.js";
-import { createToken } from "../../lib/plane/tokens.js";
+import { createToken } from "../../lib/plane/requests/tokens.js";
 import { editItem, editRecord, keyOf, onBothStores, storeConfig } from "../support/stored-items.js";
 import { agent, baseConfig, createWorld, type World } from "../support/world.js";
 

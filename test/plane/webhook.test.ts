@@ -2,7 +2,7 @@ import { once } from "node:events";
 import { createServer, type IncomingMessage } from "node:http";
 import type { AddressInfo } from "node:net";
 import { expect, onTestFinished, test } from "vitest";
-import { postWebhook } from "../../lib/plane/webhook.js";
+import { postWebhook } from "../../lib/plane/ports/webhook.js";
 
 async function listen() {
   const requests: IncomingMessage[] = [];

@@ -1,10 +1,10 @@
 import { expect, test } from "vitest";
 import type { Concurrency } from "../../lib/model/config.js";
-import type { Place, Run } from "../../lib/model/stored/run.js";
+import type { Placement, Run } from "../../lib/model/stored/run.js";
 import { folderVerdict } from "../../lib/rules/folder-sharing.js";
 
 const run = { id: "me", priority: "medium", requestedAt: 0 } as Run;
-const place = { volume: "box", path: "/src" } as Place;
+const place = { volume: "box", path: "/src" } as Placement;
 const holder = {
   agent: "coder",
   issueId: null,

@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import { type FunctionName, grantsFor, type Resource } from "../../infra/grants.js";
 import { dueIndex, listIndex } from "../../lib/aws/definitions.js";
-import type { Plane } from "../../lib/plane/plane.js";
+import type { Plane } from "../../lib/plane/ports/plane.js";
 
 const itemActions = { put: "PutItem", delete: "DeleteItem", check: "ConditionCheckItem" };
 

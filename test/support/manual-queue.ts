@@ -1,6 +1,6 @@
 import type { QueueName } from "../../lib/model/messages.js";
-import { sendable } from "../../lib/plane/port-limits.js";
-import type { DeadLetter, Queue, QueueHandler } from "../../lib/plane/queue.js";
+import { sendable } from "../../lib/plane/ports/limits.js";
+import type { DeadLetter, Queue, QueueHandler } from "../../lib/plane/ports/queue.js";
 
 interface Message {
   id: string;

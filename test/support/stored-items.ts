@@ -2,7 +2,7 @@
 import { afterAll, beforeAll, describe, onTestFinished } from "vitest";
 import { openAwsStore } from "../../lib/aws/local.js";
 import type { ConfigInput } from "../../lib/model/config.js";
-import type { Item, Key, Table } from "../../lib/plane/table.js";
+import type { Item, Key, Table } from "../../lib/plane/ports/table.js";
 import { put, write } from "../contract/stores.js";
 import { type Emulators, startEmulators } from "./emulators.js";
 import { createWorld, type World } from "./world.js";

@@ -21,11 +21,11 @@ import {
   createClaimHandler,
   createRecoveryHandler,
   createWakeHandler,
-} from "../../lib/plane/handlers.js";
-import { createPlane } from "../../lib/plane/plane.js";
-import { sweep } from "../../lib/plane/sweep.js";
-import type { Table } from "../../lib/plane/table.js";
-import { createToken } from "../../lib/plane/tokens.js";
+} from "../../lib/plane/handlers/handlers.js";
+import { sweep } from "../../lib/plane/handlers/sweep.js";
+import { createPlane } from "../../lib/plane/ports/plane.js";
+import type { Table } from "../../lib/plane/ports/table.js";
+import { createToken } from "../../lib/plane/requests/tokens.js";
 import { asFunction } from "./as-function.js";
 import { createManualQueue } from "./manual-queue.js";
 import { scratchDirectory } from "./scratch.js";

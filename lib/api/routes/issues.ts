@@ -1,30 +1,30 @@
 import type { endpoints } from "../../model/endpoints.js";
 import type { IssueView } from "../../model/issue.js";
 import type { Issue } from "../../model/stored/issue.js";
-import { readCurrent } from "../../plane/installation.js";
-import { createComment } from "../../plane/issues/comments.js";
-import { createIssue } from "../../plane/issues/create.js";
-import { descriptionOf, requireIssue } from "../../plane/issues/find.js";
-import { retryIssue } from "../../plane/issues/retry.js";
-import { setHold, updateIssue } from "../../plane/issues/update.js";
-import type { Plane } from "../../plane/plane.js";
-import { findName, forbid, Refusal } from "../../plane/refusal.js";
-import { firstThatFit } from "../../plane/reply-size.js";
+import { loadDescription, requireIssue } from "../../plane/issues/find.js";
+import type { Plane } from "../../plane/ports/plane.js";
+import { findName, forbid, RequestError } from "../../plane/replies/request-error.js";
+import { firstThatFit } from "../../plane/replies/size.js";
+import { commentView, issueSummary, issueView, wakeView } from "../../plane/replies/views.js";
 import { readIssues } from "../../plane/reports/filters.js";
 import { explainIssue } from "../../plane/reports/why.js";
+import { createComment } from "../../plane/requests/create-comment.js";
+import { createIssue } from "../../plane/requests/create-issue.js";
+import { retryIssue } from "../../plane/requests/retry-issue.js";
+import { setHold, updateIssue } from "../../plane/requests/update-issue.js";
+import { readCurrent } from "../../plane/store/installation.js";
 import { kinds } from "../../plane/store/kinds.js";
 import { readPartition, type Unreadable, unreadableField } from "../../plane/store/read.js";
 import { Transaction } from "../../plane/store/transaction.js";
-import { commentView, issueSummary, issueView, wakeView } from "../../plane/views.js";
-import { sortable } from "../../rules/lines.js";
 import { whyNotRead } from "../../rules/run-rights.js";
-import type { Call, Routes } from "../route.js";
+import { sortable } from "../../rules/wait-queues.js";
+import type { RouteCall, Routes } from "../route.js";
 
 const childAdvice =
   "Do not wait for this child: end your run. You are woken again when the last child settles.";
 
 async function view(plane: Plane, issue: Issue): Promise<IssueView> {
-  return issueView(issue, await descriptionOf(new Transaction(plane), issue));
+  return issueView(issue, await loadDescription(new Transaction(plane), issue));
 }
 
 /** The issue, with what the call says of its own effect. */
@@ -35,7 +35,7 @@ async function reply<T extends { issue: Issue }>(
   return { ...(await view(plane, issue)), ...effect };
 }
 
-async function readable({ plane, caller: { run }, id }: Call<unknown>): Promise<Issue> {
+async function readable({ plane, caller: { run }, id }: RouteCall<unknown>): Promise<Issue> {
   const issue = await requireIssue(new Transaction(plane), id);
   if (run && run.issueId !== issue.id) forbid(whyNotRead(run, issue.project));
   return issue;
@@ -84,7 +84,7 @@ export const issueRoutes = {
   async listComments(call) {
     const { cursor = "0", limit } = call.input;
     if (!/^\d{1,12}$/.test(cursor)) {
-      throw new Refusal("invalid", "invalid_request", "cursor: must be a comment's number");
+      throw new RequestError("invalid", "invalid_request", "cursor: must be a comment's number");
     }
     const issue = await readable(call);
     const page = { after: sortable(Number(cursor)), limit };

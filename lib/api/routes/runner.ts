@@ -1,27 +1,31 @@
 import type { runnerEndpoints } from "../../model/runner-endpoints.js";
-import { Refusal } from "../../plane/refusal.js";
-import { finishErrand, takeErrand } from "../../plane/runners/errands.js";
+import { RequestError } from "../../plane/replies/request-error.js";
 import { finishRun, reportProgress } from "../../plane/runners/finish.js";
 import { releaseLease, requireServes } from "../../plane/runners/leases.js";
 import { startRun } from "../../plane/runners/start.js";
 import { runnerSetup, sync } from "../../plane/runners/sync.js";
+import { finishRunnerTask, takeRunnerTask } from "../../plane/runners/tasks.js";
 import { appendLog } from "../../plane/runs/logs.js";
-import type { Doorbell } from "../doorbell.js";
+import type { LongPoll } from "../long-poll.js";
 import type { Routes } from "../route.js";
 
-export function runnerRoutes(doorbell: Doorbell | undefined): Routes<typeof runnerEndpoints> {
+export function runnerRoutes(longPoll: LongPoll | undefined): Routes<typeof runnerEndpoints> {
   return {
     getRunnerSetup: ({ plane, caller, id }) => runnerSetup(plane, caller.serves, id),
 
     async awaitDoorbell({ caller, id, input, signal }) {
       requireServes(caller.serves, id);
-      if (!doorbell)
-        throw new Refusal("not_found", "no_doorbell", "This server has no doorbell. Poll it.");
-      return { rings: await doorbell.wait(id, input.after, signal) };
+      if (!longPoll)
+        throw new RequestError(
+          "not_found",
+          "no_doorbell",
+          "This server has no long poll. Sync at intervals.",
+        );
+      return { rings: await longPoll.wait(id, input.after, signal) };
     },
 
     async sync({ plane, caller, input }) {
-      const rings = doorbell?.rings(input.environment) ?? null;
+      const rings = longPoll?.notifications(input.environment) ?? null;
       return { ...(await sync(plane, caller.serves, input)), rings };
     },
 
@@ -41,10 +45,10 @@ export function runnerRoutes(doorbell: Doorbell | undefined): Routes<typeof runn
       accepted: await finishRun(plane, caller.serves, id, input),
     }),
     takeErrand: async ({ plane, caller, id, input }) => ({
-      spec: await takeErrand(plane, caller.serves, id, input),
+      spec: await takeRunnerTask(plane, caller.serves, id, input),
     }),
     finishErrand: async ({ plane, caller, id, input }) => ({
-      accepted: await finishErrand(plane, caller.serves, id, input),
+      accepted: await finishRunnerTask(plane, caller.serves, id, input),
     }),
   };
 }

@@ -3,21 +3,21 @@ import type { endpoints, logEndpoint } from "../../model/endpoints.js";
 import { isUuid } from "../../model/fields.js";
 import { logHeaders } from "../../model/run.js";
 import type { Run } from "../../model/stored/run.js";
-import { readCurrent } from "../../plane/installation.js";
 import { requireIssue } from "../../plane/issues/find.js";
-import { findName, forbid, Refusal } from "../../plane/refusal.js";
+import { findName, forbid, RequestError } from "../../plane/replies/request-error.js";
+import { runView, wakeView } from "../../plane/replies/views.js";
 import { readRuns } from "../../plane/reports/filters.js";
 import { holderOf } from "../../plane/reports/holders.js";
-import { cancelRun, requireRun } from "../../plane/runs/cancel.js";
+import { cancelRun, requireRun } from "../../plane/requests/cancel-run.js";
 import { readLog } from "../../plane/runs/logs.js";
+import { readCurrent } from "../../plane/store/installation.js";
 import { kinds } from "../../plane/store/kinds.js";
 import { read } from "../../plane/store/read.js";
 import { Transaction } from "../../plane/store/transaction.js";
-import { runView, wakeView } from "../../plane/views.js";
 import { acceptWake } from "../../plane/wakes/accept.js";
-import type { Call, Routes } from "../route.js";
+import type { RouteCall, Routes } from "../route.js";
 
-function readable({ plane, caller, id }: Call<unknown>): Promise<Run> {
+function readable({ plane, caller, id }: RouteCall<unknown>): Promise<Run> {
   if (caller.run && caller.run.id !== id.toLowerCase()) forbid("A run may not read other runs.");
   return requireRun(new Transaction(plane), id);
 }
@@ -35,7 +35,7 @@ export const runRoutes = {
   async getWake({ plane, id }) {
     const wake = isUuid(id) ? await read(plane.table, kinds.wake, id.toLowerCase()) : undefined;
     if (wake) return wakeView(wake);
-    throw new Refusal(
+    throw new RequestError(
       "not_found",
       "wake_not_found",
       `There is no wake "${id}". Wakes last 30 days.`,
@@ -71,7 +71,9 @@ export const runRoutes = {
   },
 } satisfies Partial<Routes<typeof endpoints>>;
 
-export async function logRoute(call: Call<z.output<typeof logEndpoint.input>>): Promise<Response> {
+export async function logRoute(
+  call: RouteCall<z.output<typeof logEndpoint.input>>,
+): Promise<Response> {
   const { text, nextOffset, complete } = await readLog(
     call.plane,
     await readable(call),

@@ -1,7 +1,7 @@
-import { oneLine } from "../../model/harmless.js";
 import { QueueName } from "../../model/messages.js";
 import type { DeadLetterView } from "../../model/operations.js";
 import { ago, count } from "../../model/phrases.js";
+import { oneLine } from "../../model/sanitise.js";
 import type { ApiOptions } from "../command.js";
 import { connect } from "../connect.js";
 import { choose } from "../input.js";

@@ -5,7 +5,7 @@ import type { Config } from "../../model/config.js";
 import { messageOf } from "../../model/fields.js";
 import { errorFields, type Log } from "../../model/log.js";
 import { shortId } from "../../model/phrases.js";
-import { Refusal } from "../../plane/refusal.js";
+import { RequestError } from "../../plane/replies/request-error.js";
 import { loadConfig } from "../config/load.js";
 import { CliError } from "../errors.js";
 import type { Instance } from "./instance.js";
@@ -59,7 +59,7 @@ export function watchConfig(file: string, first: Config, instance: Instance, log
       );
     } else if (error instanceof CliError) {
       log.error(`Keeping the old config.\n${problem}`);
-    } else if (error instanceof Refusal) {
+    } else if (error instanceof RequestError) {
       log.error(`Keeping the old config, and trying again.\n${problem}`);
     } else {
       log.error("Keeping the old config, and trying again.", errorFields(error));

@@ -2,8 +2,8 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 import { createApi } from "../../api/app.js";
-import { createDoorbell } from "../../api/doorbell.js";
 import { errorResponse } from "../../api/errors.js";
+import { createLongPoll } from "../../api/long-poll.js";
 import { startPoller } from "../../embedded/poller.js";
 import { StoreError } from "../../embedded/store-error.js";
 import { secondMs } from "../../model/duration.js";
@@ -13,9 +13,9 @@ import {
   createClaimHandler,
   createRecoveryHandler,
   createWakeHandler,
-} from "../../plane/handlers.js";
-import { createPlane, type Plane } from "../../plane/plane.js";
-import { sweep } from "../../plane/sweep.js";
+} from "../../plane/handlers/handlers.js";
+import { sweep } from "../../plane/handlers/sweep.js";
+import { createPlane, type Plane } from "../../plane/ports/plane.js";
 import { listen } from "./listen.js";
 import { repeat, type Stoppable } from "./repeat.js";
 import type { Store } from "./store.js";
@@ -57,15 +57,15 @@ export async function openControlPlane(options: ControlPlaneOptions): Promise<Co
   const { table, queue } = options.store;
   const { log } = options;
   const { longestSweepMs, concurrency } = paces[options.isRemote ? "remote" : "embedded"];
-  const doorbell = createDoorbell();
+  const longPoll = createLongPoll();
   const plane: Plane = {
-    ...createPlane({ table, queue, log, ring: doorbell.ring }),
+    ...createPlane({ table, queue, log, notifyRunners: longPoll.notify }),
     get sweepEveryMs() {
       const wanted = Math.round(options.leaseMs() / sweepsPerLease);
       return Math.max(secondMs, Math.min(longestSweepMs, wanted));
     },
   };
-  const api = createApi(plane, { doorbell, dashboardDirectory, loopbackOnly: true });
+  const api = createApi(plane, { longPoll, dashboardDirectory, loopbackOnly: true });
   api.onError((error, context) => {
     if (!(error instanceof StoreError)) return errorResponse(plane, context, error);
     log.error("Requests are being refused", errorFields(error));
@@ -117,7 +117,7 @@ export async function openControlPlane(options: ControlPlaneOptions): Promise<Co
       };
     },
     async close() {
-      doorbell.close();
+      longPoll.close();
       await listener.close();
     },
   };

@@ -5,7 +5,7 @@ import { ApiError } from "../../client/transport.js";
 import { lookUp } from "../../model/fields.js";
 import { errorFields, type Log } from "../../model/log.js";
 import type { TokenRequest } from "../../model/operations.js";
-import { createToken } from "../../plane/tokens.js";
+import { createToken } from "../../plane/requests/tokens.js";
 import type { ControlPlane } from "./control-plane.js";
 import { readState, writeState } from "./state-file.js";
 

@@ -2,8 +2,8 @@ import { join } from "node:path";
 import { openEmbeddedStore } from "../../embedded/store.js";
 import { messageOf } from "../../model/fields.js";
 import type { Log } from "../../model/log.js";
-import type { PollableQueue } from "../../plane/queue.js";
-import type { Table } from "../../plane/table.js";
+import type { PollableQueue } from "../../plane/ports/queue.js";
+import type { Table } from "../../plane/ports/table.js";
 import { CliError } from "../errors.js";
 
 export interface Store {

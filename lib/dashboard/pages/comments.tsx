@@ -1,7 +1,7 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
-import { oneLine } from "../../model/harmless.js";
 import { type CommentView, type IssueView, isClosed } from "../../model/issue.js";
+import { oneLine } from "../../model/sanitise.js";
 import { newKey, useAction } from "../live.js";
 import { onSubmit, TextField } from "../parts/fields.js";
 import { Card, Empty, More, Problem } from "../parts/layout.js";

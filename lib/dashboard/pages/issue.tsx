@@ -1,7 +1,6 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import { type Client, paginate } from "../../client/client.js";
-import { oneLine } from "../../model/harmless.js";
 import {
   type CommentView,
   type IssueSummary,
@@ -11,6 +10,7 @@ import {
 import type { WhyView } from "../../model/operations.js";
 import { fromNow, shortId } from "../../model/phrases.js";
 import type { RunView } from "../../model/run.js";
+import { oneLine } from "../../model/sanitise.js";
 import { draftOf, requestOf } from "../issue-draft.js";
 import { useLive } from "../live.js";
 import { ActionButton, Card, Empty, Facts, Loaded, Page, Rows } from "../parts/layout.js";

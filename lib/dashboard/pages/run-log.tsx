@@ -1,9 +1,9 @@
 import type { VNode } from "preact";
 import { useLayoutEffect, useMemo, useRef } from "preact/hooks";
 import type { LogPage } from "../../client/client.js";
-import { harmless } from "../../model/harmless.js";
 import { shortId } from "../../model/phrases.js";
 import type { RunView } from "../../model/run.js";
+import { sanitise } from "../../model/sanitise.js";
 import { useLive } from "../live.js";
 import { Card, Empty, Loaded } from "../parts/layout.js";
 
@@ -42,7 +42,7 @@ export function RunLog({ run }: { readonly run: RunView }): VNode {
 function Tail({ text }: { readonly text: string }): VNode {
   const element = useRef<HTMLPreElement>(null);
   const isAtEnd = useRef(true);
-  const shown = useMemo(() => harmless(text), [text]);
+  const shown = useMemo(() => sanitise(text), [text]);
   useLayoutEffect(() => {
     if (shown && isAtEnd.current) element.current?.scrollTo(0, element.current.scrollHeight);
   }, [shown]);

@@ -1,7 +1,7 @@
 import type { VNode } from "preact";
-import { oneLine } from "../../model/harmless.js";
 import { awaited, compact, dollars, fromNow, runTime, shortId } from "../../model/phrases.js";
 import { isFinal, type RunView } from "../../model/run.js";
+import { oneLine } from "../../model/sanitise.js";
 import { useLive } from "../live.js";
 import { ActionButton, Card, Facts, Loaded, Page } from "../parts/layout.js";
 import { Badge, clock, Prose, spaced } from "../parts/words.js";

@@ -2,7 +2,7 @@
 import type { ComponentChildren, VNode } from "preact";
 import { useEffect, useState } from "preact/hooks";
 import type { Client } from "../../client/client.js";
-import { harmless } from "../../model/harmless.js";
+import { sanitise } from "../../model/sanitise.js";
 import { type Live, useAction } from "../live.js";
 import { type Effect, useTell } from "../remarks.js";
 import { useSession } from "../session.js";
@@ -50,7 +50,7 @@ export function Empty({ children }: Parent): VNode {
 export function Problem({ text }: { readonly text: string | undefined }): VNode | null {
   return text ? (
     <p class="banner bad" role="alert">
-      {harmless(text)}
+      {sanitise(text)}
     </p>
   ) : null;
 }

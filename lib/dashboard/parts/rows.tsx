@@ -1,9 +1,9 @@
 /** An issue or a run as one row of a list. */
 import type { VNode } from "preact";
-import { oneLine } from "../../model/harmless.js";
 import type { IssueSummary } from "../../model/issue.js";
 import { age, awaited, runTime } from "../../model/phrases.js";
 import type { RunView } from "../../model/run.js";
+import { oneLine } from "../../model/sanitise.js";
 import { href } from "../route.js";
 import { Ago, Badge, Prose, spaced } from "./words.js";
 

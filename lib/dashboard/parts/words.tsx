@@ -1,7 +1,7 @@
 /** Small pieces of text. Whatever came from an issue or a log goes through `harmless`. */
 import type { VNode } from "preact";
-import { harmless } from "../../model/harmless.js";
 import { ago } from "../../model/phrases.js";
+import { sanitise } from "../../model/sanitise.js";
 
 const tones = new Map<string, string>(
   Object.entries({
@@ -45,7 +45,7 @@ export function Ago({ time }: { readonly time: string }): VNode {
 
 /** Plain text, with its line breaks, and what is between backticks set as code. */
 export function Prose({ text }: { readonly text: string }): VNode {
-  const parts = harmless(text).split(/(?<!`)`([^`\n]+)`(?!`)/);
+  const parts = sanitise(text).split(/(?<!`)`([^`\n]+)`(?!`)/);
   return (
     <p class="prose">
       {parts.map((part, index) => (index % 2 ? <code key={index}>{part}</code> : part))}

@@ -54,7 +54,7 @@ const BackfillWork = z.object({
 export type BackfillWork = z.infer<typeof BackfillWork>;
 
 /** Work that does not fit the commit that causes it, and so goes on in pages. */
-export const ChoreWork = z.discriminatedUnion("kind", [
+export const OutboxWork = z.discriminatedUnion("kind", [
   z.object({
     kind: z.literal("wake_mentioned"),
     issueId: z.string(),
@@ -68,12 +68,12 @@ export const ChoreWork = z.discriminatedUnion("kind", [
   z.object({ kind: z.literal("send_alert"), alert: Alert, tries: z.number() }),
   BackfillWork,
 ]);
-export type ChoreWork = z.infer<typeof ChoreWork>;
+export type OutboxWork = z.infer<typeof OutboxWork>;
 
-export const Chore = z.object({
+export const OutboxJob = z.object({
   id: z.string(),
-  work: ChoreWork,
+  work: OutboxWork,
   createdAt: z.number(),
   dueAt: z.number(),
 });
-export type Chore = z.infer<typeof Chore>;
+export type OutboxJob = z.infer<typeof OutboxJob>;

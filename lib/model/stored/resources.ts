@@ -20,7 +20,7 @@ export type Folder = z.infer<typeof Folder>;
 export const Slot = z.object({ id: z.string(), number: z.number(), runId: z.string() });
 
 /** The timer of a line that is not empty. Its id is the line's name. */
-export const LineTimer = z.object({ id: z.string(), dueAt: z.number() });
+export const WaitQueueTimer = z.object({ id: z.string(), dueAt: z.number() });
 
 export const Gate = z.object({
   /** The account. An account without a record is open. */
@@ -55,18 +55,18 @@ export const Tally = z.object({
 export type Tally = z.infer<typeof Tally>;
 
 /** Where a runner's files are. */
-export const Site = z.object({
+export const RunnerVolume = z.object({
   volume: z.string(),
   root: z.string(),
   realPaths: z.record(z.string(), z.string()),
 });
-export type Site = z.infer<typeof Site>;
+export type RunnerVolume = z.infer<typeof RunnerVolume>;
 
 export const Lease = z.object({
   id: z.string(),
   environment: z.string(),
   host: z.string(),
-  site: Site,
+  site: RunnerVolume,
   draining: z.boolean(),
   /** What the runner's machine has run out of. */
   shortage: z.string().optional(),
@@ -99,7 +99,7 @@ export const Worktree = z.object({
 export type Worktree = z.infer<typeof Worktree>;
 
 /** Work for a runner. Its id is `<kind>:<target>`, so there is one at a time for a target. */
-export const Errand = z.object({
+export const RunnerTask = z.object({
   id: z.string(),
   kind: z.enum(["quota_hook", "teardown"]),
   /** An account or a worktree. */
@@ -111,4 +111,4 @@ export const Errand = z.object({
   /** When it goes on offer, at first or after its runner went silent. Null while it is. */
   dueAt: z.number().nullable(),
 });
-export type Errand = z.infer<typeof Errand>;
+export type RunnerTask = z.infer<typeof RunnerTask>;

@@ -2,10 +2,10 @@ import * as z from "zod";
 import { Priority } from "../issue.js";
 import { WorkspaceSpec } from "../protocol.js";
 import { DeferralReason, RunError, RunStatus, StopReason, Usage } from "../run.js";
-import { Demand } from "./wake.js";
+import { MergedWakes } from "./wake.js";
 
 /** Where a run works, or would. */
-export const Place = z.object({
+export const Placement = z.object({
   workspaceId: z.string(),
   kind: WorkspaceSpec.shape.kind,
   volume: z.string(),
@@ -17,7 +17,7 @@ export const Place = z.object({
   parentBranch: z.string().nullable(),
   movedFrom: z.string().nullable(),
 });
-export type Place = z.infer<typeof Place>;
+export type Placement = z.infer<typeof Placement>;
 
 export const Deferral = z.object({
   reason: DeferralReason,
@@ -47,7 +47,7 @@ const Claim = z.object({
 });
 type Claim = z.infer<typeof Claim>;
 
-export const Start = z.object({
+export const RunStart = z.object({
   leaseId: z.string(),
   tokenHash: z.string(),
   /** The account's `generation` at the start. */
@@ -56,7 +56,7 @@ export const Start = z.object({
   commentsGiven: z.number(),
   at: z.number(),
 });
-export type Start = z.infer<typeof Start>;
+export type RunStart = z.infer<typeof RunStart>;
 
 export const Run = z.object({
   id: z.string(),
@@ -69,7 +69,7 @@ export const Run = z.object({
   priority: Priority,
   /** When its first wake was accepted: its age in a line. */
   requestedAt: z.number(),
-  demand: Demand,
+  demand: MergedWakes,
   status: RunStatus,
   attempt: z.number(),
   /** How many runs before it in a row met a shortage on their machine after the agent started. */
@@ -87,9 +87,9 @@ export const Run = z.object({
   deferral: Deferral.nullable(),
   environment: z.string().nullable(),
   account: z.string().nullable(),
-  place: Place.nullable(),
+  place: Placement.nullable(),
   claim: Claim.nullable(),
-  start: Start.nullable(),
+  start: RunStart.nullable(),
   stop: StopReason.nullable(),
   stale: z.boolean(),
   issuesCreated: z.number(),
@@ -108,8 +108,13 @@ export const Run = z.object({
 export type Run = z.infer<typeof Run>;
 
 /** A run that holds its locks, or held them when it ended. */
-export type ClaimedRun = Run & { claim: Claim; place: Place; environment: string; account: string };
-export type StartedRun = ClaimedRun & { start: Start };
+export type ClaimedRun = Run & {
+  claim: Claim;
+  place: Placement;
+  environment: string;
+  account: string;
+};
+export type StartedRun = ClaimedRun & { start: RunStart };
 
 export function wasClaimed(run: Run): run is ClaimedRun {
   return ![run.claim, run.place, run.environment, run.account].includes(null);

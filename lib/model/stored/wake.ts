@@ -21,7 +21,7 @@ export const Wake = z.object({
 export type Wake = z.infer<typeof Wake>;
 
 /** All the wakes that a run answers, folded so that the run's item stays small. */
-export const Demand = z.object({
+export const MergedWakes = z.object({
   /** Each once, in order of arrival. The first is the run's `wakeReason`. */
   reasons: z.tuple([WakeReason], WakeReason),
   /** The latest of the wakes that have a note. */
@@ -30,4 +30,4 @@ export const Demand = z.object({
   count: z.number(),
   byPerson: z.boolean(),
 });
-export type Demand = z.infer<typeof Demand>;
+export type MergedWakes = z.infer<typeof MergedWakes>;

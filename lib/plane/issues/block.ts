@@ -1,24 +1,24 @@
 import { isClosed, type Notice } from "../../model/issue.js";
 import type { Issue } from "../../model/stored/issue.js";
 import { unattendedNotice } from "../../rules/notices.js";
-import { system } from "../actor.js";
 import type { Transaction } from "../store/transaction.js";
-import { withNotice } from "./comments.js";
-import { latestRunOf } from "./find.js";
+import { system } from "./authors.js";
+import { addNotice } from "./comments.js";
+import { loadLatestRun } from "./find.js";
 import { saveIssue } from "./save.js";
 
 /**
  * Gives an issue the notice of an agent's failure. Only the assignee's failure blocks it. The
  * caller saves the issue.
  */
-export async function withFailure(
+export async function addFailureNotice(
   tx: Transaction,
   issue: Issue,
   agent: string,
   notice: Notice,
 ): Promise<Issue> {
   const blocks = issue.assignee === agent && !isClosed(issue.status);
-  return withNotice(tx, blocks ? { ...issue, status: "blocked" } : issue, notice);
+  return addNotice(tx, blocks ? { ...issue, status: "blocked" } : issue, notice);
 }
 
 /** The notice names the run that was refused or, if a wake was, the issue's latest. */
@@ -27,7 +27,7 @@ export async function blockUnattended(
   issue: Issue,
   runId?: string,
 ): Promise<void> {
-  const notice = unattendedNotice(issue, runId ?? (await latestRunOf(tx, issue))?.id ?? null);
+  const notice = unattendedNotice(issue, runId ?? (await loadLatestRun(tx, issue))?.id ?? null);
   if (issue.status === "blocked" && issue.notice?.code === notice.code) return;
-  await saveIssue(tx, issue, await withNotice(tx, { ...issue, status: "blocked" }, notice), system);
+  await saveIssue(tx, issue, await addNotice(tx, { ...issue, status: "blocked" }, notice), system);
 }

@@ -3,10 +3,10 @@ import { isClosed } from "../../model/issue.js";
 import { limits } from "../../model/limits.js";
 import type { Issue } from "../../model/stored/issue.js";
 import type { Run } from "../../model/stored/run.js";
-import { Refusal, type RefusalKind } from "../refusal.js";
+import { RequestError, type RequestErrorKind } from "../replies/request-error.js";
 import { kinds } from "../store/kinds.js";
 import { lists } from "../store/lists.js";
-import { eachOf, readList, readMany } from "../store/read.js";
+import { readEach, readList, readMany } from "../store/read.js";
 import type { Transaction } from "../store/transaction.js";
 
 /** Peeks at an issue by its UUID or identifier, in any letter case. */
@@ -20,12 +20,12 @@ export async function findIssue(tx: Transaction, reference: string): Promise<Iss
 export async function requireIssue(
   tx: Transaction,
   reference: string,
-  kind: RefusalKind = "not_found",
+  kind: RequestErrorKind = "not_found",
 ): Promise<Issue> {
   const issue = await findIssue(tx, reference);
   if (issue) return issue;
   const message = `There is no issue "${reference}". Give an identifier such as APP-12, or a UUID.`;
-  throw new Refusal(kind, "issue_not_found", message);
+  throw new RequestError(kind, "issue_not_found", message);
 }
 
 export async function peekIssue(tx: Transaction, id: string | null): Promise<Issue | undefined> {
@@ -33,7 +33,7 @@ export async function peekIssue(tx: Transaction, id: string | null): Promise<Iss
 }
 
 /** Nearest first. */
-export async function ancestorsOf(tx: Transaction, issue: Issue | undefined): Promise<Issue[]> {
+export async function loadAncestors(tx: Transaction, issue: Issue | undefined): Promise<Issue[]> {
   const ancestors: Issue[] = [];
   let parent = await peekIssue(tx, issue?.parentId ?? null);
   while (parent && ancestors.length <= limits.ancestors) {
@@ -43,16 +43,19 @@ export async function ancestorsOf(tx: Transaction, issue: Issue | undefined): Pr
   return ancestors;
 }
 
-export function blockersOf(tx: Transaction, issue: Issue | undefined): Promise<Issue[]> {
+export function loadBlockers(tx: Transaction, issue: Issue | undefined): Promise<Issue[]> {
   return readMany(tx.plane.table, kinds.issue, issue?.blockedBy ?? []);
 }
 
-export async function openBlockersOf(tx: Transaction, issue: Issue | undefined): Promise<Issue[]> {
-  return (await blockersOf(tx, issue)).filter((blocker) => !isClosed(blocker.status));
+export async function loadOpenBlockers(
+  tx: Transaction,
+  issue: Issue | undefined,
+): Promise<Issue[]> {
+  return (await loadBlockers(tx, issue)).filter((blocker) => !isClosed(blocker.status));
 }
 
 /** By an index, which may lag. */
-export async function latestRunOf(tx: Transaction, issue: Issue): Promise<Run | undefined> {
+export async function loadLatestRun(tx: Transaction, issue: Issue): Promise<Run | undefined> {
   const runs = await readList(tx.plane.table, kinds.run, lists.runsByIssue(issue.id), {
     limit: 1,
   });
@@ -60,12 +63,12 @@ export async function latestRunOf(tx: Transaction, issue: Issue): Promise<Run | 
 }
 
 /** Newest first, by an index, which may lag. */
-export async function* eachChildOf(tx: Transaction, parentId: string): AsyncGenerator<Issue> {
-  for await (const child of eachOf(tx.plane.table, kinds.issue, lists.children(parentId))) {
+export async function* loadEachChild(tx: Transaction, parentId: string): AsyncGenerator<Issue> {
+  for await (const child of readEach(tx.plane.table, kinds.issue, lists.children(parentId))) {
     if (child.parentId === parentId) yield child;
   }
 }
 
-export async function descriptionOf(tx: Transaction, issue: Issue): Promise<string> {
+export async function loadDescription(tx: Transaction, issue: Issue): Promise<string> {
   return issue.hasDescription ? ((await tx.peek(kinds.description, issue.id))?.text ?? "") : "";
 }

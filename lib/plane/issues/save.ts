@@ -4,9 +4,9 @@ import { isClosed } from "../../model/issue.js";
 import type { Author, Issue } from "../../model/stored/issue.js";
 import { assigneeToWake, isAssignment, isSettled, stopReasonOf } from "../../rules/issue-events.js";
 import { worktreeIdOf } from "../../rules/workspace-binding.js";
-import { loadCurrent } from "../installation.js";
-import { addChore, addWake } from "../outbox.js";
-import { requestStop } from "../runs/stop.js";
+import { addOutboxJob, addWake } from "../outbox/outbox.js";
+import { requestStop } from "../outbox/stop.js";
+import { loadCurrent } from "../store/installation.js";
 import { kinds } from "../store/kinds.js";
 import type { Transaction } from "../store/transaction.js";
 
@@ -37,7 +37,7 @@ export async function saveIssue(
   const stopReason = stopReasonOf(before, issue, author);
   if (stopReason && issue.live) await requestStop(tx, issue.live.runId, stopReason);
   if (isClosed(issue.status) && !isClosed(before.status)) {
-    addChore(tx, { kind: "wake_dependants", issueId: issue.id, after: null });
+    addOutboxJob(tx, { kind: "wake_dependants", issueId: issue.id, after: null });
   }
   const left = worktreeInUse(before);
   if (left !== undefined && left !== worktreeInUse(issue)) await scheduleRemoval(tx, left);

@@ -1,13 +1,13 @@
 /** Who has a thing now. A deferral names only who had it at the run's last check. */
 import { limits } from "../../model/limits.js";
 import type { Run } from "../../model/stored/run.js";
-import { lineOf } from "../../rules/lines.js";
 import { folderIdOf } from "../../rules/placement.js";
+import { waitQueues } from "../../rules/wait-queues.js";
+import type { Table } from "../ports/table.js";
 import { kinds } from "../store/kinds.js";
 import { read, readPartition, type Unreadable } from "../store/read.js";
-import type { Table } from "../table.js";
 
-export async function liveRunIdsOf(
+export async function readLiveRunIds(
   table: Table,
   environment: string,
   unreadable: Unreadable,
@@ -15,7 +15,7 @@ export async function liveRunIdsOf(
   const slots = await readPartition(
     table,
     kinds.slot,
-    lineOf.environment(environment),
+    waitQueues.environment(environment),
     {
       limit: limits.concurrentRuns,
     },

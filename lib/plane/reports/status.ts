@@ -3,16 +3,16 @@ import type { AccountView, StatusView } from "../../model/operations.js";
 import { isLive } from "../../model/run.js";
 import { allScopes, monthOf, spendOf, talliesIn } from "../../rules/budgets.js";
 import { initialGate } from "../../rules/gate.js";
-import { readCurrent } from "../installation.js";
-import type { Plane } from "../plane.js";
+import { readTallies } from "../accounts/totals.js";
+import type { Plane } from "../ports/plane.js";
+import { accountView, iso, runView } from "../replies/views.js";
 import { maxRunnersRead } from "../runs/facts.js";
+import { readCurrent } from "../store/installation.js";
 import { decode, keyOf } from "../store/kind.js";
 import { kinds } from "../store/kinds.js";
 import { decodeEach, readMany, type Unreadable, unreadableField } from "../store/read.js";
 import { readRows, rows } from "../store/rows.js";
-import { readTallies } from "../totals.js";
-import { accountView, iso, runView } from "../views.js";
-import { liveRunIdsOf } from "./holders.js";
+import { readLiveRunIds } from "./holders.js";
 import { maxRunsListed, readWaiters } from "./waiters.js";
 
 /** An account whose gate cannot be read is left out, since it is not known to be open. */
@@ -42,7 +42,7 @@ export async function readStatus(plane: Plane): Promise<StatusView> {
       readWaiters(table, accountsOf(config), unreadable),
       // From the slots, so that no number of waiters can crowd the live runs off the list.
       Promise.all(
-        Object.keys(config.environments).map((name) => liveRunIdsOf(table, name, unreadable)),
+        Object.keys(config.environments).map((name) => readLiveRunIds(table, name, unreadable)),
       ),
       readAccounts(plane, config, unreadable),
       readTallies(plane, month, unreadable),

@@ -1,12 +1,12 @@
 /** The waiting and parked runs that `status` shows. If there are too many, heads come first. */
 import { isPending } from "../../model/run.js";
 import type { Run } from "../../model/stored/run.js";
-import { narrownessOf, rankOf } from "../../rules/lines.js";
+import { narrownessOf, rankOf } from "../../rules/wait-queues.js";
+import type { Table } from "../ports/table.js";
 import { kinds } from "../store/kinds.js";
 import { type List, lists } from "../store/lists.js";
 import { readEntries, readMany, type Unreadable } from "../store/read.js";
 import { readRows, rows } from "../store/rows.js";
-import type { Table } from "../table.js";
 
 export const maxRunsListed = 1_000;
 
@@ -16,7 +16,7 @@ const maxLines = { named: 10_000, read: 100 };
 /** Of the runs that stand in no line, when the lines alone could fill the list. */
 const maxOutOfLine = 100;
 
-export interface Waiters {
+export interface WaitingRuns {
   /** In the order of their lines. */
   readonly waiting: Run[];
   /** Newest first. */
@@ -28,7 +28,7 @@ export async function readWaiters(
   table: Table,
   accounts: readonly string[],
   unreadable: Unreadable,
-): Promise<Waiters> {
+): Promise<WaitingRuns> {
   const all = lists.runsInStages("queued", "active", "delayed", "awaiting");
   const { items, nextCursor } = await readEntries(table, all, { limit: maxRunsListed });
   const ids =
@@ -59,7 +59,7 @@ async function readForemost(
     return (await Promise.all(reads)).flat().map(({ runId }) => runId);
   };
   // Any number of issues can each have a line, and they must not hide the lines that all share.
-  const lines = (await idsOf(lists.lines, maxLines.named))
+  const lines = (await idsOf(lists.waitQueues, maxLines.named))
     .sort((a, b) => narrownessOf(a) - narrownessOf(b))
     .slice(0, maxLines.read);
   const found = await Promise.all([

@@ -13,22 +13,22 @@ import {
   type Shortage,
 } from "../../rules/explanations.js";
 import { isSettled } from "../../rules/issue-events.js";
-import { rankOf } from "../../rules/lines.js";
-import { loadCurrent } from "../installation.js";
+import { rankOf } from "../../rules/wait-queues.js";
 import {
-  ancestorsOf,
-  eachChildOf,
-  latestRunOf,
-  openBlockersOf,
+  loadAncestors,
+  loadEachChild,
+  loadLatestRun,
+  loadOpenBlockers,
   peekIssue,
   requireIssue,
 } from "../issues/find.js";
-import type { Plane } from "../plane.js";
+import type { Plane } from "../ports/plane.js";
+import { isoOrNull } from "../replies/views.js";
 import { maxRunnersRead } from "../runs/facts.js";
+import { loadCurrent } from "../store/installation.js";
 import { kinds } from "../store/kinds.js";
 import { readRows, row, rows } from "../store/rows.js";
 import { Transaction } from "../store/transaction.js";
-import { isoOrNull } from "../views.js";
 import { holderOf } from "./holders.js";
 
 const maxSteps = 20;
@@ -42,7 +42,7 @@ export async function explainIssue(plane: Plane, reference: string): Promise<Why
   const seen = new Set<string>();
   /** Blockers alone cannot form a cycle, so any that is met passes through a parent. */
   let parent: Issue | undefined;
-  let link: Link | undefined = await linkOf(tx, await requireIssue(tx, reference));
+  let link: Link | undefined = await loadLink(tx, await requireIssue(tx, reference));
 
   while (link && steps.length < maxSteps) {
     const { id } = "run" in link ? link.run : link.issue;
@@ -52,7 +52,7 @@ export async function explainIssue(plane: Plane, reference: string): Promise<Why
     }
     seen.add(id);
     if ("issue" in link) {
-      const lastRun = await latestRunOf(tx, link.issue);
+      const lastRun = await loadLatestRun(tx, link.issue);
       const explanation = explainIdle(link.issue, lastRun, (await loadCurrent(tx)).config);
       steps.push(issueStep(link.issue, explanation, lastRun));
       if (explanation.reason !== "children") break;
@@ -68,7 +68,7 @@ export async function explainIssue(plane: Plane, reference: string): Promise<Why
 }
 
 /** An issue is explained by a run that waits on it, or else by one that is live or parked. */
-async function linkOf(tx: Transaction, issue: Issue): Promise<Link> {
+async function loadLink(tx: Transaction, issue: Issue): Promise<Link> {
   const { pending, live, parked, assignee } = issue;
   const runId =
     lookUp(pending, assignee) ??
@@ -80,8 +80,8 @@ async function linkOf(tx: Transaction, issue: Issue): Promise<Link> {
 }
 
 async function childLink(tx: Transaction, issue: Issue): Promise<Link | undefined> {
-  for await (const child of eachChildOf(tx, issue.id)) {
-    if (!isSettled(child)) return linkOf(tx, child);
+  for await (const child of loadEachChild(tx, issue.id)) {
+    if (!isSettled(child)) return loadLink(tx, child);
   }
   return undefined;
 }
@@ -89,9 +89,9 @@ async function childLink(tx: Transaction, issue: Issue): Promise<Link | undefine
 async function obstacleOf(tx: Transaction, { deferral, issueId }: Run): Promise<Issue | undefined> {
   const issue = await peekIssue(tx, issueId);
   if (deferral?.reason === "issue_dependencies_blocked")
-    return (await openBlockersOf(tx, issue))[0];
+    return (await loadOpenBlockers(tx, issue))[0];
   if (deferral?.reason !== "issue_tree_hold_active") return undefined;
-  return [issue, ...(await ancestorsOf(tx, issue))].find((each) => each?.hold);
+  return [issue, ...(await loadAncestors(tx, issue))].find((each) => each?.hold);
 }
 
 async function nextLink(
@@ -100,7 +100,7 @@ async function nextLink(
   obstacle: Issue | undefined,
 ): Promise<Link | undefined> {
   if (obstacle && run.deferral?.reason === "issue_dependencies_blocked")
-    return linkOf(tx, obstacle);
+    return loadLink(tx, obstacle);
   const holderId = await holderOf(tx.plane.table, run);
   const holder = holderId === undefined ? undefined : await tx.peek(kinds.run, holderId);
   return holder && { run: holder };

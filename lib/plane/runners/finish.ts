@@ -2,7 +2,7 @@ import type { FinishRequest, ProgressRequest } from "../../model/protocol.js";
 import { isFinal } from "../../model/run.js";
 import { type Run, type StartedRun, wasStarted } from "../../model/stored/run.js";
 import { isFreeLoss } from "../../rules/endings.js";
-import type { Plane } from "../plane.js";
+import type { Plane } from "../ports/plane.js";
 import { endRun } from "../runs/end.js";
 import { recordProgress } from "../runs/progress.js";
 import { kinds } from "../store/kinds.js";
@@ -74,5 +74,5 @@ async function refundAttempt(tx: Transaction, lost: Run): Promise<void> {
   const next = lost.nextRunId === null ? undefined : await tx.get(kinds.run, lost.nextRunId);
   if (!next || isFinal(next.status) || next.attempt <= lost.attempt) return;
   tx.put(kinds.run, { ...next, attempt: lost.attempt, holdOff: null });
-  tx.hints.nudge(next.id);
+  tx.afterCommit.requestAdmission(next.id);
 }

@@ -1,9 +1,9 @@
 /** The claimed runs and errands that a runner may take. */
-import type { Plane } from "../plane.js";
+import type { Plane } from "../ports/plane.js";
 import { maxRunnersRead } from "../runs/facts.js";
 import { type RowKind, readRows, rows } from "../store/rows.js";
 import { step } from "../store/step.js";
-import { expireTeardown } from "./errands.js";
+import { expireTeardown } from "./tasks.js";
 
 type Offer = typeof rows.offer extends RowKind<infer T> ? T : never;
 

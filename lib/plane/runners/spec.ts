@@ -3,25 +3,25 @@ import { type Config, strategyOf } from "../../model/config.js";
 import { lookUp } from "../../model/fields.js";
 import type { RunSpec, WorkspaceSpec } from "../../model/protocol.js";
 import type { Comment, Issue } from "../../model/stored/issue.js";
-import type { Place, StartedRun } from "../../model/stored/run.js";
+import type { Placement, StartedRun } from "../../model/stored/run.js";
 import { remainingBudget } from "../../rules/budgets.js";
-import { sortable } from "../../rules/lines.js";
 import { folderIdOf } from "../../rules/placement.js";
-import { readRevision } from "../installation.js";
-import { descriptionOf, peekIssue } from "../issues/find.js";
-import { lastThatFit } from "../reply-size.js";
+import { sortable } from "../../rules/wait-queues.js";
+import { loadSpend } from "../accounts/spend.js";
+import { loadDescription, peekIssue } from "../issues/find.js";
+import { lastThatFit } from "../replies/size.js";
+import { commentView, issueView } from "../replies/views.js";
 import { memoryIdOf } from "../runs/progress.js";
-import { loadSpend } from "../spend.js";
+import { readRevision } from "../store/installation.js";
 import { kinds } from "../store/kinds.js";
 import { lists } from "../store/lists.js";
 import { readList, readMany, readPartition } from "../store/read.js";
 import type { Transaction } from "../store/transaction.js";
-import { commentView, issueView } from "../views.js";
 
 const maxComments = 200;
 const maxChildren = 50;
 
-export async function specOf(tx: Transaction, run: StartedRun): Promise<RunSpec> {
+export async function loadRunSpec(tx: Transaction, run: StartedRun): Promise<RunSpec> {
   const { plane } = tx;
   const { demand, place } = run;
   const [config, issue, folder, memory, spend, allComments, wakes, children] = await Promise.all([
@@ -30,7 +30,7 @@ export async function specOf(tx: Transaction, run: StartedRun): Promise<RunSpec>
     place.exclusive ? undefined : tx.peek(kinds.folder, folderIdOf(place)),
     tx.peek(kinds.memory, memoryIdOf(run)),
     loadSpend(tx, run.agent, run.project),
-    commentsOf(tx, run),
+    loadComments(tx, run),
     readMany(plane.table, kinds.wake, demand.noteWakeIds),
     loadChildren(tx, run.issueId),
   ]);
@@ -56,7 +56,7 @@ export async function specOf(tx: Transaction, run: StartedRun): Promise<RunSpec>
     notes,
     omittedNotes: demand.omittedNotes + demand.noteWakeIds.length - notes.length,
     retryOfRunId: run.retryOfRunId,
-    issue: issue ? issueView(issue, await descriptionOf(tx, issue)) : null,
+    issue: issue ? issueView(issue, await loadDescription(tx, issue)) : null,
     parent: parent ? relatedIssue(parent) : null,
     children,
     comments: comments.map((comment) => {
@@ -78,7 +78,11 @@ export async function specOf(tx: Transaction, run: StartedRun): Promise<RunSpec>
   };
 }
 
-export function workspaceSpec(config: Config, name: string | null, place: Place): WorkspaceSpec {
+export function workspaceSpec(
+  config: Config,
+  name: string | null,
+  place: Placement,
+): WorkspaceSpec {
   const { workspaceId: id, kind, path, exclusive, branch, parentBranch, movedFrom } = place;
   const project = lookUp(config.projects, name);
   const repoUrl = project?.workspace?.repoUrl ?? null;
@@ -119,7 +123,7 @@ async function loadChildren(tx: Transaction, issueId: string | null): Promise<Ru
 }
 
 /** Up to the count at the start, so that a repeated start is given the same. */
-async function commentsOf(tx: Transaction, { issueId, start }: StartedRun): Promise<Comment[]> {
+async function loadComments(tx: Transaction, { issueId, start }: StartedRun): Promise<Comment[]> {
   const limit = Math.min(start.commentsGiven, maxComments);
   if (issueId === null || limit === 0) return [];
   const after = sortable(start.commentsGiven - limit);

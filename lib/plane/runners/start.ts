@@ -8,17 +8,17 @@ import {
   wasStarted,
 } from "../../model/stored/run.js";
 import { gateAdmits, probeStarted } from "../../rules/gate.js";
-import { getGate } from "../gates.js";
-import { readRevision } from "../installation.js";
+import { getGate } from "../accounts/gates.js";
 import { peekIssue } from "../issues/find.js";
-import type { Plane } from "../plane.js";
+import type { Plane } from "../ports/plane.js";
 import { withStatus } from "../runs/status.js";
 import { withdrawClaim } from "../runs/withdraw.js";
+import { readRevision } from "../store/installation.js";
 import { kinds } from "../store/kinds.js";
 import { step } from "../store/step.js";
 import type { Transaction } from "../store/transaction.js";
 import { getLease, type Serves } from "./leases.js";
-import { specOf } from "./spec.js";
+import { loadRunSpec } from "./spec.js";
 
 /** The runner enforces the timeout. The control plane steps in if it has not by then. */
 const timeoutBackstopMs = minuteMs;
@@ -40,12 +40,12 @@ export function startRun(
 
     if (run.status === "running" && wasStarted(run)) {
       const isRepeat = run.start.leaseId === lease.id && run.start.tokenHash === request.tokenHash;
-      return isRepeat ? specOf(tx, run) : null;
+      return isRepeat ? loadRunSpec(tx, run) : null;
     }
     if (run.status !== "claimed" || run.stop !== null || run.place.volume !== lease.site.volume)
       return null;
     const started = await assign(tx, run, request);
-    return started ? specOf(tx, started) : null;
+    return started ? loadRunSpec(tx, started) : null;
   });
 }
 

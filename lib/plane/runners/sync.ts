@@ -10,12 +10,12 @@ import {
   type SyncRequest,
 } from "../../model/protocol.js";
 import { wasStarted } from "../../model/stored/run.js";
-import { lineOf } from "../../rules/lines.js";
 import { folderIdOf } from "../../rules/placement.js";
-import { loadCurrent, readCurrent } from "../installation.js";
-import type { Plane } from "../plane.js";
-import { Refusal, requireName } from "../refusal.js";
-import { nudgeIfOnlyStale } from "../runs/locks.js";
+import { waitQueues } from "../../rules/wait-queues.js";
+import type { Plane } from "../ports/plane.js";
+import { RequestError, requireName } from "../replies/request-error.js";
+import { admitAllIfOnlyStale } from "../runs/locks.js";
+import { loadCurrent, readCurrent } from "../store/installation.js";
 import { kinds } from "../store/kinds.js";
 import { readRows, rows } from "../store/rows.js";
 import { step } from "../store/step.js";
@@ -48,7 +48,11 @@ function requireEnvironment(config: Config, name: string): RunnerSetup["environm
   const spelled = requireName("environment", config.environments, name, "not_found");
   const environment = lookUp(config.environments, name);
   if (environment) return environment;
-  throw new Refusal("not_found", "environment_not_found", `The environment is spelled ${spelled}.`);
+  throw new RequestError(
+    "not_found",
+    "environment_not_found",
+    `The environment is spelled ${spelled}.`,
+  );
 }
 
 export async function sync(
@@ -62,7 +66,7 @@ export async function sync(
     const message =
       `The runner speaks protocol ${request.protocol}, ` +
       `the control plane ${protocolVersion}. Upgrade the ${older}.`;
-    throw new Refusal("invalid", "protocol_mismatch", message);
+    throw new RequestError("invalid", "protocol_mismatch", message);
   }
   const { config, revision, volume } = await step(plane, (tx) => renew(tx, serves, request));
   const reply = {
@@ -134,7 +138,7 @@ async function renew(
       expiresAt: null,
     });
   }
-  if (isChanged) tx.hints.nudgeLine(lineOf.runner(environment));
+  if (isChanged) tx.afterCommit.admitNextIn(waitQueues.runner(environment));
   return { config, revision, volume: site.volume };
 }
 
@@ -153,5 +157,5 @@ async function markStale(
   if (!folder) return;
   const holders = folder.holders.map((each) => (each.runId === runId ? { ...each, stale } : each));
   tx.put(kinds.folder, { ...folder, holders });
-  nudgeIfOnlyStale(tx, folder.id, holders);
+  admitAllIfOnlyStale(tx, folder.id, holders);
 }

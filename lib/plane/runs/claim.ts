@@ -3,18 +3,17 @@ import { isDeepStrictEqual } from "node:util";
 import { isPending } from "../../model/run.js";
 import type { Run } from "../../model/stored/run.js";
 import { admit, type ResourceFacts } from "../../rules/admission.js";
-import { carry, type Visit } from "../../rules/carrier.js";
 import { cancellation } from "../../rules/endings.js";
 import { failureNotice } from "../../rules/notices.js";
+import { type ClaimDelivery, planRetry } from "../../rules/retry-message.js";
 import type { Deferred, Dropped, Failed } from "../../rules/verdict.js";
-import { system } from "../actor.js";
-import { blockUnattended, withFailure } from "../issues/block.js";
+import { system } from "../issues/authors.js";
+import { addFailureNotice, blockUnattended } from "../issues/block.js";
 import { peekIssue } from "../issues/find.js";
 import { saveIssue } from "../issues/save.js";
-import { ensureLineTimer } from "../line-timers.js";
-import { graceMs } from "../margins.js";
-import type { Plane } from "../plane.js";
-import { queueLimits } from "../queue.js";
+import type { Plane } from "../ports/plane.js";
+import { queueLimits } from "../ports/queue.js";
+import { graceMs } from "../store/grace-periods.js";
 import { kinds } from "../store/kinds.js";
 import { ContentionError, handlerTries, step } from "../store/step.js";
 import type { Transaction } from "../store/transaction.js";
@@ -22,6 +21,7 @@ import { loadResources, loadScreening } from "./facts.js";
 import { takeLocks } from "./locks.js";
 import { endPending } from "./pending.js";
 import { withStatus } from "./status.js";
+import { ensureWaitQueueTimer } from "./wait-queue-timers.js";
 
 interface Round {
   /** When the visiting message is to come back, if it now carries the run. */
@@ -35,7 +35,7 @@ interface Round {
 export async function claimRun(
   plane: Plane,
   runId: string,
-  visit: Omit<Visit, "recheck">,
+  visit: Omit<ClaimDelivery, "recheck">,
 ): Promise<number | undefined> {
   let hideUntil: number | undefined;
   // The thing may have come free, and its line been read, just before the run joined that line.
@@ -50,7 +50,7 @@ export async function claimRun(
   throw new ContentionError(`Run ${runId} went from line to line.`);
 }
 
-async function claimStep(tx: Transaction, runId: string, visit: Visit): Promise<Round> {
+async function claimStep(tx: Transaction, runId: string, visit: ClaimDelivery): Promise<Round> {
   const stored = await tx.get(kinds.run, runId);
   if (!stored || !isPending(stored.status)) return {};
 
@@ -83,20 +83,20 @@ async function defer(
   stored: Run,
   run: Run,
   wait: Deferred,
-  visit: Visit,
+  visit: ClaimDelivery,
 ): Promise<Round> {
   const moment = { now: tx.now, random: tx.plane.random(), maxDelayMs: queueLimits.delayMs };
-  const { deferral, action } = carry(run, wait, visit, moment);
+  const { deferral, action } = planRetry(run, wait, visit, moment);
   const dueAt = action === "leave" ? run.dueAt : deferral.nextCheckAt + graceMs(tx.plane);
   const deferred = withStatus(tx, { ...run, deferral, dueAt }, "deferred", wait.reason);
   if (!isDeepStrictEqual(deferred, stored)) tx.put(kinds.run, deferred);
-  await Promise.all(wait.lines.map((line) => ensureLineTimer(tx, line)));
+  await Promise.all(wait.lines.map((line) => ensureWaitQueueTimer(tx, line)));
 
   // Moving within a line is like joining it: the head may have been nudged just before.
   const isMoved = run.priority !== stored.priority;
   const joined = wait.lines.some((line) => isMoved || !stored.deferral?.lines.includes(line));
   if (action === "replace")
-    tx.hints.send(
+    tx.afterCommit.send(
       "claim",
       { runId: run.id, replaces: visit.messageId },
       deferral.nextCheckAt - tx.now,
@@ -112,7 +112,7 @@ async function refuse(tx: Transaction, run: Run, verdict: Dropped | Failed): Pro
 
   const issue = await peekIssue(tx, run.issueId);
   if (issue && isFailed) {
-    const failed = await withFailure(tx, issue, run.agent, failureNotice(issue, run, error));
+    const failed = await addFailureNotice(tx, issue, run.agent, failureNotice(issue, run, error));
     await saveIssue(tx, issue, failed, system);
   } else if (issue && error.code === "unattended_limit") {
     await blockUnattended(tx, issue, run.id);

@@ -8,36 +8,36 @@ import { type AnyEnding, type Conclusion, conclude } from "../../rules/endings.j
 import { excusesRun, isFailingEveryRun, withUnknownError } from "../../rules/gate.js";
 import { statusAfterSuccess } from "../../rules/issue-events.js";
 import { failureNotice, parkedNotice } from "../../rules/notices.js";
-import { lostStanding } from "../../rules/screening.js";
+import { whyIneligible } from "../../rules/screening.js";
 import { runError } from "../../rules/verdict.js";
-import { authorOf } from "../actor.js";
-import { closeGate, forgetFailures, getGate } from "../gates.js";
-import { countRun } from "../issues/attendance.js";
-import { withFailure } from "../issues/block.js";
-import { withSummary } from "../issues/comments.js";
+import { closeGate, forgetFailures, getGate } from "../accounts/gates.js";
+import { authorOf } from "../issues/authors.js";
+import { addFailureNotice } from "../issues/block.js";
+import { addSummary } from "../issues/comments.js";
 import { peekIssue } from "../issues/find.js";
+import { countRun } from "../issues/loop-guard.js";
 import { saveIssue } from "../issues/save.js";
 import { kinds } from "../store/kinds.js";
 import type { Transaction } from "../store/transaction.js";
 import { releaseLocks } from "./locks.js";
 import { enqueue } from "./pending.js";
 import { recordProgress } from "./progress.js";
-import { ended } from "./status.js";
+import { withFinalStatus } from "./status.js";
 import { withdrawClaim } from "./withdraw.js";
 
 /** Of the copy on a run whose summary is also a comment. A task-less run has no other. */
 const summaryBytes = { onIssue: 200, taskless: 8_000 };
 
-export type Report = Omit<RunResult, "ending"> & { readonly ending: AnyEnding };
+export type RunOutcome = Omit<RunResult, "ending"> & { readonly ending: AnyEnding };
 
-export async function endRun(tx: Transaction, live: ClaimedRun, report: Report): Promise<void> {
+export async function endRun(tx: Transaction, live: ClaimedRun, report: RunOutcome): Promise<void> {
   const own = conclude(live, report.ending);
   if (own.next === "wait") {
     await recordWorktree(tx, live, report);
     return withdrawClaim(tx, live, own.reason);
   }
   const { conclusion, refusal } = await weighAgainstAccount(tx, live, own, report.ending);
-  const final = await ended(tx, live, conclusion.status, conclusion.error);
+  const final = await withFinalStatus(tx, live, conclusion.status, conclusion.error);
 
   const summary = report.summary?.trim() || null;
   const run: ClaimedRun = {
@@ -59,9 +59,9 @@ export async function endRun(tx: Transaction, live: ClaimedRun, report: Report):
   await recordWorktree(tx, run, report);
 
   if (refusal && wasStarted(run)) await closeGate(tx, run, refusal.error, refusal.resetAt);
-  if (conclusion.next === "park") tx.hints.afterwards(() => tx.plane.count("RunsParked"));
-  if (conclusion.status === "lost") tx.hints.afterwards(() => tx.plane.count("RunsLost"));
-  const retries = conclusion.next === "retry" && !(issue && lostStanding(run, issue));
+  if (conclusion.next === "park") tx.afterCommit.run(() => tx.plane.count("RunsParked"));
+  if (conclusion.status === "lost") tx.afterCommit.run(() => tx.plane.count("RunsLost"));
+  const retries = conclusion.next === "retry" && !(issue && whyIneligible(run, issue));
   tx.put(kinds.run, retries ? { ...run, nextRunId: await retry(tx, run, conclusion) } : run);
 }
 
@@ -96,12 +96,12 @@ async function concludeIssue(
       if (run.stop !== null) return issue;
       const status = run.claim.mentioned ? issue.status : statusAfterSuccess(issue);
       return {
-        ...(summary ? await withSummary(tx, issue, summary, authorOf(run)) : issue),
+        ...(summary ? await addSummary(tx, issue, summary, authorOf(run)) : issue),
         status,
       };
     }
     case "block":
-      return withFailure(tx, issue, run.agent, failureNotice(issue, run, conclusion.error));
+      return addFailureNotice(tx, issue, run.agent, failureNotice(issue, run, conclusion.error));
     case "park": {
       const parked = {
         ...(await countRun(tx, issue, -1)),
@@ -137,7 +137,7 @@ async function retry(
   return next.run.id;
 }
 
-async function recordWorktree(tx: Transaction, run: ClaimedRun, report: Report): Promise<void> {
+async function recordWorktree(tx: Transaction, run: ClaimedRun, report: RunOutcome): Promise<void> {
   const { kind, workspaceId, volume, path, checkout, movedFrom } = run.place;
   // A lost run may have worked in it without living to say so.
   const exists = report.worktreeMade || (run.status === "lost" && movedFrom === null);

@@ -4,21 +4,21 @@ import { type Agent, accountOf, environmentOf, isConfined } from "../../model/co
 import { lookUp } from "../../model/fields.js";
 import { limits } from "../../model/limits.js";
 import type { Issue } from "../../model/stored/issue.js";
-import type { Site } from "../../model/stored/resources.js";
+import type { RunnerVolume } from "../../model/stored/resources.js";
 import type { Run } from "../../model/stored/run.js";
 import type { ResourceFacts, SlotFacts } from "../../rules/admission.js";
 import { initialGate } from "../../rules/gate.js";
-import { lineOf } from "../../rules/lines.js";
-import { folderIdOf, placeOf, policyOf } from "../../rules/placement.js";
+import { folderIdOf, placementOf, policyOf } from "../../rules/placement.js";
 import type { ScreeningFacts } from "../../rules/screening.js";
+import { waitQueues } from "../../rules/wait-queues.js";
 import { formatWorkspaceId, workspaceOf, worktreeIdOf } from "../../rules/workspace-binding.js";
-import { loadCurrent } from "../installation.js";
-import { familyRunsOf } from "../issues/attendance.js";
-import { ancestorsOf, findIssue, openBlockersOf, peekIssue } from "../issues/find.js";
-import { loadSpend } from "../spend.js";
+import { loadSpend } from "../accounts/spend.js";
+import { findIssue, loadAncestors, loadOpenBlockers, peekIssue } from "../issues/find.js";
+import { loadFamilyRuns } from "../issues/loop-guard.js";
+import { loadCurrent } from "../store/installation.js";
 import { kinds } from "../store/kinds.js";
 import { readPartition } from "../store/read.js";
-import { headOf, readRows, rows } from "../store/rows.js";
+import { readHead, readRows, rows } from "../store/rows.js";
 import type { Transaction } from "../store/transaction.js";
 
 export const maxRunnersRead = 1_000;
@@ -31,9 +31,9 @@ export async function loadScreening(
 ): Promise<ScreeningFacts> {
   const [{ config, paused }, issue] = await Promise.all([loadCurrent(tx), peekIssue(tx, issueId)]);
   const [ancestors, openBlockers, familyRuns, spend] = await Promise.all([
-    ancestorsOf(tx, issue),
-    openBlockersOf(tx, issue),
-    familyRunsOf(tx, issue),
+    loadAncestors(tx, issue),
+    loadOpenBlockers(tx, issue),
+    loadFamilyRuns(tx, issue),
     loadSpend(tx, agent, issue?.project ?? null),
   ]);
   return { now: tx.now, config, paused, issue, ancestors, openBlockers, familyRuns, spend };
@@ -56,9 +56,9 @@ export async function loadResources(
   const [gate, folder, issueHead, agentSlots, environmentSlots] = await Promise.all([
     tx.peek(kinds.gate, account),
     loadFolder(tx, run, facts, { agent, environment, confined: isConfined(settings.kind) }),
-    issue && headOf(tx.plane.table, lineOf.issue(issue.id)),
-    loadSlots(tx, lineOf.agent(run.agent), agent.maxConcurrentRuns),
-    loadSlots(tx, lineOf.environment(environment), settings.maxConcurrentRuns),
+    issue && readHead(tx.plane.table, waitQueues.issue(issue.id)),
+    loadSlots(tx, waitQueues.agent(run.agent), agent.maxConcurrentRuns),
+    loadSlots(tx, waitQueues.environment(environment), settings.maxConcurrentRuns),
   ]);
   return {
     gate: gate ?? initialGate(account),
@@ -73,7 +73,7 @@ export async function loadResources(
 async function loadSlots(tx: Transaction, line: string, limit: number): Promise<SlotFacts> {
   const [taken, head] = await Promise.all([
     readPartition(tx.plane.table, kinds.slot, line, { limit: limits.concurrentRuns }),
-    headOf(tx.plane.table, line),
+    readHead(tx.plane.table, line),
   ]);
   return { limit, taken, head };
 }
@@ -97,7 +97,7 @@ async function loadFolder(
   const site = sites.find(({ volume }) => volume === worktree?.volume) ?? sites[0];
   if (!site) return undefined;
 
-  const place = placeOf(run, {
+  const place = placementOf(run, {
     config,
     agent,
     confined,
@@ -113,7 +113,7 @@ async function loadFolder(
   const folderId = folderIdOf(place);
   const [folder, head] = await Promise.all([
     tx.peek(kinds.folder, folderId),
-    headOf(tx.plane.table, lineOf.folder(folderId)),
+    readHead(tx.plane.table, waitQueues.folder(folderId)),
   ]);
   return {
     place,
@@ -135,13 +135,13 @@ async function ownerOf(
 }
 
 /** In a fixed order, so that runners coming and going do not move the managed directories. */
-async function loadSites(tx: Transaction, environment: string): Promise<Site[]> {
+async function loadSites(tx: Transaction, environment: string): Promise<RunnerVolume[]> {
   const runners = await readRows(tx.plane.table, rows.runner, environment, {
     limit: maxRunnersRead,
   });
   const sites = runners
     .filter((runner) => !runner.draining && !runner.shortage)
     .map((runner) => runner.site);
-  const name = ({ volume, root }: Site): string => `${volume}:${root}`;
+  const name = ({ volume, root }: RunnerVolume): string => `${volume}:${root}`;
   return sites.sort((a, b) => (name(a) < name(b) ? -1 : 1));
 }

@@ -6,15 +6,15 @@ import type { Holder } from "../../model/stored/resources.js";
 import type { ClaimedRun, Run } from "../../model/stored/run.js";
 import type { ResourceFacts } from "../../rules/admission.js";
 import { probeEnded, withProbe } from "../../rules/gate.js";
-import { lineOf } from "../../rules/lines.js";
 import { folderIdOf } from "../../rules/placement.js";
 import type { Admitted } from "../../rules/verdict.js";
-import { system } from "../actor.js";
-import { loadCurrent } from "../installation.js";
-import { countRun } from "../issues/attendance.js";
+import { waitQueues } from "../../rules/wait-queues.js";
+import { charge } from "../accounts/spend.js";
+import { system } from "../issues/authors.js";
 import { peekIssue } from "../issues/find.js";
+import { countRun } from "../issues/loop-guard.js";
 import { saveIssue } from "../issues/save.js";
-import { charge } from "../spend.js";
+import { loadCurrent } from "../store/installation.js";
 import { kinds } from "../store/kinds.js";
 import type { Transaction } from "../store/transaction.js";
 import { settleParked } from "./parked.js";
@@ -23,8 +23,8 @@ import { withStatus } from "./status.js";
 
 function slotsOf({ agent, environment, claim }: ClaimedRun): [line: string, number: number][] {
   return [
-    [lineOf.agent(agent), claim.agentSlot],
-    [lineOf.environment(environment), claim.environmentSlot],
+    [waitQueues.agent(agent), claim.agentSlot],
+    [waitQueues.environment(environment), claim.environmentSlot],
   ];
 }
 
@@ -70,7 +70,7 @@ export async function takeLocks(
   await tx.get(kinds.gate, gate.id);
   if (gate.state === "probing") tx.put(kinds.gate, withProbe(gate, run.id));
   await charge(tx, run, { runs: 1 });
-  tx.hints.afterwards(() => tx.plane.ring(environment));
+  tx.afterCommit.run(() => tx.plane.notifyRunners(environment));
 }
 
 /** A run that reaches an issue before a parked run's recovery does takes over that run's wakes. */
@@ -162,29 +162,30 @@ export async function releaseLocks(
 
   if (issue) {
     tx.put(kinds.issue, { ...issue, live: null });
-    if (Object.keys(issue.pending).length > 0) tx.hints.nudgeLine(lineOf.issue(issue.id));
+    if (Object.keys(issue.pending).length > 0)
+      tx.afterCommit.admitNextIn(waitQueues.issue(issue.id));
   }
 
   const holders = folder?.holders.filter((holder) => holder.runId !== run.id) ?? [];
   if (holders.length > 0) tx.put(kinds.folder, { id: folderId, holders });
   else tx.delete(kinds.folder, folderId);
-  tx.hints.nudgeLine(lineOf.folder(folderId));
-  nudgeIfOnlyStale(tx, folderId, holders);
+  tx.afterCommit.admitNextIn(waitQueues.folder(folderId));
+  admitAllIfOnlyStale(tx, folderId, holders);
 
   for (const [line, number] of slotsOf(run)) {
     tx.delete(kinds.slot, `${line}/${number}`);
-    tx.hints.nudgeLine(line);
+    tx.afterCommit.admitNextIn(line);
   }
 
   if (gate?.probeRunId === run.id) {
     tx.put(kinds.gate, probeEnded(gate, succeeded));
-    tx.hints.nudgeLine(lineOf.account(gate.id));
+    tx.afterCommit.admitNextIn(waitQueues.account(gate.id));
   }
 }
 
 /** Not only the head: it may be one that waits on, ahead of others that now have to fail. */
-export function nudgeIfOnlyStale(tx: Transaction, folderId: string, holders: Holder[]): void {
+export function admitAllIfOnlyStale(tx: Transaction, folderId: string, holders: Holder[]): void {
   if (holders.length > 0 && holders.every((holder) => holder.stale)) {
-    tx.hints.nudgeWholeLine(lineOf.folder(folderId));
+    tx.afterCommit.admitAllIn(waitQueues.folder(folderId));
   }
 }

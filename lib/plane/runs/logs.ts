@@ -5,11 +5,11 @@ import { omissionNote } from "../../model/log-text.js";
 import type { LogChunk } from "../../model/protocol.js";
 import { isFinal } from "../../model/run.js";
 import type { Run } from "../../model/stored/run.js";
-import { sortable } from "../../rules/lines.js";
-import { loadCurrent } from "../installation.js";
-import type { Plane } from "../plane.js";
-import { Refusal } from "../refusal.js";
+import { sortable } from "../../rules/wait-queues.js";
+import type { Plane } from "../ports/plane.js";
+import { RequestError } from "../replies/request-error.js";
 import { getLease, type Serves } from "../runners/leases.js";
+import { loadCurrent } from "../store/installation.js";
 import { kinds } from "../store/kinds.js";
 import { readPartition } from "../store/read.js";
 import { step } from "../store/step.js";
@@ -21,7 +21,7 @@ const chunksPerPage = 500;
 const keptTailBytes = 512 * 1024;
 const trimmedPerAppend = 10;
 
-export interface LogPage {
+export interface StoredLogPage {
   readonly text: string;
   readonly nextOffset: number;
   readonly complete: boolean;
@@ -37,7 +37,7 @@ export function appendLog(
   const bytes = byteLength(text);
   if (bytes > limits.logChunkBytes) {
     const message = `A log chunk may have at most ${limits.logChunkBytes} bytes. Split it.`;
-    throw new Refusal("too_large", "chunk_too_large", message);
+    throw new RequestError("too_large", "chunk_too_large", message);
   }
   return step(plane, async (tx) => {
     const [{ config }, run, lease] = await Promise.all([
@@ -71,7 +71,7 @@ async function trimMiddle(tx: Transaction, runId: string, endOffset: number): Pr
 }
 
 /** `run` must have been read before this call, or a last chunk could be missed. */
-export async function readLog(plane: Plane, run: Run, offset: number): Promise<LogPage> {
+export async function readLog(plane: Plane, run: Run, offset: number): Promise<StoredLogPage> {
   const page = { after: sortable(offset), limit: chunksPerPage };
   const chunks = await readPartition(plane.table, kinds.log, run.id, page);
   const parts: Buffer[] = [];

@@ -1,9 +1,9 @@
 import { type Run, wasClaimed } from "../../model/stored/run.js";
-import { nextReminderAt } from "../margins.js";
+import { requestStop } from "../outbox/stop.js";
+import { nextReminderAt } from "../store/grace-periods.js";
 import { kinds } from "../store/kinds.js";
 import type { Transaction } from "../store/transaction.js";
 import { endRun } from "./end.js";
-import { requestStop } from "./stop.js";
 import { withdrawClaim } from "./withdraw.js";
 
 /** A run's `dueAt` has passed, which means something different in each status. */
@@ -18,6 +18,6 @@ export async function runDue(tx: Transaction, run: Run): Promise<void> {
     const deferral = run.deferral && { ...run.deferral, carrier: null };
     const dueAt = nextReminderAt(tx.plane, deferral?.nextCheckAt ?? run.createdAt, tx.now);
     tx.put(kinds.run, { ...run, deferral, dueAt });
-    tx.hints.nudge(run.id);
+    tx.afterCommit.requestAdmission(run.id);
   }
 }

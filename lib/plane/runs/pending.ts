@@ -3,12 +3,12 @@ import { lookUp } from "../../model/fields.js";
 import type { RunError } from "../../model/run.js";
 import type { Issue } from "../../model/stored/issue.js";
 import type { Run } from "../../model/stored/run.js";
-import { mergeDemands } from "../../rules/demand.js";
+import { mergeWakes } from "../../rules/merged-wakes.js";
 import { peekIssue } from "../issues/find.js";
-import { graceMs } from "../margins.js";
+import { graceMs } from "../store/grace-periods.js";
 import { kinds } from "../store/kinds.js";
 import type { Transaction } from "../store/transaction.js";
-import { ended, withStatus } from "./status.js";
+import { withFinalStatus, withStatus } from "./status.js";
 
 export type RunDraft = Pick<Run, "agent" | "issueId" | "demand" | "requestedAt"> &
   Partial<Pick<Run, "attempt" | "shortages" | "retryOfRunId" | "holdOff" | "firstRunId">>;
@@ -22,7 +22,7 @@ export function without<T>(record: Readonly<Record<string, T>>, key: string): Re
   return Object.fromEntries(Object.entries(record).filter(([each]) => each !== key));
 }
 
-export async function pendingRunOf(
+export async function loadPendingRun(
   tx: Transaction,
   issue: Issue | undefined,
   agent: string,
@@ -37,19 +37,19 @@ export async function pendingRunOf(
 /** Merges the draft into the pending run of its agent and issue, or makes that run. */
 export async function enqueue(tx: Transaction, draft: RunDraft): Promise<Enqueued> {
   const issue = await peekIssue(tx, draft.issueId);
-  const pending = await pendingRunOf(tx, issue, draft.agent);
+  const pending = await loadPendingRun(tx, issue, draft.agent);
   const run = tx.put(kinds.run, pending ? merged(pending, draft) : newRun(tx, draft, issue));
   if (issue && !pending) {
     tx.put(kinds.issue, { ...issue, pending: { ...issue.pending, [run.agent]: run.id } });
   }
-  tx.hints.nudge(run.id);
+  tx.afterCommit.requestAdmission(run.id);
   return { run, outcome: pending ? "coalesced" : "queued" };
 }
 
 export function merged<T extends Run>(run: T, draft: Omit<RunDraft, "requestedAt">): T {
   return {
     ...run,
-    demand: mergeDemands(run.demand, draft.demand),
+    demand: mergeWakes(run.demand, draft.demand),
     attempt: Math.max(run.attempt, draft.attempt ?? 0),
     retryOfRunId: draft.retryOfRunId ?? run.retryOfRunId,
     holdOff: draft.holdOff ?? run.holdOff,
@@ -64,7 +64,7 @@ export async function endPending(
 ): Promise<Run> {
   const issue = await peekIssue(tx, run.issueId);
   if (issue) tx.put(kinds.issue, { ...issue, pending: without(issue.pending, run.agent) });
-  return tx.put(kinds.run, await ended(tx, run, status, error));
+  return tx.put(kinds.run, await withFinalStatus(tx, run, status, error));
 }
 
 function newRun(tx: Transaction, draft: RunDraft, issue: Issue | undefined): Run {

@@ -1,7 +1,7 @@
 /** What a run keeps however it ends: its usage, and its session. */
 import type { RunProgress } from "../../model/protocol.js";
 import { type ClaimedRun, threadOf } from "../../model/stored/run.js";
-import { charge } from "../spend.js";
+import { charge } from "../accounts/spend.js";
 import { kinds } from "../store/kinds.js";
 import type { Transaction } from "../store/transaction.js";
 

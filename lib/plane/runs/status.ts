@@ -2,7 +2,7 @@ import { toMs } from "../../model/duration.js";
 import type { LogFields } from "../../model/log.js";
 import type { RunError, RunStatus } from "../../model/run.js";
 import type { Run } from "../../model/stored/run.js";
-import { loadCurrent } from "../installation.js";
+import { loadCurrent } from "../store/installation.js";
 import type { Transaction } from "../store/transaction.js";
 
 const maxEvents = 20;
@@ -28,13 +28,13 @@ export function withStatus<T extends Run>(
   if (lastStatus === status && lastReason === reason) return { ...run, status };
 
   const fields = { ...logFieldsOf(run), reason: reason ?? undefined };
-  tx.hints.afterwards(() => tx.plane.log.info(`Run ${status}`, fields));
+  tx.afterCommit.run(() => tx.plane.log.info(`Run ${status}`, fields));
   const events: Run["events"] = [...run.events, [tx.now, status, reason]];
   return { ...run, status, events: events.slice(-maxEvents) };
 }
 
 /** The run in a final status. The caller saves it. */
-export async function ended<T extends Run>(
+export async function withFinalStatus<T extends Run>(
   tx: Transaction,
   run: T,
   status: RunStatus,

@@ -2,16 +2,16 @@ import { secondMs } from "../../model/duration.js";
 import type { ClaimedRun } from "../../model/stored/run.js";
 import { backoffMs } from "../../rules/backoff.js";
 import { cancellation } from "../../rules/endings.js";
-import { lineOf } from "../../rules/lines.js";
 import { folderIdOf } from "../../rules/placement.js";
-import { countRun } from "../issues/attendance.js";
+import { waitQueues } from "../../rules/wait-queues.js";
+import { charge } from "../accounts/spend.js";
 import { peekIssue } from "../issues/find.js";
-import { graceMs } from "../margins.js";
-import { charge } from "../spend.js";
+import { countRun } from "../issues/loop-guard.js";
+import { graceMs } from "../store/grace-periods.js";
 import { kinds } from "../store/kinds.js";
 import type { Transaction } from "../store/transaction.js";
 import { releaseLocks } from "./locks.js";
-import { endPending, merged, pendingRunOf } from "./pending.js";
+import { endPending, loadPendingRun, merged } from "./pending.js";
 import { withStatus } from "./status.js";
 
 /** Undoes a claim under which no agent ran. The run is deferred again, and uses up nothing. */
@@ -28,9 +28,9 @@ export async function withdrawClaim(
   const count = run.holdOff?.count ?? 0;
   const until = tx.now + (isBusy ? backoffMs.handBack(count) : secondMs);
   const waitingFor = {
-    runner_offline: lineOf.runner(run.environment),
-    provider_capacity: lineOf.account(run.account),
-    workspace_busy: lineOf.folder(folderIdOf(run.place)),
+    runner_offline: waitQueues.runner(run.environment),
+    provider_capacity: waitQueues.account(run.account),
+    workspace_busy: waitQueues.folder(folderIdOf(run.place)),
   }[reason];
   tx.put(kinds.run, {
     ...withStatus(tx, run, "deferred", reason),
@@ -51,12 +51,12 @@ export async function withdrawClaim(
     },
     dueAt: tx.now + graceMs(tx.plane),
   });
-  tx.hints.nudge(run.id);
+  tx.afterCommit.requestAdmission(run.id);
 }
 
 /** Makes it the issue's pending run again. A follow-up that came meanwhile merges into it. */
 async function reclaimPointer(tx: Transaction, run: ClaimedRun): Promise<ClaimedRun> {
-  const followUp = await pendingRunOf(tx, await peekIssue(tx, run.issueId), run.agent);
+  const followUp = await loadPendingRun(tx, await peekIssue(tx, run.issueId), run.agent);
   if (followUp)
     await endPending(tx, { ...followUp, nextRunId: run.id }, "cancelled", cancellation("merged"));
 

@@ -4,8 +4,8 @@ import type * as z from "zod";
 import { secondMs } from "../../model/duration.js";
 import { describeProblems } from "../../model/fields.js";
 import { parseTolerantly } from "../../model/tolerant.js";
-import { sortable } from "../../rules/lines.js";
-import type { Item, Key } from "../table.js";
+import { sortable } from "../../rules/wait-queues.js";
+import type { Item, Key } from "../ports/table.js";
 
 /** Written on every item. Raise it, with a migration, whenever older code would lose data. */
 export const format = 1;

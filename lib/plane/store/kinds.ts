@@ -8,7 +8,7 @@ import { Run, StoredLogChunk, wasClaimed } from "../../model/stored/run.js";
 import { Total } from "../../model/stored/spend.js";
 import { Wake } from "../../model/stored/wake.js";
 import { inboxRankOf } from "../../rules/issue-events.js";
-import { rankOf } from "../../rules/lines.js";
+import { rankOf } from "../../rules/wait-queues.js";
 import { worktreeIdOf } from "../../rules/workspace-binding.js";
 import { asRow, type Kind, type Row, type Stored } from "./kind.js";
 import { issueStageOf, listed, listingLists, lists, runStageOf } from "./lists.js";
@@ -90,7 +90,7 @@ export const kinds = {
   }),
   heartbeat: kind({ name: "heartbeat", schema: installation.Heartbeat }),
   marker: kind({ name: "marker", schema: installation.Marker }),
-  chore: kind({ name: "chore", schema: installation.Chore }),
+  outboxJob: kind({ name: "chore", schema: installation.OutboxJob }),
 
   issue: kind({
     name: "issue",
@@ -142,10 +142,10 @@ export const kinds = {
 
   folder: kind({ name: "folder", schema: resources.Folder }),
   slot: kind({ name: "slot", schema: resources.Slot, partitioned: true }),
-  lineTimer: kind({
+  waitQueueTimer: kind({
     name: "lineTimer",
-    schema: resources.LineTimer,
-    lists: ({ id }) => listed(id, lists.lines),
+    schema: resources.WaitQueueTimer,
+    lists: ({ id }) => listed(id, lists.waitQueues),
   }),
   gate: kind({ name: "gate", schema: resources.Gate }),
   tally: kind({ name: "tally", schema: resources.Tally, partitioned: true }),
@@ -163,9 +163,9 @@ export const kinds = {
     schema: resources.Worktree,
     lists: ({ id }) => listed(id, lists.worktrees),
   }),
-  errand: kind({
+  runnerTask: kind({
     name: "errand",
-    schema: resources.Errand,
+    schema: resources.RunnerTask,
     rows: ({ id, environment, volume, dueAt }) =>
       dueAt === null ? [row(rows.offer, environment, `1#${id}`, { errandId: id, volume })] : [],
   }),

@@ -2,7 +2,7 @@
 import { IssueStatus } from "../../model/issue.js";
 import type { RunStatus } from "../../model/run.js";
 import type { Run } from "../../model/stored/run.js";
-import type { ListPosition } from "../table.js";
+import type { ListPosition } from "../ports/table.js";
 import { shardOf } from "./kind.js";
 
 const listShards = 4;
@@ -90,7 +90,7 @@ export const lists = {
   activeRuns: runsInStages("queued", "active", "delayed", "live", "awaiting"),
   runsByAgent: (agent: string) => sharded(2, `runs:${agent}`),
   runsByIssue: (issueId: string) => single(3, `runs:${issueId}`),
-  lines: single(0, "lines"),
+  waitQueues: single(0, "lines"),
   leases: single(0, "leases"),
   worktrees: single(0, "worktrees"),
   tokens: single(0, "tokens"),

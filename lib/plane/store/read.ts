@@ -1,5 +1,5 @@
 /** Reads outside a transaction. */
-import type { Item, Query, Table } from "../table.js";
+import type { Item, Query, Table } from "../ports/table.js";
 import { decode, FormatError, type Kind, keyOf, type Stored } from "./kind.js";
 import type { List } from "./lists.js";
 
@@ -139,7 +139,7 @@ function sparser<T>(a: Page<T>, b: Page<T>): Page<T> {
 }
 
 /** All of a list that can be read, a page at a time. */
-export async function* eachOf<T extends Stored>(
+export async function* readEach<T extends Stored>(
   table: Table,
   kind: Kind<T>,
   list: List,

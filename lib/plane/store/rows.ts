@@ -1,9 +1,9 @@
 /** The rows that follow from records. They can be read consistently, which an index cannot. */
 import * as z from "zod";
 import { StopReason } from "../../model/run.js";
-import { Site } from "../../model/stored/resources.js";
-import type { Waiter } from "../../rules/lines.js";
-import type { Query, Table } from "../table.js";
+import { RunnerVolume } from "../../model/stored/resources.js";
+import type { Waiter } from "../../rules/wait-queues.js";
+import type { Query, Table } from "../ports/table.js";
 import { decode, type Row } from "./kind.js";
 import { decodeEach, type Unreadable } from "./read.js";
 
@@ -41,7 +41,7 @@ export const rows = {
   runner: rowKind(
     "runner",
     z.object({
-      site: Site,
+      site: RunnerVolume,
       host: z.string(),
       draining: z.boolean(),
       shortage: z.string().optional(),
@@ -59,7 +59,7 @@ export function row<T extends object>(kind: RowKind<T>, owner: string, sk: strin
 }
 
 /** The line that a row stands in, if it is a line's. */
-export function lineOfRow({ pk }: Row): string | undefined {
+export function waitQueueOfRow({ pk }: Row): string | undefined {
   const prefix = `${rows.line.name}#`;
   return pk.startsWith(prefix) ? pk.slice(prefix.length) : undefined;
 }
@@ -75,7 +75,7 @@ export async function readRows<T>(
   return decodeEach(items, (item) => ({ ...decode(kind.schema, item), sk: item.sk }), unreadable);
 }
 
-export async function headOf(table: Table, line: string): Promise<Waiter | undefined> {
+export async function readHead(table: Table, line: string): Promise<Waiter | undefined> {
   const [head] = await readRows(table, rows.line, line, { limit: 1 });
   return head && { runId: head.runId, rank: head.sk };
 }

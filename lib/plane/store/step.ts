@@ -1,7 +1,7 @@
 import { errorFields } from "../../model/log.js";
 import { backoffMs } from "../../rules/backoff.js";
-import type { Plane } from "../plane.js";
-import { type Commit, LimitError } from "../table.js";
+import type { Plane } from "../ports/plane.js";
+import { type Commit, LimitError } from "../ports/table.js";
 import { Transaction } from "./transaction.js";
 
 /** A queue handler can send itself a fresh hint, so it gives up early. */

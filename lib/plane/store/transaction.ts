@@ -1,11 +1,11 @@
-import { lookAheadMs } from "../margins.js";
-import type { Plane } from "../plane.js";
-import { keyText } from "../port-limits.js";
-import { type Action, type Expected, type Item, type Key, tableLimits } from "../table.js";
-import { Hints } from "./hints.js";
+import { keyText } from "../ports/limits.js";
+import type { Plane } from "../ports/plane.js";
+import { type Action, type Expected, type Item, type Key, tableLimits } from "../ports/table.js";
+import { Effects } from "./effects.js";
+import { lookAheadMs } from "./grace-periods.js";
 import { decode, encode, format, type Kind, keyOf, type Row, type Stored } from "./kind.js";
 import { decodeEach, type Unreadable } from "./read.js";
-import { lineOfRow } from "./rows.js";
+import { waitQueueOfRow } from "./rows.js";
 
 interface Entry {
   readonly kind: Kind<Stored>;
@@ -23,14 +23,14 @@ interface Entry {
 export class Transaction {
   readonly plane: Plane;
   readonly now: number;
-  readonly hints: Hints;
+  readonly afterCommit: Effects;
   private readonly entries = new Map<string, Entry>();
   private readonly loading = new Map<string, Promise<Item | undefined>>();
 
   constructor(plane: Plane) {
     this.plane = plane;
     this.now = plane.now();
-    this.hints = new Hints(plane);
+    this.afterCommit = new Effects(plane);
   }
 
   /** Reads a record that the decision rests on: the commit fails if it has changed. */
@@ -81,7 +81,7 @@ export class Transaction {
   /** Puts a record whose `dueAt` may come before the next sweep could see it. */
   schedule<T extends Stored & { dueAt: number | null }>(kind: Kind<T>, record: T): T {
     if (record.dueAt !== null && record.dueAt <= this.now + lookAheadMs(this.plane)) {
-      this.hints.remind(keyOf(kind, record.id), record.dueAt);
+      this.afterCommit.remind(keyOf(kind, record.id), record.dueAt);
     }
     return this.put(kind, record);
   }
@@ -105,11 +105,11 @@ export class Transaction {
   /** To be called once the commit has landed. Leaving a line, for any reason, nudges its head. */
   async finish(): Promise<void> {
     for (const entry of this.entries.values()) {
-      for (const line of rowChanges(entry).removed.map(lineOfRow)) {
-        if (line !== undefined) this.hints.nudgeLine(line);
+      for (const line of rowChanges(entry).removed.map(waitQueueOfRow)) {
+        if (line !== undefined) this.afterCommit.admitNextIn(line);
       }
     }
-    await this.hints.flush();
+    await this.afterCommit.flush();
   }
 
   private async load<T extends Stored>(

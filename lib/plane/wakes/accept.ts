@@ -1,11 +1,11 @@
 import type { Wake } from "../../model/stored/wake.js";
 import type { WakeRequest } from "../../model/wake.js";
-import { derivedId } from "../ids.js";
-import { loadCurrent } from "../installation.js";
 import { findIssue } from "../issues/find.js";
-import { addWake } from "../outbox.js";
-import type { Plane } from "../plane.js";
-import { findName } from "../refusal.js";
+import { addWake } from "../outbox/outbox.js";
+import type { Plane } from "../ports/plane.js";
+import { findName } from "../replies/request-error.js";
+import { derivedId } from "../store/ids.js";
+import { loadCurrent } from "../store/installation.js";
 import { kinds, wakeRetentionMs } from "../store/kinds.js";
 import { step } from "../store/step.js";
 

@@ -1,4 +1,4 @@
-import type { Demand } from "../../model/stored/wake.js";
+import type { MergedWakes } from "../../model/stored/wake.js";
 import { inboxRankOf } from "../../rules/issue-events.js";
 import { screen } from "../../rules/screening.js";
 import { loadScreening } from "../runs/facts.js";
@@ -9,7 +9,7 @@ const pageSize = 20;
 const maxPages = 250;
 
 /** Nobody asked for this issue in particular, so nothing lets it past a blocker or the cutoff. */
-const unasked: Demand = {
+const unasked: MergedWakes = {
   reasons: ["heartbeat_timer"],
   noteWakeIds: [],
   omittedNotes: 0,

@@ -3,9 +3,9 @@ import { lookUp } from "../../model/fields.js";
 import type { Wake } from "../../model/stored/wake.js";
 import { screen } from "../../rules/screening.js";
 import type { Deferred, Dropped } from "../../rules/verdict.js";
-import { attend } from "../issues/attendance.js";
 import { blockUnattended } from "../issues/block.js";
 import { peekIssue } from "../issues/find.js";
+import { resetLoopGuard } from "../issues/loop-guard.js";
 import { loadScreening } from "../runs/facts.js";
 import { enqueue, type RunDraft } from "../runs/pending.js";
 import { kinds } from "../store/kinds.js";
@@ -15,26 +15,26 @@ import { bestOfInbox } from "./inbox.js";
 /** What a wake asks for, apart from its issue. */
 export type Ask = Omit<RunDraft, "agent" | "issueId">;
 
-export interface Answer {
+export interface WakeResult {
   readonly runId: string | null;
   /** What stopped it, or will hold its run up. */
   readonly stop?: Dropped | Deferred;
 }
 
-export function skip(tx: Transaction, wake: Wake, reason: string): Answer {
+export function skip(tx: Transaction, wake: Wake, reason: string): WakeResult {
   tx.put(kinds.wake, { ...wake, outcome: "skipped", reason, dueAt: null });
   const fields = { wakeId: wake.id, agent: wake.agent, issueId: wake.issueId ?? undefined, reason };
   // An idle timer is the normal case, and would fill the log.
-  if (wake.source !== "timer") tx.hints.afterwards(() => tx.plane.log.info("Wake skipped", fields));
+  if (wake.source !== "timer") tx.afterCommit.run(() => tx.plane.log.info("Wake skipped", fields));
   return { runId: null };
 }
 
 /** Queues a run on the wake's issue, or a task-less one if it has none. */
-export async function answer(tx: Transaction, wake: Wake, ask: Ask): Promise<Answer> {
+export async function answer(tx: Transaction, wake: Wake, ask: Ask): Promise<WakeResult> {
   const { agent, issueId } = wake;
   const named =
     wake.byPerson && wake.source === "on_demand" ? await peekIssue(tx, issueId) : undefined;
-  if (named) tx.put(kinds.issue, await attend(tx, named));
+  if (named) tx.put(kinds.issue, await resetLoopGuard(tx, named));
 
   const facts = await loadScreening(tx, agent, issueId);
   const stop = screen(
@@ -45,7 +45,7 @@ export async function answer(tx: Transaction, wake: Wake, ask: Ask): Promise<Ans
     if (facts.issue && stop.reason === "unattended_limit") await blockUnattended(tx, facts.issue);
     // Whatever caused the wake counts on it to nudge the pending run, which may still be wanted.
     const pendingId = facts.issue && lookUp(facts.issue.pending, agent);
-    if (pendingId) tx.hints.nudge(pendingId);
+    if (pendingId) tx.afterCommit.requestAdmission(pendingId);
     return { ...skip(tx, wake, stop.reason), stop };
   }
   const { run, outcome } = await enqueue(tx, { ...ask, agent, issueId });
@@ -59,7 +59,7 @@ export async function answerUnscoped(
   wake: Wake,
   ask: Ask,
   ifEmpty: "taskless" | "skip",
-): Promise<Answer> {
+): Promise<WakeResult> {
   const issueId = await bestOfInbox(tx, wake.agent);
   if (issueId === null && ifEmpty === "skip")
     return skip(tx, { ...wake, issueId }, "no_actionable_work");

@@ -2,10 +2,10 @@
 import { errorFields } from "../../model/log.js";
 import { type Run, threadOf } from "../../model/stored/run.js";
 import type { Wake } from "../../model/stored/wake.js";
-import { demandOf, mergeDemands } from "../../rules/demand.js";
+import { mergeWakes, wakesOf } from "../../rules/merged-wakes.js";
 import { recoveryScope, wantsOtherWork } from "../../rules/recovery-scope.js";
 import type { ScreeningFacts } from "../../rules/screening.js";
-import { addChore, addWake } from "../outbox.js";
+import { addOutboxJob, addWake } from "../outbox/outbox.js";
 import { loadScreening } from "../runs/facts.js";
 import { forgetParked, settleParked } from "../runs/parked.js";
 import { logFieldsOf } from "../runs/status.js";
@@ -51,7 +51,7 @@ async function resume(
 ): Promise<string | null> {
   const { log, count } = tx.plane;
   const { attempt, requestedAt } = parked;
-  const ask: Ask = { demand: mergeDemands(demandOf(wake), parked.demand), attempt, requestedAt };
+  const ask: Ask = { demand: mergeWakes(wakesOf(wake), parked.demand), attempt, requestedAt };
   const scope = recoveryScope(parked, facts);
   await forgetParked(tx, parked.issueId, parked.id);
 
@@ -60,13 +60,13 @@ async function resume(
       .runId;
   }
   if (scope.scope === "dropped") {
-    tx.hints.afterwards(() => {
+    tx.afterCommit.run(() => {
       log.info("Recovery scope dropped", { ...logFieldsOf(parked), reason: scope.reason });
       count("RecoveryScopeDropped");
     });
     return lookElsewhere(tx, wake);
   }
-  tx.hints.afterwards(() => count("RecoveryScoped"));
+  tx.afterCommit.run(() => count("RecoveryScoped"));
   const { runId, stop } = await answer(tx, { ...wake, issueId: scope.issueId }, ask);
   if (wantsOtherWork(stop, facts.issue?.project ?? null)) {
     addWake(tx, { agent: wake.agent, issueId: null, wakeReason: wake.wakeReason });
@@ -76,14 +76,14 @@ async function resume(
 
 /** Whatever the agent takes from its inbox is other work, so the parked run has no successor. */
 async function lookElsewhere(tx: Transaction, wake: Wake): Promise<null> {
-  await answerUnscoped(tx, wake, { demand: demandOf(wake), requestedAt: wake.createdAt }, "skip");
+  await answerUnscoped(tx, wake, { demand: wakesOf(wake), requestedAt: wake.createdAt }, "skip");
   return null;
 }
 
 function giveUpScope(tx: Transaction, parked: Run, error: unknown): undefined {
   const { id: runId, issueId } = parked;
-  if (issueId !== null) addChore(tx, { kind: "forget_parked", issueId, runId });
-  tx.hints.afterwards(() => {
+  if (issueId !== null) addOutboxJob(tx, { kind: "forget_parked", issueId, runId });
+  tx.afterCommit.run(() => {
     tx.plane.log.warn("Recovery scope unreadable", {
       ...logFieldsOf(parked),
       ...errorFields(error),

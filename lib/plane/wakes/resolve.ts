@@ -1,5 +1,5 @@
-import { demandOf } from "../../rules/demand.js";
-import type { Plane } from "../plane.js";
+import { wakesOf } from "../../rules/merged-wakes.js";
+import type { Plane } from "../ports/plane.js";
 import { kinds } from "../store/kinds.js";
 import { handlerTries, step } from "../store/step.js";
 import type { Transaction } from "../store/transaction.js";
@@ -13,10 +13,10 @@ export function resolveWake(plane: Plane, wakeId: string, delivery: number): Pro
     if (!wake) return;
     if (wake.outcome !== "pending") {
       // The handler that resolved it may have died before it could send this.
-      if (wake.runId !== null && delivery > 1) tx.hints.nudge(wake.runId);
+      if (wake.runId !== null && delivery > 1) tx.afterCommit.requestAdmission(wake.runId);
       return;
     }
-    const ask = { demand: demandOf(wake), requestedAt: wake.createdAt };
+    const ask = { demand: wakesOf(wake), requestedAt: wake.createdAt };
     if (wake.parkedRunId !== null) await recover(tx, wake, wake.parkedRunId, delivery);
     else if (wake.issueId !== null) await answer(tx, wake, ask);
     else await answerUnscoped(tx, wake, ask, wake.source === "on_demand" ? "taskless" : "skip");

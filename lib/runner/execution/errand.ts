@@ -3,7 +3,7 @@ import { existsSync } from "node:fs";
 import { formatDuration, secondMs } from "../../model/duration.js";
 import { clipBytes, messageOf } from "../../model/fields.js";
 import { limits } from "../../model/limits.js";
-import type { ErrandSpec } from "../../model/protocol.js";
+import type { RunnerTaskSpec } from "../../model/protocol.js";
 import { lockFolder, type Release } from "../machine/locks.js";
 import type { ErrandOutcome } from "../ports.js";
 import { tearDown } from "../workspaces/teardown.js";
@@ -19,7 +19,7 @@ const outputCharacters = 1_000;
 export async function runErrand(
   context: RunContext,
   berth: Berth,
-  spec: ErrandSpec,
+  spec: RunnerTaskSpec,
   stop: AbortSignal,
 ): Promise<ErrandOutcome> {
   const redactor = redactorOf(context);
@@ -65,7 +65,7 @@ export async function runErrand(
 
 async function runQuotaHook(
   job: Job,
-  { command, cwd, account, reason }: Extract<ErrandSpec, { kind: "quota_hook" }>,
+  { command, cwd, account, reason }: Extract<RunnerTaskSpec, { kind: "quota_hook" }>,
 ): Promise<ErrandOutcome> {
   const { exitCode } = await job.exec({
     argv: ["/bin/sh", "-c", command],

@@ -12,11 +12,11 @@ import { ApiError } from "../../../lib/client/transport.js";
 import { Agent, Environment, WorkspaceStrategy } from "../../../lib/model/config.js";
 import { endpointHeader } from "../../../lib/model/headers.js";
 import type {
-  ErrandResult,
-  ErrandSpec,
   FinishRequest,
   LogChunk,
   ProgressRequest,
+  RunnerTaskResult,
+  RunnerTaskSpec,
   RunSpec,
   StartRequest,
   SyncReply,
@@ -77,7 +77,10 @@ export function specOf(agent: object, workspace: Partial<RunSpec["workspace"]>):
 
 export function createFakePlane({ leaseMs = 120_000, hasDoorbell = false } = {}) {
   const runs = new Map<string, FakeRun>();
-  const errands = new Map<string, { spec: ErrandSpec; taken?: boolean; result?: ErrandResult }>();
+  const errands = new Map<
+    string,
+    { spec: RunnerTaskSpec; taken?: boolean; result?: RunnerTaskResult }
+  >();
   const state = { rings: 0, revision: "1", paths: [] as string[] };
   const syncs: SyncRequest[] = [];
   const revoked = new Set<string>();
@@ -140,7 +143,7 @@ export function createFakePlane({ leaseMs = 120_000, hasDoorbell = false } = {})
     takeErrand(id: string) {
       return { spec: Object.assign(errands.get(id)!, { taken: true }).spec };
     },
-    finishErrand(id: string, result: ErrandResult) {
+    finishErrand(id: string, result: RunnerTaskResult) {
       errands.get(id)!.result = result;
       return { accepted: true };
     },
@@ -168,8 +171,8 @@ export function createFakePlane({ leaseMs = 120_000, hasDoorbell = false } = {})
       run.stop = "cancelled_by_operator";
       ring();
     },
-    offerErrand(spec: ErrandSpec) {
-      const errand: { spec: ErrandSpec; result?: ErrandResult } = { spec };
+    offerErrand(spec: RunnerTaskSpec) {
+      const errand: { spec: RunnerTaskSpec; result?: RunnerTaskResult } = { spec };
       errands.set(randomUUID(), errand);
       ring();
       return errand;

@@ -1,6 +1,6 @@
 /** The table as the checkers see it: plain records, and what each commit changed. */
 import { Config } from "../../../lib/model/config.js";
-import type { Chore, Installation } from "../../../lib/model/stored/installation.js";
+import type { Installation, OutboxJob } from "../../../lib/model/stored/installation.js";
 import type { Comment, Issue } from "../../../lib/model/stored/issue.js";
 import type * as resources from "../../../lib/model/stored/resources.js";
 import type { Run } from "../../../lib/model/stored/run.js";
@@ -11,7 +11,7 @@ import type { Write } from "../world/table.js";
 interface Records {
   installation: Installation;
   revision: { config: Config };
-  chore: Chore;
+  chore: OutboxJob;
   issue: Issue;
   comment: Comment;
   wake: Wake;
@@ -24,7 +24,7 @@ interface Records {
   tally: resources.Tally;
   lease: resources.Lease;
   worktree: resources.Worktree;
-  errand: resources.Errand;
+  errand: resources.RunnerTask;
 }
 type Kind = keyof Records;
 

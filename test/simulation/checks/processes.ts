@@ -1,5 +1,5 @@
 /** P1, P2 and P4 where they matter: among the processes on all machines. */
-import type { ErrandSpec, RunSpec } from "../../../lib/model/protocol.js";
+import type { RunnerTaskSpec, RunSpec } from "../../../lib/model/protocol.js";
 import { type Machine, realPathOf } from "../world/machine.js";
 import type { Stage } from "../world/stage.js";
 import type { Ledger } from "./ledger.js";
@@ -7,7 +7,7 @@ import type { Ledger } from "./ledger.js";
 export interface Process {
   readonly machine: Machine;
   readonly leaseId: string;
-  readonly spec: RunSpec | ErrandSpec;
+  readonly spec: RunSpec | RunnerTaskSpec;
   kill(): void;
   /** Its guard would kill it now. */
   isOverdue(): boolean;

@@ -2,9 +2,9 @@
 import type { Mutant } from "./mutant.js";
 
 const claim = "lib/plane/runs/claim.ts";
-const hints = "lib/plane/store/hints.ts";
+const hints = "lib/plane/store/effects.ts";
 const transaction = "lib/plane/store/transaction.ts";
-const update = "lib/plane/issues/update.ts";
+const update = "lib/plane/requests/update-issue.ts";
 const leases = "lib/plane/runners/leases.ts";
 const sync = "lib/plane/runners/sync.ts";
 const lease = "lib/runner/lease/lease.ts";
@@ -13,7 +13,7 @@ export const protocolRules: Mutant[] = [
   {
     without: "a fresh hint when a step's tries are spent",
     scenario: "a step whose tries are spent sends itself a fresh hint",
-    edits: [["lib/plane/batch.ts", "[{ body: JSON.stringify(hint), delayMs }]", "[]"]],
+    edits: [["lib/plane/handlers/batch.ts", "[{ body: JSON.stringify(hint), delayMs }]", "[]"]],
   },
   {
     without: "claims that write no installation-wide item",
@@ -41,7 +41,7 @@ export const protocolRules: Mutant[] = [
   {
     without: "the replacement of a worn carrier",
     scenario: "three hours' wait makes no dead letter",
-    edits: [["lib/plane/handlers.ts", "count >= wornAtReceiveCount", "false"]],
+    edits: [["lib/plane/handlers/handlers.ts", "count >= wornAtReceiveCount", "false"]],
   },
   {
     without: "reading the line after the commit",
@@ -50,15 +50,15 @@ export const protocolRules: Mutant[] = [
       [
         hints,
         "this.lines.add(line);",
-        "this.lines.add(line); (this.early ??= {})[line] = headOf(this.plane.table, line);",
+        "this.lines.add(line); (this.early ??= {})[line] = readHead(this.plane.table, line);",
       ],
-      [hints, "await headOf(table, line)", "await this.early[line]"],
+      [hints, "await readHead(table, line)", "await this.early[line]"],
     ],
   },
   {
     without: "the nudge on leaving a line",
     scenario: "each run that leaves a line nudges the next",
-    edits: [[transaction, "this.hints.nudgeLine(line);", ";"]],
+    edits: [[transaction, "this.afterCommit.admitNextIn(line);", ";"]],
   },
   {
     without: "nudging the next run only",
@@ -66,9 +66,9 @@ export const protocolRules: Mutant[] = [
     edits: [
       [
         hints,
-        "const head = await headOf(table, line);",
+        "const head = await readHead(table, line);",
         `const all = await table.query({ pk: "line#" + line, limit: 1000 });
-        for (const { data } of all) this.nudge(JSON.parse(data).runId);
+        for (const { data } of all) this.requestAdmission(JSON.parse(data).runId);
         const head = undefined;`,
       ],
     ],
@@ -87,14 +87,16 @@ export const protocolRules: Mutant[] = [
     without: "the nudge on a change of priority",
     scenario: "a raised priority moves a run up its line, and lets it go if it can",
     edits: [
-      [update, "if (agent !== woke) tx.hints.nudge(runId);", ""],
+      [update, "if (agent !== woke) tx.afterCommit.requestAdmission(runId);", ""],
       [transaction, "line !== undefined", 'line && entry.after?.status !== "deferred"'],
     ],
   },
   {
     without: "a line's timer",
     scenario: "a lost nudge costs a minute or two, however long the run has waited",
-    edits: [["lib/plane/line-timers.ts", "tx.hints.nudge(head.runId);", ""]],
+    edits: [
+      ["lib/plane/runs/wait-queue-timers.ts", "tx.afterCommit.requestAdmission(head.runId);", ""],
+    ],
   },
   {
     without: "keeping a place in the folder's line",

@@ -52,11 +52,11 @@ export const finerSafeguards: Mutant[] = [
   },
   {
     without: "the death of a token at a stop",
-    edits: [["lib/plane/actor.ts", "&& run.stop === null", ""]],
+    edits: [["lib/plane/issues/authors.ts", "&& run.stop === null", ""]],
   },
   {
     without: "carrying a merged wake into its run",
-    edits: [["lib/plane/runs/pending.ts", "mergeDemands(run.demand, draft.demand)", "run.demand"]],
+    edits: [["lib/plane/runs/pending.ts", "mergeWakes(run.demand, draft.demand)", "run.demand"]],
   },
   {
     without: "recognising a commit whose reply was lost",
@@ -72,6 +72,6 @@ export const finerSafeguards: Mutant[] = [
   },
   {
     without: "the sweep",
-    edits: [["lib/plane/sweep.ts", "hints.length > 0", "false"]],
+    edits: [["lib/plane/handlers/sweep.ts", "hints.length > 0", "false"]],
   },
 ];

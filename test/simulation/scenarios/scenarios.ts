@@ -1,7 +1,7 @@
 import { changeScenarios } from "./changes.js";
 import { leaseScenarios } from "./leases.js";
-import { lineScenarios } from "./lines.js";
 import { stepScenarios } from "./steps.js";
+import { lineScenarios } from "./wait-queues.js";
 
 export const scenarios = {
   ...stepScenarios,

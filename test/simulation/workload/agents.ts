@@ -1,7 +1,7 @@
 /** Agents that do a bit of everything, and a provider that sometimes refuses them. */
 import type { Client } from "../../../lib/client/client.js";
 import { secondMs } from "../../../lib/model/duration.js";
-import type { Ending, ErrandSpec, RunResult, RunSpec } from "../../../lib/model/protocol.js";
+import type { Ending, RunnerTaskSpec, RunResult, RunSpec } from "../../../lib/model/protocol.js";
 import type { ErrandOutcome } from "../../../lib/runner/ports.js";
 import { signature } from "../checks/leases.js";
 import type { AgentCall, AgentScript, Cast, Script } from "../world/cast.js";
@@ -58,7 +58,7 @@ export class Improvisers implements Cast {
     };
   }
 
-  errand(spec: ErrandSpec): Script<ErrandOutcome> {
+  errand(spec: RunnerTaskSpec): Script<ErrandOutcome> {
     const { random } = this.world.stage;
     const result = () => {
       if (spec.kind === "quota_hook" && random.chance(0.6)) this.refusals.delete(spec.account);

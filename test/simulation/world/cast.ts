@@ -1,6 +1,11 @@
 /** What the simulated processes do. A seed improvises it, and a scenario writes it down. */
 import type { Client } from "../../../lib/client/client.js";
-import type { ErrandSpec, RunProgress, RunResult, RunSpec } from "../../../lib/model/protocol.js";
+import type {
+  RunnerTaskSpec,
+  RunProgress,
+  RunResult,
+  RunSpec,
+} from "../../../lib/model/protocol.js";
 import type { ErrandOutcome } from "../../../lib/runner/ports.js";
 
 export interface Script<T> {
@@ -28,7 +33,7 @@ export interface AgentScript extends Script<RunResult> {
 
 export interface Cast {
   agent(spec: RunSpec): AgentScript;
-  errand(spec: ErrandSpec): Script<ErrandOutcome>;
+  errand(spec: RunnerTaskSpec): Script<ErrandOutcome>;
 }
 
 export function succeedsAfter(forMs: number): AgentScript {

@@ -1,5 +1,5 @@
 /** What can go wrong with a call, and the choice of when it does. */
-import type { Commit } from "../../../lib/plane/table.js";
+import type { Commit } from "../../../lib/plane/ports/table.js";
 import type { Random } from "./random.js";
 
 const anyPort = ["call fails", "crash before a call", "crash after a call", "stall"] as const;

@@ -1,8 +1,8 @@
 /** The queue port in memory, and Lambda's event source: visibility, batches and dead letters. */
 import { secondMs } from "../../../lib/model/duration.js";
 import type { QueueName } from "../../../lib/model/messages.js";
-import { clamp, polledVisibilityMs, sendable } from "../../../lib/plane/port-limits.js";
-import * as port from "../../../lib/plane/queue.js";
+import { clamp, polledVisibilityMs, sendable } from "../../../lib/plane/ports/limits.js";
+import * as port from "../../../lib/plane/ports/queue.js";
 import type { Stage } from "./stage.js";
 
 interface Message {

@@ -1,6 +1,6 @@
 /** The table port in memory, with all that DynamoDB's consistency allows to go wrong. */
-import { checkCommit, targetOf } from "../../../lib/plane/port-limits.js";
-import type * as port from "../../../lib/plane/table.js";
+import { checkCommit, targetOf } from "../../../lib/plane/ports/limits.js";
+import type * as port from "../../../lib/plane/ports/table.js";
 import { type Fate, injected } from "./faults.js";
 import type { Stage } from "./stage.js";
 

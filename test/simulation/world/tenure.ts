@@ -3,7 +3,7 @@
 import { toMs } from "../../../lib/model/duration.js";
 import type {
   Ending,
-  ErrandSpec,
+  RunnerTaskSpec,
   RunProgress,
   RunResult,
   RunSpec,
@@ -104,7 +104,7 @@ export class GuardedTenure implements Tenure {
     };
   }
 
-  runErrand(spec: ErrandSpec, stop: AbortSignal): Promise<ErrandOutcome> {
+  runErrand(spec: RunnerTaskSpec, stop: AbortSignal): Promise<ErrandOutcome> {
     const script = this.machine.world.cast.errand(spec);
     const stopped = { ok: false, message: "The runner was stopped." };
     const { result, exit, isAlive } = this.spawn<ErrandOutcome>(spec, stopped);
@@ -113,7 +113,7 @@ export class GuardedTenure implements Tenure {
     return result;
   }
 
-  private spawn<T>(spec: RunSpec | ErrandSpec, ifKilled: T, startsNothing = false) {
+  private spawn<T>(spec: RunSpec | RunnerTaskSpec, ifKilled: T, startsNothing = false) {
     const { machine, leaseId, processes } = this;
     let exit = (_: T): void => undefined;
     const process: Process = {

@@ -5,12 +5,12 @@ import { Config, type ConfigInput } from "../../../lib/model/config.js";
 import { secondMs } from "../../../lib/model/duration.js";
 import type { LogFields } from "../../../lib/model/log.js";
 import type { TokenRequest } from "../../../lib/model/operations.js";
-import { applyConfig } from "../../../lib/plane/apply.js";
-import * as handlers from "../../../lib/plane/handlers.js";
-import { defaultSweepEveryMs, type Plane } from "../../../lib/plane/plane.js";
-import type { QueueHandler } from "../../../lib/plane/queue.js";
-import { sweep } from "../../../lib/plane/sweep.js";
-import { createToken } from "../../../lib/plane/tokens.js";
+import * as handlers from "../../../lib/plane/handlers/handlers.js";
+import { sweep } from "../../../lib/plane/handlers/sweep.js";
+import { defaultSweepEveryMs, type Plane } from "../../../lib/plane/ports/plane.js";
+import type { QueueHandler } from "../../../lib/plane/ports/queue.js";
+import { applyConfig } from "../../../lib/plane/requests/apply-config.js";
+import { createToken } from "../../../lib/plane/requests/tokens.js";
 import { checkCommit } from "../checks/commit.js";
 import { Ledger } from "../checks/ledger.js";
 import { Processes } from "../checks/processes.js";
@@ -62,7 +62,7 @@ export class World {
       },
       now: () => time.now + (this.skewMs && random.between(-this.skewMs, this.skewMs)),
       count: (metric) => stage.reach(`metric: ${metric}`),
-      ring: () => undefined,
+      notifyRunners: () => undefined,
       post: (url) => stage.call({ kind: "send", target: url }, () => stage.reach("webhook: post")),
     };
     const consumers = {

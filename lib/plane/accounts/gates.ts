@@ -1,0 +1,150 @@
+/** Closing and reopening accounts' gates. */
+import { accountsOf, type Config } from "../../model/config.js";
+import { lookUp, Name } from "../../model/fields.js";
+import type { RunError } from "../../model/run.js";
+import type { Gate } from "../../model/stored/resources.js";
+import type { Run, StartedRun } from "../../model/stored/run.js";
+import {
+  closed,
+  hookDueAt,
+  initialGate,
+  isOldRefusal,
+  opened,
+  reopened,
+} from "../../rules/gate.js";
+import { waitQueues } from "../../rules/wait-queues.js";
+import { addAlert, addOutboxJob, addWakeOnce } from "../outbox/outbox.js";
+import type { Plane } from "../ports/plane.js";
+import { requireName } from "../replies/request-error.js";
+import { derivedId } from "../store/ids.js";
+import { loadCurrent } from "../store/installation.js";
+import { kinds } from "../store/kinds.js";
+import { step } from "../store/step.js";
+import type { Transaction } from "../store/transaction.js";
+
+export async function getGate(tx: Transaction, account: string): Promise<Gate> {
+  return (await tx.get(kinds.gate, account)) ?? initialGate(account);
+}
+
+export async function requireGate(tx: Transaction, name: string): Promise<Gate> {
+  const { config } = await loadCurrent(tx);
+  // A crash can come between an account's leaving the config and its reopening.
+  const stored = Name.safeParse(name).success ? await tx.get(kinds.gate, name) : undefined;
+  if (stored?.state === "closed") return stored;
+  const known = Object.fromEntries(accountsOf(config).map((account) => [account, true]));
+  return getGate(tx, requireName("account", known, name, "not_found"));
+}
+
+/** Each parked run gets one recovery wake. Its scope is resolved when it is handled. */
+export async function wakeParked(
+  tx: Transaction,
+  { id, agent, issueId }: Pick<Run, "id" | "agent" | "issueId">,
+): Promise<void> {
+  const wakeReason = "provider_quota_exhausted_recovered";
+  await addWakeOnce(tx, {
+    id: derivedId("recovery", id),
+    agent,
+    issueId,
+    wakeReason,
+    parkedRunId: id,
+  });
+}
+
+/** The provider has refused this run. */
+export async function closeGate(
+  tx: Transaction,
+  run: StartedRun,
+  error: RunError,
+  resetAt: number | null,
+): Promise<void> {
+  const before = await getGate(tx, run.account);
+  // If the account has left the config, the next run is on another.
+  const isInConfig = accountsOf((await loadCurrent(tx)).config).includes(run.account);
+  if (isOldRefusal(before, run.start) || !isInConfig) {
+    return run.awaitsRecovery ? wakeParked(tx, run) : undefined;
+  }
+
+  const gate = closed(before, { error, resetAt, start: run.start }, tx.now);
+  if (gate !== before) tx.schedule(kinds.gate, gate);
+  if (before.state === "closed") return;
+
+  const { id: account, dueAt } = gate;
+  const reopensAt = new Date(dueAt ?? tx.now).toISOString();
+  tx.afterCommit.run(() =>
+    tx.plane.log.info("Gate closed", { account, reason: error.code, reopensAt }),
+  );
+  if (error.code === "provider_auth_failed" && before.reason !== error.code) {
+    const fix = `Log in again, then run \`wakelock account reopen ${account}\`.`;
+    const text = `Account ${account} could not log in (${error.message}). ${fix}`;
+    await addAlert(tx, { event: "login_failed", text, account, runId: run.id });
+  }
+  if (error.code === "provider_refused" && before.reason !== error.code) {
+    const fix = `Mend that, then run \`wakelock account reopen ${account}\`.`;
+    const text = `Runs on account ${account} keep failing with one error (${error.message}). ${fix}`;
+    await addAlert(tx, { event: "notice", text, account, runId: run.id });
+  }
+  await requestHook(tx, gate, run.environment);
+}
+
+/** A success shows that the errors before it were not the account's. */
+export async function forgetFailures(tx: Transaction, account: string): Promise<void> {
+  const gate = await tx.peek(kinds.gate, account);
+  if (gate?.failures && gate.state === "open") tx.put(kinds.gate, opened(gate));
+}
+
+async function requestHook(tx: Transaction, gate: Gate, environment: string): Promise<void> {
+  const { config } = await loadCurrent(tx);
+  const id = `quota_hook:${gate.id}`;
+  if (!lookUp(config.accounts, gate.id)?.quotaHook || (await tx.get(kinds.runnerTask, id))) return;
+
+  const at = hookDueAt(gate, tx.now);
+  const errand = {
+    id,
+    kind: "quota_hook",
+    target: gate.id,
+    environment,
+    volume: null,
+    attemptId: null,
+  } as const;
+  tx.schedule(kinds.runnerTask, { ...errand, dueAt: at > tx.now ? at : null });
+  tx.afterCommit.run(() => tx.plane.notifyRunners(environment));
+}
+
+/** Lets one probe through a closed gate, and wakes the runs that are parked behind it. */
+export function reopenGate(
+  tx: Transaction,
+  gate: Gate,
+  by: "time" | "operator" | "hook" | "config",
+): Gate {
+  if (gate.state !== "closed") return gate;
+  addOutboxJob(tx, { kind: "wake_parked", account: gate.id, after: null });
+  tx.afterCommit.admitNextIn(waitQueues.account(gate.id));
+  tx.afterCommit.run(() => tx.plane.log.info("Gate reopened", { account: gate.id, by }));
+  return tx.put(kinds.gate, reopened(gate));
+}
+
+export function reopenAccount(plane: Plane, name: string): Promise<Gate> {
+  return step(plane, async (tx) => reopenGate(tx, await requireGate(tx, name), "operator"));
+}
+
+/** No agent uses these accounts now, so their parked runs need not wait for a reset. */
+export async function reopenRemovedAccounts(
+  plane: Plane,
+  before: Config,
+  after: Config,
+): Promise<void> {
+  const kept = accountsOf(after);
+  for (const account of accountsOf(before).filter((name) => !kept.includes(name))) {
+    await step(plane, async (tx) => reopenGate(tx, await getGate(tx, account), "config"));
+  }
+}
+
+/** A closed gate's time has come, or its probe has run for long enough. */
+export function gateDue(tx: Transaction, gate: Gate): void {
+  if (gate.state === "closed") {
+    reopenGate(tx, gate, "time");
+  } else {
+    tx.put(kinds.gate, opened(gate));
+    tx.afterCommit.admitNextIn(waitQueues.account(gate.id));
+  }
+}

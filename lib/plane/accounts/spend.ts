@@ -1,0 +1,82 @@
+/** Usage, which is stored in small tallies. `totals.ts` keeps their sums for the budgets. */
+import type { Config } from "../../model/config.js";
+import type { SpendView } from "../../model/operations.js";
+import type { ClaimedRun } from "../../model/stored/run.js";
+import type { Amounts } from "../../model/stored/spend.js";
+import { budgetOf, monthOf, scopesOf, spendOf, sumOf, warningShare } from "../../rules/budgets.js";
+import { waitQueues } from "../../rules/wait-queues.js";
+import { addAlert } from "../outbox/outbox.js";
+import type { Plane } from "../ports/plane.js";
+import { loadCurrent } from "../store/installation.js";
+import { keyOf } from "../store/kind.js";
+import { kinds } from "../store/kinds.js";
+import { handlerTries, step } from "../store/step.js";
+import type { Transaction } from "../store/transaction.js";
+import { addToTotal, loadAmounts, totalIdOf } from "./totals.js";
+
+function budgetedScopes(config: Config, agent: string, project: string | null): string[] {
+  return scopesOf(agent, project).filter((scope) => budgetOf(config, scope));
+}
+
+const amountsRead = new WeakMap<Transaction, ReturnType<typeof loadAmounts>>();
+
+/** This month's spend in each of a run's scopes that has a budget. With none, nothing is read. */
+export async function loadSpend(
+  tx: Transaction,
+  agent: string,
+  project: string | null,
+): Promise<SpendView[]> {
+  const { config, revision } = await loadCurrent(tx);
+  const scopes = budgetedScopes(config, agent, project);
+  if (scopes.length === 0) return [];
+  const reading = amountsRead.get(tx) ?? loadAmounts(tx, monthOf(tx.now), revision);
+  amountsRead.set(tx, reading);
+  const amountsIn = await reading;
+  return scopes.map((scope) => spendOf(config, scope, amountsIn(scope)));
+}
+
+/**
+ * Adds to the tally of the run's slot, which no other run can be writing. If a budget applies, it
+ * also adds to that tally's total. A refund nudges.
+ */
+export async function charge(
+  tx: Transaction,
+  { agent, project, claim }: ClaimedRun,
+  { costUsd = 0, tokens = 0, runs = 0 }: Partial<Amounts>,
+): Promise<void> {
+  if (costUsd === 0 && tokens === 0 && runs === 0) return;
+  const amounts = { costUsd, tokens, runs };
+  const month = monthOf(runs === 0 ? tx.now : claim.at);
+  const id = `${month}/${agent}:${project ?? ""}:${claim.agentSlot}`;
+  const { config, revision } = await loadCurrent(tx);
+  const scopes = budgetedScopes(config, agent, project);
+  if (scopes.length > 0) {
+    const totalId = totalIdOf(month, id);
+    await tx.preload([keyOf(kinds.tally, id), keyOf(kinds.total, totalId)]);
+    await addToTotal(tx, totalId, { revision, scopes }, amounts);
+  }
+  const tally = await tx.peekUnlessDamaged(kinds.tally, id);
+  tx.put(kinds.tally, { id, agent, project, ...sumOf([tally, amounts]) });
+  if (runs < 0) for (const scope of scopes) tx.afterCommit.admitNextIn(waitQueues.budget(scope));
+  else if (scopes.length > 0) tx.afterCommit.run(() => warnOfBudgets(tx.plane, agent, project));
+}
+
+/** Warns once for each month, scope and budget. */
+function warnOfBudgets(plane: Plane, agent: string, project: string | null): Promise<void> {
+  const decide = async (tx: Transaction): Promise<void> => {
+    for (const { scope, state, budget, costUsd, tokens, runs } of await loadSpend(
+      tx,
+      agent,
+      project,
+    )) {
+      const limits = [budget?.monthlyUsd, budget?.monthlyTokens, budget?.monthlyRuns].join();
+      const id = `warned:${monthOf(tx.now)}:${scope}:${limits}`;
+      if (state === "ok" || (await tx.peek(kinds.marker, id))) continue;
+      tx.put(kinds.marker, { id });
+      const used = `$${costUsd.toFixed(2)}, ${tokens} tokens and ${runs} runs`;
+      const warning = `The budget of ${scope} is at least ${warningShare * 100}% used, by ${used}.`;
+      await addAlert(tx, { event: "budget_warning", text: `${warning} At 100% its runs wait.` });
+    }
+  };
+  return step(plane, decide, handlerTries);
+}

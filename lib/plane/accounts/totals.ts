@@ -1,0 +1,131 @@
+/**
+ * Running sums of a month's tallies, for the scopes that have a budget. An admission reads these
+ * few items in place of all the tallies. The tallies stay the truth, and totals are recounted from
+ * them after each `apply` and about once an hour while they are in use.
+ */
+import { isDeepStrictEqual } from "node:util";
+import { hourMs } from "../../model/duration.js";
+import type { Tally } from "../../model/stored/resources.js";
+import type { Amounts, Total } from "../../model/stored/spend.js";
+import { allScopes, budgetOf, sumOf, talliesIn } from "../../rules/budgets.js";
+import type { Plane } from "../ports/plane.js";
+import { graceMs } from "../store/grace-periods.js";
+import { readCurrent } from "../store/installation.js";
+import { keyOf, shardOf } from "../store/kind.js";
+import { kinds } from "../store/kinds.js";
+import { readPartition, type Unreadable } from "../store/read.js";
+import { handlerTries, step } from "../store/step.js";
+import type { Transaction } from "../store/transaction.js";
+
+/** Two concurrent claims write the same total about one time in this many. */
+const totalShards = 16;
+
+const recountEveryMs = hourMs;
+
+/** Far more than agents × projects × slots comes to. */
+const maxTallies = 100_000;
+
+/** The id of the total that a tally counts towards. */
+export function totalIdOf(month: string, tallyId: string): string {
+  return `${month}/${shardOf(tallyId, totalShards)}`;
+}
+
+export function readTallies(plane: Plane, month: string, unreadable: Unreadable): Promise<Tally[]> {
+  return readPartition(plane.table, kinds.tally, month, { limit: maxTallies }, unreadable);
+}
+
+/** One tally that cannot be read must not keep every run from starting. */
+async function readTalliesToCount(plane: Plane, month: string): Promise<Tally[]> {
+  const unreadable: Unreadable = new Set();
+  const tallies = await readTallies(plane, month, unreadable);
+  for (const problem of unreadable)
+    plane.log.warn("A tally is left out of the budgets", { problem });
+  return tallies;
+}
+
+function readTotals(plane: Plane, month: string): Promise<Total[]> {
+  return readPartition(plane.table, kinds.total, month, { limit: totalShards }, new Set());
+}
+
+/**
+ * Gives the amounts that make up a budgeted scope's spend. Until all totals have been counted under
+ * the config's `revision`, those are the tallies themselves. Asks for a recount if one is due.
+ */
+export async function loadAmounts(
+  tx: Transaction,
+  month: string,
+  revision: string | null,
+): Promise<(scope: string) => Amounts[]> {
+  const totals = (await readTotals(tx.plane, month)).filter((each) => each.revision === revision);
+  const isWhole = totals.length === totalShards;
+  if (!isWhole || totals.some(({ recountAt }) => recountAt <= tx.now)) {
+    requestRecount(tx, month, tx.now);
+  }
+  if (isWhole) return (scope) => totals.flatMap(({ byScope }) => byScope[scope] ?? []);
+  const tallies = await readTalliesToCount(tx.plane, month);
+  return (scope) => talliesIn(scope, tallies);
+}
+
+function requestRecount(tx: Transaction, month: string, at: number): void {
+  tx.afterCommit.remind(keyOf(kinds.total, `${month}/0`), at);
+}
+
+/**
+ * Adds a charge to a total, in the commit that adds it to its tally. A total that was counted under
+ * another revision is marked as uncounted. Either way it changes, which a recount under way sees.
+ */
+export async function addToTotal(
+  tx: Transaction,
+  id: string,
+  { revision, scopes }: { readonly revision: string | null; readonly scopes: readonly string[] },
+  amounts: Amounts,
+): Promise<void> {
+  const total = await tx.peekUnlessDamaged(kinds.total, id);
+  const charges = (total?.charges ?? 0) + 1;
+  if (total?.revision !== revision) {
+    tx.put(kinds.total, { id, revision: null, byScope: {}, charges, recountAt: 0 });
+    return;
+  }
+  const byScope = { ...total.byScope };
+  for (const scope of scopes) byScope[scope] = sumOf([byScope[scope], amounts]);
+  tx.put(kinds.total, { ...total, byScope, charges });
+}
+
+/** Counts a month's totals from its tallies: those that are due, or all. */
+export async function recountTotals(
+  plane: Plane,
+  month: string,
+  which: "due" | "all" = "due",
+): Promise<void> {
+  const { config, revision } = await readCurrent(plane);
+  const scopes = allScopes(config).filter((scope) => budgetOf(config, scope));
+  if (scopes.length === 0) return;
+
+  // The totals are read before the tallies, so a charge that the tallies miss changes its total.
+  const seen = new Map((await readTotals(plane, month)).map((total) => [total.id, total]));
+  const ids = Array.from({ length: totalShards }, (_, shard) => `${month}/${shard}`).filter(
+    (id) => {
+      const total = seen.get(id);
+      return which === "all" || total?.revision !== revision || total.recountAt <= plane.now();
+    },
+  );
+  if (ids.length === 0) return;
+  const tallies = await readTalliesToCount(plane, month);
+
+  async function recount(tx: Transaction, id: string): Promise<void> {
+    const total = await tx.peekUnlessDamaged(kinds.total, id);
+    if (!isDeepStrictEqual(total, seen.get(id))) return;
+    const own = tallies.filter((tally) => totalIdOf(month, tally.id) === id);
+    const spent = scopes.map((scope) => [scope, talliesIn(scope, own)] as const);
+    const byScope = Object.fromEntries(
+      spent.flatMap(([scope, parts]) => (parts.length > 0 ? [[scope, sumOf(parts)]] : [])),
+    );
+    // A charge that began under the config before may have no total to add to, and land after this.
+    const isFirst = total?.revision !== revision;
+    const planned = isFirst ? tx.now + graceMs(plane) : total.recountAt;
+    const recountAt = planned > tx.now ? planned : tx.now + recountEveryMs;
+    if (isFirst && id === ids.at(-1)) requestRecount(tx, month, recountAt);
+    tx.put(kinds.total, { id, revision, byScope, charges: total?.charges ?? 0, recountAt });
+  }
+  for (const id of ids) await step(plane, (tx) => recount(tx, id), handlerTries);
+}

@@ -1,0 +1,128 @@
+/** What the three queue handlers share: a batch in, a partial reply out. */
+import type * as z from "zod";
+import { secondMs } from "../../model/duration.js";
+import { describeProblems, messageOf } from "../../model/fields.js";
+import { causesOf, errorFields } from "../../model/log.js";
+import type { QueueName } from "../../model/messages.js";
+import { backoffMs } from "../../rules/backoff.js";
+import type { Plane } from "../ports/plane.js";
+import { maxReceiveCount, type QueueHandler, type QueueRecord } from "../ports/queue.js";
+import { ContentionError } from "../store/step.js";
+
+const maxContentionDelayMs = 2 * secondMs;
+
+export interface Delivery {
+  readonly messageId: string;
+  /** From 1. */
+  readonly count: number;
+}
+
+export type Handled =
+  | { readonly as: "done" }
+  /** Comes back at `until`. This is no failure. */
+  | { readonly as: "hidden"; readonly until: number }
+  | { readonly as: "invalid"; readonly reason: string };
+
+export interface Consumer<T> {
+  readonly queue: QueueName;
+  schemaFor(body: unknown): z.ZodType<T>;
+  handle(message: T, delivery: Delivery): Promise<Handled>;
+  /** A fresh hint to send when the step kept conflicting. With none, the message comes back. */
+  retryMessage(message: T, delivery: Delivery): object | undefined;
+}
+
+export function batchHandler<T>(plane: Plane, consumer: Consumer<T>): QueueHandler {
+  return async ({ Records }) => {
+    const batchItemFailures: { itemIdentifier: string }[] = [];
+    // One at a time: a batch's messages often concern the same items, and would only conflict.
+    for (const record of Records) {
+      const isDone = await consume(plane, consumer, record).catch((error: unknown) =>
+        fail(plane, consumer.queue, record, error),
+      );
+      if (!isDone) batchItemFailures.push({ itemIdentifier: record.messageId });
+    }
+    return { batchItemFailures };
+  };
+}
+
+function deliveryOf({ messageId, attributes }: QueueRecord): Delivery {
+  return { messageId, count: Number(attributes.ApproximateReceiveCount) };
+}
+
+/** Whether the message may be deleted. */
+async function consume<T>(
+  plane: Plane,
+  consumer: Consumer<T>,
+  record: QueueRecord,
+): Promise<boolean> {
+  const { queue } = consumer;
+  const handled = await decodeAndHandle(plane, consumer, record);
+  if (handled.as === "hidden") {
+    await plane.queue.hide(queue, record.receiptHandle, Math.max(0, handled.until - plane.now()));
+  } else if (handled.as === "invalid") {
+    await plane.queue.deadLetter(queue, record.body, handled.reason);
+    plane.log.warn("Message dead-lettered", {
+      queue,
+      messageId: record.messageId,
+      reason: handled.reason,
+    });
+  }
+  return handled.as !== "hidden";
+}
+
+async function decodeAndHandle<T>(
+  plane: Plane,
+  consumer: Consumer<T>,
+  record: QueueRecord,
+): Promise<Handled> {
+  let body: unknown;
+  try {
+    body = JSON.parse(record.body.replace(/^\uFEFF/, ""));
+  } catch (error) {
+    return { as: "invalid", reason: `The body is not JSON: ${messageOf(error)}` };
+  }
+  const message = consumer.schemaFor(body).safeParse(body);
+  if (!message.success) return { as: "invalid", reason: describeProblems(message.error) };
+
+  const delivery = deliveryOf(record);
+  try {
+    return await consumer.handle(message.data, delivery);
+  } catch (error) {
+    const hint = error instanceof ContentionError && consumer.retryMessage(message.data, delivery);
+    if (!hint) throw error;
+    const delayMs = plane.random() * maxContentionDelayMs;
+    await plane.queue.send(consumer.queue, [{ body: JSON.stringify(hint), delayMs }]);
+    return { as: "done" };
+  }
+}
+
+/** Brings the message back soon, or on its last delivery dead-letters it with the reason. */
+async function fail(
+  plane: Plane,
+  queue: QueueName,
+  record: QueueRecord,
+  error: unknown,
+): Promise<boolean> {
+  const { messageId, count } = deliveryOf(record);
+  plane.log.error("Message failed", { queue, messageId, delivery: count, ...errorFields(error) });
+  plane.count("Faults");
+
+  const isLast = count >= maxReceiveCount;
+  try {
+    if (isLast)
+      await plane.queue.deadLetter(
+        queue,
+        record.body,
+        `Failed ${count} times: ${causesOf(error).map(messageOf).join(": ")}`,
+      );
+    else await plane.queue.hide(queue, record.receiptHandle, backoffMs.redelivery(count - 1));
+    return isLast;
+  } catch (also) {
+    plane.log.warn("The queue is left to bring the message back", {
+      queue,
+      messageId,
+      ...errorFields(also),
+    });
+    return false;
+  }
+}

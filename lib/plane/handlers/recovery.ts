@@ -1,0 +1,56 @@
+/** What happens when an item's `dueAt` comes. */
+
+import { gateDue } from "../accounts/gates.js";
+import { recountTotals } from "../accounts/totals.js";
+import type { Plane } from "../ports/plane.js";
+import type { Key } from "../ports/table.js";
+import { leaseDue } from "../runners/leases.js";
+import { runnerTaskDue } from "../runners/tasks.js";
+import { worktreeDue } from "../runners/worktrees.js";
+import { runDue } from "../runs/overdue.js";
+import { waitQueueDue } from "../runs/wait-queue-timers.js";
+import { nextReminderAt } from "../store/grace-periods.js";
+import type { Kind, Stored } from "../store/kind.js";
+import { kinds } from "../store/kinds.js";
+import { handlerTries, step } from "../store/step.js";
+import type { Transaction } from "../store/transaction.js";
+import { heartbeatDue } from "../wakes/heartbeats.js";
+import { runOutboxJob } from "./outbox-jobs.js";
+
+type Recover = (plane: Plane, id: string) => Promise<void>;
+
+/** The index that led here may lag, so the record itself says whether it is due. */
+function whenDue<T extends Stored>(
+  kind: Kind<T>,
+  act: (tx: Transaction, record: T) => unknown,
+): [string, Recover] {
+  const decide = async (tx: Transaction, id: string): Promise<void> => {
+    const record = await tx.get(kind, id);
+    if (record && (record.dueAt ?? Infinity) <= tx.now) await act(tx, record);
+  };
+  return [kind.name, (plane, id) => step(plane, (tx) => decide(tx, id), handlerTries)];
+}
+
+const recoveries = new Map<string, Recover>([
+  whenDue(kinds.wake, (tx, wake) => {
+    tx.put(kinds.wake, { ...wake, dueAt: nextReminderAt(tx.plane, wake.createdAt, tx.now) });
+    tx.afterCommit.send("wake", { wakeId: wake.id });
+  }),
+  whenDue(kinds.run, runDue),
+  whenDue(kinds.gate, gateDue),
+  whenDue(kinds.heartbeat, heartbeatDue),
+  whenDue(kinds.worktree, worktreeDue),
+  whenDue(kinds.runnerTask, runnerTaskDue),
+  [kinds.lease.name, leaseDue],
+  [kinds.waitQueueTimer.name, waitQueueDue],
+  [kinds.outboxJob.name, runOutboxJob],
+  [kinds.total.name, recountTotals],
+]);
+
+/** False if no item with such a key is ever due. */
+export async function recoverItem(plane: Plane, { pk }: Key): Promise<boolean> {
+  const cut = pk.indexOf("#");
+  const recover = cut > 0 ? recoveries.get(pk.slice(0, cut)) : undefined;
+  await recover?.(plane, pk.slice(cut + 1));
+  return recover !== undefined;
+}

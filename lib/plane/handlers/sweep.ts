@@ -1,0 +1,35 @@
+import type { Plane } from "../ports/plane.js";
+import type { DueEntry } from "../ports/table.js";
+import { lookAheadMs } from "../store/grace-periods.js";
+import { dueShards } from "../store/kind.js";
+
+const pageSize = 500;
+
+/** Of each shard. The earliest come first, and the next sweep takes what is left. */
+const maxPages = 10;
+
+/** Sends the recovery queue a hint, timed to arrive then, for each item due now or soon. */
+export async function sweep(plane: Plane): Promise<void> {
+  const until = plane.now() + lookAheadMs(plane);
+  const shards = Array.from({ length: dueShards }, (_, shard) => sweepShard(plane, shard, until));
+  // One shard's failure must not leave the others unfinished when the function returns.
+  const results = await Promise.allSettled(shards);
+  for (const result of results) {
+    if (result.status === "rejected") throw result.reason;
+  }
+}
+
+async function sweepShard(plane: Plane, shard: number, until: number): Promise<void> {
+  let after: DueEntry | undefined;
+  for (let count = 0; count < maxPages; count++) {
+    const entries = await plane.table.due({ shard, until, after, limit: pageSize });
+    const now = plane.now();
+    const hints = entries.map(({ pk, sk, at }) => ({
+      body: JSON.stringify({ pk, sk }),
+      delayMs: Math.max(0, at - now),
+    }));
+    if (hints.length > 0) await plane.queue.send("recovery", hints);
+    if (entries.length < pageSize) return;
+    after = entries.at(-1);
+  }
+}

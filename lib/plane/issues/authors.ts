@@ -1,0 +1,32 @@
+/** Who is asking. */
+import type { Author } from "../../model/stored/issue.js";
+import type { Run } from "../../model/stored/run.js";
+import { RequestError } from "../replies/request-error.js";
+import { kinds } from "../store/kinds.js";
+import type { Transaction } from "../store/transaction.js";
+
+export const system: Author = { type: "system", name: "wakelock", runId: null };
+
+export function person(name: string): Author {
+  return { type: "person", name, runId: null };
+}
+
+export function authorOf(run: Run): Author {
+  return { type: "agent", name: run.agent, runId: run.id };
+}
+
+/** The run, as long as its token lives. The commit fails if that changes meanwhile. */
+export async function requireActingRun(tx: Transaction, runId: string): Promise<Run> {
+  const run = await tx.get(kinds.run, runId);
+  if (run?.status === "running" && run.stop === null && run.start) {
+    const lease = await tx.get(kinds.lease, run.start.leaseId);
+    if (lease && !lease.revoked) return run;
+  }
+  const message = "This run has ended or was told to stop, so its token no longer works.";
+  throw new RequestError("unauthenticated", "run_ended", message);
+}
+
+/** The author's run, or undefined for a person. */
+export async function loadActingRun(tx: Transaction, author: Author): Promise<Run | undefined> {
+  return author.runId === null ? undefined : requireActingRun(tx, author.runId);
+}

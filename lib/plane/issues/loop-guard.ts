@@ -1,0 +1,31 @@
+/** The count of runs since a person last had a say, which ends loops between agents. */
+import type { Issue } from "../../model/stored/issue.js";
+import { kinds } from "../store/kinds.js";
+import type { Transaction } from "../store/transaction.js";
+import { peekIssue } from "./find.js";
+
+/** The runs on the issue that a person made, and on all that agents made from it. */
+export async function loadFamilyRuns(tx: Transaction, issue: Issue | undefined): Promise<number> {
+  if (!issue) return 0;
+  const [origin, family] = await Promise.all([
+    issue.familyId === null ? issue : peekIssue(tx, issue.familyId),
+    tx.peek(kinds.family, issue.familyId ?? issue.id),
+  ]);
+  return (origin?.unattendedRuns ?? 0) + (family?.unattendedRuns ?? 0);
+}
+
+/** Counts a run, or with -1 takes it back. The caller saves the issue. */
+export async function countRun(tx: Transaction, issue: Issue, change: 1 | -1): Promise<Issue> {
+  if (issue.familyId !== null) {
+    const runs = (await tx.peek(kinds.family, issue.familyId))?.unattendedRuns ?? 0;
+    tx.put(kinds.family, { id: issue.familyId, unattendedRuns: Math.max(0, runs + change) });
+  }
+  return { ...issue, unattendedRuns: Math.max(0, issue.unattendedRuns + change) };
+}
+
+/** Starts the counts again, on a person's input. The caller saves the issue. */
+export async function resetLoopGuard(tx: Transaction, issue: Issue): Promise<Issue> {
+  const familyId = issue.familyId ?? issue.id;
+  if (await tx.peek(kinds.family, familyId)) tx.delete(kinds.family, familyId);
+  return { ...issue, unattendedRuns: 0 };
+}

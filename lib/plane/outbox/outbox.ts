@@ -1,0 +1,69 @@
+/** Work that a step leaves for later. It is stored in the step's commit, so it cannot be lost. */
+import type { Alert, OutboxWork } from "../../model/stored/installation.js";
+import type { Wake } from "../../model/stored/wake.js";
+import type { WakeReason, WakeSource } from "../../model/wake.js";
+import { graceMs } from "../store/grace-periods.js";
+import { loadCurrent } from "../store/installation.js";
+import { keyOf } from "../store/kind.js";
+import { kinds } from "../store/kinds.js";
+import type { Transaction } from "../store/transaction.js";
+
+const sources: Partial<Record<WakeReason, WakeSource>> = {
+  issue_assigned: "assignment",
+  on_demand: "on_demand",
+  heartbeat_timer: "timer",
+};
+
+export type WakeDraft = Pick<Wake, "agent" | "issueId" | "wakeReason"> &
+  Partial<Pick<Wake, "id" | "note" | "byPerson" | "parkedRunId" | "source">>;
+
+function newWake(tx: Transaction, draft: WakeDraft): Wake {
+  return {
+    id: draft.id ?? tx.plane.uuid(),
+    note: null,
+    byPerson: false,
+    parkedRunId: null,
+    ...draft,
+    source: draft.source ?? sources[draft.wakeReason] ?? "automation",
+    outcome: "pending",
+    reason: null,
+    runId: null,
+    createdAt: tx.now,
+    dueAt: tx.now + graceMs(tx.plane),
+  };
+}
+
+export function addWake(tx: Transaction, draft: WakeDraft): Wake {
+  const wake = tx.put(kinds.wake, newWake(tx, draft));
+  tx.afterCommit.send("wake", { wakeId: wake.id });
+  return wake;
+}
+
+/** Records a wake that is known to be of no use, so that it can be looked up like any other. */
+export function addSkippedWake(tx: Transaction, draft: WakeDraft, reason: string): Wake {
+  return tx.put(kinds.wake, { ...newWake(tx, draft), outcome: "skipped", reason, dueAt: null });
+}
+
+/** Adds a wake whose id follows from its cause, unless that cause has had its wake. */
+export async function addWakeOnce(
+  tx: Transaction,
+  draft: WakeDraft & { id: string },
+): Promise<boolean> {
+  const isNew = !(await tx.peek(kinds.wake, draft.id));
+  if (isNew) addWake(tx, draft);
+  return isNew;
+}
+
+/** Adds a chore, or with `id` moves one on to its next page. */
+export function addOutboxJob(tx: Transaction, work: OutboxWork, id = tx.plane.uuid()): void {
+  tx.put(kinds.outboxJob, { id, work, createdAt: tx.now, dueAt: tx.now });
+  tx.afterCommit.remind(keyOf(kinds.outboxJob, id), tx.now);
+}
+
+/** Logs what a person should hear of, and tells the webhook if there is one. */
+export async function addAlert(tx: Transaction, alert: Alert): Promise<void> {
+  const { text, ...fields } = alert;
+  tx.afterCommit.run(() => tx.plane.log.warn(text, fields));
+  const { config } = await loadCurrent(tx);
+  if (config.settings.webhookUrl) addOutboxJob(tx, { kind: "send_alert", alert, tries: 0 });
+}

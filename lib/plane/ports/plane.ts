@@ -1,0 +1,52 @@
+import type { Log } from "../../model/log.js";
+import type { Queue } from "./queue.js";
+import type { Table } from "./table.js";
+import { postWebhook } from "./webhook.js";
+
+export type Metric =
+  | "RunsLost"
+  | "RunsParked"
+  | "RecoveryScoped"
+  /** A recovery wake lost its scope because the rules say so. */
+  | "RecoveryScopeDropped"
+  /** A recovery wake lost its scope because its issue could not be read. */
+  | "RecoveryScopeError"
+  /** A message or request failed on a fault. Deferrals and refusals are not faults. */
+  | "Faults";
+
+/** Everything that the control plane takes from outside, so that a simulator can stand in. */
+export interface Plane {
+  readonly table: Table;
+  readonly queue: Queue;
+  readonly log: Log;
+  /** How often the sweep runs. The margins of all timers follow from it. */
+  readonly sweepEveryMs: number;
+  now(): number;
+  /** In [0, 1). */
+  random(): number;
+  uuid(): string;
+  sleep(ms: number): Promise<void>;
+  count(metric: Metric): void;
+  /** Tells an environment's runners to sync now. Where nothing can, they find out by polling. */
+  notifyRunners(environment: string): void;
+  /** Posts JSON to the configured webhook, and throws unless it was accepted. */
+  post(url: string, body: unknown): Promise<void>;
+}
+
+/** The schedule's period on AWS. */
+export const defaultSweepEveryMs = 60_000;
+
+/** A plane on the real clock and network. */
+export function createPlane(parts: Pick<Plane, "table" | "queue" | "log"> & Partial<Plane>): Plane {
+  return {
+    sweepEveryMs: defaultSweepEveryMs,
+    now: Date.now,
+    random: Math.random,
+    uuid: () => crypto.randomUUID(),
+    sleep: (ms) => new Promise((resolve) => setTimeout(resolve, ms)),
+    count: () => {},
+    notifyRunners: () => {},
+    post: postWebhook,
+    ...parts,
+  };
+}

@@ -1,0 +1,132 @@
+import { isDeepStrictEqual } from "node:util";
+import { Config } from "../../model/config.js";
+import type { ConfigProblem } from "../../model/config-checks.js";
+import { checkConfig } from "../../model/config-checks.js";
+import { byteLength, lookUp } from "../../model/fields.js";
+import { limits } from "../../model/limits.js";
+import type { ApplyRequest } from "../../model/operations.js";
+import { isFinal, isLive } from "../../model/run.js";
+import type { Run } from "../../model/stored/run.js";
+import { allScopes, monthOf } from "../../rules/budgets.js";
+import { reopenRemovedAccounts } from "../accounts/gates.js";
+import { recountTotals } from "../accounts/totals.js";
+import { restartBackfill, startBackfillIfDue } from "../outbox/backfill.js";
+import { addOutboxJob } from "../outbox/outbox.js";
+import type { Plane } from "../ports/plane.js";
+import { RequestError } from "../replies/request-error.js";
+import { Effects } from "../store/effects.js";
+import { loadReplaceable, saveCurrent } from "../store/installation.js";
+import { kinds } from "../store/kinds.js";
+import { lists } from "../store/lists.js";
+import { readEach } from "../store/read.js";
+import { step } from "../store/step.js";
+
+export interface Applied {
+  readonly revision: string;
+  readonly changed: boolean;
+  readonly warnings: string[];
+}
+
+const maxStrandedNamed = 5;
+
+export async function applyConfig(plane: Plane, request: ApplyRequest): Promise<Applied> {
+  // As it will be read back, so that comparing it with the stored one finds only real changes.
+  const text = JSON.stringify(request.config);
+  const config = Config.parse(JSON.parse(text));
+  const warnings = check(config, text);
+  const revision = plane.uuid();
+
+  const applied = await step(plane, async (tx) => {
+    const current = await loadReplaceable(tx);
+    if (!request.dryRun) {
+      tx.afterCommit.run(() => startBackfillIfDue(plane, current));
+      tx.afterCommit.run(() => recountTotals(plane, monthOf(tx.now), "all"));
+    }
+    const isReadWhole = current.problem === undefined && current.unknownKeys.length === 0;
+    if (current.revision !== null && isReadWhole && isDeepStrictEqual(current.config, config)) {
+      return { revision: current.revision, changed: current.revision === revision, warnings };
+    }
+    if (request.ifRevision !== undefined && request.ifRevision !== current.revision) {
+      throw new RequestError(
+        "conflict",
+        "config_changed",
+        "Somebody has changed the config meanwhile. Apply it again.",
+      );
+    }
+    const mayStrand = current.problem !== undefined || removesNames(current.config, config);
+    if (mayStrand && !request.force) await refuseToStrand(plane, config);
+    if (request.dryRun) return { revision: current.revision ?? "", changed: true, warnings };
+
+    const scopes = allScopes(config);
+    tx.put(kinds.revision, { id: revision, config });
+    saveCurrent(tx, {
+      ...current,
+      revision,
+      paused: current.paused.filter((scope) => scopes.includes(scope)),
+    });
+    if (Object.values(config.agents).some((agent) => agent.heartbeat)) {
+      addOutboxJob(tx, { kind: "set_heartbeats", after: null });
+    }
+    tx.afterCommit.run(() => announce(plane, config));
+    tx.afterCommit.run(() => reopenRemovedAccounts(plane, current.config, config));
+    return { revision, changed: true, warnings };
+  });
+  if (request.reindex && !request.dryRun) await restartBackfill(plane);
+  return applied;
+}
+
+/** Gives the warnings. */
+function check(config: Config, text: string): string[] {
+  if (byteLength(text) > limits.configBytes) {
+    const message =
+      "The config, with its instructions, may have at most " +
+      `${limits.configBytes / 1024} KiB. Shorten them.`;
+    throw new RequestError("too_large", "config_too_large", message);
+  }
+  const { errors, warnings } = checkConfig(config);
+  const describe = ({ path, message }: ConfigProblem): string => `${path.join(".")}: ${message}`;
+  if (errors.length > 0)
+    throw new RequestError("invalid", "invalid_config", errors.map(describe).join("\n"));
+  return warnings.map(describe);
+}
+
+function removesNames(before: Config, after: Config): boolean {
+  return (["agents", "projects", "environments"] as const).some((section) =>
+    Object.keys(before[section]).some((name) => !lookUp<unknown>(after[section], name)),
+  );
+}
+
+async function refuseToStrand(plane: Plane, after: Config): Promise<void> {
+  const stranded: string[] = [];
+  for await (const run of readEach(plane.table, kinds.run, lists.activeRuns)) {
+    const missing = missingFor(run, after);
+    if (missing) stranded.push(`${run.issueIdentifier ?? `run ${run.id}`} needs ${missing}`);
+    if (stranded.length === maxStrandedNamed) break;
+  }
+  if (stranded.length === 0) return;
+  const fix = "Let those runs end or cancel them, or apply with --force.";
+  throw new RequestError(
+    "conflict",
+    "would_strand_work",
+    `This config would strand work: ${stranded.join(", ")}. ${fix}`,
+  );
+}
+
+function missingFor(run: Run, config: Config): string | undefined {
+  const { agent, project, environment } = run;
+  if (isFinal(run.status) && !run.awaitsRecovery) return undefined;
+  if (!lookUp(config.agents, agent)) return `agent ${agent}`;
+  if (project !== null && !lookUp(config.projects, project)) return `project ${project}`;
+  if (isLive(run.status) && !lookUp(config.environments, environment))
+    return `environment ${environment}`;
+  return undefined;
+}
+
+/** Any wait may have ended, with a raised limit or budget, say. The lines' timers back this up. */
+async function announce(plane: Plane, config: Config): Promise<void> {
+  for (const environment of Object.keys(config.environments)) plane.notifyRunners(environment);
+  const hints = new Effects(plane);
+  for await (const { id } of readEach(plane.table, kinds.waitQueueTimer, lists.waitQueues))
+    hints.admitAllIn(id);
+  await hints.flush();
+}

@@ -1,0 +1,36 @@
+import { isUuid } from "../../model/fields.js";
+import { isPending } from "../../model/run.js";
+import type { Run } from "../../model/stored/run.js";
+import { cancellation } from "../../rules/endings.js";
+import { requestStop } from "../outbox/stop.js";
+import type { Plane } from "../ports/plane.js";
+import { RequestError } from "../replies/request-error.js";
+import { forgetParked, settleParked } from "../runs/parked.js";
+import { endPending } from "../runs/pending.js";
+import { kinds } from "../store/kinds.js";
+import { step } from "../store/step.js";
+import type { Transaction } from "../store/transaction.js";
+
+export async function requireRun(tx: Transaction, id: string): Promise<Run> {
+  const run = isUuid(id) ? await tx.get(kinds.run, id.toLowerCase()) : undefined;
+  if (run) return run;
+  throw new RequestError(
+    "not_found",
+    "run_not_found",
+    `There is no run "${id}". Give a run's UUID.`,
+  );
+}
+
+/** A parked run stays parked, but is not resumed. Any other that has ended is left as it is. */
+export function cancelRun(plane: Plane, id: string): Promise<Run> {
+  return step(plane, async (tx) => {
+    const run = await requireRun(tx, id);
+    const reason = "cancelled_by_operator";
+    if (isPending(run.status)) return endPending(tx, run, "cancelled", cancellation(reason));
+    if (run.awaitsRecovery) {
+      settleParked(tx, run, null);
+      await forgetParked(tx, run.issueId, run.id);
+    }
+    return (await requestStop(tx, run.id, reason)) ?? run;
+  });
+}

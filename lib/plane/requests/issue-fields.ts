@@ -1,0 +1,66 @@
+/** Turns a request's fields into a changed issue, refusing what its author may not ask. */
+import type { Config } from "../../model/config.js";
+import type { IssueUpdate } from "../../model/issue.js";
+import type { Issue } from "../../model/stored/issue.js";
+import type { Run } from "../../model/stored/run.js";
+import { whyNotDelegate, whyNotRead } from "../../rules/run-rights.js";
+import { requireIssue } from "../issues/find.js";
+import { forbid, requireName } from "../replies/request-error.js";
+import { kinds } from "../store/kinds.js";
+import type { Transaction } from "../store/transaction.js";
+import { checkRelations } from "./issue-relations.js";
+import { chooseWorkspace } from "./issue-workspace.js";
+
+export interface Edit {
+  readonly config: Config;
+  /** The run that asks, unless a person does. */
+  readonly run: Run | undefined;
+  /** Undefined for a new issue. */
+  readonly before: Issue | undefined;
+  readonly request: IssueUpdate;
+}
+
+/** Writes the description. The caller saves the issue. */
+export async function applyEdit(tx: Transaction, base: Issue, edit: Edit): Promise<Issue> {
+  const { config, run, before, request } = edit;
+  const { project, assignee, parent, blockedBy, description } = request;
+  const idOf = async (reference: string): Promise<string> => {
+    const other = await requireIssue(tx, reference, "invalid");
+    if (run) forbid(whyNotRead(run, other.project));
+    return other.id;
+  };
+
+  const issue = { ...base };
+  issue.title = request.title ?? issue.title;
+  issue.status = request.status ?? issue.status;
+  issue.priority = request.priority ?? issue.priority;
+  if (project !== undefined)
+    issue.project = project && requireName("project", config.projects, project);
+  if (assignee !== undefined)
+    issue.assignee = assignee && requireName("agent", config.agents, assignee);
+  if (parent !== undefined) issue.parentId = parent && (await idOf(parent));
+  if (blockedBy) issue.blockedBy = [...new Set(await Promise.all(blockedBy.map(idOf)))];
+  if (request.externalUrl !== undefined) issue.externalUrl = request.externalUrl;
+  if (request.pullRequestUrl !== undefined) issue.pullRequestUrl = request.pullRequestUrl;
+  if (description !== undefined) {
+    issue.hasDescription = Boolean(description);
+    if (description) tx.overwrite(kinds.description, { id: issue.id, text: description });
+    else if (base.hasDescription) tx.delete(kinds.description, issue.id);
+  }
+
+  if (run) checkRights(run, issue, edit);
+  await checkRelations(tx, before, issue);
+  return chooseWorkspace(tx, config, before, issue, request);
+}
+
+function checkRights(run: Run, issue: Issue, { config, before }: Edit): void {
+  if (issue.id !== run.issueId || issue.project !== before?.project)
+    forbid(whyNotRead(run, issue.project));
+  if (issue.assignee !== null && issue.assignee !== before?.assignee) {
+    forbid(whyNotDelegate(config, run.agent, issue.assignee));
+  }
+  if (issue.externalUrl !== (before?.externalUrl ?? null))
+    forbid("Only a person may set externalUrl.");
+  // Holds follow the tree, so a run must not be able to move work out from under one.
+  if (before && issue.parentId !== before.parentId) forbid("Only a person may change a parent.");
+}

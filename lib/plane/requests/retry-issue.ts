@@ -1,0 +1,96 @@
+import { lookUp } from "../../model/fields.js";
+import { isClosed, type RetryRequest } from "../../model/issue.js";
+import type { Author, Issue } from "../../model/stored/issue.js";
+import type { Wake } from "../../model/stored/wake.js";
+import type { WakeReport } from "../../model/wake.js";
+import { hasMention } from "../../rules/merged-wakes.js";
+import { notWoken } from "../../rules/wake-reports.js";
+import { requireIssue } from "../issues/find.js";
+import { resetLoopGuard } from "../issues/loop-guard.js";
+import { saveIssue } from "../issues/save.js";
+import { addSkippedWake, addWake, type WakeDraft } from "../outbox/outbox.js";
+import type { Plane } from "../ports/plane.js";
+import { RequestError } from "../replies/request-error.js";
+import { loadCurrent } from "../store/installation.js";
+import { kinds } from "../store/kinds.js";
+import { step } from "../store/step.js";
+import type { Transaction } from "../store/transaction.js";
+import { predictWake } from "./wake-reports.js";
+
+export interface Retried {
+  readonly wake: Wake;
+  readonly wakes: WakeReport[];
+}
+
+/**
+ * Clears the notice, and wakes the mentioned agent that it is about or else the assignee. If that
+ * agent has left the config, the wake is skipped and the issue stays as it is.
+ */
+export function retryIssue(
+  plane: Plane,
+  author: Author,
+  reference: string,
+  { fresh }: RetryRequest,
+): Promise<Retried> {
+  const id = plane.uuid();
+  return step(plane, async (tx) => {
+    const [{ config }, issue, first] = await Promise.all([
+      loadCurrent(tx),
+      requireIssue(tx, reference),
+      tx.peek(kinds.wake, id),
+    ]);
+    if (first) return { wake: first, wakes: [] };
+
+    const mentioned = await loadFailedMention(tx, issue);
+    const agent = requireAgent(issue, mentioned ?? issue.assignee);
+    // Only a mention entitles an agent to a run on an issue that is not its own.
+    const wakeReason = mentioned ? "issue_comment_mentioned" : "on_demand";
+    const draft: WakeDraft = {
+      id,
+      agent,
+      issueId: issue.id,
+      wakeReason,
+      source: "on_demand",
+      byPerson: true,
+    };
+    if (!lookUp(config.agents, agent)) {
+      const reason = "agent_not_found";
+      return { wake: addSkippedWake(tx, draft, reason), wakes: [notWoken(issue, agent, reason)] };
+    }
+
+    // A mentioned agent's failure does not block an issue, so its retry does not unblock one.
+    const status = issue.status === "blocked" && !mentioned ? "in_progress" : issue.status;
+    const cleared = { ...(await resetLoopGuard(tx, issue)), status, notice: null };
+    await saveIssue(tx, issue, cleared, author);
+    if (fresh) await dropSession(tx, issue, agent);
+    const report = await predictWake(tx, agent, { issue: cleared, author, wakeReason });
+    return { wake: addWake(tx, draft), wakes: [report] };
+  });
+}
+
+/** The agent that the notice is about, if that is a mentioned agent and not the assignee. */
+async function loadFailedMention(tx: Transaction, issue: Issue): Promise<string | undefined> {
+  const { notice, assignee } = issue;
+  // This notice names the latest run, which has not failed.
+  if (!notice?.runId || notice.code === "unattended_limit") return undefined;
+  const run = await tx.peekUnlessDamaged(kinds.run, notice.runId);
+  if (!run || run.agent === assignee) return undefined;
+  return (run.claim?.mentioned ?? hasMention(run.demand)) ? run.agent : undefined;
+}
+
+function requireAgent({ identifier, status }: Issue, agent: string | null): string {
+  const update = `wakelock issue update ${identifier}`;
+  if (isClosed(status)) {
+    const message = `${identifier} is ${status}. Reopen it with \`${update} --status todo\`.`;
+    throw new RequestError("conflict", "issue_terminal_status", message);
+  }
+  if (agent !== null) return agent;
+  const message = `${identifier} has no assignee. Give it one with \`${update} --assignee AGENT\`.`;
+  throw new RequestError("conflict", "issue_unassigned", message);
+}
+
+async function dropSession(tx: Transaction, issue: Issue, agent: string): Promise<void> {
+  const id = `${issue.id}:${agent}`;
+  const memory = await tx.peekUnlessDamaged(kinds.memory, id);
+  tx.put(kinds.memory, { id, commentsSeen: 0, ...memory, session: null, sessionAt: tx.now });
+}

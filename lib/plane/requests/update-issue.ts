@@ -1,0 +1,125 @@
+import { isDeepStrictEqual } from "node:util";
+import type { IssueUpdate } from "../../model/issue.js";
+import type { Author, Issue } from "../../model/stored/issue.js";
+import type { WakeReport } from "../../model/wake.js";
+import { assigneeToWake } from "../../rules/issue-events.js";
+import { whyNotUpdate } from "../../rules/run-rights.js";
+import { waitQueues } from "../../rules/wait-queues.js";
+import { loadActingRun } from "../issues/authors.js";
+import { loadAncestors, loadDescription, loadOpenBlockers, requireIssue } from "../issues/find.js";
+import { resetLoopGuard } from "../issues/loop-guard.js";
+import { saveIssue } from "../issues/save.js";
+import { addWake } from "../outbox/outbox.js";
+import type { Plane } from "../ports/plane.js";
+import { forbid } from "../replies/request-error.js";
+import { loadCurrent } from "../store/installation.js";
+import { kinds } from "../store/kinds.js";
+import { step } from "../store/step.js";
+import type { Transaction } from "../store/transaction.js";
+import { applyEdit } from "./issue-fields.js";
+import { reportAssignee } from "./wake-reports.js";
+
+/** A run, and its place in two lines before and after. */
+const actionsToMoveRun = 5;
+
+export interface Updated {
+  readonly issue: Issue;
+  readonly changed: boolean;
+  readonly wakes?: WakeReport[];
+}
+
+export function updateIssue(
+  plane: Plane,
+  author: Author,
+  reference: string,
+  request: IssueUpdate,
+): Promise<Updated> {
+  return step(plane, async (tx) => {
+    const [{ config }, run, before] = await Promise.all([
+      loadCurrent(tx),
+      loadActingRun(tx, author),
+      requireIssue(tx, reference),
+    ]);
+    if (run) forbid(whyNotUpdate(run, before));
+
+    const base = run ? before : await resetLoopGuard(tx, before);
+    const isRedescribed =
+      request.description !== undefined &&
+      (request.description ?? "") !== (await loadDescription(tx, before));
+    const changed = await applyEdit(tx, base, { config, run, before, request });
+    const isChanged = isRedescribed || !isDeepStrictEqual(changed, base);
+    if (changed.status !== before.status) changed.notice = null;
+    if (changed.live && request.status && (run || request.status !== before.status)) {
+      changed.live = { ...changed.live, statusSet: true };
+    }
+    const saved = await saveIssue(tx, before, changed, author);
+    const woke = saved.woke ?? (await wakeIfUnblocked(tx, before, saved.issue, author));
+
+    // A wake nudges the run that it merges into. Nudged sooner, the run could start without it.
+    for (const [agent, runId] of Object.entries(changed.pending)) {
+      if (agent !== woke) tx.afterCommit.requestAdmission(runId);
+    }
+    if (changed.parentId !== before.parentId) await leaveHolds(tx, before);
+    if (changed.priority !== before.priority) await movePendingRuns(tx, changed);
+
+    const { issue } = saved;
+    const cause = { issue, author, wakeReason: "issue_assigned" } as const;
+    const wakes = woke || !setsAside(request) ? await reportAssignee(tx, woke, cause) : [];
+    return { issue, changed: isChanged, wakes };
+  });
+}
+
+/** Whoever takes an issue out of work does not need to be told that this woke nobody. */
+function setsAside({ status, assignee }: IssueUpdate): boolean {
+  const isAtRest = status !== undefined && status !== "todo" && status !== "in_progress";
+  return assignee === null || (isAtRest && assignee === undefined);
+}
+
+async function wakeIfUnblocked(
+  tx: Transaction,
+  before: Issue,
+  after: Issue,
+  author: Author,
+): Promise<string | undefined> {
+  const agent = assigneeToWake(after, author);
+  if (!agent || before.blockedBy.every((id) => after.blockedBy.includes(id))) return undefined;
+  const [was, is] = await Promise.all([loadOpenBlockers(tx, before), loadOpenBlockers(tx, after)]);
+  if (was.length === 0 || is.length > 0) return undefined;
+  addWake(tx, { agent, issueId: after.id, wakeReason: "issue_blockers_resolved" });
+  return agent;
+}
+
+/** The issue's descendants move with it, and may stand anywhere in an old ancestor's line. */
+async function leaveHolds(tx: Transaction, before: Issue): Promise<void> {
+  for (const { id, hold } of await loadAncestors(tx, before)) {
+    if (hold) tx.afterCommit.admitAllIn(waitQueues.hold(id));
+  }
+}
+
+/** Any that do not fit the commit move when their nudge arrives. */
+async function movePendingRuns(tx: Transaction, issue: Issue): Promise<void> {
+  for (const runId of Object.values(issue.pending)) {
+    if (tx.room < actionsToMoveRun) return;
+    const run = await tx.get(kinds.run, runId);
+    if (run) tx.put(kinds.run, { ...run, priority: issue.priority });
+  }
+}
+
+/** Puts a hold on an issue and its descendants, or with null lifts it. Live runs go on. */
+export function setHold(
+  plane: Plane,
+  reference: string,
+  hold: { readonly reason?: string } | null,
+): Promise<Updated> {
+  return step(plane, async (tx) => {
+    const issue = await requireIssue(tx, reference);
+    if (!hold) tx.afterCommit.admitNextIn(waitQueues.hold(issue.id));
+    for (const runId of Object.values(issue.pending)) tx.afterCommit.requestAdmission(runId);
+    const held = hold && { reason: hold.reason ?? null, since: issue.hold?.since ?? tx.now };
+    if (isDeepStrictEqual(held, issue.hold)) return { issue, changed: false };
+    return {
+      issue: tx.put(kinds.issue, { ...issue, hold: held, updatedAt: tx.now }),
+      changed: true,
+    };
+  });
+}

@@ -1,0 +1,75 @@
+/** Deciding when a worktree goes. A runner does the removing, as an errand. */
+import { hourMs } from "../../model/duration.js";
+import type { Worktree } from "../../model/stored/resources.js";
+import { folderIdOf } from "../../rules/placement.js";
+import type { Plane } from "../ports/plane.js";
+import { RequestError } from "../replies/request-error.js";
+import { kinds } from "../store/kinds.js";
+import { readRows, rows } from "../store/rows.js";
+import { step } from "../store/step.js";
+import type { Transaction } from "../store/transaction.js";
+
+/** After a removal that failed. */
+export const removalRetryMs = hourMs;
+
+export async function loadOpenUser(
+  tx: Transaction,
+  worktree: Worktree,
+): Promise<string | undefined> {
+  const [user] = await readRows(tx.plane.table, rows.user, worktree.id, { limit: 1 });
+  return user?.issueId;
+}
+
+export async function isHeld(tx: Transaction, worktree: Worktree): Promise<boolean> {
+  return (await tx.get(kinds.folder, folderIdOf(worktree))) !== undefined;
+}
+
+/** An issue that still uses it sets a new time when it closes. */
+export async function worktreeDue(tx: Transaction, worktree: Worktree): Promise<Worktree> {
+  const id = `teardown:${worktree.id}`;
+  const { environment, volume, state } = worktree;
+  if (
+    state !== "removed" &&
+    !(await loadOpenUser(tx, worktree)) &&
+    !(await tx.get(kinds.runnerTask, id))
+  ) {
+    tx.put(kinds.runnerTask, {
+      id,
+      kind: "teardown",
+      target: worktree.id,
+      environment,
+      volume,
+      attemptId: null,
+      dueAt: null,
+    });
+    tx.afterCommit.run(() => tx.plane.notifyRunners(environment));
+  }
+  return tx.put(kinds.worktree, { ...worktree, dueAt: null });
+}
+
+export function pruneWorktree(plane: Plane, id: string): Promise<Worktree> {
+  return step(plane, async (tx) => {
+    const worktree = await tx.get(kinds.worktree, id);
+    if (!worktree) {
+      const message = `There is no worktree "${id}". \`wakelock workspace list\` shows them.`;
+      throw new RequestError("not_found", "workspace_not_found", message);
+    }
+    const userId = await loadOpenUser(tx, worktree);
+    if (userId !== undefined) {
+      const name = (await tx.peek(kinds.issue, userId))?.identifier ?? userId;
+      throw new RequestError(
+        "conflict",
+        "workspace_in_use",
+        `${name} is open and uses ${worktree.path}. Close it first.`,
+      );
+    }
+    if (await isHeld(tx, worktree)) {
+      throw new RequestError(
+        "conflict",
+        "workspace_in_use",
+        `A run holds ${worktree.path}. Wait for it to end.`,
+      );
+    }
+    return worktreeDue(tx, { ...worktree, problem: null });
+  });
+}

@@ -1,0 +1,40 @@
+import type { MergedWakes, Wake } from "../model/stored/wake.js";
+
+/** How many notes a run is given. Older ones are counted, and stay on their wakes. */
+const maxNotes = 50;
+
+export function wakesOf(wake: Wake): MergedWakes {
+  return {
+    reasons: [wake.wakeReason],
+    noteWakeIds: wake.note ? [wake.id] : [],
+    omittedNotes: 0,
+    count: 1,
+    byPerson: wake.byPerson,
+  };
+}
+
+export function mergeWakes(first: MergedWakes, second: MergedWakes): MergedWakes {
+  const [, ...later] = new Set([...first.reasons, ...second.reasons]);
+  const notes = [...first.noteWakeIds, ...second.noteWakeIds];
+  return {
+    reasons: [first.reasons[0], ...later],
+    noteWakeIds: notes.slice(-maxNotes),
+    omittedNotes: first.omittedNotes + second.omittedNotes + Math.max(0, notes.length - maxNotes),
+    count: first.count + second.count,
+    byPerson: first.byPerson || second.byPerson,
+  };
+}
+
+/** A mention entitles an agent to a run on an issue that is not its own. */
+export function hasMention(demand: MergedWakes): boolean {
+  return demand.reasons.includes("issue_comment_mentioned");
+}
+
+export function passesBlockers(demand: MergedWakes): boolean {
+  return hasMention(demand) || demand.reasons.includes("issue_commented");
+}
+
+/** Somebody asked for this agent by name, which counts even in the backlog. */
+export function isExplicit(demand: MergedWakes): boolean {
+  return hasMention(demand) || demand.reasons.includes("on_demand");
+}

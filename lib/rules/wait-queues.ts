@@ -1,0 +1,48 @@
+/** The names of the things that runs wait for, and the order in which they wait. */
+import { Priority } from "../model/issue.js";
+import type { Run } from "../model/stored/run.js";
+
+export const waitQueues = {
+  pause: (scope: string) => `pause:${scope}`,
+  hold: (issueId: string) => `hold:${issueId}`,
+  budget: (scope: string) => `budget:${scope}`,
+  blockers: (issueId: string) => `blockers:${issueId}`,
+  account: (account: string) => `account:${account}`,
+  runner: (environment: string) => `runner:${environment}`,
+  issue: (issueId: string) => `issue:${issueId}`,
+  folder: (folderId: string) => `folder:${folderId}`,
+  teardown: (worktreeId: string) => `teardown:${worktreeId}`,
+  agent: (agent: string) => `agent:${agent}`,
+  environment: (environment: string) => `environment:${environment}`,
+} as const;
+
+/** Sorts lines by how many of their kind there can be: the config's things, folders, then issues. */
+export function narrownessOf(line: string): number {
+  const isOf = (nameOf: (id: string) => string): boolean => line.startsWith(nameOf(""));
+  if ([waitQueues.hold, waitQueues.blockers, waitQueues.issue, waitQueues.teardown].some(isOf))
+    return 2;
+  return isOf(waitQueues.folder) ? 1 : 0;
+}
+
+/** A number as text that sorts as the number does. */
+export function sortable(value: number): string {
+  return String(Math.floor(value)).padStart(14, "0");
+}
+
+/**
+ * Sorts by priority, then age. All lines share this one order, so the first of any set of waiters
+ * is behind none of them, and lines cannot deadlock.
+ */
+export function rankOf(run: Pick<Run, "id" | "priority" | "requestedAt">): string {
+  return `${Priority.options.indexOf(run.priority)}#${sortable(run.requestedAt)}#${run.id}`;
+}
+
+export interface Waiter {
+  readonly runId: string;
+  readonly rank: string;
+}
+
+/** Whether the head of a line goes before this run. */
+export function isAhead(head: Waiter | undefined, run: Run): boolean {
+  return head !== undefined && head.runId !== run.id && head.rank < rankOf(run);
+}
