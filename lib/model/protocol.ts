@@ -58,7 +58,8 @@ export const SyncReply = z.object({
   /** Claimed runs that any runner of the environment may start, most urgent first. */
   offered: z.array(ClaimRef),
   errands: z.array(z.string()),
-  /** Where the server has a doorbell: its count of rings before this sync read anything. */
+  takesLogWithResult: z.boolean().optional(),
+  /** Where the server has a long poll: its count of notifications before this sync read anything. */
   rings: z.number().nullable(),
 });
 export type SyncReply = z.infer<typeof SyncReply>;
@@ -220,13 +221,6 @@ export type RunProgress = z.infer<typeof RunProgress>;
 export const ProgressRequest = RunProgress.extend({ leaseId: z.uuid(), claimId: z.uuid() });
 export type ProgressRequest = z.infer<typeof ProgressRequest>;
 
-/** Sent once the run's process tree is empty and its log is uploaded. */
-export const FinishRequest = RunResult.extend({ leaseId: z.uuid(), claimId: z.uuid() });
-export type FinishRequest = z.infer<typeof FinishRequest>;
-
-/** Either way the call is acknowledged, and must not be sent again. */
-export const Acknowledgement = z.object({ accepted: z.boolean() });
-
 /** `offset` counts the UTF-8 bytes before `text`. Chunks may overlap, but must leave no gap. */
 export const LogChunk = z.object({
   leaseId: z.uuid(),
@@ -234,6 +228,18 @@ export const LogChunk = z.object({
   text: z.string().min(1),
 });
 export type LogChunk = z.infer<typeof LogChunk>;
+
+/** Sent once the run's process tree is empty and the rest of its log is uploaded. */
+export const FinishRequest = RunResult.extend({
+  leaseId: z.uuid(),
+  claimId: z.uuid(),
+  /** The log's last chunk, if a sync has said `takesLogWithResult`. */
+  log: LogChunk.omit({ leaseId: true }).optional(),
+});
+export type FinishRequest = z.infer<typeof FinishRequest>;
+
+/** Either way the call is acknowledged, and must not be sent again. */
+export const Acknowledgement = z.object({ accepted: z.boolean() });
 
 /** Work for a runner that is not a run. Only one runner gets it, and only for `timeoutMs`. */
 export const RunnerTaskSpec = z.discriminatedUnion("kind", [

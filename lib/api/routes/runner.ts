@@ -2,10 +2,10 @@ import type { runnerEndpoints } from "../../model/runner-endpoints.js";
 import { RequestError } from "../../plane/replies/request-error.js";
 import { finishRun, reportProgress } from "../../plane/runners/finish.js";
 import { releaseLease, requireServes } from "../../plane/runners/leases.js";
+import { appendLog } from "../../plane/runners/logs.js";
 import { startRun } from "../../plane/runners/start.js";
 import { runnerSetup, sync } from "../../plane/runners/sync.js";
 import { finishRunnerTask, takeRunnerTask } from "../../plane/runners/tasks.js";
-import { appendLog } from "../../plane/runs/logs.js";
 import type { LongPoll } from "../long-poll.js";
 import type { Routes } from "../route.js";
 

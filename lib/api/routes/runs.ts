@@ -9,7 +9,7 @@ import { runView, wakeView } from "../../plane/replies/views.js";
 import { readRuns } from "../../plane/reports/filters.js";
 import { holderOf } from "../../plane/reports/holders.js";
 import { cancelRun, requireRun } from "../../plane/requests/cancel-run.js";
-import { readLog } from "../../plane/runs/logs.js";
+import { readLog } from "../../plane/runners/logs.js";
 import { readCurrent } from "../../plane/store/installation.js";
 import { kinds } from "../../plane/store/kinds.js";
 import { read } from "../../plane/store/read.js";

@@ -9,6 +9,7 @@ import { kinds } from "../store/kinds.js";
 import { step } from "../store/step.js";
 import type { Transaction } from "../store/transaction.js";
 import { getLease, type Serves } from "./leases.js";
+import { storeChunk } from "./logs.js";
 
 /** False if the report does not end the run, because it is a repeat or its lease was revoked. */
 export function finishRun(
@@ -21,6 +22,7 @@ export function finishRun(
     const found = await getOwnRun(tx, serves, runId, report);
     if (!found) return false;
     const { run, isLive } = found;
+    if (report.log) await storeChunk(tx, runId, report.log);
     if (isLive) await endRun(tx, run, report);
     else await recordLateReport(tx, run, report);
     return isLive;

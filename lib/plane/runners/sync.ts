@@ -72,6 +72,7 @@ export async function sync(
   const reply = {
     leaseMs: toMs(config.settings.lease),
     revision,
+    takesLogWithResult: true,
     assigned: [],
     offered: [],
     errands: [],

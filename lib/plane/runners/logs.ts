@@ -8,12 +8,12 @@ import type { Run } from "../../model/stored/run.js";
 import { sortable } from "../../rules/wait-queues.js";
 import type { Plane } from "../ports/plane.js";
 import { RequestError } from "../replies/request-error.js";
-import { getLease, type Serves } from "../runners/leases.js";
 import { loadCurrent } from "../store/installation.js";
 import { kinds } from "../store/kinds.js";
 import { readPartition } from "../store/read.js";
 import { step } from "../store/step.js";
 import type { Transaction } from "../store/transaction.js";
+import { getLease, type Serves } from "./leases.js";
 
 /** Lambda's 6 MB counts the reply as JSON, in which a control character takes six bytes. */
 const pageBytes = 512 * 1024;
@@ -32,34 +32,36 @@ export function appendLog(
   plane: Plane,
   serves: Serves,
   runId: string,
-  { leaseId, offset, text }: LogChunk,
+  { leaseId, ...chunk }: LogChunk,
 ): Promise<boolean> {
-  const bytes = byteLength(text);
-  if (bytes > limits.logChunkBytes) {
-    const message = `A log chunk may have at most ${limits.logChunkBytes} bytes. Split it.`;
-    throw new RequestError("too_large", "chunk_too_large", message);
-  }
   return step(plane, async (tx) => {
-    const [{ config }, run, lease] = await Promise.all([
-      loadCurrent(tx),
+    const [run, lease] = await Promise.all([
       tx.peek(kinds.run, runId),
       getLease(tx, serves, leaseId, "peek"),
     ]);
     const isRunning =
       run?.status === "running" && run.start?.leaseId === leaseId && lease?.revoked === false;
     if (!isRunning) return false;
-    if (offset > limits.logBytes) await trimMiddle(tx, runId, offset);
-
-    // Keyed by its end, so that a query from any offset begins with the chunk that holds it.
-    const id = `${runId}/${sortable(offset + bytes)}`;
-    tx.overwrite(kinds.log, {
-      id,
-      offset,
-      text,
-      expiresAt: tx.now + toMs(config.settings.logRetention),
-    });
+    await storeChunk(tx, runId, chunk);
+    if (chunk.offset > limits.logBytes) await trimMiddle(tx, runId, chunk.offset);
     return true;
   });
+}
+
+export async function storeChunk(
+  tx: Transaction,
+  runId: string,
+  { offset, text }: Omit<LogChunk, "leaseId">,
+): Promise<void> {
+  const bytes = byteLength(text);
+  if (bytes > limits.logChunkBytes) {
+    const message = `A log chunk may have at most ${limits.logChunkBytes} bytes. Split it.`;
+    throw new RequestError("too_large", "chunk_too_large", message);
+  }
+  // The key is the chunk's end, so a query from any offset begins with the chunk that holds it.
+  const id = `${runId}/${sortable(offset + bytes)}`;
+  const { logRetention } = (await loadCurrent(tx)).config.settings;
+  tx.overwrite(kinds.log, { id, offset, text, expiresAt: tx.now + toMs(logRetention) });
 }
 
 /** A log past its limit keeps its start and its newest part, so the chunks between them go. */
