@@ -1,7 +1,8 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { exponentialBackoff } from "../model/backoff.js";
 
 const batchAttempts = 6;
-const firstRetryMs = 25;
+const backoffMs = exponentialBackoff(50, 800, { jitter: 1 });
 
 /**
  * Gives `items` to `attempt` in batches. An AWS batch call can succeed and still leave entries
@@ -19,7 +20,7 @@ export async function inBatches<T>(
       if (tries === batchAttempts) {
         throw new Error(`${call} left ${left.length} of its entries undone after ${tries} tries.`);
       }
-      await sleep(Math.random() * firstRetryMs * 2 ** tries);
+      await sleep(backoffMs(tries - 1));
       left = await attempt(left);
     }
   }

@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import { Agent, Environment, Project } from "../model/config.js";
 import { lookUp } from "../model/fields.js";
+import { redactUrlsIn } from "../model/redact-url.js";
 
 export interface Change {
   /** Such as `agents.coder.model`. */
@@ -21,7 +22,6 @@ const entryDefaults: Readonly<Record<string, Tree>> = {
 
 /** A diff is often printed where others read it, and these can hold a credential. */
 const sensitivePath = /^settings\.webhookUrl$|^agents\.[^.]+\.env\.[^.]+$/;
-const urlCredentials = /(?<=:\/\/)[^/@\s]+@/g;
 
 /** The values that differ between two configs. An entry that went is one change. */
 export function diffConfigs(before: Tree, after: Tree): Change[] {
@@ -47,7 +47,7 @@ function diff(path: readonly string[], before: unknown, after: unknown): Change[
 
 function masked(path: string, value: unknown): unknown {
   if (typeof value !== "string") return value;
-  return sensitivePath.test(path) ? "(hidden)" : value.replace(urlCredentials, "(hidden)@");
+  return sensitivePath.test(path) ? "(hidden)" : redactUrlsIn(value, "(hidden)@");
 }
 
 function isTree(value: unknown): value is Tree {

@@ -1,12 +1,14 @@
 /** Keeping a page current, and acting on it. */
+
 import { useEffect, useRef, useState } from "preact/hooks";
 import type { Client } from "../client/client.js";
 import { ApiError } from "../client/transport.js";
+import { exponentialBackoff } from "../model/backoff.js";
 import { messageOf } from "../model/fields.js";
 import { useSession } from "./session.js";
 
 const defaultEveryMs = 2_000;
-const longestPauseMs = 30_000;
+const backoffMs = exponentialBackoff(defaultEveryMs, 30_000);
 
 export interface Live<T> {
   /** The last answer. It stays while later ones fail. */
@@ -43,7 +45,7 @@ export function useLive<T>(
         if (isOver) return;
         if (error instanceof ApiError && error.status === 401) return signOut(error.message);
         setState({ key, data, error: messageOf(error) });
-        again(Math.min(defaultEveryMs * 2 ** failures++, longestPauseMs));
+        again(backoffMs(failures++));
       }
     }
     function again(ms: number | undefined): void {

@@ -1,5 +1,6 @@
 /** Feeds a queue's messages to a handler, as Lambda's event source does on AWS. */
 
+import { exponentialBackoff } from "../model/backoff.js";
 import { errorFields, type Log } from "../model/log.js";
 import type { QueueName } from "../model/messages.js";
 import type { PollableQueue, QueueHandler, QueueRecord } from "../plane/ports/queue.js";
@@ -20,8 +21,8 @@ export interface Poller {
 }
 
 const defaultConcurrency = 8;
-const firstRetryMs = 100;
-const longestRetryMs = 10_000;
+const longestWaitMs = 10_000;
+const backoffMs = exponentialBackoff(100, longestWaitMs);
 
 export function startPoller(options: PollerOptions): Poller {
   const { queue, name, handler, log, concurrency = defaultConcurrency } = options;
@@ -43,7 +44,7 @@ export function startPoller(options: PollerOptions): Poller {
     } catch (error) {
       if (failures === 0)
         log.error("Cannot read the queue", { queue: name, ...errorFields(error) });
-      await waiters.wait("retry", Math.min(firstRetryMs * 2 ** failures, longestRetryMs), signal);
+      await waiters.wait("retry", backoffMs(failures), signal);
       failures += 1;
       return [];
     }
@@ -65,7 +66,7 @@ export function startPoller(options: PollerOptions): Poller {
   async function poll(): Promise<void> {
     while (!signal.aborted) {
       if (batches.size >= concurrency) {
-        await waiters.wait("room", longestRetryMs, signal);
+        await waiters.wait("room", longestWaitMs, signal);
         continue;
       }
       const records = await receive();

@@ -1,4 +1,7 @@
+import { exponentialBackoff } from "../model/backoff.js";
 import { hourMs, minuteMs, secondMs } from "../model/duration.js";
+
+const backoffMs = exponentialBackoff(minuteMs, hourMs);
 
 export interface Answer {
   readonly status: number;
@@ -22,5 +25,5 @@ export function quietTimeMs({ status, headers, message = "" }: Answer, strikes: 
   const stated = waitsMs.filter(Number.isFinite);
   if (stated.length > 0) return Math.max(secondMs, ...stated);
   const limited = status === 429 || (refused && /rate limit|abuse|too quickly/i.test(message));
-  return limited ? Math.min(minuteMs * 2 ** strikes, hourMs) : 0;
+  return limited ? backoffMs(strikes) : 0;
 }

@@ -7,6 +7,7 @@ import {
 } from "../../model/config.js";
 import type { endpoints } from "../../model/endpoints.js";
 import { QueueName } from "../../model/messages.js";
+import { redactUrl } from "../../model/redact-url.js";
 import { reopenAccount, requireGate } from "../../plane/accounts/gates.js";
 import { firstThatFit } from "../../plane/replies/size.js";
 import { accountView, iso, tokenView, workspaceView } from "../../plane/replies/views.js";
@@ -50,7 +51,7 @@ export const operationRoutes = {
       id,
       cwd: project.workspace?.cwd ?? null,
       // A URL can hold a credential, and viewers may read this.
-      repoUrl: project.workspace?.repoUrl?.replace(/\/\/[^/]*@/, "//") ?? null,
+      repoUrl: project.workspace?.repoUrl ? redactUrl(project.workspace.repoUrl) : null,
       trust: project.trust,
       defaultMode: defaultModeOf(config, project),
       sharedWorkspaceConcurrency: defaultConcurrencyOf(project),

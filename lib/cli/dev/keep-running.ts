@@ -1,3 +1,4 @@
+import { exponentialBackoff } from "../../model/backoff.js";
 import { formatDuration, minuteMs, secondMs } from "../../model/duration.js";
 import { errorFields, type Log, type LogFields } from "../../model/log.js";
 import { pause } from "../../system/pause.js";
@@ -19,14 +20,9 @@ export interface KeptWorker extends Worker {
   replace(): void;
 }
 
-const firstRetryMs = secondMs / 2;
-const longestRetryMs = 10 * secondMs;
+export const retryDelayMs = exponentialBackoff(secondMs / 2, 10 * secondMs);
 /** A worker that lasted this long starts its backoff afresh. */
 const steadyMs = minuteMs;
-
-export function retryDelayMs(failures: number): number {
-  return Math.min(firstRetryMs * 2 ** failures, longestRetryMs);
-}
 
 /** Starts a worker, and starts it again whenever it fails to start or ends unasked. */
 export function keepRunning(name: string, start: () => Promise<Worker>, log: Log): KeptWorker {

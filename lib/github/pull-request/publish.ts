@@ -1,6 +1,8 @@
 /** Pushes a run's branch and opens or updates its draft pull request. Safe to repeat. */
+
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Client } from "../../client/client.js";
+import { exponentialBackoff } from "../../model/backoff.js";
 import { minuteMs, secondMs } from "../../model/duration.js";
 import type { IssueView } from "../../model/issue.js";
 import { GitHubApi } from "../api.js";
@@ -38,6 +40,7 @@ interface Job {
 
 /** Within the default `commandTimeout`, so that the notice gives the true cause. */
 const patienceMs = 10 * minuteMs;
+const backoffMs = exponentialBackoff(secondMs, patienceMs);
 const maxTries = 5;
 const filesListed = 20;
 
@@ -160,7 +163,7 @@ async function persevere<T>({ say }: PublishOptions, attempt: () => Promise<T>):
       if (!(error instanceof GitHubError)) throw error;
       const limited = error instanceof RateLimited;
       const mayMend = limited || error.retryable || isRefusal(error, /already exists/i);
-      const waitMs = limited ? error.untilMs - Date.now() : secondMs * 2 ** (tries - 1);
+      const waitMs = limited ? error.untilMs - Date.now() : backoffMs(tries - 1);
       if (!mayMend || tries === maxTries || Date.now() + waitMs > deadlineMs) throw error;
       say(`${error.message} Trying again.`);
       await sleep(Math.max(0, waitMs) + 1);
