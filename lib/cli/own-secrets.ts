@@ -1,4 +1,4 @@
-import { Redactor, secretNamesVariable } from "../runner/execution/redaction.js";
+import { Redactor, secretNamesVariable } from "../runner/logs/redaction.js";
 
 /** The fields of a request that hold an agent's own words. */
 const freeText = new Set(["title", "description", "body"]);

@@ -39,36 +39,36 @@ export interface Execution {
   flushLog(): Promise<void>;
 }
 
-export type ErrandOutcome = Omit<RunnerTaskResult, "attemptId">;
+export type TaskOutcome = Omit<RunnerTaskResult, "attemptId">;
 
 /** The processes of one lease. */
-export interface Tenure {
+export interface LeaseScope {
   /** Sets the moment at which the guard kills them. */
   renew(deadline: Instant): void;
   /** False once anyone has fenced them. */
   isIntact(): boolean;
   run(spec: RunSpec, token: string, onProgress: (progress: RunProgress) => void): Execution;
   /** It never rejects. */
-  runErrand(spec: RunnerTaskSpec, stop: AbortSignal): Promise<ErrandOutcome>;
+  runTask(spec: RunnerTaskSpec, stop: AbortSignal): Promise<TaskOutcome>;
   /** Kills them at once, so that their runs end `lost`. Resolves when none is left, and never rejects. */
   close(): Promise<void>;
 }
 
-export interface Report extends FinishRequest {
+export interface RunReport extends FinishRequest {
   readonly runId: string;
 }
 
 /** A lease that an earlier runner process left behind. */
 export interface AbandonedLease {
   readonly leaseId: string;
-  readonly reports: readonly Report[];
+  readonly reports: readonly RunReport[];
   /** Its processes are known to be gone. If not, it must be left to lapse. */
   readonly isEmpty: boolean;
 }
 
-export interface Machine {
+export interface RunnerMachine {
   describe(paths: readonly string[]): Pick<SyncRequest, "host" | "volume" | "root" | "realPaths">;
-  openTenure(leaseId: string): Promise<Tenure>;
+  openLeaseScope(leaseId: string): Promise<LeaseScope>;
   /** Kills what dead predecessors left running, and returns their leases. */
   recover(): Promise<AbandonedLease[]>;
   /** What the machine is short of, as a sentence: what caused `error`, or what a probe finds. */
@@ -77,10 +77,10 @@ export interface Machine {
 
 /** Keeps results across a crash, until the control plane has acknowledged them. */
 export interface ResultStore {
-  save(report: Report): void;
+  save(report: RunReport): void;
   /** What a successor reports if this runner dies before the run has a result. */
-  saveProvisional(report: Report): void;
-  remove(report: Report): void;
+  saveProvisional(report: RunReport): void;
+  remove(report: RunReport): void;
   /** The lease has been released, and no successor need hear of it. */
   forgetLease(leaseId: string): Promise<void>;
 }
@@ -90,7 +90,7 @@ export interface SupervisorPorts {
   readonly client: RunnerClient;
   readonly clock: Clock;
   readonly ids: Ids;
-  readonly machine: Machine;
+  readonly machine: RunnerMachine;
   readonly results: ResultStore;
   readonly log: Log;
 }

@@ -7,17 +7,17 @@ import { createRunnerClient } from "../client/runner-client.js";
 import type { ClientOptions } from "../client/transport.js";
 import type { Log } from "../model/log.js";
 import { realPathOf } from "../system/real-path.js";
-import { LogFiles } from "./execution/log-files.js";
-import { defaultLockDirectory } from "./machine/beacon.js";
+import { LogFiles } from "./logs/log-files.js";
+import { resolveDataDirectories } from "./machine/data-directories.js";
 import { KeepAwake } from "./machine/keep-awake.js";
-import { placesOf } from "./machine/places.js";
+import { defaultLockDirectory } from "./machine/liveness-socket.js";
 import { SavedLeases } from "./machine/saved-leases.js";
 import { Shortages } from "./machine/shortages.js";
 import { systemClock } from "./machine/system-clock.js";
-import { openTenure } from "./machine/tenure.js";
-import type { Machine, RunnerHandle } from "./ports.js";
-import { startSupervisor } from "./supervisor.js";
-import { movedFoldersFinder } from "./workspaces/moved.js";
+import type { RunnerHandle, RunnerMachine } from "./ports.js";
+import { openLeaseScope } from "./runs/lease-scope.js";
+import { startSupervisor } from "./supervisor/supervisor.js";
+import { createMovedFolderFinder } from "./workspaces/moved.js";
 
 export type { RunnerHandle } from "./ports.js";
 
@@ -35,13 +35,13 @@ export interface RunnerOptions extends Pick<ClientOptions, "url" | "token" | "fe
 
 export function startRunner(options: RunnerOptions): RunnerHandle {
   const { url, token, environment, log } = options;
-  const places = placesOf(options.dataDirectory);
-  const { dataDirectory, root } = places;
+  const directories = resolveDataDirectories(options.dataDirectory);
+  const { dataDirectory, root } = directories;
   const lockDirectory = options.lockDirectory ?? defaultLockDirectory();
   const context = {
     url,
     log,
-    places,
+    directories,
     dataDirectory,
     runnerToken: token,
     env: options.env ?? { ...process.env },
@@ -54,15 +54,15 @@ export function startRunner(options: RunnerOptions): RunnerHandle {
   };
   // Read once: a laptop's name can change with its network, and its folders' keys must not.
   const host = hostname();
-  const movedFolders = movedFoldersFinder(root);
-  const machine: Machine = {
+  const movedFolders = createMovedFolderFinder(root);
+  const machine: RunnerMachine = {
     describe: (paths) => ({
       host,
       volume: host,
       root,
-      realPaths: { ...movedFolders(paths), ...realPathsOf(paths) },
+      realPaths: { ...movedFolders(paths), ...resolveRealPaths(paths) },
     }),
-    openTenure: (leaseId) => openTenure(context, leaseId),
+    openLeaseScope: (leaseId) => openLeaseScope(context, leaseId),
     recover: () => context.leases.recover(),
     findShortage: context.shortages.find,
   };
@@ -79,7 +79,7 @@ export function startRunner(options: RunnerOptions): RunnerHandle {
   return runner;
 }
 
-function realPathsOf(paths: readonly string[]): Record<string, string> {
+function resolveRealPaths(paths: readonly string[]): Record<string, string> {
   const pairs = paths.map((path) => [path, realPathOf(path)] as const);
   return Object.fromEntries(pairs.filter(([path, real]) => path !== real));
 }

@@ -57,7 +57,7 @@ export async function directly(cli: Cli) {
     child.stdin.end(run.invocation.stdin);
     const ended = once(child, "close").then(async ([exitCode, signal]) => {
       if (recordAs && process.env.RECORD) record(recordAs, output, exitCode);
-      return { ...(await run.invocation.verdict({ exitCode, signal }, false)), log: run.log() };
+      return { ...(await run.invocation.readResult({ exitCode, signal }, false)), log: run.log() };
     });
     return { ended, stop };
   }

@@ -4,7 +4,7 @@ import { statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { functionVariables } from "../../lib/aws/definitions.js";
 import { QueueName } from "../../lib/model/messages.js";
-import { packageRoot } from "../../lib/runner/package-files.js";
+import { packageRoot } from "../../lib/runner/machine/package-files.js";
 import { offlineEnv } from "../support/offline-env.js";
 import { median, printTable, verdict } from "./figures.js";
 import { onBench } from "./rig.js";

@@ -6,7 +6,7 @@ import { createProgram } from "../../lib/cli/program.js";
 import { IssueStatus, Priority } from "../../lib/model/issue.js";
 import { Role } from "../../lib/model/operations.js";
 import { RunStatus } from "../../lib/model/run.js";
-import { programs } from "../../lib/runner/package-files.js";
+import { programs } from "../../lib/runner/machine/package-files.js";
 import { wakelock } from "./wakelock.js";
 
 function pathsOf(command: Command, path: string[] = []): string[][] {

@@ -6,7 +6,7 @@ import { exitCodes } from "../../lib/cli/errors.js";
 import { createClient } from "../../lib/client/client.js";
 import { Config } from "../../lib/model/config.js";
 import { isFinal } from "../../lib/model/run.js";
-import { openSecrets } from "../../lib/runner/secrets.js";
+import { openSecrets } from "../../lib/runner/machine/secrets.js";
 import { install, isAlive, scripted } from "../support/installation.js";
 import { observe } from "../support/installation-waits.js";
 import { git, scratchDirectory } from "../support/scratch.js";

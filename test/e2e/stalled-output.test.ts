@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { readConnectionFile } from "../../lib/cli/connection-file.js";
 import { createClient } from "../../lib/client/client.js";
-import { programs } from "../../lib/runner/package-files.js";
+import { programs } from "../../lib/runner/machine/package-files.js";
 import { shellQuote } from "../../lib/system/shell-quote.js";
 import { install, isAlive } from "../support/installation.js";
 import { describeWith } from "../support/tools.js";

@@ -1,8 +1,8 @@
 import { join } from "node:path";
 import { expect, it } from "vitest";
 import type { RunProgress } from "../../lib/model/protocol.js";
-import { runAgent } from "../../lib/runner/execution/agent.js";
-import { Redactor } from "../../lib/runner/execution/redaction.js";
+import { Redactor } from "../../lib/runner/logs/redaction.js";
+import { runAgent } from "../../lib/runner/runs/agent.js";
 import { createMachine } from "../support/site.js";
 import { until } from "../support/until.js";
 import { specOf } from "./adapters/invoke.js";

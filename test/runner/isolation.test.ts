@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { type IsolationInput, isolate } from "../../lib/runner/isolation.js";
+import { type IsolationInput, isolate } from "../../lib/runner/environments/isolation.js";
 
 const directories = { root: "/root", workspace: "/state", run: "/run" };
 const checkout = { kind: "shared", path: "/src/app" } as const;

@@ -2,7 +2,7 @@ import { existsSync, readdirSync, readFileSync, statSync, utimesSync } from "nod
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { limits } from "../../lib/model/limits.js";
-import { LogFiles } from "../../lib/runner/execution/log-files.js";
+import { LogFiles } from "../../lib/runner/logs/log-files.js";
 import { scratchDirectory } from "../support/scratch.js";
 import { until } from "../support/until.js";
 import { unavailable } from "./rig/fake-plane.js";

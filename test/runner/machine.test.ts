@@ -4,13 +4,13 @@ import { chmodSync, existsSync, mkdirSync, readFileSync, renameSync, symlinkSync
 import { join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { systemNow } from "../../lib/runner/guard/deadline.js";
-import { beaconOf, fence } from "../../lib/runner/guard/fence.js";
+import { fence, livenessSocketOf } from "../../lib/runner/guard/fence.js";
 import { markedArgv, markVariable } from "../../lib/runner/guard/marks.js";
 import { listFromPs } from "../../lib/runner/guard/process-table.js";
 import { ProcessTree } from "../../lib/runner/guard/process-tree.js";
-import { raiseBeacon } from "../../lib/runner/machine/beacon.js";
-import { watchLease } from "../../lib/runner/machine/guard-link.js";
+import { watchLease } from "../../lib/runner/machine/guard-client.js";
 import { KeepAwake } from "../../lib/runner/machine/keep-awake.js";
+import { openLivenessSocket } from "../../lib/runner/machine/liveness-socket.js";
 import { lockFolder, lockName } from "../../lib/runner/machine/locks.js";
 import { realPathOf } from "../../lib/system/real-path.js";
 import { isAlive } from "../support/installation-process.js";
@@ -19,9 +19,9 @@ import { until } from "../support/until.js";
 import { gone, recordingLog, scratchLockDirectory } from "./rig/rig.js";
 
 async function lease(lockDirectory = scratchLockDirectory()) {
-  const footprint = await raiseBeacon(lockDirectory);
-  onTestFinished(() => fence(footprint).then(footprint.close));
-  return footprint;
+  const identity = await openLivenessSocket(lockDirectory);
+  onTestFinished(() => fence(identity).then(identity.close));
+  return identity;
 }
 
 /** Resolves to the script's first output, which must be the ids of the processes that it made. */
@@ -76,18 +76,20 @@ describe("locks", () => {
   test("a lock directory that others can write, or that is too deep, is refused", async () => {
     const directory = scratchLockDirectory();
     chmodSync(directory, 0o777);
-    await expect(raiseBeacon(directory)).rejects.toThrow(/only you can write.*WAKELOCK_LOCK_DIR/);
-    await expect(raiseBeacon(join(directory, "x".repeat(100)))).rejects.toThrow("too long");
+    await expect(openLivenessSocket(directory)).rejects.toThrow(
+      /only you can write.*WAKELOCK_LOCK_DIR/,
+    );
+    await expect(openLivenessSocket(join(directory, "x".repeat(100)))).rejects.toThrow("too long");
   });
 });
 
 describe("a fence", () => {
   test("keeps a command from starting afterwards", async () => {
-    const footprint = await lease();
-    const [shell, ...args] = markedArgv(footprint.mark, beaconOf(footprint), ["echo", "ran"]);
+    const identity = await lease();
+    const [shell, ...args] = markedArgv(identity.mark, livenessSocketOf(identity), ["echo", "ran"]);
     const start = () => spawnSync(shell, args, { encoding: "utf8" }).stdout;
     expect(start()).toBe("ran\n");
-    await fence(footprint);
+    await fence(identity);
     expect(start()).toBe("");
   });
 
@@ -97,21 +99,21 @@ describe("a fence", () => {
     const tree = new ProcessTree([own.mark]);
     await startMarked(own.mark, "echo $$; for i in $(seq 200); do sleep 600 & done; wait");
     await fence(own);
-    expect([await tree.members(), isAlive(spared!)]).toEqual([[], true]);
+    expect([await tree.listMembers(), isAlive(spared!)]).toEqual([[], true]);
   });
 
   test.each(["monotonicMs", "wallMs"])(
     "is set off by the guard when %s alone runs out",
     async (clock) => {
-      const footprint = await lease();
-      const [pid] = await startMarked(footprint.mark);
-      const watch = await watchLease(footprint, new Set(), recordingLog(), () => undefined);
+      const identity = await lease();
+      const [pid] = await startMarked(identity.mark);
+      const watch = await watchLease(identity, new Set(), recordingLog(), () => undefined);
       onTestFinished(watch.forget);
       const now = systemNow();
       const far = { monotonicMs: now.monotonicMs + 3_600_000, wallMs: now.wallMs + 3_600_000 };
       watch.renew({ ...far, [clock]: now[clock as "wallMs"] + 100 });
       await gone(pid!);
-      expect(existsSync(beaconOf(footprint))).toBe(false);
+      expect(existsSync(livenessSocketOf(identity))).toBe(false);
     },
   );
 });
@@ -124,7 +126,7 @@ test.skipIf(!existsSync("/bin/ps"))(
       "orphan=$(env -i sleep 600 > /dev/null & echo $!); env -i sleep 600 & echo $$ $! $orphan; wait";
     const pids = await startMarked(mark, script);
     const tree = new ProcessTree([mark], { table: listFromPs });
-    expect((await tree.members()).map(({ pid }) => pid).sort()).toEqual(pids.toSorted());
+    expect((await tree.listMembers()).map(({ pid }) => pid).sort()).toEqual(pids.toSorted());
     await tree.kill();
     expect(pids.some(isAlive)).toBe(false);
   },

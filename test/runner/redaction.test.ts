@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { Redactor } from "../../lib/runner/execution/redaction.js";
+import { Redactor } from "../../lib/runner/logs/redaction.js";
 
 function redactorOf(...secrets: string[]) {
   const redactor = new Redactor();

@@ -213,7 +213,7 @@ describe("a quota hook", () => {
       account: "team",
       reason: "provider_quota_exhausted",
     } as const;
-    const errand = rig.plane.offerErrand({ ...hook, command, cwd, timeoutMs });
+    const errand = rig.plane.offerTask({ ...hook, command, cwd, timeoutMs });
     return { rig, cwd, result: await until("the hook's result", () => errand.result) };
   }
 

@@ -3,10 +3,10 @@ import { copyFileSync, readdirSync, readFileSync, rmSync, statSync } from "node:
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { Agent } from "../../lib/model/config.js";
-import { Redactor } from "../../lib/runner/execution/redaction.js";
-import { adapterEnvOf } from "../../lib/runner/execution/run-env.js";
-import { programs } from "../../lib/runner/package-files.js";
-import { copySecrets, openSecrets } from "../../lib/runner/secrets.js";
+import { Redactor } from "../../lib/runner/logs/redaction.js";
+import { programs } from "../../lib/runner/machine/package-files.js";
+import { copySecrets, openSecrets } from "../../lib/runner/machine/secrets.js";
+import { adapterEnvOf } from "../../lib/runner/runs/run-env.js";
 import { scratchDirectory } from "../support/scratch.js";
 import { createRig, runnerToken } from "./rig/rig.js";
 
@@ -29,7 +29,7 @@ describe("the store", () => {
     secrets.set("A", value);
     copyFileSync(join(data, "secrets/41"), join(data, "secrets/42"));
     expect(() => secrets.get("B")).toThrow(/cannot be decrypted.*wakelock secret set B/);
-    expect(secrets.readableValues()).toEqual([value]);
+    expect(secrets.readValues()).toEqual([value]);
     rmSync(join(data, "secrets.key"));
     expect(() => secrets.get("A")).toThrow("cannot be decrypted");
   });

@@ -1,7 +1,7 @@
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test, vi } from "vitest";
-import { Job } from "../../lib/runner/execution/job.js";
+import { Job } from "../../lib/runner/processes/run-context.js";
 import { git } from "../support/scratch.js";
 import { createMachine } from "../support/site.js";
 

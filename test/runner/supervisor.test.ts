@@ -40,7 +40,7 @@ describe("syncing", () => {
   });
 
   test("the doorbell starts a run with no time passing", async () => {
-    const plane = createFakePlane({ hasDoorbell: true });
+    const plane = createFakePlane({ hasLongPoll: true });
     const { clock, offer, runs } = await superviseVirtually({ plane });
     for (const count of [1, 2]) {
       offer();

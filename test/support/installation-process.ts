@@ -2,7 +2,7 @@
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
 import { existsSync, readFileSync } from "node:fs";
-import { programs } from "../../lib/runner/package-files.js";
+import { programs } from "../../lib/runner/machine/package-files.js";
 import { until } from "./until.js";
 
 export interface SpawnOptions {

@@ -6,13 +6,13 @@ import { onTestFinished } from "vitest";
 import type * as z from "zod";
 import { Agent, Environment, Service, WorkspaceStrategy } from "../../lib/model/config.js";
 import type { RunSpec, WorkspaceSpec } from "../../lib/model/protocol.js";
-import { Job } from "../../lib/runner/execution/job.js";
-import { Redactor } from "../../lib/runner/execution/redaction.js";
 import { extendMark } from "../../lib/runner/guard/marks.js";
-import { raiseBeacon } from "../../lib/runner/machine/beacon.js";
+import { Redactor } from "../../lib/runner/logs/redaction.js";
+import { createDataDirectories } from "../../lib/runner/machine/data-directories.js";
+import { openLivenessSocket } from "../../lib/runner/machine/liveness-socket.js";
 import { lockFolder } from "../../lib/runner/machine/locks.js";
-import { preparePlaces } from "../../lib/runner/machine/places.js";
-import { openSite } from "../../lib/runner/site.js";
+import { Job } from "../../lib/runner/processes/run-context.js";
+import { prepareWorkspace } from "../../lib/runner/workspaces/prepare.js";
 import { tearDown } from "../../lib/runner/workspaces/teardown.js";
 import { createRepository, git, scratchDirectory } from "./scratch.js";
 
@@ -51,9 +51,9 @@ export async function createMachine({ cloned = false } = {}) {
   write(home, ".gitconfig", "[user]\nname = Owner\nemail = owner@example.com\n");
   if (cloned) git(top, "clone", createRepository(upstream), checkout);
   else createRepository(checkout);
-  const places = preparePlaces(join(top, "data"));
+  const directories = createDataDirectories(join(top, "data"));
   mkdirSync(join(top, "locks"));
-  const footprint = await raiseBeacon(join(top, "locks"));
+  const identity = await openLivenessSocket(join(top, "locks"));
   const baseEnv = { PATH: process.env.PATH!, HOME: home, SSH_AUTH_SOCK: join(top, "agent.sock") };
   const jobs: Job[] = [];
   const closers: (() => Promise<void>)[] = [];
@@ -61,18 +61,18 @@ export async function createMachine({ cloned = false } = {}) {
   onTestFinished(async () => {
     for (const close of closers) await close();
     await Promise.all(jobs.map((job) => job.end(0)));
-    footprint.close();
+    identity.close();
   });
 
   function createJob() {
-    const mark = extendMark(footprint.mark, "tree", jobs.length);
+    const mark = extendMark(identity.mark, "tree", jobs.length);
     const watch = { started() {}, ended() {}, renew() {}, forget() {} };
-    const scratch = join(places.dataDirectory, "runs", mark);
+    const scratch = join(directories.dataDirectory, "runs", mark);
     const job = new Job(
       {
         leaseId: "",
-        places,
-        footprint,
+        directories,
+        identity,
         watch,
         mark,
         scratchDirectory: scratch,
@@ -89,7 +89,7 @@ export async function createMachine({ cloned = false } = {}) {
     return {
       id: name,
       kind,
-      path: kind === "shared" ? checkout : join(places.root, kind, name),
+      path: kind === "shared" ? checkout : join(directories.root, kind, name),
       exclusive: true,
       checkout: kind === "managed" ? null : { path: checkout, repoUrl: null },
       branch: kind === "worktree" ? `${name}-fix` : null,
@@ -116,8 +116,8 @@ export async function createMachine({ cloned = false } = {}) {
       concurrentHolders: options.concurrentHolders ?? [],
     } as RunSpec;
     const job = createJob();
-    const unlock = (await lockFolder(footprint, spec.workspace.path, true))!;
-    const site = await openSite(job, spec, options.env ?? {}).catch((error) => {
+    const unlock = (await lockFolder(identity, spec.workspace.path, true))!;
+    const site = await prepareWorkspace(job, spec, options.env ?? {}).catch((error) => {
       unlock();
       throw error;
     });
@@ -146,7 +146,7 @@ export async function createMachine({ cloned = false } = {}) {
   }
 
   return {
-    ...places,
+    ...directories,
     top,
     upstream,
     checkout,

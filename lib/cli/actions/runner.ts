@@ -10,17 +10,17 @@ import { print } from "../output.js";
 import { keepWithFolder, runnerDataDirectory } from "../runner-data.js";
 import { readOrders } from "./runner-orders.js";
 
-export interface RunnerOptions extends ConnectionOptions {
+export interface RunnerFlags extends ConnectionOptions {
   readonly environment: string;
   readonly drainTimeout?: string;
   readonly tokenStdin?: boolean;
 }
 
-export function serveEnvironment(options: RunnerOptions): Promise<void> {
+export function serveEnvironment(options: RunnerFlags): Promise<void> {
   return runLong(({ log }) => serve(options, log));
 }
 
-async function serve(options: RunnerOptions, log: Log): Promise<void> {
+async function serve(options: RunnerFlags, log: Log): Promise<void> {
   const input = options.tokenStdin ? await readOrders() : undefined;
   try {
     const runner = await start({ ...options, token: input?.token ?? options.token }, log);
@@ -43,7 +43,7 @@ async function serve(options: RunnerOptions, log: Log): Promise<void> {
   }
 }
 
-async function start(options: RunnerOptions, log: Log): Promise<RunnerHandle> {
+async function start(options: RunnerFlags, log: Log): Promise<RunnerHandle> {
   const { environment, drainTimeout, tokenStdin } = options;
   const drainMs =
     drainTimeout === undefined ? undefined : parseDurationMs("--drain-timeout", drainTimeout);

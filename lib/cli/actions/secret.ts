@@ -1,12 +1,12 @@
 import { createInterface } from "node:readline";
-import { shortestSecret } from "../../runner/execution/redaction.js";
+import { shortestSecret } from "../../runner/logs/redaction.js";
 import {
   checkSecretName,
   maxSecretBytes,
   openSecrets,
   SecretError,
   type Secrets,
-} from "../../runner/secrets.js";
+} from "../../runner/machine/secrets.js";
 import { CliError } from "../errors.js";
 import { note, print, printJson, printResult, warn } from "../output.js";
 import { runnerDataDirectory } from "../runner-data.js";

@@ -1,7 +1,7 @@
 /** What a repository needs beyond its committed files. `init` and `doctor` both go by this. */
 import { isAbsolute, posix } from "node:path";
 import { listIgnoredArguments } from "../../model/copy-files.js";
-import { findProgram } from "../../runner/environments/programs.js";
+import { findProgram } from "../../runner/machine/programs.js";
 import { askGit } from "./checkout.js";
 
 export interface LockFile {

@@ -1,7 +1,7 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { join } from "node:path";
-import { programs } from "../../runner/package-files.js";
+import { programs } from "../../runner/machine/package-files.js";
 
 export interface RunnerProcess {
   readonly pid: number | undefined;

@@ -7,7 +7,7 @@ import { type Config, defaultModeOf, type Project, strategyOf } from "../../mode
 import type { Log } from "../../model/log.js";
 import { createPlane } from "../../plane/ports/plane.js";
 import { detachCopy } from "../../plane/requests/detach-copy.js";
-import { copySecrets } from "../../runner/secrets.js";
+import { copySecrets } from "../../runner/machine/secrets.js";
 import { realPathOf } from "../../system/real-path.js";
 import { checkoutOf } from "../config/checkout.js";
 import { configFileNames } from "../config/find.js";

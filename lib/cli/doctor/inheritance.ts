@@ -1,6 +1,6 @@
 /** What works in the user's shell and would not reach an agent. */
 import type { Agent, Environment } from "../../model/config.js";
-import { withheldCredentialsOf } from "../../runner/environments/cloud-identity.js";
+import { withheldCredentialsOf } from "../../runner/adapters/claude/cloud-identity.js";
 import { isReadableIn } from "../../runner/environments/sandbox.js";
 import { findManagers } from "../../runner/environments/toolchains.js";
 import { homely } from "../views/words.js";

@@ -10,8 +10,8 @@ import {
   strategyOf,
 } from "../../model/config.js";
 import { messageOf } from "../../model/fields.js";
-import { findProgram } from "../../runner/environments/programs.js";
-import { openSecrets } from "../../runner/secrets.js";
+import { findProgram } from "../../runner/machine/programs.js";
+import { openSecrets } from "../../runner/machine/secrets.js";
 import { readNeeds } from "../config/repository.js";
 import { homely } from "../views/words.js";
 import { type Check, failed, passed, probe, warned } from "./check.js";
@@ -23,7 +23,7 @@ const installCommands = {
   codex: "npm install -g @openai/codex",
 };
 
-export interface Machine {
+export interface CheckedMachine {
   readonly config: Config;
   readonly dataDirectory: string;
   /** The environment that this machine serves. By default, each that `wakelock dev` runs here. */
@@ -38,7 +38,7 @@ export async function checkGit(): Promise<Check> {
   return failed("git", "It is not on the PATH, or does not start.", "Install git.");
 }
 
-export async function checkMachine(machine: Machine): Promise<Check[]> {
+export async function checkMachine(machine: CheckedMachine): Promise<Check[]> {
   const { config, environment: only } = machine;
   const environments = Object.entries(config.environments).filter(([id]) => !only || id === only);
   const here = new Map(
@@ -152,7 +152,7 @@ async function checkSandbox(name: string, { readOnlyPaths = [] }: Environment): 
   return failed(name, `bubblewrap cannot make a sandbox: ${line}`, fix);
 }
 
-function checkBindings(agents: [string, Agent][], machine: Machine): Check[] {
+function checkBindings(agents: [string, Agent][], machine: CheckedMachine): Check[] {
   const bindings = agents.flatMap(([, agent]) => Object.values(agent.env));
   const secrets = new Set<string>();
   const variables = new Set<string>();
@@ -168,7 +168,7 @@ function checkBindings(agents: [string, Agent][], machine: Machine): Check[] {
   return [...checkSecrets([...secrets], machine), ...ofVariables];
 }
 
-function checkSecrets(wanted: string[], machine: Machine): Check[] {
+function checkSecrets(wanted: string[], machine: CheckedMachine): Check[] {
   if (wanted.length === 0) return [];
   try {
     const secrets = openSecrets(machine.dataDirectory);

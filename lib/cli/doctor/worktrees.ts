@@ -29,7 +29,7 @@ export async function checkWorktrees(
   const { provisionCommand = "", copyFiles = [] } = strategy;
   const matches = await Promise.all(copyFiles.map((pattern) => listIgnored(checkout, pattern)));
   const setup = {
-    script: await withScripts(checkout, provisionCommand),
+    script: await readScripts(checkout, provisionCommand),
     copied: new Set(matches.flat()),
   };
   const unmatched = copyFiles.filter((_, index) => matches[index]?.length === 0);
@@ -50,7 +50,7 @@ export async function checkWorktrees(
   ];
 }
 
-async function withScripts(checkout: string, command: string): Promise<string> {
+async function readScripts(checkout: string, command: string): Promise<string> {
   const files = command
     .split(/[\s;&|'"]+/)
     .map((word) => (word === "make" ? "Makefile" : word))

@@ -1,5 +1,5 @@
 import type { RunProgress, RunResult, RunSpec } from "../../model/protocol.js";
-import type { Env } from "../run-host.js";
+import type { Env } from "../processes/launch.js";
 
 /** A runtime service that is up for the run. */
 export interface ServiceAddress {
@@ -39,12 +39,12 @@ export interface AdapterContext {
   onProgress(progress: RunProgress): void;
 }
 
-export interface Exit {
+export interface ProcessExit {
   readonly exitCode: number | null;
   readonly signal: string | null;
 }
 
-export type Verdict = Omit<RunResult, "worktreeMade"> & {
+export type AgentResult = Omit<RunResult, "worktreeMade"> & {
   /** The stored session could not be resumed. The runner starts the CLI once more, without it. */
   readonly sessionRejected?: boolean;
   /** The background tasks that were cut off when the agent's last turn ended. */
@@ -64,7 +64,7 @@ export interface Invocation {
   /** Called about once a second, to report the progress that the agent's files show. */
   poll(): void;
   /** Called once the tree is empty. `wasStopped` says that a stop or a timeout ended the agent. */
-  verdict(exit: Exit, wasStopped: boolean): Promise<Verdict>;
+  readResult(exit: ProcessExit, wasStopped: boolean): Promise<AgentResult>;
 }
 
 export type Adapter = (context: AdapterContext) => Invocation;

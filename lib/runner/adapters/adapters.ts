@@ -1,7 +1,7 @@
 import type { Agent } from "../../model/config.js";
 import type { Adapter } from "./adapter.js";
-import { claudeAdapter } from "./claude.js";
-import { codexAdapter } from "./codex.js";
+import { claudeAdapter } from "./claude/claude.js";
+import { codexAdapter } from "./codex/codex.js";
 import { processAdapter } from "./process.js";
 
 export const adapters: Readonly<Record<Agent["adapter"], Adapter>> = {

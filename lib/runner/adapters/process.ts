@@ -7,8 +7,8 @@ import { limits } from "../../model/limits.js";
 import type { Ending } from "../../model/protocol.js";
 import type { Usage } from "../../model/run.js";
 import { hasCode, machineFaultCodes, unless, unlessMachineFault } from "../../system/os-error.js";
-import { keepTail } from "../execution/capped-text.js";
-import type { Adapter, Exit, Verdict } from "./adapter.js";
+import { keepTail } from "../logs/capped-text.js";
+import type { Adapter, AgentResult, ProcessExit } from "./adapter.js";
 import { buildPrompt } from "./prompt.js";
 
 const maxResultBytes = limits.requestBytes;
@@ -40,7 +40,7 @@ export const processAdapter: Adapter = ({ spec, services, resultFile, write, onP
   /** The last usage that the result file gave. An agent may die while it rewrites the file. */
   let usage: Usage | undefined;
   function readResultAndUsage(): ResultFile | string {
-    const result = readResult(resultFile);
+    const result = readResultFile(resultFile);
     if (typeof result !== "string" && (result.costUsd || result.tokens)) {
       usage = { costUsd: result.costUsd ?? 0, tokens: result.tokens ?? 0 };
     }
@@ -58,7 +58,7 @@ export const processAdapter: Adapter = ({ spec, services, resultFile, write, onP
       unlessMachineFault(readResultAndUsage);
       onProgress({ usage });
     },
-    async verdict(exit, wasStopped): Promise<Verdict> {
+    async readResult(exit, wasStopped): Promise<AgentResult> {
       const result = readResultAndUsage();
       if (typeof result === "string") {
         const message = `${describeExit(exit)} Its WAKELOCK_RESULT_FILE cannot be used: ${result}.`;
@@ -81,7 +81,12 @@ export const processAdapter: Adapter = ({ spec, services, resultFile, write, onP
   };
 };
 
-function endingOf(result: ResultFile, resetAt: number | null, exit: Exit, stderr: string): Ending {
+function endingOf(
+  result: ResultFile,
+  resetAt: number | null,
+  exit: ProcessExit,
+  stderr: string,
+): Ending {
   const outcome = result.outcome ?? (exit.exitCode === 0 ? "succeeded" : "failed");
   const cause = result.outcome ? `The agent reported "${outcome}".` : describeExit(exit);
   const message = `${cause}\n${result.summary ?? stderr}`.trim();
@@ -90,12 +95,12 @@ function endingOf(result: ResultFile, resetAt: number | null, exit: Exit, stderr
   return outcome === "quota" ? { outcome, resetAt, message } : { outcome, message };
 }
 
-function describeExit({ exitCode, signal }: Exit): string {
+function describeExit({ exitCode, signal }: ProcessExit): string {
   return signal ? `The agent was killed by ${signal}.` : `The agent exited with ${exitCode}.`;
 }
 
 /** The result, or what is wrong with it. A missing or empty file says nothing. */
-function readResult(path: string): ResultFile | string {
+function readResultFile(path: string): ResultFile | string {
   let text: string;
   try {
     text = readOwnFile(path).trim();

@@ -1,9 +1,9 @@
 /** The part of a repository that a confined agent gets, and which of it the agent may write. */
 import { copyFile, cp, mkdir, symlink } from "node:fs/promises";
 import { join } from "node:path";
-import { createIfMissing, entriesOf, inspect, removeTree } from "../workspaces/files.js";
-import { type GitData, isLinked, refStores } from "../workspaces/git-data.js";
-import { type Mount, readOnly, writable } from "./wrapper.js";
+import { type GitData, isLinked, refStores } from "../git/git-data.js";
+import { createIfMissing, listEntries, removeTree, tryLstat } from "../machine/files.js";
+import { type Mount, readOnly, writable } from "./driver.js";
 
 /** Written by a commit or a fetch. Nothing in them is executed or read as a setting. */
 const stores = [...refStores, "objects", "lfs"];
@@ -15,7 +15,7 @@ const view = "/run/wakelock/git";
 const linksToPackedRefs = 8;
 
 /** `standIn` is a directory to make, in a place that the agent cannot write. */
-export async function gitMounts(data: GitData, standIn: string): Promise<Mount[]> {
+export async function prepareGitMounts(data: GitData, standIn: string): Promise<Mount[]> {
   const { workTree, gitDirectory, commonDirectory } = data;
   const common = (name: string): string => join(commonDirectory, name);
   const own = (name: string): string => join(gitDirectory, name);
@@ -32,7 +32,7 @@ export async function gitMounts(data: GitData, standIn: string): Promise<Mount[]
     ...[gitDirectory, ...stores.map(common)].map(writable),
     ...[...guarded.map(common), ...settings, own("config.worktree")].map(readOnly),
   ];
-  const found = await Promise.all(wanted.map(({ source }) => inspect(source)));
+  const found = await Promise.all(wanted.map(({ source }) => tryLstat(source)));
   // A link would bring its target in.
   const mounts = wanted.filter((_, index) => found[index]?.isSymbolicLink() === false);
   if (!isLinked(data)) return mounts;
@@ -54,7 +54,7 @@ export async function gitMounts(data: GitData, standIn: string): Promise<Mount[]
 async function makeStandIn(real: string, standIn: string, mounted: Set<string>): Promise<void> {
   await removeTree(standIn);
   await mkdir(standIn, { recursive: true });
-  for (const entry of await entriesOf(real)) {
+  for (const entry of await listEntries(real)) {
     const { name } = entry;
     const path = join(standIn, name);
     if (mounted.has(join(real, name))) await mkdir(path);

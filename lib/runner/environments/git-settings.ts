@@ -3,10 +3,10 @@ import { copyFile } from "node:fs/promises";
 import { isAbsolute, join } from "node:path";
 import { minuteMs } from "../../model/duration.js";
 import { shellQuote } from "../../system/shell-quote.js";
-import type { Env, RunHost } from "../run-host.js";
-import { gitIn, noMaintenance } from "../workspaces/git.js";
-import type { GitData } from "../workspaces/git-data.js";
-import { isFile } from "./programs.js";
+import { gitIn, noMaintenance } from "../git/git.js";
+import type { GitData } from "../git/git-data.js";
+import { isFile } from "../machine/programs.js";
+import type { Env, RunHost } from "../processes/launch.js";
 
 /** The settings that decide which files git sees, and what it stores for them. */
 const contentKeys = "^(core\\.(excludesfile|autocrlf|eol)|filter\\.lfs\\..*)$";

@@ -1,8 +1,8 @@
 import { mkdir } from "node:fs/promises";
 import { join } from "node:path";
-import type { Isolation } from "../isolation.js";
-import type { Env } from "../run-host.js";
-import { createIfMissing, inspect, removeTree } from "../workspaces/files.js";
+import { createIfMissing, removeTree, tryLstat } from "../machine/files.js";
+import type { Env } from "../processes/launch.js";
+import type { Isolation } from "./isolation.js";
 import { userDirectoryVariables } from "./toolchains.js";
 
 export interface Home {
@@ -58,7 +58,7 @@ export async function openHome(
 
 async function ensureIdentity(file: string, agentId: string): Promise<void> {
   // A full disk leaves the file empty.
-  if ((await inspect(file))?.size === 0) await removeTree(file);
+  if ((await tryLstat(file))?.size === 0) await removeTree(file);
   const identity = `[user]\n\tname = ${agentId}\n\temail = ${agentId}@wakelock.invalid\n`;
   await createIfMissing(file, identity);
 }

@@ -1,9 +1,9 @@
 import { minuteMs } from "../../model/duration.js";
-import { type Env, type Launch, RunFailure, type RunHost } from "../run-host.js";
-import { complaintOf } from "../workspaces/git.js";
+import { errorOutputOf } from "../git/git.js";
+import { findProgram, findWakelockFiles } from "../machine/programs.js";
+import { type Env, type Launch, RunFailure, type RunHost } from "../processes/launch.js";
 import { folderId } from "../workspaces/record.js";
-import { filesOfWakelock, findProgram } from "./programs.js";
-import { byDepth, type Confinement, type Mount, readOnly, type Wrapper } from "./wrapper.js";
+import { byDepth, type Confinement, type Mount, readOnly, type Wrapper } from "./driver.js";
 
 const stopTimeoutMs = minuteMs;
 
@@ -17,7 +17,7 @@ export async function openPlugin(host: RunHost, confinement: Confinement): Promi
   const contract: Env = {
     WAKELOCK_FOLDER_ID: folderId(cwd),
     WAKELOCK_MOUNTS: describeMounts(mounts),
-    WAKELOCK_CLI_MOUNTS: describeMounts([host.binDirectory, ...filesOfWakelock()].map(readOnly)),
+    WAKELOCK_CLI_MOUNTS: describeMounts([host.binDirectory, ...findWakelockFiles()].map(readOnly)),
   };
 
   function wrap({ argv, env }: Launch): Launch {
@@ -50,7 +50,7 @@ export async function openPlugin(host: RunHost, confinement: Confinement): Promi
     throw new RunFailure(
       "environment_unavailable",
       `The plugin's stopCommand failed, so something may still be running in ${cwd}: ` +
-        `${complaintOf(result)}\nIt must also succeed when there is nothing to stop.`,
+        `${errorOutputOf(result)}\nIt must also succeed when there is nothing to stop.`,
     );
   }
 

@@ -3,18 +3,18 @@ import { homedir } from "node:os";
 import { isAbsolute, join, relative } from "node:path";
 import type { Environment } from "../../model/config.js";
 import { minuteMs } from "../../model/duration.js";
-import { type Launch, RunFailure, type RunHost } from "../run-host.js";
-import { isWithin } from "../workspaces/files.js";
-import { complaintOf } from "../workspaces/git.js";
+import { errorOutputOf } from "../git/git.js";
+import { isWithin } from "../machine/files.js";
 import {
-  aliasesOf,
-  filesOfWakelock,
+  findInstallation,
   findProgram,
-  installationOf,
+  findWakelockFiles,
   isFile,
+  readLinkChain,
   searchPathOf,
-} from "./programs.js";
-import { byDepth, type Confinement, type Mount, readOnly, type Wrapper } from "./wrapper.js";
+} from "../machine/programs.js";
+import { type Launch, RunFailure, type RunHost } from "../processes/launch.js";
+import { byDepth, type Confinement, type Mount, readOnly, type Wrapper } from "./driver.js";
 
 /** Not the whole of `/`: a socket under /run or /var can be used even on a read-only mount. */
 const systemPaths = [
@@ -45,29 +45,29 @@ export async function openSandbox(host: RunHost, confinement: Confinement): Prom
   if (missing) throw unavailable(`${missing}, of readOnlyPaths, does not exist on the runner.`);
 
   const home = host.baseEnv.HOME ?? homedir();
-  const secrets = secretPaths(host, home);
+  const secrets = findSecretPaths(host, home);
   // The agent could make such a path a link to anything, and so have that mounted for it.
   const isForeign = (path: string): boolean =>
     !mounts.some((mount) => mount.writable && shows(mount.path, path, secrets));
   const tools = searchPathOf(env).filter((path) => existsSync(path) && !isWithin(path, home));
   const resolver = isFile("/etc/resolv.conf") ? [realpathSync("/etc/resolv.conf")] : [];
   const system = [...systemPaths.filter((path) => existsSync(path)), ...resolver];
-  const readable = [...system, ...filesOfWakelock(), ...tools, ...extras].filter(isForeign);
+  const readable = [...system, ...findWakelockFiles(), ...tools, ...extras].filter(isForeign);
 
   function wrap(launch: Launch): Launch {
-    const programs = programsOf(launch).filter(isForeign);
-    const shown = outermost(
-      [...readable, ...programs.map(installationOf).filter(isForeign)],
+    const programs = findPrograms(launch).filter(isForeign);
+    const shown = findOutermost(
+      [...readable, ...programs.map(findInstallation).filter(isForeign)],
       secrets,
     );
     const binds = [...shown.map(readOnly), ...mounts];
     // Mounted under its link's name, a script would not find the modules beside it.
-    const links = [...new Set(programs.flatMap(aliasesOf))].filter(
+    const links = [...new Set(programs.flatMap(readLinkChain))].filter(
       (alias) => !binds.some(({ path }) => isWithin(path, alias)),
     );
     const layers: Layer[] = [
       ...links.map((path) => ({ path, args: ["--symlink", realpathSync(path), path] })),
-      ...binds.flatMap((bind) => coversFor(bind, secrets)),
+      ...binds.flatMap((bind) => findCovers(bind, secrets)),
       ...binds.map(({ source, path, writable }) => ({
         path,
         args: [writable ? "--bind" : "--ro-bind", source, path],
@@ -86,7 +86,7 @@ export async function openSandbox(host: RunHost, confinement: Confinement): Prom
   const result = await host.exec({ ...trial, output: "capture", timeoutMs: minuteMs });
   if (result.exitCode !== 0) {
     throw unavailable(
-      `bubblewrap could not make a sandbox: ${complaintOf(result)}\n` +
+      `bubblewrap could not make a sandbox: ${errorOutputOf(result)}\n` +
         "The runner's user must be allowed to create user namespaces.",
     );
   }
@@ -108,7 +108,7 @@ function findBubblewrap({ baseEnv }: RunHost): string {
 }
 
 /** The command's own file, and the scripts or other files that its arguments name. */
-function programsOf({ argv: [command = "", ...args], env, cwd }: Launch): string[] {
+function findPrograms({ argv: [command = "", ...args], env, cwd }: Launch): string[] {
   const program = findProgram(command, env, cwd);
   if (program === undefined) {
     throw new RunFailure(
@@ -126,7 +126,7 @@ function shows(outer: string, path: string, secrets: readonly string[]): boolean
 }
 
 /** Drops the secrets themselves, and each path that another already shows. */
-function outermost(paths: readonly string[], secrets: readonly string[]): string[] {
+function findOutermost(paths: readonly string[], secrets: readonly string[]): string[] {
   const allowed = [...new Set(paths)].filter((path) => !secrets.includes(realpathSync(path)));
   return allowed.filter(
     (path) => !allowed.some((outer) => outer !== path && shows(outer, path, secrets)),
@@ -134,7 +134,7 @@ function outermost(paths: readonly string[], secrets: readonly string[]): string
 }
 
 /** Directories that hold tokens: the runner's data, other installations' and saved logins. */
-function secretPaths({ dataDirectory, baseEnv }: RunHost, home: string): string[] {
+function findSecretPaths({ dataDirectory, baseEnv }: RunHost, home: string): string[] {
   const { XDG_CONFIG_HOME, XDG_DATA_HOME, XDG_STATE_HOME } = { ...process.env, ...baseEnv };
   const defaults = [".config", ".local/share", ".local/state"].map((name) => join(home, name));
   const parents = [XDG_CONFIG_HOME, XDG_DATA_HOME, XDG_STATE_HOME, ...defaults, "/etc"];
@@ -144,7 +144,7 @@ function secretPaths({ dataDirectory, baseEnv }: RunHost, home: string): string[
 }
 
 /** An empty directory over each secret that a mount would show, by whatever name. */
-function coversFor({ source, path }: Mount, secrets: readonly string[]): Layer[] {
+function findCovers({ source, path }: Mount, secrets: readonly string[]): Layer[] {
   const real = realpathSync(source);
   return secrets
     .filter((secret) => secret !== real && isWithin(real, secret))

@@ -21,7 +21,7 @@ interface Listeners {
 }
 
 /** One `ssh` process, and the runner at its far end. */
-export interface Connection {
+export interface SshConnection {
   /** Resolves, with the reason, once ssh has exited. */
   readonly ended: Promise<string>;
   drain(): void;
@@ -46,7 +46,7 @@ const sshOptions = [
   "ControlPath=none",
 ];
 
-export function connect(target: SshTarget, { onReady, onEntry }: Listeners): Connection {
+export function connect(target: SshTarget, { onReady, onEntry }: Listeners): SshConnection {
   // Detached, so that Ctrl-C drains the remote runner rather than cutting it off.
   const ssh = spawn("ssh", sshArguments(target, randomInt(...tunnelPorts)), { detached: true });
   // With no descriptors left, the child has no streams either.

@@ -2,7 +2,7 @@ import { formatDuration, minuteMs, secondMs } from "../../model/duration.js";
 import { errorFields, type Log, type LogFields } from "../../model/log.js";
 import { pause } from "../../system/pause.js";
 import type { RunnerHandle } from "../ports.js";
-import { type Connection, connect, type SshTarget } from "./ssh-connection.js";
+import { connect, type SshConnection, type SshTarget } from "./ssh-connection.js";
 
 const firstRetryMs = secondMs;
 const longestRetryMs = minuteMs;
@@ -29,7 +29,7 @@ export function startSshRunner(options: SshRunnerOptions): RunnerHandle {
   const { environment, config, log } = options;
   const fields = { environment, host: config.host };
   const leaving = new AbortController();
-  let connection: Connection | undefined;
+  let connection: SshConnection | undefined;
   let announce = (): void => {};
   const connected = new Promise<void>((resolve) => {
     announce = resolve;

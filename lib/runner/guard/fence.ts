@@ -8,23 +8,23 @@ import { ProcessTree, type TreeOptions } from "./process-tree.js";
 import { runStopCommand } from "./stop-commands.js";
 
 /** Where a lease shows on this machine. Its files in the lock directory start with its mark. */
-export interface Footprint {
+export interface LeaseIdentity {
   readonly lockDirectory: string;
   readonly mark: string;
 }
 
 /** The socket that the lease's runner listens on. The kernel closes it if the runner dies. */
-export function beaconOf({ lockDirectory, mark }: Footprint): string {
+export function livenessSocketOf({ lockDirectory, mark }: LeaseIdentity): string {
   return join(lockDirectory, `${mark}.sock`);
 }
 
 const retryMs = 250;
 
 /** Resolves once the lease is fenced, however many tries that takes on a machine in trouble. */
-export async function fence(footprint: Footprint, options?: TreeOptions): Promise<void> {
+export async function fence(identity: LeaseIdentity, options?: TreeOptions): Promise<void> {
   for (let tries = 0; ; tries++) {
     try {
-      return await tryFence(footprint, options);
+      return await tryFence(identity, options);
     } catch (error) {
       if (tries === 0) options?.onTrouble?.(`Cannot fence a lease, and will try again: ${error}`);
       await sleep(retryMs);
@@ -33,9 +33,9 @@ export async function fence(footprint: Footprint, options?: TreeOptions): Promis
 }
 
 /** In this order: nothing more can start, then nothing runs, and only then are its locks free. */
-async function tryFence(footprint: Footprint, options?: TreeOptions): Promise<void> {
-  const { lockDirectory, mark } = footprint;
-  rmSync(beaconOf(footprint), { force: true });
+async function tryFence(identity: LeaseIdentity, options?: TreeOptions): Promise<void> {
+  const { lockDirectory, mark } = identity;
+  rmSync(livenessSocketOf(identity), { force: true });
   await new ProcessTree([mark], options).kill();
   const files = (unless(["ENOENT"], () => readdirSync(lockDirectory)) ?? [])
     .filter((name) => name.startsWith(`${mark}.`))

@@ -8,9 +8,9 @@
  *     forget MARK
  */
 import { type Instant, msUntil, systemNow } from "./deadline.js";
-import { type Footprint, fence } from "./fence.js";
+import { fence, type LeaseIdentity } from "./fence.js";
 
-interface Watch extends Footprint {
+interface WatchedLease extends LeaseIdentity {
   readonly deadline: Instant;
   readonly groups: Set<number>;
 }
@@ -18,7 +18,7 @@ interface Watch extends Footprint {
 /** Timers follow the monotonic clock alone, so the wall clock has to be looked at. */
 const wallCheckMs = 250;
 
-const watches = new Map<string, Watch>();
+const watches = new Map<string, WatchedLease>();
 let timer: NodeJS.Timeout | undefined;
 let runnerIsGone = false;
 
@@ -45,7 +45,7 @@ function check(): void {
   if (watches.size > 0) timer = setTimeout(check, waitMs);
 }
 
-function enforce(watch: Watch): void {
+function enforce(watch: WatchedLease): void {
   watches.delete(watch.mark);
   void fence(watch, { groups: watch.groups, onTrouble: console.error });
 }

@@ -35,7 +35,7 @@ export class ProcessTree {
     return union;
   }
 
-  async members(): Promise<ProcessEntry[]> {
+  async listMembers(): Promise<ProcessEntry[]> {
     const entries = await this.list();
     const members = new Map<number, ProcessEntry>();
     const belongs = ({ pid, parent, group, startedAt, marks }: ProcessEntry): boolean =>
@@ -53,9 +53,9 @@ export class ProcessTree {
   }
 
   /** Whether the tree empties by itself within `waitMs`. */
-  async empties(waitMs: number): Promise<boolean> {
+  async waitUntilEmpty(waitMs: number): Promise<boolean> {
     const deadline = performance.now() + waitMs;
-    for (let poll = 0; (await this.members()).length > 0; poll++) {
+    for (let poll = 0; (await this.listMembers()).length > 0; poll++) {
       const leftMs = deadline - performance.now();
       if (leftMs <= 0) return false;
       await sleep(Math.min(leftMs, pollMs(poll)));
@@ -65,16 +65,16 @@ export class ProcessTree {
 
   /** Sends SIGTERM, and SIGKILL after `graceMs`. Resolves when no process is left. */
   async terminate(graceMs: number): Promise<void> {
-    const members = await this.members();
+    const members = await this.listMembers();
     if (members.length === 0) return;
     for (const { pid } of members) signal(pid, "SIGTERM");
-    if (!(await this.empties(graceMs))) await this.kill();
+    if (!(await this.waitUntilEmpty(graceMs))) await this.kill();
   }
 
   /** Resolves when no process is left, however long that takes. */
   async kill(): Promise<void> {
     for (let poll = 0; ; poll++) {
-      const members = await this.members();
+      const members = await this.listMembers();
       if (members.length === 0) return;
       // A group dies as one, however fast its members fork.
       for (const { pid, group } of members) signal(pid === group ? -pid : pid, "SIGKILL");

@@ -12,8 +12,8 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { unless } from "../../system/os-error.js";
 import { realPathOf } from "../../system/real-path.js";
-import { type Footprint, fence } from "../guard/fence.js";
-import { isBeaconUp } from "./beacon.js";
+import { fence, type LeaseIdentity } from "../guard/fence.js";
+import { isLeaseAlive } from "./liveness-socket.js";
 
 export type Release = () => void;
 
@@ -23,7 +23,7 @@ let holdersMade = 0;
 
 /** Undefined if the folder is taken. It need not exist yet. */
 export async function lockFolder(
-  owner: Footprint,
+  owner: LeaseIdentity,
   path: string,
   exclusive: boolean,
 ): Promise<Release | undefined> {
@@ -37,7 +37,7 @@ export async function lockFolder(
 
 /** Waits for sole use of `name`, for as long as `checkWanted` does not throw. */
 export async function lockName(
-  owner: Footprint,
+  owner: LeaseIdentity,
   name: string,
   checkWanted: () => void,
 ): Promise<Release> {
@@ -68,7 +68,7 @@ function digest(text: string): string {
 
 /** Each writes its own name before it reads the others', so two cannot both miss each other. */
 async function tryLock(
-  owner: Footprint,
+  owner: LeaseIdentity,
   keys: string[],
   exclusive: boolean,
 ): Promise<Release | undefined> {
@@ -82,7 +82,7 @@ async function tryLock(
       const [, mark, mode, held] = holderPattern.exec(name) ?? [];
       if (!mark || name === own || !keys.some((key) => held?.includes(key))) continue;
       const rival = { lockDirectory, mark };
-      if (mark !== owner.mark && !(await isBeaconUp(rival))) await fence(rival);
+      if (mark !== owner.mark && !(await isLeaseAlive(rival))) await fence(rival);
       else if (exclusive || mode === "exclusive") return undefined;
     }
     isHeld = true;

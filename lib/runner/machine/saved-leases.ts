@@ -13,11 +13,11 @@ import type { Log } from "../../model/log.js";
 import { FinishRequest } from "../../model/protocol.js";
 import { hasCode, machineFaultCodes, unless } from "../../system/os-error.js";
 import { writeWholeFile } from "../../system/whole-file.js";
-import { type Footprint, fence } from "../guard/fence.js";
+import { fence, type LeaseIdentity } from "../guard/fence.js";
 import { leaseMarkPattern } from "../guard/marks.js";
-import type { AbandonedLease, Report, ResultStore } from "../ports.js";
-import { removeTree } from "../workspaces/files.js";
-import { isBeaconUp } from "./beacon.js";
+import type { AbandonedLease, ResultStore, RunReport } from "../ports.js";
+import { removeTree } from "./files.js";
+import { isLeaseAlive } from "./liveness-socket.js";
 
 const LeaseFile = z.object({
   lockDirectory: z.string(),
@@ -25,7 +25,7 @@ const LeaseFile = z.object({
   /** Whose processes these are. Containers and hosts can share a data directory. */
   processSpace: z.string(),
 });
-const ResultFile = FinishRequest.extend({ runId: z.uuid() });
+const SavedResult = FinishRequest.extend({ runId: z.uuid() });
 
 const leaseFileName = "lease.json";
 const suffixes = { result: ".result.json", provisional: ".provisional.json" } as const;
@@ -50,21 +50,21 @@ export class SavedLeases implements ResultStore {
   }
 
   /** Call it with the beacon up, and before any process starts. */
-  record(leaseId: string, { lockDirectory, mark }: Footprint): void {
+  record(leaseId: string, { lockDirectory, mark }: LeaseIdentity): void {
     mkdirSync(this.folderOf(leaseId), { recursive: true, mode: 0o700 });
     const lease = { lockDirectory, mark, processSpace: this.processSpace };
     writeWholeFile(join(this.folderOf(leaseId), leaseFileName), JSON.stringify(lease));
   }
 
-  save(report: Report): void {
+  save(report: RunReport): void {
     this.write(report, "result");
   }
 
-  saveProvisional(report: Report): void {
+  saveProvisional(report: RunReport): void {
     this.write(report, "provisional");
   }
 
-  remove(report: Report): void {
+  remove(report: RunReport): void {
     this.tolerate("remove a result", () => {
       for (const kind of ["provisional", "result"] as const) {
         rmSync(this.fileOf(report, kind), { force: true });
@@ -86,13 +86,13 @@ export class SavedLeases implements ResultStore {
       const lease = this.read(join(folder, leaseFileName), LeaseFile);
       const isLocal = lease?.processSpace === this.processSpace;
       if (lease && isLocal) {
-        if (await isBeaconUp(lease)) continue;
+        if (await isLeaseAlive(lease)) continue;
         await fence(lease);
       } else if (isUntouchedFor(folder, abandonedAfterMs)) await this.forgetLease(leaseId);
-      const read = (kind: ReportKind): Report[] =>
+      const read = (kind: ReportKind): RunReport[] =>
         (unless(["ENOENT"], () => readdirSync(folder)) ?? [])
           .filter((name) => name.endsWith(suffixes[kind]))
-          .flatMap((name) => this.read(join(folder, name), ResultFile) ?? []);
+          .flatMap((name) => this.read(join(folder, name), SavedResult) ?? []);
       // A run under another machine's lease may be alive. A result replaces a provisional one.
       const all = [...(isLocal ? read("provisional") : []), ...read("result")];
       const reports = [...new Map(all.map((report) => [report.claimId, report])).values()];
@@ -101,11 +101,11 @@ export class SavedLeases implements ResultStore {
     return abandoned;
   }
 
-  private fileOf({ leaseId, claimId }: Report, kind: ReportKind): string {
+  private fileOf({ leaseId, claimId }: RunReport, kind: ReportKind): string {
     return join(this.folderOf(leaseId), `${claimId}${suffixes[kind]}`);
   }
 
-  private write(report: Report, kind: ReportKind): void {
+  private write(report: RunReport, kind: ReportKind): void {
     this.tolerate("save a result", () =>
       writeWholeFile(this.fileOf(report, kind), JSON.stringify(report)),
     );

@@ -90,13 +90,13 @@ function shortageBehind(error: unknown): string | undefined {
     .find((sentence) => sentence !== undefined);
 }
 
-function nearestExisting(path: string): string {
-  return existsSync(path) || dirname(path) === path ? path : nearestExisting(dirname(path));
+function findNearestExisting(path: string): string {
+  return existsSync(path) || dirname(path) === path ? path : findNearestExisting(dirname(path));
 }
 
 function isFull(path: string): boolean {
   const unknown = ["ENOENT", "ENOTDIR", "EACCES", "ENOSYS", "EIO", "ESTALE"];
-  const disk = unless(unknown, () => statfsSync(nearestExisting(path)));
+  const disk = unless(unknown, () => statfsSync(findNearestExisting(path)));
   // An image such as squashfs has no free block and no free inode, and was never writable.
   if (!disk || (disk.bfree === 0 && disk.ffree === 0)) return false;
   const leastBytes = Math.min(reserve.bytes, disk.blocks * disk.bsize * reserve.share);

@@ -1,8 +1,8 @@
 import { toMs } from "../../model/duration.js";
 import type { FailureCode } from "../../model/protocol.js";
-import type { Enclosure } from "../environments/enclosure.js";
-import { type Env, RunFailure, type RunHost } from "../run-host.js";
-import { complaintOf } from "./git.js";
+import type { RunEnvironment } from "../environments/run-environment.js";
+import { errorOutputOf } from "../git/git.js";
+import { type Env, RunFailure, type RunHost } from "../processes/launch.js";
 import type { WorkspaceRecord } from "./record.js";
 
 const failureCodes = {
@@ -14,7 +14,7 @@ const failureCodes = {
 /** Runs one of a worktree's commands, if it is set. They run its code, so they are confined too. */
 export async function runCommand(
   host: RunHost,
-  enclosure: Enclosure,
+  runEnvironment: RunEnvironment,
   { spec, baseRef }: WorkspaceRecord,
   name: keyof typeof failureCodes,
   env: Env = {},
@@ -22,7 +22,7 @@ export async function runCommand(
   const { [name]: command, commandTimeout } = spec.strategy;
   if (command === undefined) return;
   host.log(`Running ${name}: ${command}`);
-  const launch = enclosure.launch(["/bin/sh", "-c", command], {
+  const launch = runEnvironment.launch(["/bin/sh", "-c", command], {
     WAKELOCK_BRANCH: spec.branch ?? "",
     WAKELOCK_BASE_REF: baseRef,
     WAKELOCK_CHECKOUT: spec.checkout?.path ?? "",
@@ -35,6 +35,6 @@ export async function runCommand(
     failureCodes[name],
     result.timedOut
       ? `${subject} did not end within ${commandTimeout}. Mend it, or raise commandTimeout.`
-      : `${subject} failed in ${spec.path} (exit ${result.exitCode}): ${complaintOf(result)}`,
+      : `${subject} failed in ${spec.path} (exit ${result.exitCode}): ${errorOutputOf(result)}`,
   );
 }

@@ -4,10 +4,17 @@ import { copyFile, mkdir, readlink, realpath, rename, rm, symlink } from "node:f
 import { basename, dirname, join, relative, resolve } from "node:path";
 import { listIgnoredArguments } from "../../model/copy-files.js";
 import { count } from "../../model/phrases.js";
-import type { RunHost } from "../run-host.js";
-import { inspect, isWithin } from "./files.js";
-import { complaintOf, type Git, gitIn, gitInWorktree, invalidWorkspace, linesOf } from "./git.js";
-import type { GitData } from "./git-data.js";
+import {
+  errorOutputOf,
+  type GitRunner,
+  gitIn,
+  gitInWorktree,
+  invalidWorkspace,
+  linesOf,
+} from "../git/git.js";
+import type { GitData } from "../git/git-data.js";
+import { isWithin, tryLstat } from "../machine/files.js";
+import type { RunHost } from "../processes/launch.js";
 
 interface Folders {
   /** A real path. */
@@ -40,7 +47,7 @@ export async function copyFiles(
 /** Says whether the worktree has every one of `paths` afterwards. */
 async function copyMatches(
   host: RunHost,
-  git: Git,
+  git: GitRunner,
   folders: Folders,
   pattern: string,
   paths: readonly string[],
@@ -49,13 +56,13 @@ async function copyMatches(
   const refused: string[] = [];
   for (const path of paths) {
     if (await isBlocked(folders, path)) refused.push(`${path} is behind a link or a file`);
-    else if (!(await inspect(join(folders.workTree, path)))) missing.push(path);
+    else if (!(await tryLstat(join(folders.workTree, path)))) missing.push(path);
   }
   const all = new Set(paths);
   // These go first, since a folder such as `.husky/_` or `.venv` is ignored by a file inside it.
   const [rules, others] = [missing.filter(isIgnoreFile), missing.filter((p) => !isIgnoreFile(p))];
   for (const path of rules) await copyOne(folders, path, all);
-  const ignored = await keepIgnored(git, others);
+  const ignored = await findIgnored(git, others);
   for (const path of others) {
     if (ignored.has(path)) await copyOne(folders, path, all);
     else refused.push(`${path} is not ignored on this branch, and could be committed`);
@@ -77,29 +84,29 @@ function isIgnoreFile(path: string): boolean {
 async function isBlocked(folders: Folders, path: string): Promise<boolean> {
   for (let parent = dirname(path); parent !== "."; parent = dirname(parent)) {
     for (const top of [folders.checkout, folders.workTree]) {
-      if ((await inspect(join(top, parent)))?.isDirectory() === false) return true;
+      if ((await tryLstat(join(top, parent)))?.isDirectory() === false) return true;
     }
   }
   return false;
 }
 
 /** Those of `paths` that git ignores in the worktree, which a tracked path never is. */
-async function keepIgnored(git: Git, paths: readonly string[]): Promise<Set<string>> {
+async function findIgnored(git: GitRunner, paths: readonly string[]): Promise<Set<string>> {
   if (paths.length === 0) return new Set();
   // With `./` in front, a name that starts with a colon is not read as a pathspec's magic.
   const stdin = paths.map((path) => `./${path}\0`).join("");
   const result = await git.attempt(["check-ignore", "-z", "--stdin"], { stdin });
   if (result.exitCode !== 0 && result.exitCode !== 1) {
-    throw invalidWorkspace(`copyFiles could not ask git what it ignores: ${complaintOf(result)}`);
+    throw invalidWorkspace(`copyFiles could not ask git what it ignores: ${errorOutputOf(result)}`);
   }
   return new Set(linesOf(result.stdout, "\0").map((path) => path.slice(2)));
 }
 
 async function copyOne(folders: Folders, path: string, all: ReadonlySet<string>): Promise<void> {
   const [from, to] = [join(folders.checkout, path), join(folders.workTree, path)];
-  const stats = await inspect(from);
+  const stats = await tryLstat(from);
   await mkdir(dirname(to), { recursive: true });
-  if (stats?.isSymbolicLink()) return symlink(await linkTarget(folders, path, all), to);
+  if (stats?.isSymbolicLink()) return symlink(await readLinkTarget(folders, path, all), to);
   if (!stats?.isFile()) return;
   // A file that exists is never replaced, so half of one must not appear under its name.
   const draft = join(dirname(to), ".wakelock-copy");
@@ -112,7 +119,7 @@ async function copyOne(folders: Folders, path: string, all: ReadonlySet<string>)
  * A link is copied as a link, so that the runner reads nothing that a sandbox hides. It leads to
  * the worktree's own copy of its target if there is one, and otherwise to the same file as before.
  */
-async function linkTarget(
+async function readLinkTarget(
   { checkout, workTree }: Folders,
   path: string,
   all: ReadonlySet<string>,
@@ -121,6 +128,6 @@ async function linkTarget(
   const target = resolve(folder, await readlink(join(checkout, path)));
   const inside = relative(checkout, target);
   const hasOwnCopy =
-    isWithin(checkout, target) && (all.has(inside) || (await inspect(join(workTree, inside))));
+    isWithin(checkout, target) && (all.has(inside) || (await tryLstat(join(workTree, inside))));
   return hasOwnCopy ? relative(folder, target) || "." : target;
 }

@@ -6,22 +6,26 @@
 import { lutimes } from "node:fs/promises";
 import { join } from "node:path";
 import { minuteMs } from "../../model/duration.js";
-import type { Enclosure } from "../environments/enclosure.js";
-import type { RunHost } from "../run-host.js";
-import { ifPresent } from "./files.js";
+import type { RunEnvironment } from "../environments/run-environment.js";
 import {
-  complaintOf,
-  type Git,
+  errorOutputOf,
+  type GitRunner,
   gitInWorktree,
   gitTimeoutMs,
   linesOf,
   listFilters,
   withoutFilters,
-} from "./git.js";
-import { type GitData, removeTraps } from "./git-data.js";
+} from "../git/git.js";
+import { type GitData, removeUnsafeFiles } from "../git/git-data.js";
+import { ifPresent } from "../machine/files.js";
+import type { RunHost } from "../processes/launch.js";
 
 /** Writes the files of a new worktree. Says whether some of them still await their filter. */
-export async function checkOut(git: Git, data: GitData, isConfined: boolean): Promise<boolean> {
+export async function checkOut(
+  git: GitRunner,
+  data: GitData,
+  isConfined: boolean,
+): Promise<boolean> {
   const readTree = ["read-tree", "--reset", "-u", "HEAD"];
   if (!isConfined && (await git.attempt(readTree)).exitCode === 0) return false;
   const filters = await listDeferredFilters(git);
@@ -33,12 +37,12 @@ export async function checkOut(git: Git, data: GitData, isConfined: boolean): Pr
 }
 
 /**
- * Writes the filtered files again, in the run's enclosure, and leaves out any that was edited. If a
+ * Writes the filtered files again, in the run's runEnvironment, and leaves out any that was edited. If a
  * filter fails, the files are put back as they are stored, and the result is git's complaint.
  */
 export async function applyFilters(
   host: RunHost,
-  enclosure: Enclosure,
+  runEnvironment: RunEnvironment,
   data: GitData,
 ): Promise<string | undefined> {
   const git = gitInWorktree(host, data);
@@ -60,22 +64,22 @@ export async function applyFilters(
   const stdin = terminated(unedited);
 
   await forgetTimes();
-  const launch = enclosure.launch(["git", ...rewrite]);
+  const launch = runEnvironment.launch(["git", ...rewrite]);
   const result = await host.exec({ ...launch, stdin, output: "capture", timeoutMs: gitTimeoutMs });
   if (result.exitCode === 0) return undefined;
-  await removeTraps(data);
+  await removeUnsafeFiles(data);
   await forgetTimes();
   await unfiltered.run(rewrite, { stdin });
   await markUnchanged(unfiltered, data, unedited);
-  return complaintOf(result);
+  return errorOutputOf(result);
 }
 
 /** LFS is never deferred: it runs no script, and needs the runner's credentials to download. */
-async function listDeferredFilters(git: Git): Promise<string[]> {
+async function listDeferredFilters(git: GitRunner): Promise<string[]> {
   return (await listFilters(git)).filter((name) => name !== "lfs");
 }
 
-async function listFiltered(git: Git, filters: readonly string[]): Promise<string[]> {
+async function listFiltered(git: GitRunner, filters: readonly string[]): Promise<string[]> {
   if (filters.length === 0) return [];
   const stdin = await git.run(["ls-files", "-z"]);
   const rows = await git.run(["check-attr", "-z", "--stdin", "filter"], { stdin });
@@ -88,7 +92,11 @@ async function listFiltered(git: Git, filters: readonly string[]): Promise<strin
  * Git runs the filter on a file that is as new as the index, to see whether it has changed. With
  * older files, `git status` works while the filter does not, which `git-crypt unlock` relies on.
  */
-async function markUnchanged(git: Git, data: GitData, paths: readonly string[]): Promise<void> {
+async function markUnchanged(
+  git: GitRunner,
+  data: GitData,
+  paths: readonly string[],
+): Promise<void> {
   if (paths.length === 0) return;
   const earlier = new Date(Date.now() - minuteMs);
   for (const path of paths) await ifPresent(lutimes(join(data.workTree, path), earlier, earlier));

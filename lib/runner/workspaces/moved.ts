@@ -5,11 +5,11 @@ import { basename, dirname, join } from "node:path";
 import type { WorkspaceSpec } from "../../model/protocol.js";
 import { realPathOf } from "../../system/real-path.js";
 import { writeWholeFile } from "../../system/whole-file.js";
-import type { RunHost } from "../run-host.js";
-import { removeTree } from "./files.js";
+import { relinkSubmodules } from "../git/repair.js";
+import { findWorktree, type LocalRepository } from "../git/repository.js";
+import { removeTree } from "../machine/files.js";
+import type { RunHost } from "../processes/launch.js";
 import { listRecords, stateDirectory, writeRecord } from "./record.js";
-import { relinkSubmodules } from "./repair.js";
-import { findWorktree, type Repository } from "./repository.js";
 
 /**
  * Where the worktree that was made at `path` is, if its parent folder has moved. `parents` are the
@@ -35,9 +35,9 @@ export function findNewPathOf({ root }: RunHost, spec: WorkspaceSpec): string | 
 
 /**
  * Gives a function for a sync's `realPaths`: each folder that held worktrees, and where it is. The
- * control plane then places their runs there. The disk is read once for each set of config paths.
+ * control plane then directories their runs there. The disk is read once for each set of config paths.
  */
-export function movedFoldersFinder(
+export function createMovedFolderFinder(
   root: string,
 ): (paths: readonly string[]) => Record<string, string> {
   let known: { key: string; moves: Record<string, string> } | undefined;
@@ -60,7 +60,7 @@ export function movedFoldersFinder(
  */
 export async function adoptMoved(
   host: RunHost,
-  repository: Repository,
+  repository: LocalRepository,
   spec: WorkspaceSpec,
 ): Promise<void> {
   const record = listRecords(host.root, "worktree").records.find(

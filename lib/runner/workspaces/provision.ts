@@ -1,18 +1,18 @@
 /** Makes a worktree ready for its agent: copied files, content filters and `provisionCommand`. */
 import { type Environment, isConfined } from "../../model/config.js";
-import type { Enclosure } from "../environments/enclosure.js";
-import type { RunHost } from "../run-host.js";
+import type { RunEnvironment } from "../environments/run-environment.js";
+import { invalidWorkspace } from "../git/git.js";
+import type { GitData } from "../git/git-data.js";
+import type { RunHost } from "../processes/launch.js";
 import { runCommand } from "./commands.js";
 import { copyFiles } from "./copy-files.js";
 import { applyFilters } from "./filters.js";
-import { invalidWorkspace } from "./git.js";
-import type { GitData } from "./git-data.js";
 import { type WorkspaceRecord, writeRecord } from "./record.js";
 
 /** Each step is recorded when it is done, so that the next run takes only those that are left. */
 export async function provision(
   host: RunHost,
-  enclosure: Enclosure,
+  runEnvironment: RunEnvironment,
   environment: Environment,
   data: GitData,
   stored: WorkspaceRecord,
@@ -25,7 +25,7 @@ export async function provision(
   }
   async function filter(): Promise<string | undefined> {
     if (!record.awaitsFilters) return undefined;
-    const problem = await applyFilters(host, enclosure, data);
+    const problem = await applyFilters(host, runEnvironment, data);
     if (problem === undefined) await save({ awaitsFilters: false });
     return problem;
   }
@@ -40,7 +40,7 @@ export async function provision(
   if (command !== undefined && command !== record.provisionedWith) {
     // A command that fails half-way may have undone the one before it.
     if (record.provisionedWith) await save({ provisionedWith: null });
-    await runCommand(host, enclosure, record, "provisionCommand");
+    await runCommand(host, runEnvironment, record, "provisionCommand");
     await save({ provisioned: true, provisionedWith: command });
     problem = await filter();
   }

@@ -6,8 +6,8 @@ import * as z from "zod";
 import { Environment } from "../../model/config.js";
 import { WorkspaceSpec } from "../../model/protocol.js";
 import { unless } from "../../system/os-error.js";
-import type { RunHost } from "../run-host.js";
-import { readPlainFile } from "./files.js";
+import { readPlainFile } from "../machine/files.js";
+import type { RunHost } from "../processes/launch.js";
 
 /** What the runner knows of a workspace that it made. It is kept where no sandbox can write. */
 const WorkspaceRecord = z.object({
@@ -38,10 +38,10 @@ export function folderId(path: string): string {
 
 /** Holds all that lasts just as long as the workspace: its record and its agents' homes. */
 export function stateDirectory(host: RunHost, spec: WorkspaceSpec): string {
-  return join(shelfOf(host.root, spec.kind), folderId(spec.path));
+  return join(stateRootOf(host.root, spec.kind), folderId(spec.path));
 }
 
-function shelfOf(root: string, kind: WorkspaceSpec["kind"]): string {
+function stateRootOf(root: string, kind: WorkspaceSpec["kind"]): string {
   return join(root, "state", kind);
 }
 
@@ -94,7 +94,7 @@ export function listRecords(
   root: string,
   kind: WorkspaceSpec["kind"],
 ): { records: WorkspaceRecord[]; damaged: string[] } {
-  const shelf = shelfOf(root, kind);
+  const shelf = stateRootOf(root, kind);
   const [records, damaged]: [WorkspaceRecord[], string[]] = [[], []];
   for (const name of unless(["ENOENT"], () => readdirSync(shelf)) ?? []) {
     const file = join(shelf, name, recordName);

@@ -1,16 +1,16 @@
 import { basename, join } from "node:path";
 import type { WorkspaceSpec } from "../../model/protocol.js";
-import type { RunHost } from "../run-host.js";
-import { entriesOf, inspect, moveTree, removeTree } from "./files.js";
-import { invalidWorkspace } from "./git.js";
-import type { GitData } from "./git-data.js";
-import { setNestedAside } from "./nested.js";
+import { invalidWorkspace } from "../git/git.js";
+import type { GitData } from "../git/git-data.js";
+import { setNestedAside } from "../git/nested.js";
+import { repairHead } from "../git/repair.js";
+import type { LocalRepository } from "../git/repository.js";
+import { takeSnapshot } from "../git/snapshot.js";
+import { listEntries, moveTree, removeTree, tryLstat } from "../machine/files.js";
+import type { RunHost } from "../processes/launch.js";
 import { type WorkspaceRecord, writeRecord } from "./record.js";
-import { mendHead } from "./repair.js";
-import type { Repository } from "./repository.js";
-import { takeSnapshot } from "./snapshot.js";
 
-interface Saved {
+interface SavedRef {
   readonly ref: string;
   readonly commit: string;
 }
@@ -18,13 +18,13 @@ interface Saved {
 /** Saves a worktree's commits and files to a ref, which takes the place of `earlier`. */
 export async function saveWorktree(
   host: RunHost,
-  repository: Repository,
+  repository: LocalRepository,
   data: GitData,
   spec: WorkspaceSpec,
-  earlier?: Saved,
-): Promise<{ saved: Saved | undefined; nested: readonly string[] }> {
+  earlier?: SavedRef,
+): Promise<{ saved: SavedRef | undefined; nested: readonly string[] }> {
   const { git } = repository;
-  await mendHead(data, spec.branch);
+  await repairHead(data, spec.branch);
   const { commit, nested } = await takeSnapshot(host, repository, data, earlier?.commit);
   if (commit === undefined) return { saved: earlier, nested };
   if (spec.kind === "ephemeral") {
@@ -45,7 +45,7 @@ export async function saveWorktree(
 
 /** Git locks a worktree while it makes one. Any other lock is the user's wish that it stay. */
 export async function checkUnlocked(data: GitData, record: WorkspaceRecord): Promise<void> {
-  if (!record.whole || !(await inspect(join(data.gitDirectory, "locked")))) return;
+  if (!record.whole || !(await tryLstat(join(data.gitDirectory, "locked")))) return;
   throw invalidWorkspace(
     `The worktree ${data.workTree} is locked. To let it go, run \`git worktree unlock\` on it.`,
   );
@@ -54,17 +54,17 @@ export async function checkUnlocked(data: GitData, record: WorkspaceRecord): Pro
 /** The only way that a worktree goes: whatever is work is saved first, and the branch stays. */
 export async function removeWorktree(
   host: RunHost,
-  repository: Repository,
+  repository: LocalRepository,
   data: GitData,
   record: WorkspaceRecord,
-  earlier?: Saved,
+  earlier?: SavedRef,
 ): Promise<string | undefined> {
   const { spec } = record;
   await checkUnlocked(data, record);
   const { saved, nested } = await saveWorktree(host, repository, data, spec, earlier);
   if (saved) host.log(`Saved the worktree ${spec.path} as ${saved.ref}`);
   await writeRecord(host, { ...record, whole: false });
-  const destination = keepingPlace(host, spec);
+  const destination = savedFolderOf(host, spec);
   if (await setNestedAside(repository.git, data, nested, destination)) {
     host.log(`Moved the repositories that were inside it to ${destination}`);
   }
@@ -76,13 +76,13 @@ export async function removeWorktree(
 
 /** Removes a folder that no repository answers for, by moving it if it holds anything. */
 export async function removePlainFolder(host: RunHost, spec: WorkspaceSpec): Promise<void> {
-  if ((await entriesOf(spec.path)).length === 0) return removeTree(spec.path);
-  const destination = keepingPlace(host, spec);
+  if ((await listEntries(spec.path)).length === 0) return removeTree(spec.path);
+  const destination = savedFolderOf(host, spec);
   await moveTree(spec.path, destination);
   host.log(`Moved the files of ${spec.path} to ${destination}`);
 }
 
-function keepingPlace(host: RunHost, { path }: WorkspaceSpec): string {
+function savedFolderOf(host: RunHost, { path }: WorkspaceSpec): string {
   const time = new Date().toISOString().replace(/[-:.]/g, "");
   return join(host.root, "saved", `${basename(path)}-${time}`);
 }

@@ -2,12 +2,18 @@ import { join } from "node:path";
 import { Environment } from "../../model/config.js";
 import { messageOf } from "../../model/fields.js";
 import type { WorkspaceSpec } from "../../model/protocol.js";
-import { openEnclosure, wasConfined } from "../environments/enclosure.js";
-import { RunFailure, type RunHost } from "../run-host.js";
+import { openEnvironment, wasConfined } from "../environments/run-environment.js";
+import { invalidWorkspace } from "../git/git.js";
+import type { GitData } from "../git/git-data.js";
+import {
+  cloneNamedAs,
+  findWorktree,
+  type LocalRepository,
+  openRepository,
+} from "../git/repository.js";
+import { removeTree, tryLstat } from "../machine/files.js";
+import { RunFailure, type RunHost } from "../processes/launch.js";
 import { runCommand } from "./commands.js";
-import { inspect, removeTree } from "./files.js";
-import { invalidWorkspace } from "./git.js";
-import type { GitData } from "./git-data.js";
 import { adoptMoved, findNewPathOf } from "./moved.js";
 import {
   blankRecord,
@@ -19,7 +25,6 @@ import {
   type WorkspaceRecord,
 } from "./record.js";
 import { checkUnlocked, removePlainFolder, removeWorktree, saveWorktree } from "./removal.js";
-import { cloneNamedAs, findWorktree, openRepository, type Repository } from "./repository.js";
 
 const local = Environment.parse({ kind: "local" });
 
@@ -55,10 +60,10 @@ export async function tearDown(
 async function findRepository(
   host: RunHost,
   checkouts: readonly (string | undefined)[],
-): Promise<Repository | undefined> {
+): Promise<LocalRepository | undefined> {
   const paths = checkouts.filter((path) => path !== undefined);
   for (const path of [...paths, ...paths.map((each) => cloneNamedAs(host, each))]) {
-    if (await inspect(path)) return openRepository(host, path);
+    if (await tryLstat(path)) return openRepository(host, path);
   }
   return undefined;
 }
@@ -77,13 +82,13 @@ async function assumeRecord(host: RunHost, spec: WorkspaceSpec): Promise<Workspa
 
 async function tearDownWorktree(
   host: RunHost,
-  repository: Repository,
+  repository: LocalRepository,
   data: GitData,
   record: WorkspaceRecord,
 ): Promise<string | undefined> {
   const { spec } = record;
   const hasCommand = spec.strategy.teardownCommand !== undefined;
-  if (!hasCommand || !record.whole || !(await inspect(spec.path))) {
+  if (!hasCommand || !record.whole || !(await tryLstat(spec.path))) {
     return removeWorktree(host, repository, data, record);
   }
   await checkUnlocked(data, record);
@@ -105,7 +110,7 @@ async function runTeardownCommand(
   gitData: GitData,
   record: WorkspaceRecord,
 ): Promise<void> {
-  const enclosure = await openEnclosure(host, {
+  const runEnvironment = await openEnvironment(host, {
     agentId: "wakelock",
     environment: record.confinedBy ?? local,
     mode: record.confinedBy ? "run" : "shared",
@@ -114,15 +119,15 @@ async function runTeardownCommand(
     env: {},
   });
   try {
-    await runCommand(host, enclosure, record, "teardownCommand");
+    await runCommand(host, runEnvironment, record, "teardownCommand");
   } finally {
-    await enclosure.close();
+    await runEnvironment.close();
   }
 }
 
 /** An ephemeral workspace has a record from before it is made until after it has gone. */
 export async function tearDownIfMade(host: RunHost, spec: WorkspaceSpec): Promise<void> {
-  if (await inspect(recordFile(host, spec))) await tearDown(host, spec);
+  if (await tryLstat(recordFile(host, spec))) await tearDown(host, spec);
 }
 
 /** Tears down the ephemeral workspaces of runs that were killed before they could. */

@@ -1,16 +1,21 @@
 import { mkdir } from "node:fs/promises";
 import { isDeepStrictEqual } from "node:util";
 import type { RunSpec, WorkspaceSpec } from "../../model/protocol.js";
-import { isWrapped } from "../environments/enclosure.js";
-import type { Env, RunHost } from "../run-host.js";
-import { inspect } from "./files.js";
-import { type GitData, gitDataOf } from "./git-data.js";
+import { isWrapped } from "../environments/run-environment.js";
+import { type GitData, readGitData } from "../git/git-data.js";
+import {
+  type CheckoutSpec,
+  cloneNamedAs,
+  ensureCheckout,
+  openRepository,
+} from "../git/repository.js";
+import { clearStaleLocks } from "../git/stale-locks.js";
+import { tryLstat } from "../machine/files.js";
+import type { Env, RunHost } from "../processes/launch.js";
 import { blankRecord, readRecord, type WorkspaceRecord, writeRecord } from "./record.js";
-import { type Checkout, cloneNamedAs, ensureCheckout, openRepository } from "./repository.js";
-import { clearStaleLocks } from "./stale-locks.js";
 import { ensureWorktree } from "./worktree.js";
 
-export interface Workspace {
+export interface OpenedWorkspace {
   readonly gitData: GitData | undefined;
   /** Only a worktree has one, and only a worktree has commands. */
   readonly record?: WorkspaceRecord;
@@ -19,14 +24,18 @@ export interface Workspace {
 }
 
 /** Makes sure that the run's folder is there and usable. There is no fallback directory. */
-export async function openWorkspace(host: RunHost, run: RunSpec, runEnv: Env): Promise<Workspace> {
+export async function openWorkspace(
+  host: RunHost,
+  run: RunSpec,
+  runEnv: Env,
+): Promise<OpenedWorkspace> {
   const { workspace: spec, environment } = run;
   // Credentials in the agent's `env` serve the runner's clone and fetch too, but not its folders.
   const env = { ...runEnv, ...host.baseEnv };
 
   if (spec.kind === "shared") {
     await ensureCheckout(host, { path: spec.path, repoUrl: spec.checkout?.repoUrl ?? null }, env);
-    const gitData = await gitDataOf(spec.path);
+    const gitData = await readGitData(spec.path);
     if (gitData && run.concurrentHolders.length === 0) await clearStaleLocks(host, gitData);
     return { gitData };
   }
@@ -36,7 +45,7 @@ export async function openWorkspace(host: RunHost, run: RunSpec, runEnv: Env): P
     return { gitData: undefined };
   }
 
-  const checkout = await checkoutFor(host, spec, spec.checkout);
+  const checkout = await findCheckout(host, spec, spec.checkout);
   await ensureCheckout(host, checkout, env);
   const repository = await openRepository(host, checkout.path);
   const placed = { ...spec, checkout };
@@ -51,10 +60,14 @@ export async function openWorkspace(host: RunHost, run: RunSpec, runEnv: Env): P
 }
 
 /** A renamed project gets a new clone, but its worktrees stay with the clone that has their commits. */
-async function checkoutFor(host: RunHost, spec: WorkspaceSpec, named: Checkout): Promise<Checkout> {
+async function findCheckout(
+  host: RunHost,
+  spec: WorkspaceSpec,
+  named: CheckoutSpec,
+): Promise<CheckoutSpec> {
   if (named.repoUrl === null || named.path !== cloneNamedAs(host, named.path)) return named;
   const made = (await readRecord(host, spec))?.spec.checkout;
   if (made?.repoUrl !== named.repoUrl) return named;
   const path = cloneNamedAs(host, made.path);
-  return (await inspect(path)) ? { ...named, path } : named;
+  return (await tryLstat(path)) ? { ...named, path } : named;
 }

@@ -4,11 +4,20 @@ import { dirname, join } from "node:path";
 import { type Environment, isConfined } from "../../model/config.js";
 import type { WorkspaceSpec } from "../../model/protocol.js";
 import { shellQuote } from "../../system/shell-quote.js";
-import type { Env, RunHost } from "../run-host.js";
-import { entriesOf, inspect } from "./files.js";
+import { checkIsAncestor, gitInWorktree, invalidWorkspace, resolveCommit } from "../git/git.js";
+import { type GitData, repairLinks } from "../git/git-data.js";
+import { openRemote, type Remote } from "../git/remote.js";
+import { relinkSubmodules, repairHead, repairWorktree } from "../git/repair.js";
+import {
+  findBranchFolder,
+  findWorktree,
+  type LocalRepository,
+  openRepository,
+} from "../git/repository.js";
+import { findBase } from "../git/start-point.js";
+import { listEntries, tryLstat } from "../machine/files.js";
+import type { Env, RunHost } from "../processes/launch.js";
 import { checkOut } from "./filters.js";
-import { commitOf, gitInWorktree, invalidWorkspace, isAncestor } from "./git.js";
-import { type GitData, repairLinks } from "./git-data.js";
 import { adoptMoved, findNewPathOf } from "./moved.js";
 import {
   blankRecord,
@@ -18,22 +27,18 @@ import {
   type WorkspaceRecord,
   writeRecord,
 } from "./record.js";
-import { openRemote, type Remote } from "./remote.js";
 import { removePlainFolder, removeWorktree } from "./removal.js";
-import { mendHead, relinkSubmodules, repairWorktree } from "./repair.js";
-import { findWorktree, folderOfBranch, openRepository, type Repository } from "./repository.js";
-import { findBase } from "./start-point.js";
 
-export interface Worktree {
+export interface OpenedWorktree {
   readonly data: GitData;
   readonly record: WorkspaceRecord;
   /** What another machine pushed, where this one has an older copy of the branch. */
   readonly catchUpTo: string | undefined;
 }
 
-interface Request {
+interface WorktreeRequest {
   readonly host: RunHost;
-  readonly repository: Repository;
+  readonly repository: LocalRepository;
   readonly spec: WorkspaceSpec;
   readonly environment: Environment;
   /** For git's dealings with the remote. */
@@ -41,10 +46,10 @@ interface Request {
 }
 
 /** Finds the worktree as the last run left it, or makes it. */
-export async function ensureWorktree(request: Request): Promise<Worktree> {
+export async function ensureWorktree(request: WorktreeRequest): Promise<OpenedWorktree> {
   const { host, repository, spec } = request;
   let stored = await readRecord(host, spec);
-  const hasFiles = async (): Promise<boolean> => (await entriesOf(spec.path)).length > 0;
+  const hasFiles = async (): Promise<boolean> => (await listEntries(spec.path)).length > 0;
   if (stored?.spec.path !== spec.path && (await hasFiles())) {
     await adoptMoved(host, repository, spec);
     stored = await readRecord(host, spec);
@@ -60,7 +65,7 @@ export async function ensureWorktree(request: Request): Promise<Worktree> {
           "work is not needed, run `git worktree remove` on it.",
       );
     }
-    if (record.whole && (await inspect(spec.path))) return reuse(request, data, record);
+    if (record.whole && (await tryLstat(spec.path))) return reuse(request, data, record);
     host.log(`The worktree ${spec.path} is missing or incomplete, so it is made again`);
     await removeWorktree(host, repository, data, record);
   } else if (stored && !isForeign(stored, spec) && (await hasFiles())) {
@@ -88,14 +93,14 @@ function checkNotMoved(host: RunHost, spec: WorkspaceSpec): void {
 }
 
 /** Stands in for a record that is missing or damaged. Git writes the index last in a checkout. */
-async function rebuildRecord(request: Request, data: GitData): Promise<WorkspaceRecord> {
+async function rebuildRecord(request: WorktreeRequest, data: GitData): Promise<WorkspaceRecord> {
   const { host, repository, spec, env } = request;
   host.log(`${recordFile(host, spec)} is missing or damaged, so it is written again`);
   await repairLinks(data);
-  await mendHead(data, spec.branch);
+  await repairHead(data, spec.branch);
   const remote = await openRemote(host, repository, spec.strategy.baseRef, env);
   const base = await findBase(host, repository, remote, spec);
-  const whole = (await inspect(join(data.gitDirectory, "index"))) !== undefined;
+  const whole = (await tryLstat(join(data.gitDirectory, "index"))) !== undefined;
   const record = { ...blankRecord(spec), whole, baseRef: base.name };
   await writeRecord(host, record);
   return record;
@@ -111,15 +116,19 @@ async function clearPath(
   if (stored.spec.id === spec.id) return;
   host.log("The issue has moved to a project with another repository, so it gets a new worktree");
   const checkout = stored.spec.checkout?.path;
-  const former = checkout && (await inspect(checkout)) && (await openRepository(host, checkout));
+  const former = checkout && (await tryLstat(checkout)) && (await openRepository(host, checkout));
   const data = former && (await findWorktree(former, spec.path));
   if (former && data) await removeWorktree(host, former, data, stored);
   else await removePlainFolder(host, spec);
 }
 
-async function reuse(request: Request, data: GitData, record: WorkspaceRecord): Promise<Worktree> {
+async function reuse(
+  request: WorktreeRequest,
+  data: GitData,
+  record: WorkspaceRecord,
+): Promise<OpenedWorktree> {
   const { host, repository, spec, env } = request;
-  if ((await inspect(join(spec.path, ".git")))?.isDirectory()) {
+  if ((await tryLstat(join(spec.path, ".git")))?.isDirectory()) {
     throw invalidWorkspace(
       `The worktree ${spec.path} has been made a repository of its own, so commits there would ` +
         `not reach ${repository.checkout}. Move its .git directory away.`,
@@ -132,10 +141,10 @@ async function reuse(request: Request, data: GitData, record: WorkspaceRecord): 
   }
   const remote = await openRemote(host, repository, spec.strategy.baseRef, env);
   const pushed = await remote?.fetchBranch(spec.branch);
-  return { data, record, catchUpTo: await newerThanLocal(request, pushed) };
+  return { data, record, catchUpTo: await findCatchUpCommit(request, pushed) };
 }
 
-async function create(request: Request): Promise<Worktree> {
+async function create(request: WorktreeRequest): Promise<OpenedWorktree> {
   const { host, repository, spec, environment, env } = request;
   const { branch, path } = spec;
   if (branch !== null) await checkBranchName(repository, branch);
@@ -143,7 +152,7 @@ async function create(request: Request): Promise<Worktree> {
   const base = await findBase(host, repository, remote, spec);
   const pushed = branch === null ? undefined : await remote?.fetchBranch(branch);
   if (spec.movedFrom !== null && !pushed) throw notPushed(spec, remote);
-  const catchUpTo = spec.movedFrom === null ? undefined : await newerThanLocal(request, pushed);
+  const catchUpTo = spec.movedFrom === null ? undefined : await findCatchUpCommit(request, pushed);
 
   const record = { ...blankRecord(spec), baseRef: base.name };
   await mkdir(dirname(path), { recursive: true });
@@ -167,15 +176,15 @@ async function create(request: Request): Promise<Worktree> {
 
 /** The end of the `git worktree add` command: a detached HEAD, a new branch or an adopted one. */
 async function planBranch(
-  { repository: { git }, spec: { branch, path } }: Request,
+  { repository: { git }, spec: { branch, path } }: WorktreeRequest,
   start: string,
 ): Promise<{ args: string[]; origin?: string }> {
   if (branch === null) return { args: ["--detach", path, start] };
-  if (!(await commitOf(git, `refs/heads/${branch}`))) {
+  if (!(await resolveCommit(git, `refs/heads/${branch}`))) {
     // Tracking would be written to the repository's config, whose lock nobody waits for.
     return { args: ["--no-track", "-b", branch, path, start] };
   }
-  const folder = await folderOfBranch(git, branch);
+  const folder = await findBranchFolder(git, branch);
   if (folder !== undefined) {
     throw invalidWorkspace(
       `The branch ${branch} is checked out in ${folder}, and git allows only one such place. ` +
@@ -186,7 +195,7 @@ async function planBranch(
   return { args: [path, branch], origin: `on the existing branch ${branch}` };
 }
 
-async function checkBranchName({ git }: Repository, branch: string): Promise<void> {
+async function checkBranchName({ git }: LocalRepository, branch: string): Promise<void> {
   const wellFormed = (await git.ask(["check-ref-format", `refs/heads/${branch}`])) !== undefined;
   if (wellFormed && !/^(-|HEAD$|@$)/.test(branch)) return;
   throw invalidWorkspace(
@@ -195,12 +204,12 @@ async function checkBranchName({ git }: Repository, branch: string): Promise<voi
   );
 }
 
-async function newerThanLocal(
-  { repository: { git }, spec }: Request,
+async function findCatchUpCommit(
+  { repository: { git }, spec }: WorktreeRequest,
   pushed: string | undefined,
 ): Promise<string | undefined> {
-  const local = await commitOf(git, `refs/heads/${spec.branch}`);
-  return pushed && local && !(await isAncestor(git, pushed, local)) ? pushed : undefined;
+  const local = await resolveCommit(git, `refs/heads/${spec.branch}`);
+  return pushed && local && !(await checkIsAncestor(git, pushed, local)) ? pushed : undefined;
 }
 
 function notPushed({ branch, movedFrom }: WorkspaceSpec, remote: Remote | undefined): Error {

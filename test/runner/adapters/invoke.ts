@@ -4,8 +4,8 @@ import { Agent, WorkspaceStrategy } from "../../../lib/model/config.js";
 import type { CommentView, IssueView } from "../../../lib/model/issue.js";
 import type { RunProgress, RunSpec } from "../../../lib/model/protocol.js";
 import type { AdapterContext } from "../../../lib/runner/adapters/adapter.js";
-import { claudeAdapter } from "../../../lib/runner/adapters/claude.js";
-import { codexAdapter } from "../../../lib/runner/adapters/codex.js";
+import { claudeAdapter } from "../../../lib/runner/adapters/claude/claude.js";
+import { codexAdapter } from "../../../lib/runner/adapters/codex/codex.js";
 
 export const clis = ["claude", "codex"] as const;
 export type Cli = (typeof clis)[number];
@@ -102,9 +102,9 @@ export function invoke(cli: Cli, options?: SpecOptions, context?: Partial<Adapte
       invocation.onOutput("stderr", `${line}\n`);
       return this;
     },
-    exit: (exitCode = 0) => invocation.verdict({ exitCode, signal: null }, false),
-    kill: () => invocation.verdict({ exitCode: null, signal: "SIGKILL" }, false),
+    exit: (exitCode = 0) => invocation.readResult({ exitCode, signal: null }, false),
+    kill: () => invocation.readResult({ exitCode: null, signal: "SIGKILL" }, false),
     /** As a timeout or a cancellation ends it. */
-    stop: () => invocation.verdict({ exitCode: null, signal: "SIGTERM" }, true),
+    stop: () => invocation.readResult({ exitCode: null, signal: "SIGTERM" }, true),
   };
 }

@@ -20,7 +20,7 @@ const script = `
   for (const invocation of invocations) {
     invocation.onOutput("stdout", '{"type":"thread.started","thread_id":"s"}\\n{"type":"assistant","session_id":"s","message":{}}\\n');
     invocation.poll();
-    log(await invocation.verdict({ exitCode: 0, signal: null }, false).then(JSON.stringify, (error) => error.code));
+    log(await invocation.readResult({ exitCode: 0, signal: null }, false).then(JSON.stringify, (error) => error.code));
   }`;
 
 it("lets an agent work on when the runner has no descriptors, and throws in place of a verdict", () => {

@@ -1,5 +1,5 @@
 import { describe, expect, it } from "vitest";
-import { classifyRefusal } from "../../../lib/runner/adapters/refusal.js";
+import { classifyRefusal } from "../../../lib/runner/adapters/errors/refusal.js";
 
 const now = Date.parse("2026-11-25T12:00:00Z");
 

@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { DateTime, Settings } from "luxon";
 import { describe, expect, it, onTestFinished, vi } from "vitest";
-import { parseResetTime } from "../../../lib/runner/adapters/reset-time.js";
+import { parseResetTime } from "../../../lib/runner/adapters/errors/reset-time.js";
 
 /** A Wednesday. */
 const noon = "2026-11-25T12:00:00Z";

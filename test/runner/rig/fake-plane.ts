@@ -75,7 +75,7 @@ export function specOf(agent: object, workspace: Partial<RunSpec["workspace"]>):
   };
 }
 
-export function createFakePlane({ leaseMs = 120_000, hasDoorbell = false } = {}) {
+export function createFakePlane({ leaseMs = 120_000, hasLongPoll = false } = {}) {
   const runs = new Map<string, FakeRun>();
   const errands = new Map<
     string,
@@ -114,7 +114,7 @@ export function createFakePlane({ leaseMs = 120_000, hasDoorbell = false } = {})
           .filter((run) => run.starts.length === 0 && run.environment === request.environment)
           .map(refOf),
         errands: [...errands].filter(([, { taken }]) => !taken).map(([id]) => id),
-        rings: hasDoorbell ? state.rings : null,
+        rings: hasLongPoll ? state.rings : null,
       };
     },
     releaseLease(id: string) {
@@ -171,7 +171,7 @@ export function createFakePlane({ leaseMs = 120_000, hasDoorbell = false } = {})
       run.stop = "cancelled_by_operator";
       ring();
     },
-    offerErrand(spec: RunnerTaskSpec) {
+    offerTask(spec: RunnerTaskSpec) {
       const errand: { spec: RunnerTaskSpec; result?: RunnerTaskResult } = { spec };
       errands.set(randomUUID(), errand);
       ring();

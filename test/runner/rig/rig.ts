@@ -7,7 +7,7 @@ import { onTestFailed, onTestFinished } from "vitest";
 import type { LogFields } from "../../../lib/model/log.js";
 import type { RunSpec } from "../../../lib/model/protocol.js";
 import { allProcesses } from "../../../lib/runner/guard/process-table.js";
-import { programs } from "../../../lib/runner/package-files.js";
+import { programs } from "../../../lib/runner/machine/package-files.js";
 import { type RunnerOptions, startRunner } from "../../../lib/runner/runner.js";
 import { unless } from "../../../lib/system/os-error.js";
 import { isAlive } from "../../support/installation-process.js";
@@ -49,7 +49,7 @@ export function scratchLockDirectory() {
 export async function createRig({ leaseMs = 120_000 } = {}) {
   const root = scratchDirectory();
   const lockDirectory = scratchLockDirectory();
-  const plane = createFakePlane({ leaseMs, hasDoorbell: true });
+  const plane = createFakePlane({ leaseMs, hasLongPoll: true });
   const { url, close } = await serveOnLoopback(plane);
   const log = recordingLog();
   const data = join(root, "data");

@@ -5,8 +5,8 @@ import type { RunnerClient } from "../../../lib/client/runner-client.js";
 import type { Ending, RunProgress, RunResult } from "../../../lib/model/protocol.js";
 import { runnerEndpoints } from "../../../lib/model/runner-endpoints.js";
 import type { Instant } from "../../../lib/runner/guard/deadline.js";
-import type { AbandonedLease, Report, Tenure } from "../../../lib/runner/ports.js";
-import { startSupervisor } from "../../../lib/runner/supervisor.js";
+import type { AbandonedLease, LeaseScope, RunReport } from "../../../lib/runner/ports.js";
+import { startSupervisor } from "../../../lib/runner/supervisor/supervisor.js";
 import { createFakePlane, type FakePlane, specOf } from "./fake-plane.js";
 import { recordingLog } from "./rig.js";
 
@@ -69,7 +69,7 @@ interface Options {
   drainMs?: number;
   shortage?: string;
   /** In place of the runs that a test ends. */
-  run?: Tenure["run"];
+  run?: LeaseScope["run"];
 }
 
 export async function superviseVirtually(options: Options = {}) {
@@ -78,19 +78,19 @@ export async function superviseVirtually(options: Options = {}) {
   const log = recordingLog();
   const runs: VirtualRun[] = [];
   const deadlines: Instant[] = [];
-  const saved = new Map<string, Report>();
+  const saved = new Map<string, RunReport>();
   const forgotten: string[] = [];
 
   const machine = { shortage: options.shortage };
 
-  async function openTenure(): Promise<Tenure> {
+  async function openLeaseScope(): Promise<LeaseScope> {
     if (machine.shortage) throw new Error("ENOSPC");
     const own: VirtualRun[] = [];
     let isClosed = false;
     return {
       renew: (deadline) => void deadlines.push(deadline),
       isIntact: () => !isClosed,
-      runErrand: async () => ({ ok: true }),
+      runTask: async () => ({ ok: true }),
       run({ claimId }, token, progress) {
         const run: VirtualRun = {
           claimId,
@@ -127,7 +127,7 @@ export async function superviseVirtually(options: Options = {}) {
       log,
       ids: { uuid: randomUUID, random: () => 0, secret: () => "a".repeat(32) },
       machine: {
-        openTenure,
+        openLeaseScope: openLeaseScope,
         recover: async () => abandoned,
         findShortage: () => machine.shortage,
         describe: (paths) => {

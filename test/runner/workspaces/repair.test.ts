@@ -9,7 +9,7 @@ import {
 } from "node:fs";
 import { dirname, join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { movedFoldersFinder } from "../../../lib/runner/workspaces/moved.js";
+import { createMovedFolderFinder } from "../../../lib/runner/workspaces/moved.js";
 import { folderId } from "../../../lib/runner/workspaces/record.js";
 import { createRepository, git } from "../../support/scratch.js";
 import { createMachine, write } from "../../support/site.js";
@@ -163,11 +163,11 @@ describe("work goes on", () => {
     const strategy = addSubmodule(machine);
     const { old, current } = await moveData(machine, strategy);
     if (isLinked) symlinkSync(machine.dataDirectory, join(machine.top, "old"));
-    expect(movedFoldersFinder(machine.root)([])).toEqual({ [dirname(old)]: dirname(current) });
+    expect(createMovedFolderFinder(machine.root)([])).toEqual({ [dirname(old)]: dirname(current) });
     const options = { path: current, strategy, isolation: "workspace" } as const;
     expect(await machine.run(`test -f ~/session; ${status}`, options)).toBe(provisionedOnce);
     expect(git(machine.checkout, "worktree", "list")).toContain(current);
-    expect(movedFoldersFinder(machine.root)([])).toEqual({});
+    expect(createMovedFolderFinder(machine.root)([])).toEqual({});
   });
 
   test("after the command that a run at the old path gives", async () => {

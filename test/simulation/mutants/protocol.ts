@@ -7,7 +7,7 @@ const transaction = "lib/plane/store/transaction.ts";
 const update = "lib/plane/requests/update-issue.ts";
 const leases = "lib/plane/runners/leases.ts";
 const sync = "lib/plane/runners/sync.ts";
-const lease = "lib/runner/lease/lease.ts";
+const lease = "lib/runner/supervisor/held-lease.ts";
 
 export const protocolRules: Mutant[] = [
   {
@@ -127,12 +127,12 @@ export const protocolRules: Mutant[] = [
   {
     without: "telling a proxy's answer from Wakelock's",
     scenario: "a result outlasts a proxy's error pages",
-    edits: [["lib/runner/lease/caller.ts", "error.fromEndpoint && [400,", "[400,"]],
+    edits: [["lib/runner/supervisor/retrier.ts", "error.fromEndpoint && [400,", "[400,"]],
   },
   {
     without: "pausing on a full disk",
     scenario: "a full disk pauses the runner, and costs no issue an attempt",
-    edits: [["lib/runner/lease/workload.ts", "pause.begin(result.ending.message)", ""]],
+    edits: [["lib/runner/supervisor/workload.ts", "pause.begin(result.ending.message)", ""]],
   },
   {
     without: "refusing to infer loss from a sync",

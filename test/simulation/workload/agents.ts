@@ -2,7 +2,7 @@
 import type { Client } from "../../../lib/client/client.js";
 import { secondMs } from "../../../lib/model/duration.js";
 import type { Ending, RunnerTaskSpec, RunResult, RunSpec } from "../../../lib/model/protocol.js";
-import type { ErrandOutcome } from "../../../lib/runner/ports.js";
+import type { TaskOutcome } from "../../../lib/runner/ports.js";
 import { signature } from "../checks/leases.js";
 import type { AgentCall, AgentScript, Cast, Script } from "../world/cast.js";
 import type { World } from "../world/world.js";
@@ -58,7 +58,7 @@ export class Improvisers implements Cast {
     };
   }
 
-  errand(spec: RunnerTaskSpec): Script<ErrandOutcome> {
+  errand(spec: RunnerTaskSpec): Script<TaskOutcome> {
     const { random } = this.world.stage;
     const result = () => {
       if (spec.kind === "quota_hook" && random.chance(0.6)) this.refusals.delete(spec.account);

@@ -6,7 +6,7 @@ import type {
   RunResult,
   RunSpec,
 } from "../../../lib/model/protocol.js";
-import type { ErrandOutcome } from "../../../lib/runner/ports.js";
+import type { TaskOutcome } from "../../../lib/runner/ports.js";
 
 export interface Script<T> {
   readonly forMs: number;
@@ -33,7 +33,7 @@ export interface AgentScript extends Script<RunResult> {
 
 export interface Cast {
   agent(spec: RunSpec): AgentScript;
-  errand(spec: RunnerTaskSpec): Script<ErrandOutcome>;
+  errand(spec: RunnerTaskSpec): Script<TaskOutcome>;
 }
 
 export function succeedsAfter(forMs: number): AgentScript {

@@ -3,11 +3,11 @@
 import { createRunnerClient } from "../../../lib/client/runner-client.js";
 import { secondMs } from "../../../lib/model/duration.js";
 import type { Instant } from "../../../lib/runner/guard/deadline.js";
-import type { Report, RunnerHandle, SupervisorPorts } from "../../../lib/runner/ports.js";
-import { startSupervisor } from "../../../lib/runner/supervisor.js";
+import type { RunnerHandle, RunReport, SupervisorPorts } from "../../../lib/runner/ports.js";
+import { startSupervisor } from "../../../lib/runner/supervisor/supervisor.js";
 import { Hearing } from "../checks/hearing.js";
 import type { Fault } from "./faults.js";
-import { GuardedTenure } from "./tenure.js";
+import { GuardedScope } from "./lease-scope.js";
 import type { World } from "./world.js";
 
 /** The one symbolic link on every machine. */
@@ -19,7 +19,7 @@ export function realPathOf(path: string): string {
 interface Life {
   state: "running" | "paused" | "dead";
   handle?: RunnerHandle;
-  readonly tenures: GuardedTenure[];
+  readonly scopes: GuardedScope[];
   readonly hearing: Hearing;
 }
 
@@ -38,7 +38,7 @@ export class Machine {
   private sleptMs = 0;
   /** What could not happen while the machine slept or the runner was paused. */
   private putOff: (() => void)[] = [];
-  private readonly disk = new Map<string, Map<string, Report>>();
+  private readonly disk = new Map<string, Map<string, RunReport>>();
 
   constructor(
     readonly world: World,
@@ -78,7 +78,7 @@ export class Machine {
     if (this.life) return;
     const hearing = new Hearing(this.world.stage, this.name);
     hearing.mayRefuseWork = this.isDiskFull;
-    const life: Life = { state: "running", tenures: [], hearing };
+    const life: Life = { state: "running", scopes: [], hearing };
     this.life = life;
     life.handle = startSupervisor(this.portsOf(life), drainMs);
     life.handle.done.then(
@@ -151,7 +151,7 @@ export class Machine {
     this.sleptMs += ms;
     this.isAsleep = false;
     this.world.processes.thaw(this);
-    for (const tenure of this.life?.tenures ?? []) tenure.wake();
+    for (const scope of this.life?.scopes ?? []) scope.wake();
     this.catchUp();
   }
 
@@ -162,7 +162,7 @@ export class Machine {
 
   private bury(life: Life): void {
     life.state = "dead";
-    for (const tenure of life.tenures) tenure.orphan();
+    for (const scope of life.scopes) scope.orphan();
     if (this.life === life) this.life = undefined;
   }
 
@@ -182,7 +182,7 @@ export class Machine {
         cancel();
       };
     };
-    const save = (report: Report) => {
+    const save = (report: RunReport) => {
       if (!this.isDiskFull) disk.get(report.leaseId)?.set(report.claimId, report);
     };
     const client = createRunnerClient(
@@ -208,12 +208,12 @@ export class Machine {
           const realPaths = Object.fromEntries(linked.map((path) => [path, realPathOf(path)]));
           return { host: name, volume, root: "/data", realPaths };
         },
-        openTenure: async (leaseId) => {
+        openLeaseScope: async (leaseId) => {
           if (this.isDiskFull) throw Object.assign(new Error(fullDisk), { code: "ENOSPC" });
-          const tenure = new GuardedTenure(this, leaseId, deliver, life.hearing);
-          life.tenures.push(tenure);
+          const scope = new GuardedScope(this, leaseId, deliver, life.hearing);
+          life.scopes.push(scope);
           disk.set(leaseId, new Map());
-          return tenure;
+          return scope;
         },
         findShortage: () => (this.isDiskFull ? fullDisk : undefined),
         recover: async () => {

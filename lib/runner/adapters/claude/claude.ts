@@ -1,0 +1,90 @@
+import { dirname } from "node:path";
+import type { RunSpec } from "../../../model/protocol.js";
+import type { Adapter, AdapterContext } from "../adapter.js";
+import { anyOf } from "../errors/patterns.js";
+import { CliInvocation } from "../json-cli/invocation.js";
+import { ClaudeReader } from "./reader.js";
+
+/** What `permissions: edit` allows beside edits and the commands that Claude knows to only read. */
+const gitCommands = [
+  "add",
+  "commit",
+  "diff",
+  "log",
+  "merge",
+  "mv",
+  "restore",
+  "rm",
+  "show",
+  "status",
+];
+const editCommands = ["wakelock", ...gitCommands.map((command) => `git ${command}`)];
+
+/** One would leave the folder that the run holds, and the others plan for after it has ended. */
+const unfitTools = ["EnterWorktree", "CronCreate", "ScheduleWakeup"];
+
+/** Claude refuses a budget of zero. */
+const leastBudgetUsd = 0.0001;
+
+function permissionArguments({ spec, resultFile }: AdapterContext): string[] {
+  if (spec.agent.permissions === "full") return ["--dangerously-skip-permissions"];
+  return [
+    ...["--permission-mode", "acceptEdits"],
+    ...["--allowedTools", editCommands.map((command) => `Bash(${command}:*)`).join(",")],
+    // The context file is there.
+    ...["--add-dir", dirname(resultFile)],
+  ];
+}
+
+function option(name: string, value: string | number | undefined): string[] {
+  return value === undefined ? [] : [name, String(value)];
+}
+
+function budgetUsd({ remainingBudget: { costUsd } }: RunSpec): number | undefined {
+  return costUsd === null ? undefined : Math.max(leastBudgetUsd, Number(costUsd.toFixed(6)));
+}
+
+/** Runs Claude Code. */
+export const claudeAdapter: Adapter = (context) => {
+  const { spec } = context;
+  const { agent, environment } = spec;
+  // As root, Claude skips its checks only where it is told that something else confines it.
+  const confined = environment.kind === "sandbox" || environment.kind === "kubernetes";
+  return new CliInvocation(context, {
+    name: "Claude Code",
+    argv: [
+      ...(agent.command ?? ["claude"]),
+      ...permissionArguments(context),
+      ...["--disallowedTools", unfitTools.join(",")],
+      ...["-p", "--output-format", "stream-json", "--verbose"],
+      ...option("--model", agent.model),
+      ...option("--max-turns", agent.maxTurns),
+      ...option("--max-budget-usd", budgetUsd(spec)),
+      ...option("--resume", spec.session?.id),
+      ...agent.args,
+    ],
+    env: {
+      // By default Claude stops its subagents 10 minutes after a turn, and still reports success.
+      CLAUDE_CODE_PRINT_BG_WAIT_CEILING_MS: context.env.CLAUDE_CODE_PRINT_BG_WAIT_CEILING_MS ?? "0",
+      ...(confined && agent.permissions === "full" && { IS_SANDBOX: "1" }),
+    },
+    createReader: (progress, transcript) => new ClaudeReader(context, progress, transcript),
+    dropsSeconds: false,
+    unusableSession: anyOf(
+      /no conversation found|resume_target_|--resume requires a valid/,
+      /session .{0,60}(?:not found|does not exist)|(?:unknown|invalid) session/,
+      /different directory|--allow-account-switch|prompt is too long/,
+    ),
+    denialAdvice:
+      'Allow what the agent needs with `args`, such as [--allowedTools, "Bash(npm test:*)"], ' +
+      "or set `permissions: full`.",
+    advice: [
+      [
+        /cannot be used with root/,
+        "Claude Code refuses `permissions: full` as root. Start the runner as another user, " +
+          "use a `sandbox` environment, or set `permissions: edit`.",
+      ],
+      [/unknown option/, "Check the agent's `args`, and update Claude Code."],
+    ],
+  });
+};

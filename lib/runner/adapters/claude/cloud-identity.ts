@@ -1,0 +1,93 @@
+/** The variables that tell Claude Code who it is at Bedrock, Vertex or Foundry. */
+import type { Agent } from "../../../model/config.js";
+
+type Variables = Readonly<Record<string, unknown>>;
+
+interface Provider {
+  readonly name: string;
+  /** The variable that selects the provider. */
+  readonly switch: string;
+  readonly settings: RegExp;
+  /** Inherited with the switch, unless the agent's `env` has one of `withheld`. */
+  readonly identity: RegExp;
+  /** Never inherited, because they may be the credentials that administer Wakelock. */
+  readonly withheld: readonly string[];
+}
+
+const providers: readonly Provider[] = [
+  {
+    name: "Bedrock",
+    switch: "CLAUDE_CODE_USE_BEDROCK",
+    settings:
+      /^(CLAUDE_CODE_SKIP_BEDROCK_AUTH|AWS_(DEFAULT_REGION|CA_BUNDLE|EC2_METADATA_DISABLED))$/,
+    identity:
+      /^AWS_(PROFILE|(CONFIG|SHARED_CREDENTIALS|WEB_IDENTITY_TOKEN)_FILE|ROLE_(ARN|SESSION_NAME)|CONTAINER_\w+)$/,
+    withheld: ["AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN"],
+  },
+  {
+    name: "Vertex",
+    switch: "CLAUDE_CODE_USE_VERTEX",
+    settings:
+      /^(CLAUDE_CODE_SKIP_VERTEX_AUTH|VERTEX_REGION_\w+|GCLOUD_PROJECT|GOOGLE_CLOUD_(QUOTA_)?PROJECT)$/,
+    identity: /^(GOOGLE_APPLICATION_CREDENTIALS|CLOUDSDK_CONFIG)$/,
+    withheld: [],
+  },
+  {
+    name: "Foundry",
+    switch: "CLAUDE_CODE_USE_FOUNDRY",
+    settings: /^(CLAUDE_CODE_SKIP_FOUNDRY_AUTH|AZURE_(TENANT_ID|AUTHORITY_HOST))$/,
+    identity:
+      /^AZURE_(CLIENT_(ID|SECRET|CERTIFICATE_(PATH|PASSWORD))|FEDERATED_TOKEN_FILE|CONFIG_DIR)$/,
+    withheld: [],
+  },
+];
+
+/** With one of these, Claude Code needs no identity. */
+const apiKeys =
+  /^(AWS_BEARER_TOKEN_BEDROCK|ANTHROPIC_FOUNDRY_(API_KEY|AUTH_TOKEN)|CLAUDE_CODE_SKIP_\w+_AUTH)$/;
+
+/** What the agent inherits from `source`, the runner's variables, for the provider that it uses. */
+export function cloudVariablesOf(agent: Agent, source: Variables): RegExp[] {
+  return providersOf(agent, source).flatMap((provider) =>
+    hasOwnKeys(agent, provider) ? [provider.settings] : [provider.settings, provider.identity],
+  );
+}
+
+/** The credentials among `source` that the agent's provider would use, and that it does not get. */
+export function withheldCredentialsOf(agent: Agent, source: Variables): string[] {
+  return providersOf(agent, source)
+    .filter((provider) => !hasOwnKeys(agent, provider))
+    .flatMap(({ withheld }) => withheld.filter((name) => source[name]));
+}
+
+/** For the run's log: why a login at the provider may fail, given the variables that the run has. */
+export function describeIdentityGaps(agent: Agent, env: Variables, hasUserHome: boolean): string[] {
+  return providersOf(agent, env).flatMap(({ name, identity, withheld }) => {
+    const names = Object.keys(env).filter(
+      (each) => identity.test(each) || withheld.includes(each) || apiKeys.test(each),
+    );
+    // A profile is only a name in the files of a home.
+    if (names.some((each) => hasUserHome || each !== "AWS_PROFILE")) return [];
+    const gaps = [
+      !hasUserHome && "A login or profile in your home is out of this run's reach.",
+      withheld.length > 0 && `A run never inherits ${withheld.join(", ")}.`,
+    ].filter(Boolean);
+    const fix = "If the login fails, bind its credentials in the agent's env.";
+    return gaps.length > 0
+      ? [`No variable gives an identity for ${name}. ${gaps.join(" ")} ${fix}`]
+      : [];
+  });
+}
+
+function providersOf(agent: Agent, source: Variables): Provider[] {
+  if (agent.adapter !== "claude") return [];
+  return providers.filter((provider) => {
+    const value = agent.env[provider.switch] ?? source[provider.switch] ?? "";
+    return typeof value !== "string" || !/^(0|false|no|off|)$/i.test(value);
+  });
+}
+
+/** An inherited `AWS_PROFILE` would take priority over access keys that the agent binds. */
+function hasOwnKeys({ env }: Agent, { withheld }: Provider): boolean {
+  return withheld.some((name) => name in env);
+}

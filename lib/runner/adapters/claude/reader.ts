@@ -1,0 +1,210 @@
+import type { Usage } from "../../../model/run.js";
+import type { AdapterContext } from "../adapter.js";
+import { classifyRefusal } from "../errors/refusal.js";
+import { parseResetTime } from "../errors/reset-time.js";
+import {
+  budgetExceeded,
+  type CliState,
+  type EventReader,
+  type FinalEvent,
+} from "../json-cli/state.js";
+import type { Transcript } from "../json-cli/transcript.js";
+import { type Assistant, ClaudeEvent, type RateLimit, type Result, type System } from "./events.js";
+import { ClaudeMeter } from "./meter.js";
+import { trackTasks } from "./tasks.js";
+
+/** These need no permission and do no work, so they do not redeem a run of denials. */
+const bookkeepingTools = /^(?:TodoWrite|ToolSearch|Task(?:Create|Update|List|Get))$/;
+
+/** The inputs that best say what a tool call does. */
+const telling = ["command", "pattern", "file_path", "url", "query", "description", "path"];
+
+function describe(input: Readonly<Record<string, unknown>>): string {
+  const values = [...telling.map((key) => input[key]), ...Object.values(input)];
+  return values.find((value) => typeof value === "string") ?? "";
+}
+
+/** The fields that tell of a failed request, as text that `classifyRefusal` reads. */
+function hintOf(status: number | undefined, ...codes: (string | undefined)[]): string {
+  return [...codes, status && `status ${status}`].filter(Boolean).join(" ");
+}
+
+export class ClaudeReader implements EventReader {
+  private readonly usage: ClaudeMeter;
+  /** Claude tells of a failed request in a message that looks like the agent's own. */
+  private apiError: { message: string; hint: string } | undefined;
+  /** The ids of the calls that the last result denied, which the next result may repeat. */
+  private deniedIds = new Set<string | undefined>();
+
+  constructor(
+    context: AdapterContext,
+    private readonly progress: CliState,
+    private readonly transcript: Transcript,
+  ) {
+    this.usage = new ClaudeMeter(context);
+  }
+
+  read(json: unknown): void {
+    const event = ClaudeEvent.safeParse(json).data;
+    if (event && "session_id" in event && event.session_id) {
+      this.progress.sessionId = event.session_id;
+    }
+    switch (event?.type) {
+      case "system":
+        this.onSystem(event);
+        break;
+      case "assistant":
+        this.onAssistant(event);
+        break;
+      case "user":
+        for (const block of event.message.content) {
+          if (block?.type === "tool_result") this.transcript.toolOutput(block.content);
+        }
+        break;
+      case "rate_limit_event":
+        this.onRateLimit(event.rate_limit_info);
+        break;
+      case "error":
+        this.transcript.note("error", event.error ?? event.message ?? "");
+        this.progress.gaveUp(event.error ?? event.message ?? "");
+        break;
+      case "result":
+        this.onResult(event);
+    }
+  }
+
+  isOwnLine(): boolean {
+    return true;
+  }
+
+  readUsage(): { usage: Usage; totals: Usage } {
+    return this.usage.read();
+  }
+
+  readSessionFiles(): void {
+    const { sessionId, tookTurn, final, awaitsTasks } = this.progress;
+    if (sessionId && tookTurn && (!final || awaitsTasks)) this.usage.readSessionFile(sessionId);
+  }
+
+  private onSystem(event: System): void {
+    if (event.subtype === "init") {
+      this.progress.beginTurn();
+      this.transcript.note("session", [event.session_id, event.model].join(" "));
+    } else if (event.subtype === "api_retry") {
+      this.transcript.note("retry", `attempt ${event.attempt}: ${event.error ?? "error"}`);
+      this.progress.errors.add(hintOf(event.error_status, event.error));
+      // Claude can be set to sleep until a usage limit resets, which would hold the run's locks.
+      if (this.progress.refusal) this.progress.isRefused = true;
+    } else {
+      trackTasks(event, this.progress.tasks, this.transcript);
+    }
+  }
+
+  private onAssistant(event: Assistant): void {
+    const { id, model, content, usage } = event.message;
+    const text = content.flatMap((block) => (block?.type === "text" ? block.text : [])).join("\n");
+    const failed =
+      event.error !== undefined || event.is_api_error_message || event.isApiErrorMessage;
+    const fromSubagent = event.parent_tool_use_id !== undefined;
+    if (failed || model === "<synthetic>") {
+      this.transcript.note("error", text);
+      if (fromSubagent || !(failed || classifyRefusal(text, { now: Date.now() }))) return;
+      this.apiError = { message: text, hint: hintOf(event.api_error_status, event.error) };
+      this.progress.gaveUp(`${this.apiError.hint}\n${text}`.trim());
+      return;
+    }
+    this.progress.answered();
+    this.usage.addMessage(id, usage);
+    this.transcript.say(text);
+    if (!fromSubagent) {
+      this.apiError = undefined;
+      this.progress.beginTurn();
+      this.progress.tasks.acknowledge();
+      this.progress.lastMessage = text || this.progress.lastMessage;
+    }
+    for (const block of content) {
+      if (block?.type !== "tool_use") continue;
+      this.transcript.toolCall(block.name, describe(block.input));
+      if (!bookkeepingTools.test(block.name)) this.progress.allowedCalls += 1;
+    }
+  }
+
+  private onRateLimit({
+    status,
+    resetsAt,
+    rateLimitType = "usage",
+    isUsingOverage,
+  }: RateLimit): void {
+    if (status !== "rejected" || isUsingOverage) {
+      this.progress.refusal = undefined;
+      this.progress.isRefused = false;
+      return;
+    }
+    const message = `Claude's ${rateLimitType.replaceAll("_", " ")} limit is reached.`;
+    const resetAt = parseResetTime(`resets ${resetsAt}`, { now: Date.now() });
+    this.transcript.note("quota", message);
+    this.progress.refusal = { outcome: "quota", resetAt, message };
+  }
+
+  private onResult(result: Result): void {
+    this.usage.addResult(result);
+    this.onDenials(result.permission_denials);
+    const final = this.finalOf(result);
+    if (final.kind === "error" && final.message !== this.apiError?.message) {
+      this.transcript.note("error", final.message);
+    }
+    if (result.num_turns === 0 && final.kind !== "ended") {
+      // It may only settle a background task of an earlier run, with the real work still to come.
+      if (final.kind === "error") this.progress.gaveUp(`${final.hint}\n${final.message}`.trim());
+      else if (result.result) this.progress.remarks.add(result.result);
+      return;
+    }
+    if (final.kind !== "error") this.progress.tookTurn = true;
+    if (
+      final.kind === "succeeded" &&
+      result.result &&
+      result.result !== this.progress.lastMessage
+    ) {
+      this.progress.lastMessage = result.result;
+      this.transcript.say(result.result);
+    }
+    if (result.queued_turn_count > 0) return;
+    this.progress.final = final;
+    this.progress.awaitsTasks = final.kind === "succeeded" && this.progress.tasks.areRunning;
+  }
+
+  private onDenials(denials: Result["permission_denials"]): void {
+    for (const { tool_name: name = "A tool", tool_use_id: id, tool_input: input } of denials) {
+      if (id !== undefined && this.deniedIds.has(id)) continue;
+      const call = this.transcript.oneLine(`${name} ${describe(input)}`);
+      this.transcript.note("denied", call);
+      this.progress.denials.add(call);
+      this.progress.allowedCalls -= 1;
+    }
+    this.deniedIds = new Set(denials.map(({ tool_use_id }) => tool_use_id));
+  }
+
+  private finalOf(result: Result): FinalEvent {
+    const { subtype = "success", result: text = "" } = result;
+    if (subtype === "error_max_turns") return { kind: "ended", ending: { outcome: "turn_limit" } };
+    if (subtype === "error_max_budget_usd") {
+      return { kind: "ended", ending: budgetExceeded("dollars") };
+    }
+    const echoesRefusal =
+      this.progress.refusal &&
+      text !== this.progress.lastMessage &&
+      classifyRefusal(text, { now: 0 });
+    if (subtype === "success" && !result.is_error && !this.apiError && !echoesRefusal) {
+      return { kind: "succeeded" };
+    }
+    // A refusal has the subtype `success`. With another, `result` may be the agent's last words.
+    const own = subtype !== "success" && text === this.progress.lastMessage ? "" : text;
+    const message = [own, result.error, ...result.errors].filter(Boolean).join("\n");
+    const codes = [this.apiError?.hint, result.api_error, result.startup_failure_reason];
+    return {
+      kind: "error",
+      message: message || (this.apiError?.message ?? ""),
+      hint: hintOf(result.api_error_status, ...codes),
+    };
+  }
+}

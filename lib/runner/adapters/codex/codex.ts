@@ -1,0 +1,72 @@
+import type { Adapter, AdapterContext } from "../adapter.js";
+import { anyOf } from "../errors/patterns.js";
+import { CliInvocation } from "../json-cli/invocation.js";
+import { CodexReader } from "./reader.js";
+
+const settings = [
+  // A login shell resets PATH, and `wakelock` is on it.
+  "allow_login_shell=false",
+  // Some versions keep variables with TOKEN in their name from commands.
+  "shell_environment_policy.ignore_default_excludes=true",
+];
+
+const editSettings = [
+  'approval_policy="never"',
+  // `wakelock` calls the API, and Codex cannot allow one host alone.
+  "sandbox_workspace_write.network_access=true",
+];
+
+function configure(lines: readonly string[]): string[] {
+  return lines.flatMap((line) => ["-c", line]);
+}
+
+function permissionArguments({ spec, writablePaths }: AdapterContext): string[] {
+  const { agent, environment } = spec;
+  // Codex refuses a second choice of sandbox.
+  const choosesOwn = agent.args.some((argument) =>
+    /^(?:-s$|--sandbox\b|--dangerously-bypass-approvals|--approve-for-me)/.test(argument),
+  );
+  if (agent.permissions === "full") {
+    return choosesOwn ? [] : ["--dangerously-bypass-approvals-and-sandbox"];
+  }
+  // Wakelock's sandbox allows the same writes and fewer reads, and Codex's may not start in it.
+  const sandbox = environment.kind === "sandbox" ? "danger-full-access" : "workspace-write";
+  return [
+    ...(choosesOwn ? [] : ["--sandbox", sandbox]),
+    ...configure(editSettings),
+    ...writablePaths.flatMap((path) => ["--add-dir", path]),
+  ];
+}
+
+/** Runs Codex. */
+export const codexAdapter: Adapter = (context) => {
+  const { agent, session } = context.spec;
+  return new CliInvocation(context, {
+    name: "Codex",
+    argv: [
+      ...(agent.command ?? ["codex"]),
+      ...["exec", "--json", "--skip-git-repo-check"],
+      ...configure(settings),
+      ...permissionArguments(context),
+      ...(agent.model ? ["--model", agent.model] : []),
+      ...agent.args,
+      ...(session ? ["resume", session.id] : []),
+      "-",
+    ],
+    createReader: (progress, transcript) => new CodexReader(context, progress, transcript),
+    dropsSeconds: true,
+    unusableSession: anyOf(
+      /no rollout found|thread\/resume failed/,
+      /(?:session|thread|conversation|rollout) .{0,60}(?:not found|does not exist)/,
+      /(?:unknown|invalid|no saved|no such) (?:session|thread|conversation)/,
+      /no (?:session|thread|conversation) found|ran out of room/,
+    ),
+    denialAdvice:
+      "With `permissions: edit`, Codex's own sandbox must be able to start, and allows writes " +
+      "only in the workspace. Where something else confines the agent, set `permissions: full`.",
+    advice: [
+      [/missing environment variable/i, "Bind it in the agent's `env`."],
+      [/unexpected argument/, "Check the agent's `args`, and update Codex."],
+    ],
+  });
+};

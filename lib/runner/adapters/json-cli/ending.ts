@@ -1,0 +1,150 @@
+import type { Ending } from "../../../model/protocol.js";
+import type { ProcessExit } from "../adapter.js";
+import { anyOf } from "../errors/patterns.js";
+import { plainText } from "../errors/plain-text.js";
+import {
+  classifyRefusal,
+  isLasting,
+  namesTransientCause,
+  type ProviderRefusal,
+  status,
+} from "../errors/refusal.js";
+import { isParticular, signatureOf } from "../errors/signature.js";
+import { type CliState, logEntry } from "./state.js";
+
+/** How one CLI words things. */
+export interface Cli {
+  readonly name: string;
+  readonly dropsSeconds: boolean;
+  /** What it says when it cannot resume a session. */
+  readonly unusableSession: RegExp;
+  /** What to do when it denies the agent every tool. */
+  readonly denialAdvice: string;
+  /** What to do about other errors of its own. */
+  readonly advice: readonly (readonly [error: RegExp, advice: string])[];
+}
+
+export interface Evidence {
+  readonly progress: CliState;
+  /** The last lines of standard error, whether or not the model has answered since. */
+  readonly stderr: readonly string[];
+  readonly exit: ProcessExit;
+  readonly wasStopped: boolean;
+  redact(text: string): string;
+}
+
+/** The error that ended a run. */
+interface EndingCause {
+  readonly message: string;
+  /** What the error's other fields say. */
+  readonly hint: string;
+}
+
+const quotedLines = 5;
+
+/** A line about something that the CLI went on from. */
+const warning = /^(?:\[?\d{4}-\S+ +)?\W{0,3}(?:\(node:\d+\) .*?)?(?:\w*warning|warn|info|debug)\b/i;
+
+/** The provider found fault with the request itself, so the same request cannot succeed later. */
+const badRequest = anyOf(status("400|413|422"), /\binvalid_request_error\b/);
+
+/** The ending, by the CLI's final event. Its exit code only describes a run that has none. */
+export function classifyEnding(cli: Cli, evidence: Evidence): Ending {
+  const { final, denials, allowedCalls } = evidence.progress;
+  if (final?.kind === "ended") return final.ending;
+  if (final?.kind !== "succeeded") {
+    const cause = causeOf(evidence);
+    return refusalIn(cli, evidence, cause) ?? failure(cli, evidence, cause);
+  }
+  if (denials.lines.length === 0 || allowedCalls > 0) return { outcome: "succeeded" };
+  return {
+    outcome: "failed",
+    code: "permission_denied",
+    message:
+      `${cli.name} denied every tool call, so no work was done. ${cli.denialAdvice}\n` +
+      denials.lines.map((line) => `- ${line}`).join("\n"),
+  };
+}
+
+/**
+ * Whether a start that resumed a session failed because of that session. No list of a provider's
+ * wordings is complete, so any error before the model's first answer counts, unless it is a refusal.
+ */
+export function rejectsSession(cli: Cli, evidence: Evidence, ending: Ending): boolean {
+  const { progress, exit, wasStopped } = evidence;
+  if (progress.tookTurn) return false;
+  const { message, hint } = causeOf(evidence);
+  if (cli.unusableSession.test(plainText(`${message}\n${hint}`))) return true;
+  // A sandbox or a shell reports a signal as 128 plus its number.
+  const wasKilled =
+    wasStopped || (!progress.final && (exit.exitCode === null || exit.exitCode > 128));
+  return !wasKilled && ending.outcome === "failed" && ending.code === "process_failed";
+}
+
+/** The final event's error decides. Without one, error events do, and then plain lines. */
+function causeOf(evidence: Evidence): EndingCause {
+  const { final, errors } = evidence.progress;
+  const hint = final?.kind === "error" ? (final.hint ?? "") : "";
+  if (final?.kind === "error" && final.message !== "") return { message: final.message, hint };
+  const lines = errors.lines.length > 0 ? errors.lines : lastOutputLines(evidence);
+  return { message: lines.join("\n"), hint };
+}
+
+/** The plain lines that may say why the CLI ended or hung. */
+function lastOutputLines({ progress, stderr, exit, wasStopped }: Evidence): string[] {
+  // An agent that was stopped at work may have logged any passing trouble.
+  if (wasStopped && progress.tookTurn) return [];
+  const recent = progress.remarks.lines.filter((line) => !warning.test(line));
+  if (recent.length > 0 || !exit.exitCode) return recent;
+  // The order between two pipes is lost, so a last word may have been read before the last answer.
+  return stderr.slice(-1).filter((line) => !warning.test(line) && !logEntry.test(line));
+}
+
+function refusalIn(cli: Cli, evidence: Evidence, cause: EndingCause): Ending | undefined {
+  const { final, refusal: stated } = evidence.progress;
+  const options = { now: Date.now(), dropsSeconds: cli.dropsSeconds };
+  const found = [cause.message, cause.hint].flatMap((text) => classifyRefusal(text, options) ?? []);
+  // Quota may be told in pieces: an event that has the time, and a message that is only a 429.
+  const quotas = [stated, ...found].filter((refusal) => refusal?.outcome === "quota");
+  const quota = quotas.find(({ resetAt }) => resetAt !== null) ?? quotas[0];
+  const gravest = found.find(isLasting) ?? found[0];
+  const refusal: ProviderRefusal | undefined =
+    found[0]?.outcome === "auth" ? found[0] : (quota ?? gravest);
+  if (!refusal) return undefined;
+  const message = (final?.kind === "error" && plainText(final.message)) || refusal.message;
+  if (isLasting(refusal)) return { ...refusal, message };
+
+  const whole = `${cause.message}\n${cause.hint}`;
+  if (
+    final &&
+    cause.message
+      .split("\n")
+      .concat(cause.hint)
+      .some((line) => badRequest.test(line))
+  ) {
+    return undefined;
+  }
+  const signature = namesTransientCause(whole) ? {} : signed(evidence, message, cause.hint);
+  return { outcome: "transient", message, ...signature };
+}
+
+function failure(cli: Cli, evidence: Evidence, cause: EndingCause): Ending {
+  const { exit, progress, stderr } = evidence;
+  const tail = (lines: readonly string[]): string => lines.slice(-quotedLines).join("\n");
+  const error = progress.final ? cause.message : tail(cause.message.split("\n"));
+  const how = exit.signal ? `was ended by ${exit.signal}` : `exited with code ${exit.exitCode}`;
+  const what = `${cli.name} ${progress.final ? "reported an error" : `${how} before it finished a turn`}.`;
+  const advice = cli.advice.find(([known]) => known.test(error))?.[1];
+  const isKnown = advice !== undefined || cli.unusableSession.test(plainText(error));
+  return {
+    outcome: "failed",
+    code: "process_failed",
+    message: [what, advice, error || tail(stderr)].filter(Boolean).join("\n"),
+    ...(!isKnown && signed(evidence, error || what, cause.hint)),
+  };
+}
+
+/** The `signature` field for an unknown error that may be the account's. */
+function signed({ redact }: Evidence, error: string, hint: string): { signature?: string } {
+  return isParticular(error) || isParticular(hint) ? {} : { signature: signatureOf(redact(error)) };
+}

@@ -1,0 +1,165 @@
+import { stripVTControlCharacters } from "node:util";
+import { limits } from "../../../model/limits.js";
+import type { Ending, RunProgress } from "../../../model/protocol.js";
+import type { Usage } from "../../../model/run.js";
+import { unlessMachineFault } from "../../../system/os-error.js";
+import type { Env } from "../../processes/launch.js";
+import type {
+  AdapterContext,
+  AgentResult,
+  AgentState,
+  Invocation,
+  ProcessExit,
+} from "../adapter.js";
+import { buildFollowUp, buildPrompt } from "../prompt.js";
+import { type Cli, classifyEnding, rejectsSession } from "./ending.js";
+import { parseJsonLine } from "./json-lines.js";
+import { LineSplitter } from "./lines.js";
+import { budgetExceeded, CliState, type EventReader, RecentLines } from "./state.js";
+import { Transcript } from "./transcript.js";
+
+/** An id goes back to the CLI as an argument, and into a file name. */
+const safeSessionId = /^\w[\w.-]{0,199}$/;
+
+export interface CliStart extends Cli {
+  readonly argv: readonly string[];
+  readonly env?: Env;
+  createReader(progress: CliState, transcript: Transcript): EventReader;
+}
+
+/** One start of a CLI that prints its events as JSON lines. */
+export class CliInvocation implements Invocation {
+  readonly argv: readonly string[];
+  readonly env: Env;
+  readonly stdin: string;
+
+  private readonly progress = new CliState();
+  private readonly stderr = new RecentLines();
+  private readonly lines = {
+    stdout: new LineSplitter((line, cut) => this.onLine(line, cut, "stdout")),
+    stderr: new LineSplitter((line, cut) => this.onLine(line, cut, "stderr")),
+  };
+  private readonly transcript: Transcript;
+  private readonly reader: EventReader;
+  private state: AgentState = "working";
+  private hasNewEvents = false;
+  private stoppedFor: Ending | undefined;
+
+  constructor(
+    private readonly context: AdapterContext,
+    private readonly cli: CliStart,
+  ) {
+    this.argv = cli.argv;
+    // A reset time with no zone is in the CLI's local time.
+    this.env = { ...cli.env, TZ: "UTC" };
+    const { spec, services, interrupted } = context;
+    this.stdin = interrupted ? buildFollowUp(spec, interrupted) : buildPrompt(spec, services);
+    this.transcript = new Transcript(context);
+    this.reader = cli.createReader(this.progress, this.transcript);
+  }
+
+  onOutput(stream: "stdout" | "stderr", text: string): void {
+    this.lines[stream].push(text);
+    if (this.hasNewEvents) this.poll();
+  }
+
+  poll(): void {
+    this.hasNewEvents = false;
+    const progress = unlessMachineFault(() => this.readProgress());
+    if (progress) this.context.onProgress(progress);
+    if (!this.progress.final) {
+      this.stoppedFor ??= this.reader.overLimit ?? (progress && this.overBudget(progress.usage));
+    }
+    const state = this.currentState();
+    if (state === this.state) return;
+    this.state = state;
+    if (state === "waiting") {
+      this.transcript.note("waiting", this.progress.tasks.unfinished.join("; "));
+    }
+    this.context.onState(state);
+  }
+
+  async readResult(exit: ProcessExit, wasStopped: boolean): Promise<AgentResult> {
+    this.lines.stdout.endLine();
+    this.lines.stderr.endLine();
+    this.reader.readSessionFiles();
+    const { spec, redact } = this.context;
+    const { progress, stderr } = this;
+    const evidence = { progress, stderr: stderr.lines, exit, wasStopped, redact };
+    const ending = this.shorten(this.stoppedFor ?? classifyEnding(this.cli, evidence));
+    // A CLI may hang after a refusal. The refusal is then why the run ended, and the timeout is not.
+    const parks = ending.outcome === "auth" || ending.outcome === "quota";
+    const verdict = { ending, ...this.readProgress(), wasStopped: wasStopped && !parks };
+    if (spec.session && rejectsSession(this.cli, evidence, ending)) {
+      return { ...verdict, session: null, sessionRejected: true };
+    }
+    if (ending.outcome !== "succeeded" || wasStopped) return verdict;
+    const summary = this.summary();
+    const { unfinished } = progress.tasks;
+    return {
+      ...verdict,
+      ...(summary && { summary }),
+      ...(unfinished.length > 0 && { unfinished }),
+    };
+  }
+
+  private currentState(): AgentState {
+    const { final, awaitsTasks, isRefused } = this.progress;
+    if (this.stoppedFor) return "over_limit";
+    if (final) return awaitsTasks ? "waiting" : "finished";
+    return isRefused ? "refused" : "working";
+  }
+
+  private readProgress(): RunProgress & { usage: Usage } {
+    const { agent, workspace, session: stored } = this.context.spec;
+    const { sessionId: id = stored?.id, tookTurn } = this.progress;
+    const { usage, totals } = this.reader.readUsage();
+    // Usage that an earlier run left uncharged moves the totals on, though the model never answered.
+    const hasChanged = tookTurn || (id === stored?.id && usage.tokens + usage.costUsd > 0);
+    if (!hasChanged || id === undefined || !safeSessionId.test(id)) return { usage };
+    return { usage, session: { id, adapter: agent.adapter, cwd: workspace.path, totals } };
+  }
+
+  private onLine(raw: string, cut: boolean, stream: "stdout" | "stderr"): void {
+    const line = (raw.startsWith("{") ? raw : stripVTControlCharacters(raw)).trim();
+    const event = cut ? undefined : parseJsonLine(line);
+    if (event !== undefined && stream === "stdout") {
+      this.hasNewEvents = true;
+      this.reader.read(event);
+    } else if (cut || (event === undefined && line.startsWith("{"))) {
+      // A broken event may hold the agent's words, so it is never taken for the CLI's own.
+      this.transcript.note(cut ? "overlong line" : "broken event", line);
+    } else if (line !== "") {
+      this.transcript.say(line);
+      if (!this.reader.isOwnLine(line)) return;
+      const safe = this.context.redact(line);
+      this.progress.remarks.add(safe);
+      if (stream === "stderr") this.stderr.add(safe);
+    }
+  }
+
+  private overBudget(usage: Usage): Ending | undefined {
+    const { costUsd, tokens } = this.context.spec.remainingBudget;
+    if (tokens !== null && usage.tokens > tokens) return budgetExceeded(`${tokens} tokens`);
+    return costUsd !== null && usage.costUsd > costUsd ? budgetExceeded("dollars") : undefined;
+  }
+
+  private shorten(ending: Ending): Ending {
+    if (!("message" in ending)) return ending;
+    const message = this.transcript.excerpt(ending.message, limits.errorMessageCharacters);
+    return { ...ending, message };
+  }
+
+  private summary(): string {
+    const { lastMessage, denials, tasks } = this.progress;
+    const list = (title: string, lines: readonly string[]): string => {
+      const items = lines.map((line) => `- ${line}`).join("\n");
+      return items && `\n\n${title}:\n${this.transcript.excerpt(items)}`;
+    };
+    const note =
+      list("Tool calls that were denied", denials.lines) +
+      list("Background tasks that were ended with the run", tasks.unfinished);
+    const room = limits.textBytes - Buffer.byteLength(note);
+    return (this.transcript.excerpt(lastMessage, room) + note).trim();
+  }
+}

@@ -1,0 +1,109 @@
+import type { Ending, RunSpec } from "../../../model/protocol.js";
+import type { Usage } from "../../../model/run.js";
+import { classifyRefusal, isLasting, type ProviderRefusal } from "../errors/refusal.js";
+import { BackgroundTasks } from "./background-tasks.js";
+
+/** A CLI's final event. */
+export type FinalEvent =
+  | { readonly kind: "succeeded" }
+  | { readonly kind: "ended"; readonly ending: Ending }
+  /** `message` is the CLI's own. `hint` is what its other fields say, if the message is unknown. */
+  | { readonly kind: "error"; readonly message: string; readonly hint?: string };
+
+/** The start of an entry in a CLI's diagnostic log. */
+export const logEntry = /^\[?\d{4}-\d\d-\d\dT\S+ +(?:ERROR|WARN|INFO) /;
+
+const keptLines = 50;
+const keptCharacters = 2_000;
+
+/** The last few things that a CLI said in its own voice. */
+export class RecentLines {
+  private kept: string[] = [];
+
+  add(line: string): void {
+    // A copy, since a slice would keep the whole of a huge line alive.
+    this.kept.push(Buffer.from(line.slice(0, keptCharacters)).toString());
+    if (this.kept.length > keptLines) this.kept.shift();
+  }
+
+  clear(): void {
+    this.kept = [];
+  }
+
+  get lines(): readonly string[] {
+    return this.kept;
+  }
+}
+
+/** What a CLI's events have told of its run so far, in terms that every CLI shares. */
+export class CliState {
+  sessionId: string | undefined;
+  /** The model has answered, so there is a session worth resuming. */
+  tookTurn = false;
+  lastMessage = "";
+  final: FinalEvent | undefined;
+  /** Stated in fields of its own, so it outranks what is read from a message. */
+  refusal: ProviderRefusal | undefined;
+  /** The CLI has given up a request after a lasting refusal, and should be about to exit. */
+  isRefused = false;
+  /** The CLI's error events, since the model last answered. */
+  readonly errors = new RecentLines();
+  /** Plain lines on either stream, since the model last answered. */
+  readonly remarks = new RecentLines();
+  readonly tasks = new BackgroundTasks();
+  /** The CLI's last result came while tasks ran, and it takes another turn when one ends. */
+  awaitsTasks = false;
+  readonly denials = new RecentLines();
+  /** Tool calls that the CLI made and did not deny. */
+  allowedCalls = 0;
+
+  /** The provider has answered, which makes its earlier refusals history. */
+  answered(): void {
+    this.tookTurn = true;
+    this.refusal = undefined;
+    this.isRefused = false;
+    this.errors.clear();
+    this.remarks.clear();
+  }
+
+  /** Records an error after which the CLI does not try the request again. */
+  gaveUp(error: string): void {
+    this.errors.add(error);
+    this.isRefused = isLasting(classifyRefusal(error, { now: Date.now() }));
+  }
+
+  /** A new turn has begun, so the result of the one before is not the run's. */
+  beginTurn(): void {
+    this.final = undefined;
+    this.awaitsTasks = false;
+  }
+}
+
+/** The part of an adapter that knows one CLI's events. */
+export interface EventReader {
+  /** Takes a JSON line of standard output. */
+  read(event: unknown): void;
+  /** Takes a line that is not JSON, and says whether it may tell of the provider. */
+  isOwnLine(line: string): boolean;
+  /** This run's usage so far, and the session's running totals. */
+  readUsage(): { usage: Usage; totals: Usage };
+  /** Called once the CLI has exited, to learn from its files what it did not print. */
+  readSessionFiles(): void;
+  /** Set once the run must be stopped for a limit that the CLI cannot keep itself. */
+  readonly overLimit?: Ending | undefined;
+}
+
+/** The running totals with which the session was stored. They have been charged. */
+export function storedTotals({ session }: RunSpec): Usage {
+  return { costUsd: session?.totals.costUsd ?? 0, tokens: session?.totals.tokens ?? 0 };
+}
+
+export function budgetExceeded(what: string): Ending {
+  return {
+    outcome: "failed",
+    code: "budget_exceeded",
+    message:
+      `The run was stopped because it used the ${what} left in this month's budget. ` +
+      "Raise `budget` in the config, or wait for the next month.",
+  };
+}

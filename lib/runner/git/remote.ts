@@ -1,0 +1,77 @@
+import { minuteMs } from "../../model/duration.js";
+import type { Env, RunHost } from "../processes/launch.js";
+import { errorOutputOf, invalidWorkspace, linesOf, resolveCommit } from "./git.js";
+import type { LocalRepository } from "./repository.js";
+
+const listingTimeoutMs = minuteMs;
+
+/** A repository's remote, as it is now or, if it cannot be reached, as it was last fetched. */
+export interface Remote {
+  readonly name: string;
+  readonly defaultBranch: string | undefined;
+  /** Why the remote could not be asked. */
+  readonly problem: string | undefined;
+  /** Fetches a branch and gives its commit. Undefined if the remote has no such branch. */
+  fetchBranch(branch: string): Promise<string | undefined>;
+  /** Fetches a tag, commit or other ref, and gives its commit, or else what git said. */
+  fetchRef(ref: string): Promise<{ commit?: string | undefined; complaint?: string }>;
+}
+
+/** Opens the remote that `baseRef` starts with, else `origin`, else the first. */
+export async function openRemote(
+  host: RunHost,
+  repository: LocalRepository,
+  baseRef: string | undefined,
+  env: Env,
+): Promise<Remote | undefined> {
+  const git = repository.git.with(env);
+  const names = linesOf(await git.run(["remote"]));
+  const name =
+    names.find((each) => baseRef?.replace(/^refs\/remotes\//, "").startsWith(`${each}/`)) ??
+    (names.includes("origin") ? "origin" : names[0]);
+  if (name === undefined) return undefined;
+
+  const tracking = `refs/remotes/${name}/`;
+  const fetch = ["fetch", "--quiet", "--no-tags", "--no-recurse-submodules", "--", name];
+  const listing = await git.attempt(["ls-remote", "--symref", "--", name, "HEAD", "refs/heads/*"], {
+    timeoutMs: listingTimeoutMs,
+  });
+  if (listing.exitCode !== 0) {
+    const problem = errorOutputOf(listing);
+    host.log(`Could not reach ${name}, so what was last fetched from it is used: ${problem}`);
+    const head = await git.ask(["symbolic-ref", "--quiet", `${tracking}HEAD`]);
+    return {
+      name,
+      problem,
+      defaultBranch: head?.slice(tracking.length),
+      fetchBranch: (branch) => resolveCommit(git, tracking + branch),
+      fetchRef: async () => ({}),
+    };
+  }
+
+  const rows = linesOf(listing.stdout).map((line) => line.split("\t"));
+  const tips = new Map(rows.map(([commit, ref]) => [ref, commit]));
+  return {
+    name,
+    problem: undefined,
+    defaultBranch: /^ref: refs\/heads\/(.+)\tHEAD$/m.exec(listing.stdout)?.[1],
+    async fetchBranch(branch) {
+      const tip = tips.get(`refs/heads/${branch}`);
+      if (tip === undefined) return undefined;
+      return repository.exclusively(async () => {
+        if ((await resolveCommit(git, tracking + branch)) === tip) return tip;
+        const result = await git.attempt([...fetch, `+refs/heads/${branch}:${tracking}${branch}`]);
+        // An agent's own fetch takes no turn, and may hold the ref. The commits came all the same.
+        const commit = await resolveCommit(git, result.exitCode === 0 ? tracking + branch : tip);
+        if (commit) return commit;
+        throw invalidWorkspace(`Could not fetch ${branch} from ${name}: ${errorOutputOf(result)}`);
+      });
+    },
+    fetchRef: (ref) =>
+      repository.exclusively(async () => {
+        const result = await git.attempt([...fetch, ref]);
+        if (result.exitCode !== 0) return { complaint: errorOutputOf(result) };
+        return { commit: await resolveCommit(git, "FETCH_HEAD") };
+      }),
+  };
+}

@@ -1,0 +1,156 @@
+import { randomUUID } from "node:crypto";
+import { cp, rm } from "node:fs/promises";
+import { basename, join } from "node:path";
+import { readPlainFile, tryLstat } from "../machine/files.js";
+import type { RunHost } from "../processes/launch.js";
+import {
+  errorOutputOf,
+  type GitRunner,
+  invalidWorkspace,
+  linesOf,
+  listFilters,
+  resolveCommit,
+  withoutFilters,
+} from "./git.js";
+import { type GitData, removeUnsafeFiles } from "./git-data.js";
+import { findNested } from "./nested.js";
+import type { LocalRepository } from "./repository.js";
+
+export interface Snapshot {
+  /** HEAD, or a commit on top of it with the files as they are. Undefined if there is nothing. */
+  readonly commit: string | undefined;
+  /** Folders that are repositories of their own, and so are not in the commit. */
+  readonly nested: readonly string[];
+}
+
+const identity = {
+  GIT_AUTHOR_NAME: "Wakelock",
+  GIT_AUTHOR_EMAIL: "wakelock@wakelock.invalid",
+  GIT_COMMITTER_NAME: "Wakelock",
+  GIT_COMMITTER_EMAIL: "wakelock@wakelock.invalid",
+};
+
+/** Each of these, set the other way, makes `git add` skip a change or refuse a file. */
+const literalSettings = [
+  "core.sparseCheckout=false",
+  "core.ignoreStat=false",
+  "core.untrackedCache=false",
+  "core.splitIndex=false",
+  "core.safecrlf=false",
+  "add.ignoreErrors=false",
+];
+
+/**
+ * Commits everything that would go with the worktree, and changes nothing in it. As in a stash,
+ * the first parent is HEAD. The others keep what was only staged, stashed by a rebase, or
+ * committed on no branch, and `earlier`, a snapshot that this one replaces.
+ */
+export async function takeSnapshot(
+  host: RunHost,
+  repository: LocalRepository,
+  data: GitData,
+  earlier?: string,
+): Promise<Snapshot> {
+  await removeUnsafeFiles(data);
+  const index = join(data.gitDirectory, `index.${randomUUID()}`);
+  const exists = (await tryLstat(data.workTree)) !== undefined;
+  const env = {
+    ...identity,
+    GIT_DIR: data.gitDirectory,
+    GIT_WORK_TREE: exists ? data.workTree : host.root,
+    GIT_INDEX_FILE: index,
+  };
+  const filtered = repository.git.at(env.GIT_WORK_TREE).with(env, literalSettings);
+  const git = withoutFilters(filtered, await listFilters(filtered));
+  try {
+    const head = await resolveCommit(git, "HEAD");
+    await copyIndex(git, join(data.gitDirectory, "index"), index, head);
+    // With conflicts there is no such tree, and each side is in a commit already.
+    const staged = await git.ask(["write-tree"]);
+    const nested = exists ? await findNested(git, data) : [];
+    const files = exists ? await writeFiles(git, nested) : staged;
+    const headTree = head && (await git.run(["rev-parse", `${head}^{tree}`]));
+
+    const parents = [...(head ? [head] : []), ...(await findLooseEnds(git, data, head, earlier))];
+    if (staged && staged !== headTree && staged !== files) {
+      parents.push(await commitTree(git, staged, head ? [head] : [], "What was staged"));
+    }
+    const tree = files ?? headTree;
+    if (!tree || (tree === headTree && parents.length === 1)) return { commit: head, nested };
+    const subject = `What was left in ${basename(data.workTree)}`;
+    return { commit: await commitTree(git, tree, parents, subject), nested };
+  } finally {
+    await rm(index, { force: true });
+  }
+}
+
+/** The index knows of ignored files that were added by force. HEAD stands in for a broken one. */
+async function copyIndex(git: GitRunner, from: string, to: string, head?: string): Promise<void> {
+  if ((await tryLstat(from))?.isFile()) {
+    // Git compares the index's own time with its entries' to catch edits made in the same instant.
+    await cp(from, to, { preserveTimestamps: true });
+    if ((await git.ask(["ls-files", "--unmerged"])) !== undefined) return;
+    await rm(to);
+  }
+  await git.run(["read-tree", head ?? "--empty"]);
+}
+
+async function writeFiles(git: GitRunner, nested: readonly string[]): Promise<string> {
+  const rows = linesOf(await git.run(["ls-files", "-z", "-v"]), "\0");
+  const unwatched = rows.filter((row) => /^[a-zS]/.test(row)).map((row) => row.slice(2));
+  for (const flag of unwatched.length > 0 ? ["--no-assume-unchanged", "--no-skip-worktree"] : []) {
+    await git.run(["update-index", flag, "-z", "--stdin"], { stdin: unwatched.join("\0") });
+  }
+  const pathspecs = [".", ...nested.map((folder) => `:(exclude,literal)${folder}`)];
+  const added = await git.attempt(
+    ["add", "--all", "--pathspec-from-file=-", "--pathspec-file-nul"],
+    {
+      stdin: pathspecs.join("\0"),
+    },
+  );
+  // 1 is a remark that an excluded folder is ignored as well. A file that is not added gives 128.
+  if (added.exitCode !== 0 && added.exitCode !== 1) {
+    throw invalidWorkspace(`The worktree's files could not be saved: ${errorOutputOf(added)}`);
+  }
+  return git.run(["write-tree"]);
+}
+
+/** The newest commits that only this worktree's own git data leads to. */
+async function findLooseEnds(
+  git: GitRunner,
+  { gitDirectory }: GitData,
+  head: string | undefined,
+  earlier: string | undefined,
+): Promise<string[]> {
+  const files = [
+    "logs/HEAD",
+    "rebase-merge/autostash",
+    "rebase-apply/autostash",
+    "MERGE_AUTOSTASH",
+  ];
+  const texts = await Promise.all(files.map((name) => readPlainFile(join(gitDirectory, name))));
+  const ownRefs = await git.run(["for-each-ref", "--format=%(objectname)", "refs/worktree"]);
+  const named = [...texts, ownRefs, earlier]
+    .flatMap((text) => linesOf(text))
+    .flatMap((line) => line.split(" ", 2))
+    .filter((word) => /^[0-9a-f]{40,64}$/.test(word) && /[^0]/.test(word));
+  if (named.length === 0) return [];
+
+  const kept = ["--not", "--branches", "--remotes", "--tags", ...(head ? [head] : [])];
+  const listing = await git.run(["rev-list", "--ignore-missing", "--parents", "--stdin", ...kept], {
+    stdin: `${[...new Set(named)].join("\n")}\n`,
+  });
+  const rows = linesOf(listing).map((row) => row.split(" "));
+  const ancestors = new Set(rows.flatMap((row) => row.slice(1)));
+  return rows.flatMap(([commit]) => (commit && !ancestors.has(commit) ? [commit] : []));
+}
+
+function commitTree(
+  git: GitRunner,
+  tree: string,
+  parents: string[],
+  subject: string,
+): Promise<string> {
+  const flags = parents.flatMap((parent) => ["-p", parent]);
+  return git.run(["commit-tree", "--no-gpg-sign", "-m", subject, ...flags, tree]);
+}

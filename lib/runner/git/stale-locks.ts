@@ -1,0 +1,56 @@
+import { readFile, readlink, realpath, rm } from "node:fs/promises";
+import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { secondMs } from "../../model/duration.js";
+import { hasCode } from "../../system/os-error.js";
+import { isWithin, listEntries, readPlainFile, tryLstat } from "../machine/files.js";
+import type { RunHost } from "../processes/launch.js";
+import { linesOf } from "./git.js";
+import type { GitData } from "./git-data.js";
+
+/** An editor that has git built in holds a lock for less than this. */
+const settleMs = secondMs;
+
+/**
+ * Removes the lock files that a killed git left. No run is in the folder, but its owner may be:
+ * `git commit` holds `index.lock` for as long as the message is being written.
+ */
+export async function clearStaleLocks(host: RunHost, data: GitData): Promise<void> {
+  const locks = ["index.lock", "HEAD.lock"].map((name) => join(data.gitDirectory, name));
+  const head = await readPlainFile(join(data.gitDirectory, "HEAD"));
+  // An agent can write HEAD, so the name must not lead out of the refs.
+  const branch = /^ref: (refs\/heads\/(?!.*\.\.).+)$/.exec(head ?? "")?.[1];
+  if (branch) locks.push(join(data.commonDirectory, `${branch}.lock`));
+  for (const lock of locks) {
+    const seen = await tryLstat(lock);
+    if (!seen?.isFile()) continue;
+    await sleep(Math.min(settleMs, Math.max(0, seen.mtimeMs + settleMs - Date.now())));
+    const folder = await realpath(data.workTree);
+    if ((await listLiveGitFolders(host)).some((cwd) => isWithin(folder, cwd))) {
+      host.log(`Left ${lock} alone: git is running in this folder`);
+    } else if ((await tryLstat(lock))?.ctimeMs === seen.ctimeMs) {
+      await rm(lock, { force: true });
+      host.log(`Removed ${lock}, which a killed git left behind`);
+    }
+  }
+}
+
+async function listLiveGitFolders(host: RunHost): Promise<string[]> {
+  if (process.platform !== "linux") {
+    const argv = ["/usr/sbin/lsof", "-a", "-c", "/^git$/", "-d", "cwd", "-Fn"];
+    const { stdout } = await host.exec({ argv, cwd: "/", env: host.baseEnv, output: "capture" });
+    return linesOf(stdout).flatMap((line) => (line.startsWith("n") ? [line.slice(1)] : []));
+  }
+  const folders: string[] = [];
+  for (const { name } of await listEntries("/proc")) {
+    if (!/^\d+$/.test(name)) continue;
+    try {
+      const command = await readFile(`/proc/${name}/comm`, "utf8");
+      if (command === "git\n") folders.push(await readlink(`/proc/${name}/cwd`));
+    } catch (error) {
+      // It has just ended, or is another user's.
+      if (!hasCode(error, "ENOENT", "ESRCH", "EACCES", "EPERM")) throw error;
+    }
+  }
+  return folders;
+}

@@ -1,0 +1,123 @@
+/** What of the runner's environment, and of its secrets, a run gets. */
+import type { Agent, EnvBinding } from "../../model/config.js";
+import { messageOf } from "../../model/fields.js";
+import { cloudVariablesOf } from "../adapters/claude/cloud-identity.js";
+import {
+  installationVariables,
+  toolchainSettings,
+  userDirectoryVariables,
+} from "../environments/toolchains.js";
+import { Redactor } from "../logs/redaction.js";
+import { openSecrets } from "../machine/secrets.js";
+import { type Env, RunFailure } from "../processes/launch.js";
+
+const forEveryone = [
+  /^(PATH|HOME|USER|LOGNAME|SHELL|TMPDIR|TZ|TERM|LANG|LANGUAGE|LC_[A-Z]+|SSH_AUTH_SOCK)$/,
+  /^XDG_((CONFIG|DATA|STATE|CACHE)_HOME|RUNTIME_DIR)$/,
+  /^GIT_((AUTHOR|COMMITTER)_(NAME|EMAIL)|CONFIG_(GLOBAL|SYSTEM|NOSYSTEM)|SSH(_COMMAND)?)$/,
+  /^(SSL_CERT_(FILE|DIR)|NODE_EXTRA_CA_CERTS|(REQUESTS|CURL)_CA_BUNDLE|GIT_SSL_CAINFO)$/,
+  new RegExp(`^(${[...installationVariables, ...userDirectoryVariables].join("|")})$`),
+  ...toolchainSettings,
+  // Parts of the real home, which a run with a home of its own goes without.
+  /^(CLAUDE_CONFIG_DIR|CODEX_HOME)$/,
+];
+const proxies = /^(https?|all|no)_proxy$/i;
+
+/** Named one by one: a runner started inside such a CLI also has its session's own variables. */
+const forAdapter: Record<Agent["adapter"], RegExp[]> = {
+  process: [],
+  claude: [
+    proxies,
+    /^ANTHROPIC_\w+$/,
+    /^CLAUDE_CODE_(OAUTH_TOKEN|USE_(BEDROCK|VERTEX|FOUNDRY)|MAX_OUTPUT_TOKENS)$/,
+    /^(CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC|DISABLE_(TELEMETRY|AUTOUPDATER|ERROR_REPORTING))$/,
+    /^(AWS_BEARER_TOKEN_BEDROCK|AWS_REGION|CLOUD_ML_REGION)$/,
+  ],
+  codex: [
+    proxies,
+    /^OPENAI_(API_KEY|BASE_URL|ORGANIZATION|PROJECT)$/,
+    /^CODEX_(API_KEY|CA_CERTIFICATE)$/,
+  ],
+};
+
+const credentialName = /(^|_)(KEY|TOKEN|HEADERS|SECRET|PASSWORD)(_(?!FILE$)|$)/;
+const urlPassword = /:\/\/[^/:@\s]*:([^/\s]+)@/;
+/** As in `-Dhttps.proxyPassword=...`, among the options for a JVM. */
+const propertyPassword = /-D[\w.]*password=(\S+)/gi;
+
+/** For git and the user's own commands. */
+export function baseEnvOf(source: NodeJS.ProcessEnv, redactor: Redactor): Env {
+  return pick(source, forEveryone, redactor);
+}
+
+/** The credential, proxy and config variables that the agent's CLI reads. */
+export function adapterEnvOf(source: NodeJS.ProcessEnv, agent: Agent, redactor: Redactor): Env {
+  return pick(source, [...forAdapter[agent.adapter], ...cloudVariablesOf(agent, source)], redactor);
+}
+
+function pick(source: NodeJS.ProcessEnv, allowed: RegExp[], redactor: Redactor): Env {
+  const env: Record<string, string> = {};
+  for (const [name, value] of Object.entries(source)) {
+    if (value === undefined || !allowed.some((pattern) => pattern.test(name))) continue;
+    env[name] = value;
+    redactor.add(credentialName.test(name) ? value : (urlPassword.exec(value)?.[1] ?? ""));
+    for (const [, password = ""] of value.matchAll(propertyPassword)) redactor.add(password);
+  }
+  return env;
+}
+
+export interface BindingSources {
+  readonly env: NodeJS.ProcessEnv;
+  readonly dataDirectory: string;
+  readonly runnerToken: string;
+}
+
+/** Knows every stored secret, bound or not: a run may come across another's in a file. */
+export function loadRedactor({ dataDirectory, runnerToken }: BindingSources): Redactor {
+  const redactor = new Redactor();
+  redactor.add(runnerToken);
+  for (const value of openSecrets(dataDirectory).readValues()) redactor.add(value);
+  return redactor;
+}
+
+/** The agent's `env`. It fails with every binding that is missing, so that one visit mends all. */
+export function resolveBindings(agent: Agent, sources: BindingSources, redactor: Redactor): Env {
+  const env: Record<string, string> = {};
+  const problems: string[] = [];
+  let cause: unknown;
+  for (const [name, binding] of Object.entries(agent.env)) {
+    try {
+      const value = typeof binding === "string" ? binding : lookUpBinding(binding, sources);
+      if (typeof binding !== "string") redactor.add(value);
+      env[name] = value;
+    } catch (error) {
+      problems.push(`${name}: ${messageOf(error)}`);
+      cause ??= error;
+    }
+  }
+  if (problems.length > 0) throw new RunFailure("secret_missing", problems.join("\n"), { cause });
+  return env;
+}
+
+function lookUpBinding(binding: Exclude<EnvBinding, string>, sources: BindingSources): string {
+  const { dataDirectory, env, runnerToken } = sources;
+  if ("secret" in binding) {
+    const value = openSecrets(dataDirectory).get(binding.secret);
+    if (value !== undefined) return value;
+    const command = `wakelock secret set ${binding.secret} --data ${dataDirectory}`;
+    throw new Error(
+      `the secret ${binding.secret} is not set. On the runner's machine, run \`${command}\`.`,
+    );
+  }
+  const value = Object.hasOwn(env, binding.fromEnv) ? env[binding.fromEnv] : undefined;
+  if (value === runnerToken) {
+    throw new Error(
+      `${binding.fromEnv} is the runner's own token, which no agent gets. Bind another secret.`,
+    );
+  }
+  if (value !== undefined) return value;
+  throw new Error(
+    `the runner was started without ${binding.fromEnv}. ` +
+      "Restart it with that variable, or bind a secret.",
+  );
+}

@@ -1,0 +1,82 @@
+import { ApiError, type CallOptions } from "../../client/transport.js";
+import { messageOf } from "../../model/fields.js";
+import { limits } from "../../model/limits.js";
+import type { Ending, FinishRequest } from "../../model/protocol.js";
+import type { RunReport, SupervisorPorts } from "../ports.js";
+import { isRejected, type Retrier } from "./retrier.js";
+
+/** After this many, the result goes without the end of its log rather than not at all. */
+const logTries = 5;
+/** With the backoff, about a minute in which other calls got through and this report did not. */
+const blockedTries = 15;
+const withheld =
+  "A proxy would not let this text through. The runner's copy of the log may have it.";
+
+/**
+ * Sends a run's log and result until they are acknowledged, and then drops the saved copy. It
+ * rejects, and the copy stays, only if `signal` aborts or the runner's token is refused.
+ */
+export async function deliverResult(
+  ports: SupervisorPorts,
+  retrier: Retrier,
+  signal: AbortSignal,
+  report: RunReport,
+  flushLog?: () => Promise<void>,
+): Promise<void> {
+  const { client, results, log } = ports;
+  const { runId, ...request } = report;
+  let blocked = 0;
+
+  async function finish(body: FinishRequest, options: CallOptions): Promise<void> {
+    const { accepted } = await client.finishRun(runId, body, options);
+    if (!accepted) log.info("The control plane had already ended the run", { runId });
+  }
+
+  async function attempt(options: CallOptions, failures: number): Promise<void> {
+    await flushLog?.().catch((error: unknown) => {
+      if (failures < logTries) throw error;
+      if (failures > logTries) return;
+      log.warn("Could not send the end of a run's log", { runId, error: messageOf(error) });
+    });
+    try {
+      await finish(request, options);
+    } catch (error) {
+      if (!mayBeFiltered(error)) throw error;
+      // If another call gets through, the proxy objects to this body and is not simply down.
+      await client.getRunnerSetup(ports.environment, {}, options);
+      if (++blocked < blockedTries) throw error;
+      await finish(withoutText(request), options);
+      log.warn("A run's result was sent without its text", { runId, error: messageOf(error) });
+    }
+  }
+
+  try {
+    await retrier.retry(signal, attempt);
+  } catch (error) {
+    if (!isRejected(error)) throw error;
+    const why = `The control plane refused the run's result: ${error.message}`;
+    log.error(why, { runId });
+    // Unreported, the run would hold its locks for as long as this lease is renewed.
+    const { leaseId, claimId } = request;
+    const bare = { leaseId, claimId, ending: runnerError(why) };
+    await retrier.retry(signal, (options) => finish(bare, options));
+  }
+  results.remove(report);
+}
+
+/** A web application firewall or a limit on size refuses one body and passes the rest. */
+function mayBeFiltered(error: unknown): boolean {
+  if (!(error instanceof ApiError) || error.fromEndpoint) return false;
+  return !error.retryable && error.retryAfterMs === undefined;
+}
+
+function withoutText({ ending, summary, ...rest }: FinishRequest): FinishRequest {
+  const plain =
+    "message" in ending ? { ...ending, message: withheld, signature: undefined } : ending;
+  return { ...rest, ending: plain, summary: summary && withheld };
+}
+
+export function runnerError(why: string): Ending {
+  const message = why.slice(0, limits.errorMessageCharacters);
+  return { outcome: "failed", code: "runner_error", message };
+}

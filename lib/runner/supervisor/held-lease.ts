@@ -1,0 +1,253 @@
+import { ApiError } from "../../client/transport.js";
+import { secondMs } from "../../model/duration.js";
+import {
+  type Ending,
+  fenceFraction,
+  protocolVersion,
+  type RunnerSetup,
+  type SyncReply,
+} from "../../model/protocol.js";
+import { type Instant, msUntil } from "../guard/deadline.js";
+import { isLockedOut, sharedAbort } from "./retrier.js";
+import { Workload, type WorkloadContext } from "./workload.js";
+
+export interface LeaseContext extends Omit<WorkloadContext, "loss" | "onChange"> {
+  readonly setup: RunnerSetup;
+  onSynced(): void;
+  /** The control plane refuses the runner's token or protocol. */
+  onFatal(error: unknown): void;
+  /** Something has started, ended or been reported, or the lease has been lost. */
+  onChange(): void;
+}
+
+const longestSyncMs = 5 * secondMs;
+/** How long a sync may go unanswered before another is sent. */
+const longestPatienceMs = 10 * secondMs;
+/** After a run ends its successor is usually claimed within moments, so syncs come sooner. */
+const eager = { forMs: 3 * secondMs, leastGapMs: 150 };
+/** More than the two clocks drift apart in a lease, unless the machine was suspended. */
+const sleepGapMs = secondMs;
+
+/** One lease, from its first sync until it is lost or let go: the sync loop and the fence. */
+export class HeldLease {
+  readonly workload: Workload;
+  /** How its runs end, once it has been revoked or fenced. It never comes back. */
+  loss: Ending | undefined;
+  private readonly over = sharedAbort();
+  private setup: RunnerSetup;
+  /** Of the latest sync that was acknowledged. */
+  private renewal: { sentAt: Instant; leaseMs: number; deadline: Instant } | undefined;
+  private latestSync = 0;
+  /** The number of the newest sync whose reply has been acted on. */
+  private latestReply = 0;
+  private failures = 0;
+  /** The last sync failed because the control plane's own disk is full or gone. */
+  private isStoreDown = false;
+  private isAwaitingReply = false;
+  private hasNews = false;
+  private isDraining = false;
+  private isFetchingSetup = false;
+  private isLongPolling = false;
+  private settledAtMs = Number.NEGATIVE_INFINITY;
+  private cancelSync = (): void => undefined;
+  private cancelFence = (): void => undefined;
+
+  constructor(private readonly context: LeaseContext) {
+    this.setup = context.setup;
+    this.workload = new Workload({
+      ...context,
+      loss: () => this.checkFence(),
+      onChange: (change) => {
+        if (change === "room") this.syncSoon();
+        if (change === "settled") this.beEager();
+        context.onChange();
+      },
+    });
+  }
+
+  /** Syncs now, or as soon as the sync that is under way, or backing off, has been answered. */
+  syncSoon(): void {
+    if (this.isAwaitingReply || this.failures > 0) this.hasNews = true;
+    else void this.sync();
+  }
+
+  drain(): void {
+    if (this.isDraining) return;
+    this.isDraining = true;
+    this.syncSoon();
+  }
+
+  /** Ends the loop, and kills whatever still runs. */
+  lose(cause: (Ending & { outcome: "lost" })["cause"]): void {
+    if (this.loss) return;
+    this.loss = { outcome: "lost", cause };
+    this.over.abort();
+    this.cancelSync();
+    this.cancelFence();
+    void this.context.scope.close();
+    this.workload.stopAll(this.loss);
+    this.context.onChange();
+  }
+
+  private get intervalMs(): number {
+    return Math.min(longestSyncMs, (this.renewal?.leaseMs ?? Number.POSITIVE_INFINITY) / 4);
+  }
+
+  private async sync(): Promise<void> {
+    if (this.checkFence()) return;
+    const { ports, retrier, leaseId, pause } = this.context;
+    const number = ++this.latestSync;
+    const sentAt = ports.clock.now();
+    this.isAwaitingReply = true;
+    this.hasNews = false;
+    this.syncIn(
+      this.renewal ? Math.min(longestPatienceMs, this.renewal.leaseMs / 3) : longestPatienceMs,
+    );
+    let reply: SyncReply;
+    try {
+      const request = {
+        ...ports.machine.describe(this.setup.paths),
+        protocol: protocolVersion,
+        environment: ports.environment,
+        leaseId,
+        draining: this.isDraining,
+        shortage: pause.reason,
+        running: this.workload.running(number),
+      };
+      reply = await ports.client.sync(request, { signal: this.over.signal });
+    } catch (error) {
+      if (isLockedOut(error)) this.context.onFatal(error);
+      else if (!this.loss && number === this.latestSync) this.onFailure(error);
+      return;
+    }
+    // A reply that comes after the deadline revives nothing: the guard may have struck already.
+    if (this.checkFence()) return;
+    retrier.succeeded();
+    if (reply.revoked) return this.fence("The lease was revoked");
+    this.renew(sentAt, reply.leaseMs);
+    // Any reply proves a renewal, but one that arrives after a newer one may be out of date.
+    if (!this.checkFence() && number > this.latestReply) this.onReply(reply, number, sentAt);
+  }
+
+  /** No answer ends the lease or its runs. Only the fence does, when renewals have stopped. */
+  private onFailure(error: unknown): void {
+    const { retrier, ports } = this.context;
+    retrier.failed(error);
+    this.isStoreDown = error instanceof ApiError && error.code === "store_unavailable";
+    this.isAwaitingReply = false;
+    // A long `Retry-After` must leave time for more tries before the fence.
+    const leftMs = this.renewal ? msUntil(this.renewal.deadline, ports.clock.now()) : Infinity;
+    const waitMs = retrier.backoffMs(this.failures++, error, this.intervalMs);
+    this.syncIn(Math.min(waitMs, Math.max(this.intervalMs, leftMs / 2)));
+  }
+
+  private onReply(reply: SyncReply, number: number, sentAt: Instant): void {
+    const { ports, pause, onSynced } = this.context;
+    this.latestReply = number;
+    this.isStoreDown = false;
+    onSynced();
+    this.workload.reconcile(reply, number, !this.isDraining && pause.reason === undefined);
+    if (reply.revision !== this.setup.revision) void this.refreshSetup();
+    // On a slow link a later sync is under way already, and its timer sends the next.
+    if (number < this.latestSync) return;
+    this.isAwaitingReply = false;
+    this.failures = 0;
+    if (reply.rings !== null) void this.awaitDoorbell(reply.rings);
+    if (this.hasNews) void this.sync();
+    else this.syncIn(this.pauseMs(ports.clock.now().monotonicMs - sentAt.monotonicMs));
+  }
+
+  private pauseMs(sinceSentMs: number): number {
+    const usualMs = Math.max(0, this.intervalMs - sinceSentMs);
+    const sinceSettledMs = this.context.ports.clock.now().monotonicMs - this.settledAtMs;
+    if (this.isLongPolling || sinceSettledMs > eager.forMs) return usualMs;
+    return Math.min(usualMs, Math.max(eager.leastGapMs, sinceSettledMs / 2));
+  }
+
+  private beEager(): void {
+    const nowMs = this.context.ports.clock.now().monotonicMs;
+    this.settledAtMs = nowMs;
+    if (this.loss || this.isAwaitingReply || this.failures > 0 || !this.renewal) return;
+    // Counted from the last sync, so that a stream of endings cannot put the next one off.
+    const sinceSentMs = nowMs - this.renewal.sentAt.monotonicMs;
+    if (!this.isLongPolling) this.syncIn(Math.max(0, eager.leastGapMs - sinceSentMs));
+  }
+
+  private syncIn(ms: number): void {
+    this.cancelSync();
+    if (!this.loss) this.cancelSync = this.context.ports.clock.after(ms, () => void this.sync());
+  }
+
+  private renew(sentAt: Instant, leaseMs: number): void {
+    if (this.renewal && this.renewal.sentAt.monotonicMs > sentAt.monotonicMs) return;
+    const { ports, scope } = this.context;
+    const lifeMs = leaseMs * fenceFraction;
+    const deadline = { monotonicMs: sentAt.monotonicMs + lifeMs, wallMs: sentAt.wallMs + lifeMs };
+    this.renewal = { sentAt, leaseMs, deadline };
+    scope.renew(deadline);
+    const watch = (): void => {
+      const leftMs = Math.max(1, msUntil(deadline, ports.clock.now()));
+      this.cancelFence = ports.clock.after(leftMs, () => this.checkFence() ?? watch());
+    };
+    this.cancelFence();
+    watch();
+  }
+
+  private checkFence(): Ending | undefined {
+    const { ports, scope } = this.context;
+    if (this.loss) return this.loss;
+    if (this.renewal && msUntil(this.renewal.deadline, ports.clock.now()) <= 0) {
+      this.fence("The lease could not be renewed in time");
+    } else if (!scope.isIntact()) this.fence("The lease was fenced on this machine");
+    return this.loss;
+  }
+
+  private fence(why: string): void {
+    const { ports, leaseId } = this.context;
+    const now = ports.clock.now();
+    const since = this.renewal?.sentAt ?? now;
+    const gapMs = now.wallMs - since.wallMs - (now.monotonicMs - since.monotonicMs);
+    const slept = gapMs > sleepGapMs || ports.clock.wokeSince?.(since.wallMs);
+    const cause = slept ? "slept" : this.isStoreDown ? "store_unavailable" : "fenced";
+    if (this.workload.isIdle) ports.log.info(`${why}. Taking another`, { leaseId, cause });
+    else ports.log.warn(`${why}. Killing its runs`, { leaseId, cause });
+    this.lose(cause);
+  }
+
+  /** Apart from the loop, so that it never holds up a renewal. The next reply tries again. */
+  private async refreshSetup(): Promise<void> {
+    if (this.isFetchingSetup) return;
+    const { client, environment } = this.context.ports;
+    this.isFetchingSetup = true;
+    try {
+      const before = this.setup.revision;
+      this.setup = await client.getRunnerSetup(environment, {}, { signal: this.over.signal });
+      if (this.setup.revision !== before) this.syncSoon();
+    } catch (error) {
+      if (!this.loss) this.context.retrier.failed(error);
+    } finally {
+      this.isFetchingSetup = false;
+    }
+  }
+
+  /** If it fails, the timer still syncs, and the next reply comes back here. */
+  private async awaitDoorbell(after: number): Promise<void> {
+    if (this.isLongPolling) return;
+    const { client, environment } = this.context.ports;
+    this.isLongPolling = true;
+    try {
+      const { rings } = await client.awaitDoorbell(
+        environment,
+        { after },
+        { signal: this.over.signal },
+      );
+      this.isLongPolling = false;
+      // A server that is closing answers at once with no news, which must not spin this loop.
+      if (rings !== after) this.syncSoon();
+      else if (!this.isAwaitingReply && this.failures === 0) this.syncIn(eager.leastGapMs);
+    } catch (error) {
+      this.isLongPolling = false;
+      if (!this.loss) this.context.retrier.failed(error);
+    }
+  }
+}

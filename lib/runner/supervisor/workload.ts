@@ -1,0 +1,233 @@
+import { createHmac } from "node:crypto";
+import { ApiError } from "../../client/transport.js";
+import { messageOf } from "../../model/fields.js";
+import { errorFields, type LogFields } from "../../model/log.js";
+import type { ClaimRef, Ending, RunResult, SyncReply, SyncRequest } from "../../model/protocol.js";
+import { formatToken, hashToken } from "../../model/token.js";
+import type { Execution, LeaseScope, RunReport, SupervisorPorts } from "../ports.js";
+import { deliverResult, runnerError } from "./deliver-result.js";
+import { ProgressReporter } from "./progress-reporter.js";
+import { isOutage, type Retrier, sharedAbort } from "./retrier.js";
+import type { ShortagePause } from "./shortage-pause.js";
+
+export interface WorkloadContext {
+  readonly ports: SupervisorPorts;
+  readonly retrier: Retrier;
+  readonly leaseId: string;
+  readonly scope: LeaseScope;
+  readonly tokenSecret: string;
+  readonly pause: ShortagePause;
+  /** Aborts when the runner gives up on reporting. */
+  readonly giveUp: AbortSignal;
+  /** Fences the lease if that is due, and gives the ending of its runs if it has been lost. */
+  loss(): Ending | undefined;
+  onChange(change: "room" | "ended" | "settled"): void;
+}
+
+interface ActiveClaim extends ClaimRef {
+  phase: "starting" | "running" | "reporting";
+  /** A sync has listed it as this lease's, where an offer is anyone's. */
+  isAssigned: boolean;
+  execution?: Execution;
+  stop?: Ending;
+}
+
+/** Starts under one lease conflict with each other in the store, so only a few go at a time. */
+const maxStarting = 8;
+
+/** Of an assigned run that cannot be started. The report is ignored if the run has ended already. */
+const vanished = { outcome: "lost", cause: "crashed" } as const;
+
+/** The runs and errands of one lease: what to start, what to stop and what to report. */
+export class Workload {
+  private readonly claims = new Map<string, ActiveClaim>();
+  /** The claims that have been reported, each with the number of the last sync sent by then. */
+  private readonly reported = new Map<string, { report: RunReport; afterSync: number }>();
+  private readonly errands = new Set<string>();
+  private readonly halt = sharedAbort();
+  private syncsSent = 0;
+  private passedOverOffers = false;
+  /** False once a result has had to be left on disk. */
+  allReported = true;
+
+  constructor(private readonly context: WorkloadContext) {}
+
+  get isIdle(): boolean {
+    return this.claims.size + this.errands.size === 0;
+  }
+
+  get hasProcesses(): boolean {
+    return this.count("running") > 0;
+  }
+
+  /** What to tell the sync that is about to be sent. Syncs are numbered from 1. */
+  running(syncNumber: number): SyncRequest["running"] {
+    this.syncsSent = syncNumber;
+    return [...this.claims.values()].map(({ runId, claimId, execution }) => ({
+      runId,
+      claimId,
+      silentForMs: execution?.silentForMs() ?? 0,
+    }));
+  }
+
+  /** Acts on the newest reply so far. A run that it leaves out is left alone. */
+  reconcile(
+    { assigned, offered, errands }: SyncReply,
+    syncNumber: number,
+    takesWork: boolean,
+  ): void {
+    for (const [claimId, { report, afterSync }] of this.reported) {
+      if (syncNumber <= afterSync || this.claims.has(claimId)) continue;
+      this.reported.delete(claimId);
+      // The acknowledgement was not the control plane's, which still believes that the run is live.
+      const ref = assigned.find((claim) => claim.claimId === claimId);
+      if (ref)
+        void this.serve({ ...ref, phase: "reporting", isAssigned: true, stop: undefined }, report);
+    }
+    for (const ref of assigned) {
+      const stop = ref.stop === null ? undefined : ({ outcome: "stopped" } as const);
+      const claim = this.claims.get(ref.claimId);
+      if (!claim) this.take(ref, true, stop);
+      else if (stop) stopClaim(claim, stop);
+    }
+    if (!takesWork) return;
+    for (const ref of offered) {
+      this.passedOverOffers = this.count("starting") >= maxStarting;
+      if (!this.passedOverOffers) this.take(ref, false);
+    }
+    for (const id of errands) if (!this.errands.has(id)) void this.performTask(id);
+  }
+
+  stopAll(ending: Ending): void {
+    this.halt.abort();
+    for (const claim of this.claims.values()) stopClaim(claim, ending);
+  }
+
+  private count(phase: ActiveClaim["phase"]): number {
+    return [...this.claims.values()].filter((claim) => claim.phase === phase).length;
+  }
+
+  private take({ runId, claimId }: ClaimRef, isAssigned: boolean, stop?: Ending): void {
+    if (this.claims.has(claimId) || this.reported.has(claimId)) return;
+    void this.serve({ runId, claimId, phase: "starting", isAssigned, stop });
+  }
+
+  /** Runs the claim, unless its result is `known` already, and reports it. */
+  private async serve(claim: ActiveClaim, known?: RunResult): Promise<void> {
+    this.claims.set(claim.claimId, claim);
+    const result = known ?? (await this.execute(claim).catch((error) => this.resultOfFault(error)));
+    if (result) await this.report(claim, result);
+    this.claims.delete(claim.claimId);
+    this.context.onChange("settled");
+  }
+
+  /** Unreported, a run that met a fault of the runner's own would stay live for ever. */
+  private resultOfFault(error: unknown): RunResult {
+    const { machine, log } = this.context.ports;
+    const message = machine.findShortage(error);
+    if (message) return { ending: { outcome: "shortage", message, agentStarted: false } };
+    log.error("The runner failed to start a run", errorFields(error));
+    return { ending: runnerError(`The runner failed: ${messageOf(error)}`) };
+  }
+
+  private async report(claim: ActiveClaim, result: RunResult): Promise<void> {
+    const { ports, retrier, leaseId, giveUp, pause, onChange } = this.context;
+    const { runId, claimId } = claim;
+    const report = { ...result, runId, claimId, leaseId };
+    ports.log.info("Run ended", { runId, outcome: result.ending.outcome });
+    if (result.ending.outcome === "shortage") pause.begin(result.ending.message);
+    ports.results.save(report);
+    claim.phase = "reporting";
+    onChange("ended");
+    await deliverResult(ports, retrier, giveUp, report, claim.execution?.flushLog).catch(
+      (error) => {
+        this.allReported = false;
+        ports.log.warn("Kept a result for the next start", { runId, error: messageOf(error) });
+      },
+    );
+    this.reported.set(claimId, { report, afterSync: this.syncsSent });
+  }
+
+  /** Undefined if the claim turns out not to be this runner's. */
+  private async execute(claim: ActiveClaim): Promise<RunResult | undefined> {
+    const { ports, retrier, leaseId, scope, tokenSecret, loss, onChange } = this.context;
+    const { runId, claimId } = claim;
+    if (claim.stop) return { ending: claim.stop };
+    // Derived, so that a start which is repeated after a lost reply sends the same hash.
+    const secret = createHmac("sha256", tokenSecret).update(`${runId} ${claimId}`).digest("hex");
+    const token = formatToken({ kind: "wlr", id: runId }, secret);
+    const request = { leaseId, claimId, tokenHash: hashToken(token) };
+    let refusal = "";
+    const reply = await retrier
+      .retry(
+        this.halt.signal,
+        (options) => ports.client.startRun(runId, request, options),
+        mayStartLater,
+      )
+      .catch((error: unknown) => {
+        refusal = messageOf(error);
+        return this.complain("Could not start a run", { runId }, error);
+      });
+    if (reply?.spec === null) return claim.isAssigned ? { ending: vanished } : undefined;
+    // Without a reply the start may still have landed, so a stop is reported all the same.
+    const ending = loss() ?? claim.stop;
+    if (ending) return { ending };
+    // An assigned run is this lease's alone, and would hold its locks until it was reported.
+    if (!reply)
+      return claim.isAssigned
+        ? { ending: runnerError(`The runner cannot start the run: ${refusal}`) }
+        : undefined;
+
+    const { spec } = reply;
+    ports.log.info("Run started", { runId, agent: spec.agentId, issue: spec.issue?.identifier });
+    const progress = new ProgressReporter(ports, { runId, claimId, leaseId });
+    claim.execution = scope.run(spec, token, progress.update);
+    claim.phase = "running";
+    if (this.passedOverOffers && this.count("starting") === 0) onChange("room");
+    const result = await claim.execution.result;
+    progress.close();
+    // Only the lease knows why it was fenced.
+    const wasFenced = result.ending.outcome === "lost" && result.ending.cause === "fenced";
+    return wasFenced ? { ...result, ending: loss() ?? result.ending } : result;
+  }
+
+  private async performTask(taskId: string): Promise<void> {
+    const { ports, retrier, leaseId, scope, giveUp, loss, onChange } = this.context;
+    const attemptId = ports.ids.uuid();
+    this.errands.add(taskId);
+    try {
+      const { spec } = await retrier.retry(this.halt.signal, (options) =>
+        ports.client.takeErrand(taskId, { leaseId, attemptId }, options),
+      );
+      if (!spec || loss()) return;
+      const outcome = await scope.runTask(spec, this.halt.signal);
+      ports.log[outcome.ok ? "info" : "warn"]("Errand ended", { taskId, ...outcome });
+      await retrier.retry(giveUp, (options) =>
+        ports.client.finishErrand(taskId, { attemptId, ...outcome }, options),
+      );
+    } catch (error) {
+      this.complain("Could not see an errand through", { taskId }, error);
+    } finally {
+      this.errands.delete(taskId);
+      onChange("settled");
+    }
+  }
+
+  /** Calls that were cut short by a stop are no news. */
+  private complain(message: string, fields: LogFields, error: unknown): undefined {
+    if (this.halt.signal.aborted) return;
+    this.context.ports.log.warn(message, { ...fields, error: messageOf(error) });
+  }
+}
+
+function stopClaim(claim: ActiveClaim, ending: Ending): void {
+  if (claim.stop) return;
+  claim.stop = ending;
+  claim.execution?.stop(ending);
+}
+
+/** A spec that Wakelock itself sent, and that this runner cannot read, will never be readable. */
+function mayStartLater(error: unknown): boolean {
+  const isUnreadable = error instanceof ApiError && error.fromEndpoint && error.status < 300;
+  return isOutage(error) && !isUnreadable;
+}

@@ -1,0 +1,126 @@
+import { once } from "node:events";
+import { connect } from "node:net";
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Service } from "../../model/config.js";
+import { secondMs, toMs } from "../../model/duration.js";
+import { messageOf } from "../../model/fields.js";
+import type { ServiceAddress } from "../adapters/adapter.js";
+import type { RunEnvironment } from "../environments/run-environment.js";
+import { errorOutputOf } from "../git/git.js";
+import { loopback, releasePort, reservePort } from "../machine/loopback-ports.js";
+import { type Env, RunFailure, type RunHost } from "../processes/launch.js";
+
+const probeEveryMs = 50;
+const probeTimeoutMs = 5 * secondMs;
+
+export interface Services {
+  readonly addresses: readonly ServiceAddress[];
+  /** `WAKELOCK_SERVICE_<NAME>_URL` and `_PORT` for each. */
+  readonly env: Env;
+  stop(): Promise<void>;
+}
+
+interface ServiceEnding {
+  readonly lastWords: string;
+  /** Why it could not be started. */
+  readonly cause?: unknown;
+}
+
+/** Starts a project's services one after another, each once the one before it is ready. */
+export async function startServices(
+  host: RunHost,
+  runEnvironment: RunEnvironment,
+  services: Readonly<Record<string, Service>>,
+): Promise<Services> {
+  const stopping = new AbortController();
+  const addresses: ServiceAddress[] = [];
+  const env: Record<string, string> = {};
+  const endings: Promise<ServiceEnding>[] = [];
+
+  async function stop(): Promise<void> {
+    stopping.abort();
+    await Promise.all(endings);
+    for (const { port } of addresses) releasePort(port);
+  }
+
+  try {
+    for (const [name, service] of Object.entries(services)) {
+      const port = await reservePort();
+      const address = { name, port, url: `http://${loopback}:${port}` };
+      addresses.push(address);
+      const prefix = `WAKELOCK_SERVICE_${name.toUpperCase().replaceAll("-", "_")}`;
+      Object.assign(env, { [`${prefix}_URL`]: address.url, [`${prefix}_PORT`]: String(port) });
+
+      host.log(`Starting the service ${name} on port ${port}: ${service.command}`);
+      const argv = ["/bin/sh", "-c", service.command];
+      const launch = runEnvironment.launch(argv, { ...env, PORT: String(port) });
+      const ending = host.exec({ ...launch, output: "log", signal: stopping.signal }).then(
+        (result) => ({ lastWords: errorOutputOf(result) }),
+        (cause: unknown) => ({ lastWords: messageOf(cause), cause }),
+      );
+      endings.push(ending);
+      await waitUntilReady(host, service, address, ending);
+    }
+  } catch (error) {
+    await stop();
+    throw error;
+  }
+  return { addresses, env, stop };
+}
+
+async function waitUntilReady(
+  host: RunHost,
+  { readyPath, readyTimeout }: Service,
+  { name, port, url }: ServiceAddress,
+  ending: Promise<ServiceEnding>,
+): Promise<void> {
+  const deadline = performance.now() + toMs(readyTimeout);
+  let ended: ServiceEnding | undefined;
+  void ending.then((how) => {
+    ended = how;
+  });
+  for (;;) {
+    const probe = readyPath === undefined ? probePort(port) : probeUrl(url + readyPath);
+    const problem = await probe.then(
+      () => undefined,
+      (cause: unknown) => ({ cause }),
+    );
+    host.signal.throwIfAborted();
+    if (ended !== undefined) {
+      throw new RunFailure(
+        "service_failed",
+        `The service ${name} ended before it was ready: ${ended.lastWords}\n` +
+          "Its command must stay in the foreground.",
+        { cause: ended.cause },
+      );
+    }
+    if (problem === undefined) return;
+    if (performance.now() > deadline) {
+      throw new RunFailure(
+        "service_failed",
+        `The service ${name} was not ready within ${readyTimeout} (${messageOf(problem.cause)}). ` +
+          `It must listen on ${loopback}, on the port in $PORT. ` +
+          "If it is only slow, raise its readyTimeout.",
+        problem,
+      );
+    }
+    await sleep(probeEveryMs);
+  }
+}
+
+async function probePort(port: number): Promise<void> {
+  const socket = connect(port, loopback);
+  try {
+    await once(socket, "connect", { signal: AbortSignal.timeout(probeTimeoutMs) });
+  } finally {
+    socket.destroy();
+  }
+}
+
+async function probeUrl(url: string): Promise<void> {
+  // A redirect is not followed: a confined service could send the runner anywhere.
+  const signal = AbortSignal.timeout(probeTimeoutMs);
+  const response = await fetch(url, { redirect: "manual", signal });
+  await response.body?.cancel();
+  if (response.status >= 400) throw new Error(`${url} answered ${response.status}`);
+}
