@@ -1,9 +1,14 @@
 import { Hono } from "hono";
 import { type Endpoint, endpoints, logEndpoint } from "../model/endpoints.js";
+import { isUuid } from "../model/fields.js";
 import { endpointHeader } from "../model/headers.js";
 import { runnerEndpoints } from "../model/runner-endpoints.js";
 import type { Plane } from "../plane/ports/plane.js";
 import { RequestError } from "../plane/replies/request-error.js";
+import { prefetchCurrent } from "../plane/store/installation.js";
+import { kinds } from "../plane/store/kinds.js";
+import { withSharedReads } from "../plane/store/reader.js";
+import { Transaction } from "../plane/store/transaction.js";
 import { dashboardFiles } from "./dashboard-files.js";
 import { errorResponse } from "./errors.js";
 import { authenticateRequest, readInput } from "./input.js";
@@ -25,6 +30,10 @@ export interface ApiOptions {
 }
 
 const publicRoutes: Routes<typeof endpoints> = { ...issueRoutes, ...runRoutes, ...operationRoutes };
+
+const { startRun, appendLog, reportProgress, finishRun } = runnerEndpoints;
+/** The frequent calls whose path names a run. */
+const runCalls = new Set<Endpoint>([startRun, appendLog, reportProgress, finishRun, logEndpoint]);
 
 /** The one app that serves both Lambda and `wakelock dev`. */
 export function createApi(plane: Plane, options: ApiOptions = {}): Hono {
@@ -58,15 +67,20 @@ function mountAll<T extends Record<string, Endpoint>>(
 /** `Routes` ties each route's input to its endpoint's schema, which this loop cannot show. */
 function mount(
   app: Hono,
-  plane: Plane,
+  sharedPlane: Plane,
   endpoint: Endpoint,
   route: (call: RouteCall<never>) => Promise<unknown>,
 ): void {
   app.on(endpoint.method, endpoint.path.replace(/\{\w+\}/, ":id"), async (context) => {
     context.header(endpointHeader, "1");
+    const id = context.req.param("id") ?? "";
+    const plane = withSharedReads(sharedPlane);
+    // These go in one request with the caller's token.
+    const tx = new Transaction(plane);
+    prefetchCurrent(tx);
+    if (runCalls.has(endpoint) && isUuid(id)) tx.prefetch(kinds.run, id);
     const caller = await authenticateRequest(plane, context, endpoint);
     const input = (await readInput(context, endpoint)) as never;
-    const id = context.req.param("id") ?? "";
     const reply = await route({ plane, caller, id, input, signal: context.req.raw.signal });
 
     const response =

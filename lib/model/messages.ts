@@ -4,11 +4,22 @@ import * as z from "zod";
 export const QueueName = z.enum(["wake", "claim", "recovery"]);
 export type QueueName = z.infer<typeof QueueName>;
 
-/** A stored wake wants resolving. The wake queue also takes a `WakeRequest`. */
-export const WakeMessage = z.object({ wakeId: z.uuid() });
+/** Saves the handler a round trip, since it can read the issue together with the wake or run. */
+const issueId = z.string().nullish();
 
-/** A pending run wants admitting. `replaces` is the id of a message that this one stands in for. */
-export const ClaimMessage = z.object({ runId: z.uuid(), replaces: z.string().optional() });
+/** Asks for a stored wake to be resolved. The wake queue also takes a `WakeRequest`. */
+export const WakeMessage = z.object({ wakeId: z.uuid(), issueId });
+
+/** Asks for a pending run to be admitted. */
+export const ClaimMessage = z.object({
+  runId: z.uuid(),
+  issueId,
+  /** The id of the retry message that this one replaces. */
+  replaces: z.string().optional(),
+  /** Nothing has changed but the thing that the run waits for, which may be free now. */
+  isHandOff: z.boolean().optional(),
+});
+export type ClaimMessage = z.infer<typeof ClaimMessage>;
 
 /** The item with this key may be due. */
 export const RecoveryMessage = z.object({ pk: z.string().min(1), sk: z.string().min(1) });

@@ -1,7 +1,7 @@
 /** How the CLI and the dashboard put amounts, times and waits into words. */
 import { formatDuration, secondMs } from "./duration.js";
 import { lookUp } from "./fields.js";
-import type { DeferralReason, RunView } from "./run.js";
+import type { RunView } from "./run.js";
 
 export const shortIdLength = 8;
 
@@ -83,22 +83,9 @@ export function shortagesOf(
 /** What a deferred run waits for, to follow the words "waits for". */
 export function awaited(run: RunView, showPath = (path: string): string => path): string {
   if (!run.deferral) return "admission";
-  const { reason, waitingFor } = run.deferral;
-  const name = waitingFor.slice(waitingFor.indexOf(":") + 1);
-  const phrases: Record<DeferralReason, string> = {
-    paused: `${scopeName(waitingFor.replace(/^pause:/, ""))} to be resumed`,
-    issue_tree_hold_active: "a hold to be released",
-    "budget.blocked": `the budget of ${scopeName(waitingFor.replace(/^budget:/, ""))}`,
-    issue_dependencies_blocked: "a blocker to close",
-    provider_capacity: `account ${name} to reopen`,
-    retry_backoff: "the time to retry",
-    runner_offline: `a runner for ${name}`,
-    issue_busy: "the issue's live run to end",
-    workspace_busy: `the folder ${showPath(run.cwd ?? name)}`,
-    agent_at_capacity: `a free slot of agent ${name}`,
-    environment_at_capacity: `a free slot of environment ${name}`,
-  };
-  return lookUp(phrases, reason) ?? `${waitingFor} (${reason})`;
+  const { reason, waitingFor, summary = `${waitingFor} (${reason})` } = run.deferral;
+  const { cwd } = run;
+  return cwd === null ? summary : summary.replace(cwd, () => showPath(cwd));
 }
 
 /** How long it has run, or ran. */

@@ -96,6 +96,8 @@ export const RunView = z.object({
       reason: open(DeferralReason),
       /** The thing waited for, as `kind:name`: `agent:coder`, `folder:host:/src/app`. */
       waitingFor: z.string(),
+      /** The same in words, to follow "waits for". */
+      summary: z.string().optional(),
       holderRunId: z.string().nullable(),
       executionWorkspaceId: z.string().nullable(),
       since: Time,

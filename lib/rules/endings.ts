@@ -3,7 +3,7 @@ import type { Ending } from "../model/protocol.js";
 import type { RunError, StopReason } from "../model/run.js";
 import type { Run } from "../model/stored/run.js";
 import { backoffMs, retryDelaysMs } from "./backoff.js";
-import { type DropReason, runError } from "./verdict.js";
+import { runError } from "./decisions.js";
 
 export type Conclusion =
   | { readonly next: "review"; readonly status: "succeeded"; readonly error: null }
@@ -40,16 +40,11 @@ const lossMessages = {
   store_unavailable: "The control plane could not use its store, so its runner stopped it.",
 } as const;
 
-const cancellations: Record<Exclude<StopReason, "timeout"> | DropReason | "merged", string> = {
+const cancellations: Record<Exclude<StopReason, "timeout"> | "merged", string> = {
   cancelled_by_operator: "An operator cancelled it.",
   interrupted: "A comment interrupted it.",
   issue_assignee_changed: "Its issue is not assigned to its agent.",
   issue_terminal_status: "Its issue was closed.",
-  issue_in_backlog: "Its issue was moved to the backlog.",
-  issue_not_found: "Its issue does not exist.",
-  agent_not_found: "Its agent is not in the config.",
-  unattended_limit: "Agents have used all the runs that they get with no input from a person.",
-  "heartbeat.worktree_execution_cutoff": "Its issue is older than worktreeExecutionCutoff.",
   merged: "It was merged into an earlier run that had not started.",
 };
 

@@ -2,8 +2,8 @@
 import type { Concurrency } from "../model/config.js";
 import type { Holder } from "../model/stored/resources.js";
 import type { Placement, Run } from "../model/stored/run.js";
+import { type Failed, misconfigured, type Wait, waitIn } from "./decisions.js";
 import { folderIdOf } from "./placement.js";
-import { type Deferred, deferred, type Failed, misconfigured } from "./verdict.js";
 import { isAhead, type Waiter, waitQueues } from "./wait-queues.js";
 
 /** Bounds the folder's item. Further runs wait. */
@@ -20,24 +20,29 @@ export interface FolderFacts {
   readonly beingRemoved: boolean;
 }
 
+/** The holder that a waiting run is told of. */
+export function mainHolderOf(holders: readonly Holder[]): Holder | undefined {
+  return (
+    holders.find((each) => each.exclusive) ?? holders.find((each) => !each.stale) ?? holders[0]
+  );
+}
+
 /** Undefined means that the run may have the folder, alone or alongside its holders. */
-export function folderVerdict(run: Run, facts: FolderFacts): Deferred | Failed | undefined {
+export function decideFolder(run: Run, facts: FolderFacts): Wait | Failed | undefined {
   const { place, policy, confined, holders } = facts;
-  const live = holders.find((each) => !each.stale);
-  const holder = holders.find((each) => each.exclusive) ?? live ?? holders[0];
-  const wait = deferred("workspace_busy", waitQueues.folder(folderIdOf(place)), {
-    holderRunId: holder?.runId ?? null,
-  });
+  const holder = mainHolderOf(holders);
+  const wait = waitIn(waitQueues.folder(folderIdOf(place)));
 
   if (holder) {
     if (policy === "exclusive") return wait;
     if (confined && policy === "allow") return cannotShare(place, holder);
-    if (confined) return live ? wait : behindStaleHolder(place, holder);
+    if (confined)
+      return holders.some((each) => !each.stale) ? wait : behindStaleHolder(place, holder);
     if (holder.exclusive || holders.length >= maxHolders) return wait;
   }
-  // The worktree may be on another volume than this folder, so its removal has a line of its own.
+  // The worktree may be on another volume than this folder, so its removal has its own queue.
   const removal = waitQueues.teardown(place.workspaceId);
-  if (facts.beingRemoved) return { ...wait, lines: [...wait.lines, removal] };
+  if (facts.beingRemoved) return waitIn(wait.waitingFor, removal);
   return isAhead(facts.head, run) ? wait : undefined;
 }
 

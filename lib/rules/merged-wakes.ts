@@ -1,4 +1,7 @@
+import type { Issue } from "../model/stored/issue.js";
+import type { Run } from "../model/stored/run.js";
 import type { MergedWakes, Wake } from "../model/stored/wake.js";
+import type { WakeReason } from "../model/wake.js";
 
 /** How many notes a run is given. Older ones are counted, and stay on their wakes. */
 const maxNotes = 50;
@@ -37,4 +40,17 @@ export function passesBlockers(demand: MergedWakes): boolean {
 /** Somebody asked for this agent by name, which counts even in the backlog. */
 export function isExplicit(demand: MergedWakes): boolean {
   return hasMention(demand) || demand.reasons.includes("on_demand");
+}
+
+/** The issue is not the agent's, and nobody mentioned the agent. */
+export function isUninvited(
+  { agent, demand }: Pick<Run, "agent" | "demand">,
+  issue: Issue,
+): boolean {
+  return issue.assignee !== agent && !hasMention(demand);
+}
+
+/** One wake that is not stored, for asking what admission would say of it. */
+export function supposedWake(reason: WakeReason, byPerson: boolean): MergedWakes {
+  return { reasons: [reason], noteWakeIds: [], omittedNotes: 0, count: 1, byPerson };
 }

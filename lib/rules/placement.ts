@@ -12,7 +12,7 @@ import type { Issue } from "../model/stored/issue.js";
 import type { RunnerVolume, Worktree } from "../model/stored/resources.js";
 import type { Placement, Run } from "../model/stored/run.js";
 import { branchName } from "./branch-name.js";
-import { type Failed, misconfigured } from "./verdict.js";
+import { type Failed, misconfigured } from "./decisions.js";
 import { formatWorkspaceId, type WorkspaceRef, whyNoIsolation } from "./workspace-binding.js";
 
 export interface PlacementFacts {

@@ -1,9 +1,11 @@
 /** Where a parked run's agent goes when its account's gate reopens. */
+
+import { isClosed } from "../model/issue.js";
+import type { Issue } from "../model/stored/issue.js";
 import type { Run } from "../model/stored/run.js";
 import { scopeOf } from "./budgets.js";
-import { hasMention } from "./merged-wakes.js";
-import { type ScreeningFacts, whyIneligible } from "./screening.js";
-import type { Deferred, Dropped } from "./verdict.js";
+import type { Deferred, Dropped, Failed } from "./decisions.js";
+import { hasMention, isUninvited } from "./merged-wakes.js";
 import { waitQueues } from "./wait-queues.js";
 
 export type Scope =
@@ -11,12 +13,16 @@ export type Scope =
   | { readonly scope: "none" }
   | { readonly scope: "dropped"; readonly reason: string };
 
-export function recoveryScope(parked: Run, { issue, openBlockers }: ScreeningFacts): Scope {
+export function recoveryScope(
+  parked: Run,
+  issue: Issue | undefined,
+  openBlockers: readonly Issue[],
+): Scope {
   if (parked.issueId === null) return { scope: "none" };
   if (!issue) return { scope: "dropped", reason: "issue_not_found" };
 
-  const lost = whyIneligible(parked, issue);
-  if (lost) return { scope: "dropped", reason: lost.reason };
+  if (isClosed(issue.status)) return { scope: "dropped", reason: "issue_terminal_status" };
+  if (isUninvited(parked, issue)) return { scope: "dropped", reason: "issue_assignee_changed" };
 
   const onlyMentioned = hasMention(parked.demand) && issue.assignee !== parked.agent;
   if (openBlockers.length > 0 && !onlyMentioned) {
@@ -27,13 +33,12 @@ export function recoveryScope(parked: Run, { issue, openBlockers }: ScreeningFac
 
 /** Whether what stops a scoped recovery leaves the agent free to look for other work. */
 export function wantsOtherWork(
-  stop: Dropped | Deferred | undefined,
+  stop: Dropped | Deferred | Failed | undefined,
   project: string | null,
 ): boolean {
-  if (stop?.reason === "paused" && project !== null) {
+  if (!stop || stop.outcome === "fail") return false;
+  if (stop.outcome === "wait" && stop.reason === "paused" && project !== null) {
     return stop.waitingFor === waitQueues.pause(scopeOf.project(project));
   }
-  return (
-    stop?.reason === "budget.blocked" || stop?.reason === "heartbeat.worktree_execution_cutoff"
-  );
+  return stop.reason === "budget.blocked" || stop.reason === "heartbeat.worktree_execution_cutoff";
 }

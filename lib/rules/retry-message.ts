@@ -1,23 +1,23 @@
-/** Which message carries a deferred run, and when it comes back. */
+/** A deferred run has one retry message on the claim queue, hidden until the run's next check. */
 import type { Deferral, Run } from "../model/stored/run.js";
 import { backoffMs } from "./backoff.js";
-import type { Deferred } from "./verdict.js";
+import type { Deferred } from "./decisions.js";
 
 const jitter = 0.1;
 
 export interface ClaimDelivery {
   readonly messageId: string;
-  /** The message that this one stands in for. */
+  /** The id of the message that this one replaces. */
   readonly replaces: string | undefined;
-  /** It has been received so often that it would soon be a dead letter. */
+  /** The message has been received so often that it would soon be a dead letter. */
   readonly isNearReceiveLimit: boolean;
-  /** This is the check that follows joining a line, not a new visit. */
+  /** This is the second admission within one delivery, which follows joining a wait queue. */
   readonly recheck: boolean;
 }
 
 export interface RetryPlan {
   readonly deferral: Deferral;
-  /** `hide` this message, `replace` it by a fresh one, or `leave` the run to its carrier. */
+  /** `hide` this message, `replace` it by a fresh one, or `leave` the run to its retry message. */
   readonly action: "hide" | "replace" | "leave";
 }
 
@@ -32,7 +32,7 @@ export interface Moment {
 export function planRetry(
   run: Run,
   wait: Deferred,
-  visit: ClaimDelivery,
+  delivery: ClaimDelivery,
   moment: Moment,
 ): RetryPlan {
   const { reason, waitingFor, holderRunId, until } = wait;
@@ -41,33 +41,34 @@ export function planRetry(
     reason,
     waitingFor,
     holderRunId,
-    lines: [...wait.lines],
+    lines: [...wait.queues],
     since: before?.since ?? moment.now,
     lostFolder: (before?.lostFolder ?? false) || reason === "workspace_busy",
   };
 
   const carrier = before?.carrier ?? null;
-  const isCarrier = !visit.recheck && [null, visit.messageId, visit.replaces].includes(carrier);
+  const isRetryMessage =
+    !delivery.recheck && [null, delivery.messageId, delivery.replaces].includes(carrier);
   const isTimed = until !== null && until > moment.now;
   const isSooner = before !== null && isTimed && until < before.nextCheckAt;
-  if (before && !isCarrier && !isSooner)
+  if (before && !isRetryMessage && !isSooner)
     return { deferral: { ...before, ...cause }, action: "leave" };
 
   const checks = before?.checks ?? 0;
   const backoff = backoffMs.carrier(checks) * (1 - jitter * moment.random);
-  // A run in no line can be helped by nothing but time, so it need not look before then.
+  // Only time can help a run that is in no wait queue, so it need not be checked before then.
   const delayMs = isTimed
-    ? Math.min(until - moment.now, wait.lines.length > 0 ? backoff : Infinity)
+    ? Math.min(until - moment.now, wait.queues.length > 0 ? backoff : Infinity)
     : backoff;
   const timing = {
     nextCheckAt:
       moment.now +
-      Math.ceil(visit.isNearReceiveLimit ? Math.min(delayMs, moment.maxDelayMs) : delayMs),
+      Math.ceil(delivery.isNearReceiveLimit ? Math.min(delayMs, moment.maxDelayMs) : delayMs),
     checks: checks + 1,
-    carrier: visit.messageId,
+    carrier: delivery.messageId,
   };
   return {
     deferral: { ...cause, ...timing },
-    action: visit.isNearReceiveLimit ? "replace" : "hide",
+    action: delivery.isNearReceiveLimit ? "replace" : "hide",
   };
 }

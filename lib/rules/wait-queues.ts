@@ -16,12 +16,17 @@ export const waitQueues = {
   environment: (environment: string) => `environment:${environment}`,
 } as const;
 
-/** Sorts lines by how many of their kind there can be: the config's things, folders, then issues. */
-export function narrownessOf(line: string): number {
-  const isOf = (nameOf: (id: string) => string): boolean => line.startsWith(nameOf(""));
+/** Sorts queues by how many of their kind there can be: the config's things, folders, then issues. */
+export function narrownessOf(queue: string): number {
+  const isOf = (nameOf: (id: string) => string): boolean => queue.startsWith(nameOf(""));
   if ([waitQueues.hold, waitQueues.blockers, waitQueues.issue, waitQueues.teardown].some(isOf))
     return 2;
   return isOf(waitQueues.folder) ? 1 : 0;
+}
+
+/** A wait queue's name without its kind: `coder`, for `agent:coder`. */
+export function nameInQueue(queue: string): string {
+  return queue.slice(queue.indexOf(":") + 1);
 }
 
 /** A number as text that sorts as the number does. */
@@ -30,8 +35,8 @@ export function sortable(value: number): string {
 }
 
 /**
- * Sorts by priority, then age. All lines share this one order, so the first of any set of waiters
- * is behind none of them, and lines cannot deadlock.
+ * Sorts by priority, then age. All queues share this one order, so the first of any set of waiters
+ * is behind none of them, and queues cannot deadlock.
  */
 export function rankOf(run: Pick<Run, "id" | "priority" | "requestedAt">): string {
   return `${Priority.options.indexOf(run.priority)}#${sortable(run.requestedAt)}#${run.id}`;
@@ -42,7 +47,7 @@ export interface Waiter {
   readonly rank: string;
 }
 
-/** Whether the head of a line goes before this run. */
+/** Whether the head of a queue goes before this run. */
 export function isAhead(head: Waiter | undefined, run: Run): boolean {
   return head !== undefined && head.runId !== run.id && head.rank < rankOf(run);
 }

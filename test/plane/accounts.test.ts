@@ -43,11 +43,12 @@ test("if a removed account's reopening is lost, the command that `why` gives sti
   const world = await createWorld();
   const issue = await world.issue();
   await (await world.start()).finish(quotaForDays(world));
-  const { get } = world.table;
+  const { get, getMany } = world.table;
   world.table.get = (key) =>
     key.pk === "gate#team" ? Promise.reject(new Error("Down")) : get(key);
+  world.table.getMany = (keys) => Promise.all(keys.map(world.table.get));
   await changeAccount(world);
-  world.table.get = get;
+  Object.assign(world.table, { get, getMany });
   expect((await world.client.explainIssue(issue.id)).steps).toMatchObject([
     { command: "wakelock account reopen team" },
   ]);

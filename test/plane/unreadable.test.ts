@@ -161,11 +161,11 @@ test("a fault in a request, a message or a hint is logged with its stack and cau
   await world.issue();
   world.plane.queue.send = send;
   await world.client.createWake({ agent: "coder" });
-  world.table.get = fail;
+  world.table.get = world.table.getMany = fail;
   await world.settle();
   await expect(world.client.getStatus()).rejects.toMatchObject({ status: 500 });
   for (const message of [
-    "A hint was lost; a timer stands in",
+    "A message was not sent. A timer will make up for it",
     "Message failed",
     "Request failed",
   ]) {

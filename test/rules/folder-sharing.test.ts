@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import type { Concurrency } from "../../lib/model/config.js";
 import type { Placement, Run } from "../../lib/model/stored/run.js";
-import { folderVerdict } from "../../lib/rules/folder-sharing.js";
+import { decideFolder, mainHolderOf } from "../../lib/rules/folder-sharing.js";
 
 const run = { id: "me", priority: "medium", requestedAt: 0 } as Run;
 const place = { volume: "box", path: "/src" } as Placement;
@@ -27,9 +27,9 @@ function outcome(policy: Concurrency, confined: boolean, held: (keyof typeof hol
     head: undefined,
     beingRemoved: false,
   };
-  const verdict = folderVerdict(run, facts);
-  if (verdict?.verdict === "failed") return verdict.error.holderStale ? "fails, stale" : "fails";
-  return verdict ? `waits for ${verdict.holderRunId}` : "runs";
+  const decision = decideFolder(run, facts);
+  if (decision?.outcome === "fail") return decision.error.holderStale ? "fails, stale" : "fails";
+  return decision ? `waits for ${mainHolderOf(facts.holders)?.runId}` : "runs";
 }
 
 test.each<[Concurrency, (keyof typeof holders)[], string, string]>([

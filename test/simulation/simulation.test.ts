@@ -44,6 +44,6 @@ describe("under the virtual clock", () => {
 });
 
 it("refuses a mutant whose piece of source is gone", async () => {
-  const edit = ["lib/rules/admission.ts", "no such code", ""] as const;
+  const edit = ["lib/plane/admission/admit.ts", "no such code", ""] as const;
   await expect(build([edit])).rejects.toThrow("Update the mutant");
 });

@@ -23,7 +23,7 @@ import type { RouteCall, Routes } from "../route.js";
 const childAdvice =
   "Do not wait for this child: end your run. You are woken again when the last child settles.";
 
-async function view(plane: Plane, issue: Issue): Promise<IssueView> {
+async function loadView(plane: Plane, issue: Issue): Promise<IssueView> {
   return issueView(issue, await loadDescription(new Transaction(plane), issue));
 }
 
@@ -32,7 +32,7 @@ async function reply<T extends { issue: Issue }>(
   plane: Plane,
   { issue, ...effect }: T,
 ): Promise<IssueView & Omit<T, "issue">> {
-  return { ...(await view(plane, issue)), ...effect };
+  return { ...(await loadView(plane, issue)), ...effect };
 }
 
 async function readable({ plane, caller: { run }, id }: RouteCall<unknown>): Promise<Issue> {
@@ -43,10 +43,12 @@ async function readable({ plane, caller: { run }, id }: RouteCall<unknown>): Pro
 
 export const issueRoutes = {
   async createIssue({ plane, caller, input }) {
-    const created = await createIssue(plane, caller.author, input);
-    const { issue } = created;
+    const { issue, ...effect } = await createIssue(plane, caller.author, input);
     const isOwnChild = issue.parentId !== null && issue.parentId === caller.run?.issueId;
-    return { ...(await reply(plane, created)), ...(isOwnChild && { advice: childAdvice }) };
+    const view = effect.replayed
+      ? await loadView(plane, issue)
+      : issueView(issue, input.description ?? "");
+    return { ...view, ...effect, ...(isOwnChild && { advice: childAdvice }) };
   },
 
   async listIssues({ plane, caller: { run }, input }) {
@@ -66,7 +68,7 @@ export const issueRoutes = {
     return { ...page, items: page.items.map(issueSummary) };
   },
 
-  getIssue: async (call) => view(call.plane, await readable(call)),
+  getIssue: async (call) => loadView(call.plane, await readable(call)),
   updateIssue: async ({ plane, caller, id, input }) =>
     reply(plane, await updateIssue(plane, caller.author, id, input)),
   async retryIssue({ plane, caller, id, input }) {

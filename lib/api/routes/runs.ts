@@ -5,9 +5,10 @@ import { logHeaders } from "../../model/run.js";
 import type { Run } from "../../model/stored/run.js";
 import { requireIssue } from "../../plane/issues/find.js";
 import { findName, forbid, RequestError } from "../../plane/replies/request-error.js";
-import { runView, wakeView } from "../../plane/replies/views.js";
+import { wakeView } from "../../plane/replies/views.js";
+import { loadWait } from "../../plane/reports/explanations.js";
 import { readRuns } from "../../plane/reports/filters.js";
-import { holderOf } from "../../plane/reports/holders.js";
+import { runView } from "../../plane/reports/run-view.js";
 import { cancelRun, requireRun } from "../../plane/requests/cancel-run.js";
 import { readLog } from "../../plane/runners/logs.js";
 import { readCurrent } from "../../plane/store/installation.js";
@@ -55,7 +56,7 @@ export const runRoutes = {
   async getRun(call) {
     const run = await readable(call);
     const view = runView(run);
-    const holderRunId = await holderOf(call.plane.table, run);
+    const holderRunId = (await loadWait(new Transaction(call.plane), run))?.runId;
     return view.deferral && holderRunId
       ? { ...view, deferral: { ...view.deferral, holderRunId } }
       : view;

@@ -54,6 +54,8 @@ export const Issue = z.object({
   pending: z.record(z.string(), z.string()),
   parked: z.record(z.string(), z.string()),
   unsettledChildren: z.number(),
+  /** If this is false, the issue has no children. Issues stored by format 1's first release lack it. */
+  hadChildren: z.boolean().optional(),
   commentCount: z.number(),
   /** Runs since a person's last input. */
   unattendedRuns: z.number(),

@@ -23,13 +23,15 @@ export const Deferral = z.object({
   reason: DeferralReason,
   waitingFor: z.string(),
   holderRunId: z.string().nullable(),
-  /** The lines that the run stands in. */
+  /** The wait queues that the run is in. */
   lines: z.array(z.string()),
+  /** The config revision under which it was last admitted in full. */
+  revision: z.string().nullish(),
   since: z.number(),
   nextCheckAt: z.number(),
-  /** How often the carrier has come back, which sets the next delay. */
+  /** How often its retry message has come back, which sets the next delay. */
   checks: z.number(),
-  /** The id of the one message that carries the run. If null, the next to arrive takes over. */
+  /** The id of its retry message. If this is null, the next message to arrive takes that part. */
   carrier: z.string().nullable(),
   /** It has found its folder busy at least once. */
   lostFolder: z.boolean(),

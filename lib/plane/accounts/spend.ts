@@ -8,7 +8,6 @@ import { waitQueues } from "../../rules/wait-queues.js";
 import { addAlert } from "../outbox/outbox.js";
 import type { Plane } from "../ports/plane.js";
 import { loadCurrent } from "../store/installation.js";
-import { keyOf } from "../store/kind.js";
 import { kinds } from "../store/kinds.js";
 import { handlerTries, step } from "../store/step.js";
 import type { Transaction } from "../store/transaction.js";
@@ -17,8 +16,6 @@ import { addToTotal, loadAmounts, totalIdOf } from "./totals.js";
 function budgetedScopes(config: Config, agent: string, project: string | null): string[] {
   return scopesOf(agent, project).filter((scope) => budgetOf(config, scope));
 }
-
-const amountsRead = new WeakMap<Transaction, ReturnType<typeof loadAmounts>>();
 
 /** This month's spend in each of a run's scopes that has a budget. With none, nothing is read. */
 export async function loadSpend(
@@ -29,32 +26,32 @@ export async function loadSpend(
   const { config, revision } = await loadCurrent(tx);
   const scopes = budgetedScopes(config, agent, project);
   if (scopes.length === 0) return [];
-  const reading = amountsRead.get(tx) ?? loadAmounts(tx, monthOf(tx.now), revision);
-  amountsRead.set(tx, reading);
-  const amountsIn = await reading;
+  const amountsIn = await tx.once("spend", () => loadAmounts(tx, monthOf(tx.now), revision));
   return scopes.map((scope) => spendOf(config, scope, amountsIn(scope)));
+}
+
+export function tallyIdOf({ agent, project, claim }: ClaimedRun, month: string): string {
+  return `${month}/${agent}:${project ?? ""}:${claim.agentSlot}`;
 }
 
 /**
  * Adds to the tally of the run's slot, which no other run can be writing. If a budget applies, it
- * also adds to that tally's total. A refund nudges.
+ * also adds to that tally's total. A refund may let a waiting run start.
  */
 export async function charge(
   tx: Transaction,
-  { agent, project, claim }: ClaimedRun,
+  run: ClaimedRun,
   { costUsd = 0, tokens = 0, runs = 0 }: Partial<Amounts>,
 ): Promise<void> {
   if (costUsd === 0 && tokens === 0 && runs === 0) return;
+  const { agent, project } = run;
   const amounts = { costUsd, tokens, runs };
-  const month = monthOf(runs === 0 ? tx.now : claim.at);
-  const id = `${month}/${agent}:${project ?? ""}:${claim.agentSlot}`;
+  const month = monthOf(runs === 0 ? tx.now : run.claim.at);
+  const id = tallyIdOf(run, month);
+  tx.prefetch(kinds.tally, id);
   const { config, revision } = await loadCurrent(tx);
   const scopes = budgetedScopes(config, agent, project);
-  if (scopes.length > 0) {
-    const totalId = totalIdOf(month, id);
-    await tx.preload([keyOf(kinds.tally, id), keyOf(kinds.total, totalId)]);
-    await addToTotal(tx, totalId, { revision, scopes }, amounts);
-  }
+  if (scopes.length > 0) await addToTotal(tx, totalIdOf(month, id), { revision, scopes }, amounts);
   const tally = await tx.peekUnlessDamaged(kinds.tally, id);
   tx.put(kinds.tally, { id, agent, project, ...sumOf([tally, amounts]) });
   if (runs < 0) for (const scope of scopes) tx.afterCommit.admitNextIn(waitQueues.budget(scope));

@@ -11,14 +11,14 @@ import { batchHandler } from "./batch.js";
 import { recoverItem } from "./recovery.js";
 
 /** A waiting run's message is replaced while it still has deliveries to spare for faults. */
-const wornAtReceiveCount = maxReceiveCount - 3;
+const replaceAtReceiveCount = maxReceiveCount - 3;
 
 export function createWakeHandler(plane: Plane): QueueHandler {
   return batchHandler<z.infer<typeof WakeMessage> | WakeRequest>(plane, {
     queue: "wake",
     schemaFor: (body) => (body instanceof Object && "wakeId" in body ? WakeMessage : WakeRequest),
     async handle(message, { messageId, count }) {
-      if ("wakeId" in message) await resolveWake(plane, message.wakeId, count);
+      if ("wakeId" in message) await resolveWake(plane, message, count);
       else await acceptWake(plane, message, { byPerson: false, messageId });
       return { as: "done" };
     },
@@ -31,15 +31,15 @@ export function createClaimHandler(plane: Plane): QueueHandler {
   return batchHandler(plane, {
     queue: "claim",
     schemaFor: () => ClaimMessage,
-    async handle({ runId, replaces }, { messageId, count }) {
-      const until = await claimRun(plane, runId, {
-        messageId,
-        replaces,
-        isNearReceiveLimit: count >= wornAtReceiveCount,
-      });
+    async handle(message, { messageId, count }) {
+      // A retry message that comes back gets a whole admission, whatever it was first sent for.
+      const isHandOff = message.isHandOff && count === 1;
+      const isNearReceiveLimit = count >= replaceAtReceiveCount;
+      const delivery = { messageId, replaces: message.replaces, isNearReceiveLimit };
+      const until = await claimRun(plane, { ...message, isHandOff }, delivery);
       return until === undefined ? { as: "done" } : { as: "hidden", until };
     },
-    // On its first delivery a stand-in has not taken over yet, so the run knows it by the old id.
+    // On its first delivery a replacement has not taken over yet, so the run still has the old id.
     retryMessage: ({ runId, replaces }, { messageId, count }) => ({
       runId,
       replaces: (count === 1 && replaces) || messageId,

@@ -32,6 +32,12 @@ export async function peekIssue(tx: Transaction, id: string | null): Promise<Iss
   return id === null ? undefined : tx.peek(kinds.issue, id);
 }
 
+/** Adds what admission reads of an issue to the request that is about to be sent. */
+export function prefetchIssue(tx: Transaction, id: string | null | undefined): void {
+  tx.prefetch(kinds.issue, id);
+  tx.prefetch(kinds.family, id);
+}
+
 /** Nearest first. */
 export async function loadAncestors(tx: Transaction, issue: Issue | undefined): Promise<Issue[]> {
   const ancestors: Issue[] = [];
@@ -44,7 +50,8 @@ export async function loadAncestors(tx: Transaction, issue: Issue | undefined): 
 }
 
 export function loadBlockers(tx: Transaction, issue: Issue | undefined): Promise<Issue[]> {
-  return readMany(tx.plane.table, kinds.issue, issue?.blockedBy ?? []);
+  const ids = issue?.blockedBy ?? [];
+  return tx.once(`issues ${ids}`, () => readMany(tx.plane.table, kinds.issue, ids));
 }
 
 export async function loadOpenBlockers(

@@ -6,7 +6,8 @@ import { peekIssue } from "./find.js";
 
 /** The runs on the issue that a person made, and on all that agents made from it. */
 export async function loadFamilyRuns(tx: Transaction, issue: Issue | undefined): Promise<number> {
-  if (!issue) return 0;
+  // An issue that a person is creating in this step has no family yet.
+  if (!issue || (issue.familyId === null && issue.createdAt === tx.now)) return 0;
   const [origin, family] = await Promise.all([
     issue.familyId === null ? issue : peekIssue(tx, issue.familyId),
     tx.peek(kinds.family, issue.familyId ?? issue.id),

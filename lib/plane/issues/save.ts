@@ -1,4 +1,5 @@
 /** The one path by which an issue's status, assignee, parent or workspace changes. */
+
 import { toMs } from "../../model/duration.js";
 import { isClosed } from "../../model/issue.js";
 import type { Author, Issue } from "../../model/stored/issue.js";
@@ -9,6 +10,7 @@ import { requestStop } from "../outbox/stop.js";
 import { loadCurrent } from "../store/installation.js";
 import { kinds } from "../store/kinds.js";
 import type { Transaction } from "../store/transaction.js";
+import { peekIssue } from "./find.js";
 
 export interface Saved {
   readonly issue: Issue;
@@ -53,6 +55,8 @@ async function updateParents(
   const [old, current] = [before, after].map((issue) =>
     issue && !isSettled(issue) ? issue.parentId : null,
   );
+  const parent = after.parentId !== before?.parentId && (await peekIssue(tx, after.parentId));
+  if (parent && !parent.hadChildren) tx.put(kinds.issue, { ...parent, hadChildren: true });
   if (old === current) return;
   if (old) await countChild(tx, old, -1, author);
   if (current) await countChild(tx, current, 1, author);
@@ -77,10 +81,10 @@ function worktreeInUse(issue: Issue): string | undefined {
   return isClosed(issue.status) ? undefined : worktreeIdOf(issue);
 }
 
-/** Each issue that leaves puts the time back. Whether any is left is asked when it comes. */
+/** Restarts the retention timer. `worktreeDue` checks for open issues when it fires. */
 async function scheduleRemoval(tx: Transaction, worktreeId: string): Promise<void> {
   const worktree = await tx.peek(kinds.worktree, worktreeId);
-  // Even one that was removed: a live run may have made it again, and says so only at its end.
+  // A removed worktree gets a timer too, since a live run may have made it again.
   if (!worktree) return;
   const { config } = await loadCurrent(tx);
   tx.schedule(kinds.worktree, {

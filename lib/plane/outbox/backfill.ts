@@ -80,16 +80,13 @@ async function relistRuns(tx: Transaction, ids: readonly string[]): Promise<void
     },
     new Set(),
   ).flat();
-  await tx.preload(misplaced.map((id) => keyOf(kinds.run, id)));
-  for (const id of misplaced) {
-    const run = await tx.get(kinds.run, id);
-    if (run) tx.put(kinds.run, run);
-  }
+  const runs = await Promise.all(misplaced.map((id) => tx.get(kinds.run, id)));
+  for (const run of runs) if (run) tx.put(kinds.run, run);
 }
 
 /** The listings are read first, so a change to an issue after it is read makes the commit fail. */
 async function relistIssues(tx: Transaction, ids: readonly string[]): Promise<void> {
-  await tx.preload(ids.map((id) => keyOf(kinds.listing, id)));
+  await Promise.all(ids.map((id) => tx.reader.read(keyOf(kinds.listing, id))));
   for (const issue of await readMany(tx.plane.table, kinds.issue, ids, new Set())) {
     const listing = listingOf(issue);
     const stored = await tx.peekUnlessDamaged(kinds.listing, issue.id);

@@ -35,7 +35,9 @@ function newWake(tx: Transaction, draft: WakeDraft): Wake {
 
 export function addWake(tx: Transaction, draft: WakeDraft): Wake {
   const wake = tx.put(kinds.wake, newWake(tx, draft));
-  tx.afterCommit.send("wake", { wakeId: wake.id });
+  // A recovery wake must be readable even when its issue is not, so its message names no issue.
+  const issueId = wake.parkedRunId === null ? wake.issueId : undefined;
+  tx.afterCommit.send("wake", { wakeId: wake.id, issueId });
   return wake;
 }
 

@@ -1,11 +1,9 @@
 /** Records as the API shows them. */
 import type { CommentView, IssueSummary, IssueView } from "../../model/issue.js";
 import type { AccountView, TokenView, WorkspaceView } from "../../model/operations.js";
-import type { RunView } from "../../model/run.js";
 import type { Token } from "../../model/stored/installation.js";
 import type { Comment, Issue } from "../../model/stored/issue.js";
 import type { Gate, Worktree } from "../../model/stored/resources.js";
-import type { Run } from "../../model/stored/run.js";
 import type { Wake } from "../../model/stored/wake.js";
 import type { WakeView } from "../../model/wake.js";
 
@@ -76,49 +74,6 @@ export function wakeView(wake: Wake): WakeView {
     reason,
     runId,
     createdAt: iso(wake.createdAt),
-  };
-}
-
-export function runView(run: Run): RunView {
-  const { id, agent, issueId, issueIdentifier, project, priority, status, deferral, place } = run;
-  const executionWorkspaceId = place?.workspaceId ?? null;
-  return {
-    id,
-    agent,
-    issueId,
-    issueIdentifier,
-    project,
-    priority,
-    status,
-    wakeReason: run.demand.reasons[0],
-    wakeCount: run.demand.count,
-    retryOfRunId: run.retryOfRunId,
-    nextRunId: run.nextRunId,
-    awaitsRecovery: run.awaitsRecovery,
-    attempt: run.attempt,
-    deferral: deferral && {
-      reason: deferral.reason,
-      waitingFor: deferral.waitingFor,
-      holderRunId: deferral.holderRunId,
-      executionWorkspaceId,
-      since: iso(deferral.since),
-      nextCheckAt: iso(deferral.nextCheckAt),
-    },
-    error: run.error,
-    environment: run.environment,
-    account: run.account,
-    executionWorkspaceId,
-    volume: place?.volume ?? null,
-    cwd: place?.path ?? null,
-    stopRequested: run.stop,
-    stale: run.stale,
-    usage: run.usage,
-    summary: run.summary,
-    events: run.events.map(([at, status, reason]) => ({ at: iso(at), status, reason })),
-    createdAt: iso(run.createdAt),
-    claimedAt: isoOrNull(run.claim?.at),
-    startedAt: isoOrNull(run.start?.at),
-    finishedAt: isoOrNull(run.finishedAt),
   };
 }
 

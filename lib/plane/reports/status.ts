@@ -1,18 +1,26 @@
 import { accountsOf, type Config } from "../../model/config.js";
+import { limits } from "../../model/limits.js";
 import type { AccountView, StatusView } from "../../model/operations.js";
 import { isLive } from "../../model/run.js";
 import { allScopes, monthOf, spendOf, talliesIn } from "../../rules/budgets.js";
 import { initialGate } from "../../rules/gate.js";
+import { waitQueues } from "../../rules/wait-queues.js";
 import { readTallies } from "../accounts/totals.js";
 import type { Plane } from "../ports/plane.js";
-import { accountView, iso, runView } from "../replies/views.js";
-import { maxRunnersRead } from "../runs/facts.js";
+import type { Table } from "../ports/table.js";
+import { accountView, iso } from "../replies/views.js";
 import { readCurrent } from "../store/installation.js";
 import { decode, keyOf } from "../store/kind.js";
 import { kinds } from "../store/kinds.js";
-import { decodeEach, readMany, type Unreadable, unreadableField } from "../store/read.js";
-import { readRows, rows } from "../store/rows.js";
-import { readLiveRunIds } from "./holders.js";
+import {
+  decodeEach,
+  readMany,
+  readPartition,
+  type Unreadable,
+  unreadableField,
+} from "../store/read.js";
+import { readRunners } from "../store/rows.js";
+import { runView } from "./run-view.js";
 import { maxRunsListed, readWaiters } from "./waiters.js";
 
 /** An account whose gate cannot be read is left out, since it is not known to be open. */
@@ -74,13 +82,7 @@ function readEnvironments(
 ): Promise<StatusView["environments"]> {
   const views = Object.entries(config.environments).map(
     async ([id, { kind, maxConcurrentRuns }]) => {
-      const found = await readRows(
-        plane.table,
-        rows.runner,
-        id,
-        { limit: maxRunnersRead },
-        unreadable,
-      );
+      const found = await readRunners(plane.table, id, unreadable);
       const runners = found.map(({ sk, host, draining, shortage, since }) => ({
         leaseId: sk,
         host,
@@ -92,4 +94,15 @@ function readEnvironments(
     },
   );
   return Promise.all(views);
+}
+
+async function readLiveRunIds(
+  table: Table,
+  environment: string,
+  unreadable: Unreadable,
+): Promise<string[]> {
+  const [queue, page] = [waitQueues.environment(environment), { limit: limits.concurrentRuns }];
+  return (await readPartition(table, kinds.slot, queue, page, unreadable)).map(
+    ({ runId }) => runId,
+  );
 }

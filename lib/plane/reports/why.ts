@@ -5,31 +5,22 @@ import type { WhyView } from "../../model/operations.js";
 import { count } from "../../model/phrases.js";
 import type { Issue } from "../../model/stored/issue.js";
 import type { Run } from "../../model/stored/run.js";
+import { isSettled } from "../../rules/issue-events.js";
+import { rankOf } from "../../rules/wait-queues.js";
+import { loadEachChild, loadLatestRun, requireIssue } from "../issues/find.js";
+import type { Plane } from "../ports/plane.js";
+import { isoOrNull } from "../replies/views.js";
+import { loadCurrent } from "../store/installation.js";
+import { kinds } from "../store/kinds.js";
+import { row, rows } from "../store/rows.js";
+import { Transaction } from "../store/transaction.js";
 import {
   type Explanation,
   explainCycle,
   explainIdle,
   explainRun,
-  type Shortage,
-} from "../../rules/explanations.js";
-import { isSettled } from "../../rules/issue-events.js";
-import { rankOf } from "../../rules/wait-queues.js";
-import {
-  loadAncestors,
-  loadEachChild,
-  loadLatestRun,
-  loadOpenBlockers,
-  peekIssue,
-  requireIssue,
-} from "../issues/find.js";
-import type { Plane } from "../ports/plane.js";
-import { isoOrNull } from "../replies/views.js";
-import { maxRunnersRead } from "../runs/facts.js";
-import { loadCurrent } from "../store/installation.js";
-import { kinds } from "../store/kinds.js";
-import { readRows, row, rows } from "../store/rows.js";
-import { Transaction } from "../store/transaction.js";
-import { holderOf } from "./holders.js";
+  loadWait,
+} from "./explanations.js";
 
 const maxSteps = 20;
 const maxPlaceCounted = 20_000;
@@ -59,9 +50,8 @@ export async function explainIssue(plane: Plane, reference: string): Promise<Why
       parent = link.issue;
       link = await childLink(tx, parent);
     } else {
-      const obstacle = await obstacleOf(tx, link.run);
-      steps.push(await runStep(tx, link.run, obstacle));
-      link = await nextLink(tx, link.run, obstacle);
+      steps.push(await runStep(tx, link.run));
+      link = await holderLink(tx, link.run);
     }
   }
   return { steps };
@@ -86,38 +76,20 @@ async function childLink(tx: Transaction, issue: Issue): Promise<Link | undefine
   return undefined;
 }
 
-async function obstacleOf(tx: Transaction, { deferral, issueId }: Run): Promise<Issue | undefined> {
-  const issue = await peekIssue(tx, issueId);
-  if (deferral?.reason === "issue_dependencies_blocked")
-    return (await loadOpenBlockers(tx, issue))[0];
-  if (deferral?.reason !== "issue_tree_hold_active") return undefined;
-  return [issue, ...(await loadAncestors(tx, issue))].find((each) => each?.hold);
-}
-
-async function nextLink(
-  tx: Transaction,
-  run: Run,
-  obstacle: Issue | undefined,
-): Promise<Link | undefined> {
-  if (obstacle && run.deferral?.reason === "issue_dependencies_blocked")
-    return loadLink(tx, obstacle);
-  const holderId = await holderOf(tx.plane.table, run);
-  const holder = holderId === undefined ? undefined : await tx.peek(kinds.run, holderId);
+async function holderLink(tx: Transaction, run: Run): Promise<Link | undefined> {
+  const { issue, runId } = (await loadWait(tx, run)) ?? {};
+  if (issue) return loadLink(tx, issue);
+  const holder = runId ? await tx.peek(kinds.run, runId) : undefined;
   return holder && { run: holder };
 }
 
-async function runStep(
-  tx: Transaction,
-  run: Run,
-  obstacle: Issue | undefined,
-): Promise<WhyView["steps"][number]> {
+async function runStep(tx: Transaction, run: Run): Promise<WhyView["steps"][number]> {
   const { deferral, account } = run;
-  const [gate, ahead, shortages] = await Promise.all([
+  const [gate, ahead, explanation] = await Promise.all([
     account === null ? undefined : tx.peek(kinds.gate, account),
     countAhead(tx, run),
-    readShortages(tx, run),
+    explainRun(tx, run),
   ]);
-  const explanation = explainRun(run, { now: tx.now, gate, obstacle, shortages });
   const isFarBack = ahead === maxPlaceCounted;
   const farBack = isFarBack ? ` At least ${count(ahead, "run")} are ahead of it.` : "";
   return {
@@ -130,28 +102,13 @@ async function runStep(
   };
 }
 
-/** Undefined for a run that stands in no line. Only the rows ahead of it are read. */
+/** Undefined for a run that is in no wait queue. Only the rows ahead of it are read. */
 async function countAhead(tx: Transaction, run: Run): Promise<number | undefined> {
   const { deferral } = run;
   if (!deferral?.lines.includes(deferral.waitingFor)) return undefined;
   const { pk, sk } = row(rows.line, deferral.waitingFor, rankOf(run), { runId: run.id });
   const query = { pk, after: sk, descending: true, limit: maxPlaceCounted };
   return (await tx.plane.table.query(query)).length;
-}
-
-/** For a run that waits for a runner: the shortages of those that could start it, if all have one. */
-async function readShortages(tx: Transaction, run: Run): Promise<Shortage[]> {
-  const isClaimed = run.status === "claimed";
-  if (run.environment === null || !(isClaimed || run.deferral?.reason === "runner_offline"))
-    return [];
-  const all = await readRows(tx.plane.table, rows.runner, run.environment, {
-    limit: maxRunnersRead,
-  });
-  const runners = all.filter(
-    ({ draining, site }) => !draining && (!isClaimed || site.volume === run.place?.volume),
-  );
-  const shortages = runners.flatMap(({ host, shortage }) => (shortage ? { host, shortage } : []));
-  return shortages.length === runners.length ? shortages : [];
 }
 
 function issueStep(

@@ -5,7 +5,7 @@ import type { WakeReport } from "../../model/wake.js";
 import { assigneeToWake, wakes } from "../../rules/issue-events.js";
 import { mentionsIn, unknownMentionsIn } from "../../rules/mentions.js";
 import { whyNotDelegate, whyNotRead } from "../../rules/run-rights.js";
-import { unknownMention } from "../../rules/wake-reports.js";
+import { unknownMention } from "../../rules/unknown-mention.js";
 import { loadActingRun } from "../issues/authors.js";
 import { appendComment, wakeMentioned } from "../issues/comments.js";
 import { requireIssue } from "../issues/find.js";

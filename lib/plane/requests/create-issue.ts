@@ -83,6 +83,7 @@ function blankIssue(id: string, author: Author, now: number): Issue {
     pending: {},
     parked: {},
     unsettledChildren: 0,
+    hadChildren: false,
     commentCount: 0,
     unattendedRuns: 0,
     familyId: null,

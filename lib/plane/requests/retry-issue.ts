@@ -4,7 +4,6 @@ import type { Author, Issue } from "../../model/stored/issue.js";
 import type { Wake } from "../../model/stored/wake.js";
 import type { WakeReport } from "../../model/wake.js";
 import { hasMention } from "../../rules/merged-wakes.js";
-import { notWoken } from "../../rules/wake-reports.js";
 import { requireIssue } from "../issues/find.js";
 import { resetLoopGuard } from "../issues/loop-guard.js";
 import { saveIssue } from "../issues/save.js";
@@ -15,7 +14,7 @@ import { loadCurrent } from "../store/installation.js";
 import { kinds } from "../store/kinds.js";
 import { step } from "../store/step.js";
 import type { Transaction } from "../store/transaction.js";
-import { predictWake } from "./wake-reports.js";
+import { notWoken, predictWake } from "./wake-reports.js";
 
 export interface Retried {
   readonly wake: Wake;

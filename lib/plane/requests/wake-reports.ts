@@ -1,10 +1,11 @@
+/** What a reply says of whom a request woke, and of why it did not wake others. */
+import { isClosed } from "../../model/issue.js";
 import type { Author, Issue } from "../../model/stored/issue.js";
 import type { WakeReason, WakeReport } from "../../model/wake.js";
 import { wakes } from "../../rules/issue-events.js";
-import { dropOf } from "../../rules/screening.js";
-import { notWoken, whyAssigneeSleeps, woken } from "../../rules/wake-reports.js";
-import { loadFamilyRuns } from "../issues/loop-guard.js";
-import { loadCurrent } from "../store/installation.js";
+import { supposedWake } from "../../rules/merged-wakes.js";
+import { applyChecks, loadCandidate } from "../admission/admit.js";
+import { prechecks } from "../admission/checks.js";
 import type { Transaction } from "../store/transaction.js";
 
 interface Cause {
@@ -13,25 +14,19 @@ interface Cause {
   readonly wakeReason: WakeReason;
 }
 
-/** What will become of a wake that this step adds, by the rule that the wake step applies. */
+const dropChecks = prechecks.filter((check) => "drops" in check);
+
+/** What will become of a wake that this step adds, by the checks that the wake step applies. */
 export async function predictWake(
   tx: Transaction,
   agent: string,
   { issue, author, wakeReason }: Cause,
 ): Promise<WakeReport> {
-  const byPerson = author.type === "person";
-  const { config } = await loadCurrent(tx);
-  // A person's input to the issue that a family began in has just started all its counts again.
-  const familyRuns = byPerson && issue.familyId === null ? 0 : await loadFamilyRuns(tx, issue);
-  const drop = dropOf(
-    {
-      agent,
-      issueId: issue.id,
-      demand: { reasons: [wakeReason], noteWakeIds: [], omittedNotes: 0, count: 1, byPerson },
-    },
-    { config, issue, familyRuns },
-  );
-  return drop ? notWoken(issue, agent, drop.reason) : woken(agent);
+  const demand = supposedWake(wakeReason, author.type === "person");
+  const candidate = await loadCandidate(tx, { agent, issueId: issue.id, demand });
+  const objection = await applyChecks(tx, dropChecks, { ...candidate, issue });
+  if (objection?.outcome === "drop") return notWoken(issue, agent, objection.reason);
+  return { agent, woken: true, reason: null, message: `Woke ${agent}.` };
 }
 
 /** Reports on the assignee. `woke` is the assignee, if this step added a wake for it. */
@@ -44,5 +39,22 @@ export async function reportAssignee(
   if (woke !== undefined) return [await predictWake(tx, woke, cause)];
   // An agent does not expect what it writes on its own issue to wake it.
   if (!wakes(issue, author, issue.assignee)) return [];
-  return [notWoken(issue, issue.assignee, whyAssigneeSleeps(issue) ?? "not_a_trigger")];
+  return [notWoken(issue, issue.assignee, whyAssigneeSleeps(issue))];
+}
+
+export function notWoken(issue: Issue, agent: string | null, reason: string): WakeReport {
+  const { identifier } = issue;
+  const other =
+    reason === "issue_unassigned"
+      ? `${identifier} has no assignee. Give it one with \`wakelock issue update ${identifier} --assignee AGENT\`.`
+      : `a change of this kind starts no run. To start one, comment or run \`wakelock issue retry ${identifier}\`.`;
+  const cause = dropChecks.find((check) => check.reason === reason)?.advise(issue, agent) ?? other;
+  const who = agent === null ? "Woke no assignee" : `Did not wake ${agent}`;
+  return { agent, woken: false, reason, message: `${who}: ${cause}` };
+}
+
+function whyAssigneeSleeps({ status, assignee }: Issue): string {
+  if (isClosed(status)) return "issue_terminal_status";
+  if (status === "backlog") return "issue_in_backlog";
+  return assignee === null ? "issue_unassigned" : "not_a_trigger";
 }

@@ -3,7 +3,7 @@ import { isFinal } from "../../model/run.js";
 import { type Run, type StartedRun, wasStarted } from "../../model/stored/run.js";
 import { isFreeLoss } from "../../rules/endings.js";
 import type { Plane } from "../ports/plane.js";
-import { endRun } from "../runs/end.js";
+import { endRun, prefetchEnding } from "../runs/end.js";
 import { recordProgress } from "../runs/progress.js";
 import { kinds } from "../store/kinds.js";
 import { step } from "../store/step.js";
@@ -53,9 +53,11 @@ async function getOwnRun(
   runId: string,
   { leaseId, claimId }: ProgressRequest,
 ): Promise<{ run: StartedRun; isLive: boolean } | undefined> {
-  const [run, lease] = await Promise.all([tx.get(kinds.run, runId), getLease(tx, serves, leaseId)]);
-  if (!run || !lease || !wasStarted(run)) return undefined;
-  if (run.claim.id !== claimId || run.start.leaseId !== lease.id) return undefined;
+  const run = await tx.get(kinds.run, runId);
+  if (!run || !wasStarted(run)) return undefined;
+  prefetchEnding(tx, run);
+  const lease = await getLease(tx, serves, leaseId);
+  if (!lease || run.claim.id !== claimId || run.start.leaseId !== lease.id) return undefined;
   return { run, isLive: run.status === "running" && !lease.revoked };
 }
 

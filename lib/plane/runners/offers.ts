@@ -1,11 +1,10 @@
 /** The claimed runs and errands that a runner may take. */
 import type { Plane } from "../ports/plane.js";
-import { maxRunnersRead } from "../runs/facts.js";
-import { type RowKind, readRows, rows } from "../store/rows.js";
+import { type RowOf, readRows, readRunners, rows } from "../store/rows.js";
 import { step } from "../store/step.js";
 import { expireTeardown } from "./tasks.js";
 
-type Offer = typeof rows.offer extends RowKind<infer T> ? T : never;
+type Offer = RowOf<typeof rows.offer>;
 
 const pageSize = 200;
 const maxPages = 25;
@@ -35,7 +34,7 @@ export async function readOffers(
 async function expireOrphans(plane: Plane, environment: string, offers: Offer[]): Promise<void> {
   const errands = offers.filter((offer) => "errandId" in offer);
   if (errands.length === 0) return;
-  const runners = await readRows(plane.table, rows.runner, environment, { limit: maxRunnersRead });
+  const runners = await readRunners(plane.table, environment);
   const orphans = errands.filter(
     ({ volume }) => !runners.some(({ site }) => site.volume === volume),
   );

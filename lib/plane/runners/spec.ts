@@ -3,7 +3,7 @@ import { type Config, strategyOf } from "../../model/config.js";
 import { lookUp } from "../../model/fields.js";
 import type { RunSpec, WorkspaceSpec } from "../../model/protocol.js";
 import type { Comment, Issue } from "../../model/stored/issue.js";
-import type { Placement, StartedRun } from "../../model/stored/run.js";
+import type { ClaimedRun, Placement, StartedRun } from "../../model/stored/run.js";
 import { remainingBudget } from "../../rules/budgets.js";
 import { folderIdOf } from "../../rules/placement.js";
 import { sortable } from "../../rules/wait-queues.js";
@@ -20,6 +20,13 @@ import type { Transaction } from "../store/transaction.js";
 
 const maxComments = 200;
 const maxChildren = 50;
+
+export function prefetchRunSpec(tx: Transaction, run: ClaimedRun): void {
+  tx.prefetch(kinds.issue, run.issueId);
+  tx.prefetch(kinds.description, run.issueId);
+  tx.prefetch(kinds.memory, memoryIdOf(run));
+  if (!run.place.exclusive) tx.prefetch(kinds.folder, folderIdOf(run.place));
+}
 
 export async function loadRunSpec(tx: Transaction, run: StartedRun): Promise<RunSpec> {
   const { plane } = tx;
@@ -109,9 +116,9 @@ function relatedIssue({
   return { identifier, title, status, assignee };
 }
 
-/** An issue counts only its unsettled children, so only the index can say that it has none. */
 async function loadChildren(tx: Transaction, issueId: string | null): Promise<RunSpec["children"]> {
   if (issueId === null) return undefined;
+  if ((await peekIssue(tx, issueId))?.hadChildren === false) return { listed: [], hasMore: false };
   const { items, nextCursor } = await readList(
     tx.plane.table,
     kinds.issue,

@@ -18,7 +18,7 @@ import { kinds } from "../store/kinds.js";
 import { step } from "../store/step.js";
 import type { Transaction } from "../store/transaction.js";
 import { getLease, type Serves } from "./leases.js";
-import { loadRunSpec } from "./spec.js";
+import { loadRunSpec, prefetchRunSpec } from "./spec.js";
 
 /** The runner enforces the timeout. The control plane steps in if it has not by then. */
 const timeoutBackstopMs = minuteMs;
@@ -31,11 +31,11 @@ export function startRun(
   request: StartRequest,
 ): Promise<RunSpec | null> {
   return step(plane, async (tx) => {
-    const [run, lease] = await Promise.all([
-      tx.get(kinds.run, runId),
-      getLease(tx, serves, request.leaseId),
-    ]);
+    const run = await tx.get(kinds.run, runId);
     if (!run || !wasClaimed(run) || run.claim.id !== request.claimId) return null;
+    tx.prefetch(kinds.gate, run.account);
+    prefetchRunSpec(tx, run);
+    const lease = await getLease(tx, serves, request.leaseId);
     if (!lease || lease.revoked || lease.environment !== run.environment) return null;
 
     if (run.status === "running" && wasStarted(run)) {

@@ -1,81 +1,112 @@
 /** The claim step: admit a pending run, then take its locks, defer it or end it. */
 import { isDeepStrictEqual } from "node:util";
+import type { ClaimMessage } from "../../model/messages.js";
 import { isPending } from "../../model/run.js";
 import type { Run } from "../../model/stored/run.js";
-import { admit, type ResourceFacts } from "../../rules/admission.js";
-import { cancellation } from "../../rules/endings.js";
+import { type Deferred, type Dropped, type Failed, runError } from "../../rules/decisions.js";
 import { failureNotice } from "../../rules/notices.js";
 import { type ClaimDelivery, planRetry } from "../../rules/retry-message.js";
-import type { Deferred, Dropped, Failed } from "../../rules/verdict.js";
+import {
+  applyChecks,
+  loadCandidate,
+  runCandidateOf,
+  waitCheckOf,
+  waitingCandidateOf,
+} from "../admission/admit.js";
+import type { Candidate } from "../admission/check.js";
+import { prechecks, resourceChecks } from "../admission/checks.js";
+import { loadPlacement } from "../admission/placement.js";
 import { system } from "../issues/authors.js";
 import { addFailureNotice, blockUnattended } from "../issues/block.js";
-import { peekIssue } from "../issues/find.js";
+import { peekIssue, prefetchIssue } from "../issues/find.js";
 import { saveIssue } from "../issues/save.js";
 import type { Plane } from "../ports/plane.js";
 import { queueLimits } from "../ports/queue.js";
 import { graceMs } from "../store/grace-periods.js";
+import { loadCurrent, prefetchCurrent } from "../store/installation.js";
 import { kinds } from "../store/kinds.js";
 import { ContentionError, handlerTries, step } from "../store/step.js";
 import type { Transaction } from "../store/transaction.js";
-import { loadResources, loadScreening } from "./facts.js";
 import { takeLocks } from "./locks.js";
 import { endPending } from "./pending.js";
 import { withStatus } from "./status.js";
 import { ensureWaitQueueTimer } from "./wait-queue-timers.js";
 
 interface Round {
-  /** When the visiting message is to come back, if it now carries the run. */
+  /** When this message is to come back, if it is now the run's retry message. */
   readonly hideUntil?: number;
-  /** The run is still deferred, and the visiting message's part in that is unchanged. */
+  /** The run is still deferred, and its retry message is the same as before. */
   readonly unchanged?: boolean;
-  readonly joined?: boolean;
+  /** The run's wait queues, if it has just joined one or moved within one. */
+  readonly joined?: readonly string[];
 }
 
-/** When the visiting message is to come back. Undefined if it is to be acknowledged. */
+/** Gives the time at which the message is to come back, or undefined if it is to be deleted. */
 export async function claimRun(
   plane: Plane,
-  runId: string,
-  visit: Omit<ClaimDelivery, "recheck">,
+  message: ClaimMessage,
+  delivery: Omit<ClaimDelivery, "recheck">,
 ): Promise<number | undefined> {
   let hideUntil: number | undefined;
-  // The thing may have come free, and its line been read, just before the run joined that line.
-  // So a run that joins one is admitted once more.
+  let joined: readonly string[] = [];
+  // The holder may have left, and found the wait queue empty, just before this run joined it.
+  // So a run that joins a queue checks once more.
   for (let count = 0; count < handlerTries; count++) {
-    const decide = (tx: Transaction): Promise<Round> =>
-      claimStep(tx, runId, { ...visit, recheck: count > 0 });
+    const decide = (tx: Transaction): Promise<Round> => {
+      for (const queue of joined) tx.prefetch(kinds.waitQueueTimer, queue);
+      return claimStep(tx, message, { ...delivery, recheck: count > 0 });
+    };
     const round = await step(plane, decide, handlerTries);
     if (!round.unchanged) hideUntil = round.hideUntil;
     if (!round.joined) return hideUntil;
+    joined = round.joined;
   }
-  throw new ContentionError(`Run ${runId} went from line to line.`);
+  throw new ContentionError(`Run ${message.runId} went from one wait queue to another.`);
 }
 
-async function claimStep(tx: Transaction, runId: string, visit: ClaimDelivery): Promise<Round> {
-  const stored = await tx.get(kinds.run, runId);
+async function claimStep(
+  tx: Transaction,
+  message: ClaimMessage,
+  delivery: ClaimDelivery,
+): Promise<Round> {
+  prefetchCurrent(tx);
+  prefetchIssue(tx, message.issueId);
+  const stored = await tx.get(kinds.run, message.runId);
   if (!stored || !isPending(stored.status)) return {};
 
-  const facts = await loadScreening(tx, stored.agent, stored.issueId);
-  const { priority, project } = facts.issue ?? stored;
-  const run = { ...stored, priority, project };
-  let resources: ResourceFacts | undefined;
-  const verdict = await admit(run, facts, async () => {
-    resources = await loadResources(tx, run, facts);
-    return resources;
-  });
-
-  if (verdict.verdict === "deferred")
-    return defer(tx, stored, located(run, resources), verdict, visit);
-  if (verdict.verdict !== "admitted") await refuse(tx, located(run, resources), verdict);
-  else if (resources) await takeLocks(tx, run, verdict, resources);
+  const candidate = await loadCandidate(tx, stored);
+  const { priority, project } = candidate.issue ?? stored;
+  let run = { ...stored, priority, project };
+  const sameWait =
+    (message.isHandOff || delivery.recheck) && (await recheckWait(tx, candidate, run));
+  let objection = sameWait || (await applyChecks(tx, prechecks, candidate));
+  if (!objection) {
+    const runCandidate = runCandidateOf(candidate, run);
+    objection = await applyChecks(tx, resourceChecks, runCandidate);
+    const { environment, account } = runCandidate;
+    const place = await loadPlacement(tx, runCandidate);
+    if (!objection && place) await takeLocks(tx, runCandidate, place);
+    run = { ...run, environment, account, place: place ?? run.place };
+  }
+  if (objection?.outcome === "wait") return defer(tx, stored, run, objection, delivery);
+  if (objection) await endRefused(tx, run, objection);
   return {};
 }
 
-/** Records where a run that was not admitted would have worked, as far as admission found out. */
-function located(run: Run, resources: ResourceFacts | undefined): Run {
-  if (!resources) return run;
-  const { environment, gate, folder } = resources;
-  const place = folder && "place" in folder ? folder.place : run.place;
-  return { ...run, environment, account: gate.id, place };
+/** Applies only the check that the run waits on. Undefined unless the wait is exactly as it was. */
+async function recheckWait(
+  tx: Transaction,
+  candidate: Candidate,
+  run: Run,
+): Promise<Deferred | undefined> {
+  const { deferral } = run;
+  const check = waitCheckOf(run);
+  if (!deferral || !check || deferral.revision !== (await loadCurrent(tx)).revision)
+    return undefined;
+  const wait = await applyChecks(tx, [check], waitingCandidateOf(candidate, run));
+  if (wait?.outcome !== "wait" || !isDeepStrictEqual(wait.queues, deferral.lines)) return undefined;
+  // A new holder is not worth a write. Whoever asks about the run reads the holder afresh.
+  return { ...wait, holderRunId: deferral.holderRunId };
 }
 
 async function defer(
@@ -83,31 +114,35 @@ async function defer(
   stored: Run,
   run: Run,
   wait: Deferred,
-  visit: ClaimDelivery,
+  delivery: ClaimDelivery,
 ): Promise<Round> {
   const moment = { now: tx.now, random: tx.plane.random(), maxDelayMs: queueLimits.delayMs };
-  const { deferral, action } = planRetry(run, wait, visit, moment);
+  const { deferral: planned, action } = planRetry(run, wait, delivery, moment);
+  const deferral = { ...planned, revision: (await loadCurrent(tx)).revision };
   const dueAt = action === "leave" ? run.dueAt : deferral.nextCheckAt + graceMs(tx.plane);
   const deferred = withStatus(tx, { ...run, deferral, dueAt }, "deferred", wait.reason);
   if (!isDeepStrictEqual(deferred, stored)) tx.put(kinds.run, deferred);
-  await Promise.all(wait.lines.map((line) => ensureWaitQueueTimer(tx, line)));
-
-  // Moving within a line is like joining it: the head may have been nudged just before.
   const isMoved = run.priority !== stored.priority;
-  const joined = wait.lines.some((line) => isMoved || !stored.deferral?.lines.includes(line));
-  if (action === "replace")
-    tx.afterCommit.send(
-      "claim",
-      { runId: run.id, replaces: visit.messageId },
-      deferral.nextCheckAt - tx.now,
-    );
-  const hideUntil = action === "hide" ? deferral.nextCheckAt : undefined;
-  return { hideUntil, unchanged: action === "leave", joined };
+  const hasJoined = wait.queues.some((queue) => isMoved || !stored.deferral?.lines.includes(queue));
+  // A queue's timer can be deleted just as a run joins, so the recheck and retry message restore it.
+  if (hasJoined || delivery.recheck || action !== "leave") {
+    await Promise.all(wait.queues.map((queue) => ensureWaitQueueTimer(tx, queue)));
+  }
+
+  if (action === "replace") {
+    const message = { runId: run.id, replaces: delivery.messageId };
+    tx.afterCommit.send("claim", message, deferral.nextCheckAt - tx.now);
+  }
+  return {
+    hideUntil: action === "hide" ? deferral.nextCheckAt : undefined,
+    unchanged: action === "leave",
+    joined: hasJoined ? wait.queues : undefined,
+  };
 }
 
-async function refuse(tx: Transaction, run: Run, verdict: Dropped | Failed): Promise<void> {
-  const isFailed = verdict.verdict === "failed";
-  const error = isFailed ? verdict.error : cancellation(verdict.reason);
+async function endRefused(tx: Transaction, run: Run, objection: Dropped | Failed): Promise<void> {
+  const isFailed = objection.outcome === "fail";
+  const error = isFailed ? objection.error : runError(objection.reason, objection.message);
   await endPending(tx, run, isFailed ? "failed" : "cancelled", error);
 
   const issue = await peekIssue(tx, run.issueId);

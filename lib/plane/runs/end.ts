@@ -1,16 +1,20 @@
 /** The write that ends a live run: its locks go, and its work moves on, in one commit. */
 
 import { clipBytes } from "../../model/fields.js";
+import { isClosed } from "../../model/issue.js";
 import type { RunResult } from "../../model/protocol.js";
 import type { Issue } from "../../model/stored/issue.js";
 import { type ClaimedRun, threadOf, wasStarted } from "../../model/stored/run.js";
+import { monthOf } from "../../rules/budgets.js";
+import { runError } from "../../rules/decisions.js";
 import { type AnyEnding, type Conclusion, conclude } from "../../rules/endings.js";
 import { excusesRun, isFailingEveryRun, withUnknownError } from "../../rules/gate.js";
 import { statusAfterSuccess } from "../../rules/issue-events.js";
+import { isUninvited } from "../../rules/merged-wakes.js";
 import { failureNotice, parkedNotice } from "../../rules/notices.js";
-import { whyIneligible } from "../../rules/screening.js";
-import { runError } from "../../rules/verdict.js";
+import { folderIdOf } from "../../rules/placement.js";
 import { closeGate, forgetFailures, getGate } from "../accounts/gates.js";
+import { tallyIdOf } from "../accounts/spend.js";
 import { authorOf } from "../issues/authors.js";
 import { addFailureNotice } from "../issues/block.js";
 import { addSummary } from "../issues/comments.js";
@@ -21,7 +25,7 @@ import { kinds } from "../store/kinds.js";
 import type { Transaction } from "../store/transaction.js";
 import { releaseLocks } from "./locks.js";
 import { enqueue } from "./pending.js";
-import { recordProgress } from "./progress.js";
+import { memoryIdOf, recordProgress } from "./progress.js";
 import { withFinalStatus } from "./status.js";
 import { withdrawClaim } from "./withdraw.js";
 
@@ -31,6 +35,7 @@ const summaryBytes = { onIssue: 200, taskless: 8_000 };
 export type RunOutcome = Omit<RunResult, "ending"> & { readonly ending: AnyEnding };
 
 export async function endRun(tx: Transaction, live: ClaimedRun, report: RunOutcome): Promise<void> {
+  prefetchEnding(tx, live);
   const own = conclude(live, report.ending);
   if (own.next === "wait") {
     await recordWorktree(tx, live, report);
@@ -61,8 +66,19 @@ export async function endRun(tx: Transaction, live: ClaimedRun, report: RunOutco
   if (refusal && wasStarted(run)) await closeGate(tx, run, refusal.error, refusal.resetAt);
   if (conclusion.next === "park") tx.afterCommit.run(() => tx.plane.count("RunsParked"));
   if (conclusion.status === "lost") tx.afterCommit.run(() => tx.plane.count("RunsLost"));
-  const retries = conclusion.next === "retry" && !(issue && whyIneligible(run, issue));
+  const retries =
+    conclusion.next === "retry" && !(issue && (isClosed(issue.status) || isUninvited(run, issue)));
   tx.put(kinds.run, retries ? { ...run, nextRunId: await retry(tx, run, conclusion) } : run);
+}
+
+/** Ending a run is many small steps, whose reads would otherwise go one after another. */
+export function prefetchEnding(tx: Transaction, run: ClaimedRun): void {
+  tx.prefetch(kinds.issue, run.issueId);
+  tx.prefetch(kinds.folder, folderIdOf(run.place));
+  tx.prefetch(kinds.gate, run.account);
+  tx.prefetch(kinds.memory, memoryIdOf(run));
+  tx.prefetch(kinds.tally, tallyIdOf(run, monthOf(tx.now)));
+  if (run.place.kind === "worktree") tx.prefetch(kinds.worktree, run.place.workspaceId);
 }
 
 /** Finds out whether the ending closes the run's account, which may excuse a failure. */

@@ -1,15 +1,17 @@
 /** The one path that takes a run's locks, and the one that releases them. */
+
 import { toMs } from "../../model/duration.js";
 import { lookUp } from "../../model/fields.js";
 import type { Issue } from "../../model/stored/issue.js";
 import type { Holder } from "../../model/stored/resources.js";
-import type { ClaimedRun, Run } from "../../model/stored/run.js";
-import type { ResourceFacts } from "../../rules/admission.js";
+import type { ClaimedRun, Placement, Run } from "../../model/stored/run.js";
 import { probeEnded, withProbe } from "../../rules/gate.js";
 import { folderIdOf } from "../../rules/placement.js";
-import type { Admitted } from "../../rules/verdict.js";
 import { waitQueues } from "../../rules/wait-queues.js";
+import { getGate } from "../accounts/gates.js";
 import { charge } from "../accounts/spend.js";
+import type { RunCandidate } from "../admission/check.js";
+import { loadSlots } from "../admission/checks/slots.js";
 import { system } from "../issues/authors.js";
 import { peekIssue } from "../issues/find.js";
 import { countRun } from "../issues/loop-guard.js";
@@ -21,7 +23,7 @@ import { settleParked } from "./parked.js";
 import { merged, without } from "./pending.js";
 import { withStatus } from "./status.js";
 
-function slotsOf({ agent, environment, claim }: ClaimedRun): [line: string, number: number][] {
+function slotsOf({ agent, environment, claim }: ClaimedRun): [queue: string, number: number][] {
   return [
     [waitQueues.agent(agent), claim.agentSlot],
     [waitQueues.environment(environment), claim.environmentSlot],
@@ -31,21 +33,26 @@ function slotsOf({ agent, environment, claim }: ClaimedRun): [line: string, numb
 /** Claims the run: its issue, its folder, two slots and, on a probing gate, the probe. */
 export async function takeLocks(
   tx: Transaction,
-  pending: Run,
-  { place, agentSlots, environmentSlots }: Admitted,
-  { gate, environment }: ResourceFacts,
+  candidate: RunCandidate,
+  place: Placement,
 ): Promise<void> {
-  const { config, revision } = await loadCurrent(tx);
-  const issue = await peekIssue(tx, pending.issueId);
-  // At random, so that concurrent claims seldom want the same slot.
-  const pick = (numbers: readonly number[]): number =>
-    numbers[Math.floor(tx.plane.random() * numbers.length)] ?? 0;
+  const { run: pending, config, issue, environment, account } = candidate;
+  const [{ revision }, gate, agentSlots, environmentSlots] = await Promise.all([
+    loadCurrent(tx),
+    getGate(tx, account),
+    loadSlots(tx, candidate, "agent"),
+    loadSlots(tx, candidate, "environment"),
+  ]);
+  // A slot is picked at random, so that concurrent claims seldom want the same one.
+  const pick = ({ free }: typeof agentSlots): number =>
+    free[Math.floor(tx.plane.random() * free.length)] ?? 0;
+
   const run = withStatus<ClaimedRun>(
     tx,
     {
       ...(await absorbParked(tx, pending, issue)),
       environment,
-      account: gate.id,
+      account,
       place,
       claim: {
         id: tx.plane.uuid(),
@@ -64,10 +71,9 @@ export async function takeLocks(
 
   if (issue) await lockIssue(tx, issue, run);
   await holdFolder(tx, run, issue);
-  for (const [line, number] of slotsOf(run)) {
-    tx.put(kinds.slot, { id: `${line}/${number}`, number, runId: run.id });
+  for (const [queue, number] of slotsOf(run)) {
+    tx.put(kinds.slot, { id: `${queue}/${number}`, number, runId: run.id });
   }
-  await tx.get(kinds.gate, gate.id);
   if (gate.state === "probing") tx.put(kinds.gate, withProbe(gate, run.id));
   await charge(tx, run, { runs: 1 });
   tx.afterCommit.run(() => tx.plane.notifyRunners(environment));
@@ -147,7 +153,7 @@ async function holdFolder(
   });
 }
 
-/** Frees all that the run holds, and nudges whoever is next. The caller saves the run. */
+/** Frees all that the run holds, and has whoever is next admitted. The caller saves the run. */
 export async function releaseLocks(
   tx: Transaction,
   run: ClaimedRun,
@@ -172,9 +178,9 @@ export async function releaseLocks(
   tx.afterCommit.admitNextIn(waitQueues.folder(folderId));
   admitAllIfOnlyStale(tx, folderId, holders);
 
-  for (const [line, number] of slotsOf(run)) {
-    tx.delete(kinds.slot, `${line}/${number}`);
-    tx.afterCommit.admitNextIn(line);
+  for (const [queue, number] of slotsOf(run)) {
+    tx.delete(kinds.slot, `${queue}/${number}`);
+    tx.afterCommit.admitNextIn(queue);
   }
 
   if (gate?.probeRunId === run.id) {
@@ -183,7 +189,7 @@ export async function releaseLocks(
   }
 }
 
-/** Not only the head: it may be one that waits on, ahead of others that now have to fail. */
+/** The first waiter may go on waiting while runs behind it must now fail, so all are checked. */
 export function admitAllIfOnlyStale(tx: Transaction, folderId: string, holders: Holder[]): void {
   if (holders.length > 0 && holders.every((holder) => holder.stale)) {
     tx.afterCommit.admitAllIn(waitQueues.folder(folderId));

@@ -1,6 +1,6 @@
 /** Making and ending runs that hold nothing. An issue points to its pending run for each agent. */
 import { lookUp } from "../../model/fields.js";
-import type { RunError } from "../../model/run.js";
+import { isPending, type RunError } from "../../model/run.js";
 import type { Issue } from "../../model/stored/issue.js";
 import type { Run } from "../../model/stored/run.js";
 import { mergeWakes } from "../../rules/merged-wakes.js";
@@ -29,9 +29,11 @@ export async function loadPendingRun(
 ): Promise<Run | undefined> {
   const runId = issue && lookUp(issue.pending, agent);
   if (!issue || runId === undefined) return undefined;
-  // The pointer and the run are read apart, so the commit has to vouch for both.
+  // The issue and the run are read apart, so the commit checks both. If the run has moved on since
+  // the issue was read, that check fails.
   await tx.get(kinds.issue, issue.id);
-  return tx.get(kinds.run, runId);
+  const run = await tx.get(kinds.run, runId);
+  return run && isPending(run.status) ? run : undefined;
 }
 
 /** Merges the draft into the pending run of its agent and issue, or makes that run. */
@@ -42,7 +44,7 @@ export async function enqueue(tx: Transaction, draft: RunDraft): Promise<Enqueue
   if (issue && !pending) {
     tx.put(kinds.issue, { ...issue, pending: { ...issue.pending, [run.agent]: run.id } });
   }
-  tx.afterCommit.requestAdmission(run.id);
+  tx.afterCommit.requestAdmission(run.id, run.issueId);
   return { run, outcome: pending ? "coalesced" : "queued" };
 }
 

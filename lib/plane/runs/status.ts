@@ -7,6 +7,14 @@ import type { Transaction } from "../store/transaction.js";
 
 const maxEvents = 20;
 
+/** The statuses that each may change to. A status that is not listed here is final. */
+const transitions: Partial<Record<RunStatus, readonly RunStatus[]>> = {
+  queued: ["queued", "deferred", "claimed", "cancelled", "failed"],
+  deferred: ["deferred", "claimed", "cancelled", "failed"],
+  claimed: ["running", "deferred", "cancelled"],
+  running: ["deferred", "succeeded", "failed", "timed_out", "cancelled", "lost", "parked"],
+};
+
 export function logFieldsOf(run: Run): LogFields {
   return {
     runId: run.id,
@@ -17,13 +25,16 @@ export function logFieldsOf(run: Run): LogFields {
   };
 }
 
-/** The run in a new status, which goes in its events and the log. The caller saves it. */
+/** The only way to change a run's status. It records an event and logs it. The caller saves the run. */
 export function withStatus<T extends Run>(
   tx: Transaction,
   run: T,
   status: RunStatus,
   reason: string | null = null,
 ): T {
+  if (!transitions[run.status]?.includes(status)) {
+    throw new Error(`Run ${run.id} cannot go from ${run.status} to ${status}.`);
+  }
   const [, lastStatus, lastReason] = run.events.at(-1) ?? [];
   if (lastStatus === status && lastReason === reason) return { ...run, status };
 

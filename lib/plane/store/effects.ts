@@ -1,47 +1,44 @@
 import { errorFields } from "../../model/log.js";
-import { QueueName } from "../../model/messages.js";
+import { type ClaimMessage, QueueName } from "../../model/messages.js";
 import type { Plane } from "../ports/plane.js";
 import type { OutgoingMessage } from "../ports/queue.js";
 import type { Key } from "../ports/table.js";
-import { readHead, readRows, rows } from "./rows.js";
+import { readRows, rows } from "./rows.js";
 
-/** Any further back in a line are left to their carriers. */
-const maxNudgedInLine = 2_000;
+/** At most this many waiters are notified. The rest are rechecked when their SQS message reappears. */
+const maxNotified = 2_000;
 
 /** What a step does once it has committed. Losing any of it costs time, and nothing else. */
 export class Effects {
-  private readonly plane: Plane;
   private readonly messages: Record<QueueName, OutgoingMessage[]> = {
     wake: [],
     claim: [],
     recovery: [],
   };
-  private readonly runs = new Set<string>();
-  private readonly lines = new Set<string>();
-  private readonly wholeLines = new Set<string>();
+  private readonly claims = new Map<string, ClaimMessage>();
+  /** How many runs to admit from the front of each wait queue. */
+  private readonly fronts = new Map<string, number>();
   private readonly effects: (() => unknown)[] = [];
 
-  constructor(plane: Plane) {
-    this.plane = plane;
-  }
+  constructor(private readonly plane: Plane) {}
 
   send(queue: QueueName, body: object, delayMs = 0): void {
     this.messages[queue].push({ body: JSON.stringify(body), delayMs });
   }
 
-  /** Has a pending run admitted again. */
-  requestAdmission(runId: string): void {
-    this.runs.add(runId);
+  /** Puts a pending run through all of admission again. */
+  requestAdmission(runId: string, issueId?: string | null): void {
+    this.claims.set(runId, { runId, issueId });
   }
 
-  /** Nudges the head of a line. It is read after the commit, so a run that joined since is seen. */
-  admitNextIn(line: string): void {
-    this.lines.add(line);
+  /** The queue is read after the commit, so a run that joins it meanwhile is not missed. */
+  admitNextIn(queue: string): void {
+    if (!this.fronts.has(queue)) this.fronts.set(queue, 1);
   }
 
-  /** For a change that may free any run in a line, while the head waits on and so nudges nobody. */
-  admitAllIn(line: string): void {
-    this.wholeLines.add(line);
+  /** For a change that may free any run in the queue, even while the first one goes on waiting. */
+  admitAllIn(queue: string): void {
+    this.fronts.set(queue, maxNotified);
   }
 
   /** Has the recovery handler look at an item at `at`. */
@@ -56,19 +53,15 @@ export class Effects {
 
   async flush(): Promise<void> {
     const { table, queue } = this.plane;
-    const findHead = async (line: string): Promise<void> => {
-      const head = await readHead(table, line);
-      if (head) this.requestAdmission(head.runId);
+    const findFront = async (name: string, limit: number): Promise<void> => {
+      for (const { runId, issueId } of await readRows(table, rows.line, name, { limit })) {
+        if (limit > 1) this.requestAdmission(runId, issueId);
+        else if (!this.claims.has(runId))
+          this.claims.set(runId, { runId, issueId, isHandOff: true });
+      }
     };
-    const findAll = async (line: string): Promise<void> => {
-      const waiters = await readRows(table, rows.line, line, { limit: maxNudgedInLine });
-      for (const { runId } of waiters) this.requestAdmission(runId);
-    };
-    await Promise.all([
-      ...[...this.lines].map((line) => this.tolerate(() => findHead(line))),
-      ...[...this.wholeLines].map((line) => this.tolerate(() => findAll(line))),
-    ]);
-    for (const runId of this.runs) this.send("claim", { runId });
+    await Promise.all([...this.fronts].map((front) => this.tolerate(() => findFront(...front))));
+    for (const message of this.claims.values()) this.send("claim", message);
 
     const sends = QueueName.options
       .filter((name) => this.messages[name].length > 0)
@@ -80,7 +73,10 @@ export class Effects {
     try {
       await effect();
     } catch (error) {
-      this.plane.log.warn("A hint was lost; a timer stands in", { ...errorFields(error) });
+      this.plane.log.warn(
+        "A message was not sent. A timer will make up for it",
+        errorFields(error),
+      );
     }
   }
 }

@@ -1,9 +1,11 @@
 /** The config and the pauses, which nearly every step reads. */
+
 import { Config } from "../../model/config.js";
 import { describeProblems } from "../../model/fields.js";
 import type { Installation } from "../../model/stored/installation.js";
 import { parseTolerantly } from "../../model/tolerant.js";
 import type { Plane } from "../ports/plane.js";
+import type { Table } from "../ports/table.js";
 import { FormatError } from "./kind.js";
 import { kinds } from "./kinds.js";
 import { read } from "./read.js";
@@ -34,7 +36,7 @@ const fresh: Installation = { id: "current", revision: null, paused: [] };
 const noConfig: StoredConfig = { config: Config.parse({}), unknownKeys: [] };
 
 /** Revisions never change, so a process may keep the few that it meets. */
-const caches = new WeakMap<Plane, Map<string, StoredConfig>>();
+const caches = new WeakMap<Table, Map<string, StoredConfig>>();
 const cachedRevisions = 4;
 
 export async function readRevision(plane: Plane, revision: string | null): Promise<Config> {
@@ -43,8 +45,8 @@ export async function readRevision(plane: Plane, revision: string | null): Promi
 
 async function readCached(plane: Plane, revision: string | null): Promise<StoredConfig> {
   if (revision === null) return noConfig;
-  const cache = caches.get(plane) ?? new Map<string, StoredConfig>();
-  caches.set(plane, cache);
+  const cache = caches.get(plane.table) ?? new Map<string, StoredConfig>();
+  caches.set(plane.table, cache);
 
   const stored = cache.get(revision) ?? (await readStoredConfig(plane, revision));
   if (!cache.has(revision) && cache.size >= cachedRevisions) cache.clear();
@@ -98,4 +100,9 @@ export function saveCurrent(
   { id, revision, paused, backfill }: Installation,
 ): void {
   tx.put(kinds.installation, { id, revision, paused, backfill });
+}
+
+/** For a step that first reads the record that says what else it needs. */
+export function prefetchCurrent(tx: Transaction): void {
+  tx.prefetch(kinds.installation, fresh.id);
 }

@@ -59,7 +59,9 @@ function issueRows(record: issue.Issue): Row[] {
 function runRows(run: Run): Row[] {
   const { id: runId, agent, issueId, stop, stale } = run;
   if (run.status === "deferred") {
-    return (run.deferral?.lines ?? []).map((line) => row(rows.line, line, rankOf(run), { runId }));
+    return (run.deferral?.lines ?? []).map((queue) =>
+      row(rows.line, queue, rankOf(run), { runId, issueId }),
+    );
   }
   if (!wasClaimed(run)) return [];
 

@@ -12,6 +12,10 @@ export interface RowKind<T> {
   readonly schema: z.ZodType<T>;
 }
 
+export type RowOf<K> = K extends RowKind<infer T> ? T & { sk: string } : never;
+
+const maxRunners = 1_000;
+
 function rowKind<T>(name: string, schema: z.ZodType<T>): RowKind<T> {
   return { name, schema };
 }
@@ -20,11 +24,11 @@ const RunRef = z.object({ runId: z.string() });
 const IssueRef = z.object({ issueId: z.string() });
 
 export const rows = {
-  /** By line, in rank order: the deferred runs. */
-  line: rowKind("line", RunRef),
+  /** By wait queue, in rank order: the deferred runs. */
+  line: rowKind("line", RunRef.extend({ issueId: z.string().nullish() })),
   /** By agent, best first: the issues that an unscoped wake may take. */
   inbox: rowKind("inbox", IssueRef),
-  /** By environment: claimed runs in rank order, then errands. */
+  /** By environment: claimed runs in rank order, then runner tasks. */
   offer: rowKind(
     "offer",
     z.union([
@@ -58,7 +62,7 @@ export function row<T extends object>(kind: RowKind<T>, owner: string, sk: strin
   return { pk: `${kind.name}#${owner}`, sk, data };
 }
 
-/** The line that a row stands in, if it is a line's. */
+/** The wait queue that a row is in, if it is a waiting run's row. */
 export function waitQueueOfRow({ pk }: Row): string | undefined {
   const prefix = `${rows.line.name}#`;
   return pk.startsWith(prefix) ? pk.slice(prefix.length) : undefined;
@@ -75,7 +79,17 @@ export async function readRows<T>(
   return decodeEach(items, (item) => ({ ...decode(kind.schema, item), sk: item.sk }), unreadable);
 }
 
-export async function readHead(table: Table, line: string): Promise<Waiter | undefined> {
-  const [head] = await readRows(table, rows.line, line, { limit: 1 });
+export async function readHead(table: Table, queue: string): Promise<Waiter | undefined> {
+  const [head] = await readRows(table, rows.line, queue, { limit: 1 });
   return head && { runId: head.runId, rank: head.sk };
+}
+
+export type RunnerRow = RowOf<typeof rows.runner>;
+
+export function readRunners(
+  table: Table,
+  environment: string,
+  unreadable?: Unreadable,
+): Promise<RunnerRow[]> {
+  return readRows(table, rows.runner, environment, { limit: maxRunners }, unreadable);
 }

@@ -4,7 +4,7 @@ import type { Plane } from "../ports/plane.js";
 import { type Commit, LimitError } from "../ports/table.js";
 import { Transaction } from "./transaction.js";
 
-/** A queue handler can send itself a fresh hint, so it gives up early. */
+/** A queue handler can send itself a fresh message, so it gives up early. */
 export const handlerTries = 4;
 
 /** A caller is waiting, and would only have to try again itself. About 10 s in all. */
@@ -22,7 +22,7 @@ interface Attempt<T> {
 }
 
 /**
- * Load, decide, commit, hint. On a conflict `decide` runs again, so it must do nothing but through
+ * Loads, decides, commits, and then runs the effects. On a conflict `decide` runs again, so it must do nothing but through
  * its transaction. It may also find the work of its own earlier try done, and must then do no harm.
  */
 export async function step<T>(
@@ -46,10 +46,10 @@ export async function step<T>(
 
     const id = plane.uuid();
     const attempt = { tx, result, commit: { id, actions: tx.actions(id) } };
+    if (attempt.commit.actions.length === 0) return finish(attempt);
     try {
-      const isEmpty = attempt.commit.actions.length === 0;
-      if (isEmpty || (await plane.table.commit(attempt.commit)) === "committed")
-        return finish(attempt);
+      const outcome = await plane.table.commit(attempt.commit).finally(() => tx.reader.clear());
+      if (outcome === "committed") return finish(attempt);
     } catch (error) {
       if (error instanceof LimitError) throw error;
       plane.log.warn("A commit failed, and may have landed", {

@@ -1,11 +1,12 @@
-import { keyText } from "../ports/limits.js";
+import type { Waiter } from "../../rules/wait-queues.js";
 import type { Plane } from "../ports/plane.js";
-import { type Action, type Expected, type Item, type Key, tableLimits } from "../ports/table.js";
+import { type Action, type Expected, type Key, tableLimits } from "../ports/table.js";
 import { Effects } from "./effects.js";
 import { lookAheadMs } from "./grace-periods.js";
 import { decode, encode, format, type Kind, keyOf, type Row, type Stored } from "./kind.js";
 import { decodeEach, type Unreadable } from "./read.js";
-import { waitQueueOfRow } from "./rows.js";
+import { type Reader, readerOf } from "./reader.js";
+import { readHead, waitQueueOfRow } from "./rows.js";
 
 interface Entry {
   readonly kind: Kind<Stored>;
@@ -25,12 +26,14 @@ export class Transaction {
   readonly now: number;
   readonly afterCommit: Effects;
   private readonly entries = new Map<string, Entry>();
-  private readonly loading = new Map<string, Promise<Item | undefined>>();
+  readonly reader: Reader;
+  private readonly loaded = new Map<string, Promise<unknown>>();
 
   constructor(plane: Plane) {
     this.plane = plane;
     this.now = plane.now();
     this.afterCommit = new Effects(plane);
+    this.reader = readerOf(plane);
   }
 
   /** Reads a record that the decision rests on: the commit fails if it has changed. */
@@ -53,13 +56,20 @@ export class Transaction {
     return (await this.load(kind, id, new Set())).after as T | undefined;
   }
 
-  /** Fetches several items in one request, for the reads that follow. */
-  async preload(keys: readonly Key[]): Promise<void> {
-    const wanted = keys.filter((key) => !this.loading.has(keyText(key)));
-    const items = wanted.length > 0 ? await this.plane.table.getMany(wanted) : [];
-    for (const [index, key] of wanted.entries()) {
-      this.loading.set(keyText(key), Promise.resolve(items[index]));
-    }
+  /** Adds a record that will be needed later to the request that is about to be sent. */
+  prefetch<T extends Stored>(kind: Kind<T>, id: string | null | undefined): void {
+    if (id) void this.reader.read(keyOf(kind, id));
+  }
+
+  /** Shares one query among all that ask for it by `name`. The commit does not depend on it. */
+  once<T>(name: string, load: () => Promise<T>): Promise<T> {
+    if (!this.loaded.has(name)) this.loaded.set(name, load());
+    return this.loaded.get(name) as Promise<T>;
+  }
+
+  /** The first run in a wait queue. */
+  head(queue: string): Promise<Waiter | undefined> {
+    return this.once(`head ${queue}`, () => readHead(this.plane.table, queue));
   }
 
   /** Replaces a record that this try has read. Any other must not exist yet. */
@@ -102,11 +112,11 @@ export class Transaction {
     return [...writes, ...checks];
   }
 
-  /** To be called once the commit has landed. Leaving a line, for any reason, nudges its head. */
+  /** To be called once the commit has landed. A run that leaves a wait queue makes way for the next. */
   async finish(): Promise<void> {
     for (const entry of this.entries.values()) {
-      for (const line of rowChanges(entry).removed.map(waitQueueOfRow)) {
-        if (line !== undefined) this.afterCommit.admitNextIn(line);
+      for (const queue of rowChanges(entry).removed.map(waitQueueOfRow)) {
+        if (queue !== undefined) this.afterCommit.admitNextIn(queue);
       }
     }
     await this.afterCommit.flush();
@@ -122,9 +132,7 @@ export class Transaction {
     if (known) return known;
 
     const key = keyOf(kind, id);
-    const loading = this.loading.get(keyText(key)) ?? this.plane.table.get(key);
-    this.loading.set(keyText(key), loading);
-    const item = await loading;
+    const item = await this.reader.read(key);
 
     const isNewer = item !== undefined && item.format > format;
     const [before] = decodeEach(

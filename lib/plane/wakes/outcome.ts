@@ -1,12 +1,10 @@
 /** Giving a pending wake its outcome. */
 import { lookUp } from "../../model/fields.js";
 import type { Wake } from "../../model/stored/wake.js";
-import { screen } from "../../rules/screening.js";
-import type { Deferred, Dropped } from "../../rules/verdict.js";
+import { type Objection, precheck } from "../admission/admit.js";
 import { blockUnattended } from "../issues/block.js";
 import { peekIssue } from "../issues/find.js";
 import { resetLoopGuard } from "../issues/loop-guard.js";
-import { loadScreening } from "../runs/facts.js";
 import { enqueue, type RunDraft } from "../runs/pending.js";
 import { kinds } from "../store/kinds.js";
 import type { Transaction } from "../store/transaction.js";
@@ -18,7 +16,7 @@ export type Ask = Omit<RunDraft, "agent" | "issueId">;
 export interface WakeResult {
   readonly runId: string | null;
   /** What stopped it, or will hold its run up. */
-  readonly stop?: Dropped | Deferred;
+  readonly stop?: Objection;
 }
 
 export function skip(tx: Transaction, wake: Wake, reason: string): WakeResult {
@@ -36,15 +34,13 @@ export async function answer(tx: Transaction, wake: Wake, ask: Ask): Promise<Wak
     wake.byPerson && wake.source === "on_demand" ? await peekIssue(tx, issueId) : undefined;
   if (named) tx.put(kinds.issue, await resetLoopGuard(tx, named));
 
-  const facts = await loadScreening(tx, agent, issueId);
-  const stop = screen(
-    { agent, issueId, demand: { ...ask.demand, byPerson: wake.byPerson } },
-    facts,
-  );
-  if (stop?.verdict === "dropped") {
-    if (facts.issue && stop.reason === "unattended_limit") await blockUnattended(tx, facts.issue);
-    // Whatever caused the wake counts on it to nudge the pending run, which may still be wanted.
-    const pendingId = facts.issue && lookUp(facts.issue.pending, agent);
+  const demand = { ...ask.demand, byPerson: wake.byPerson };
+  const stop = await precheck(tx, { agent, issueId, demand });
+  if (stop?.outcome === "drop") {
+    const issue = await peekIssue(tx, issueId);
+    if (issue && stop.reason === "unattended_limit") await blockUnattended(tx, issue);
+    // The step that added this wake left it to the wake to have the pending run admitted again.
+    const pendingId = issue && lookUp(issue.pending, agent);
     if (pendingId) tx.afterCommit.requestAdmission(pendingId);
     return { ...skip(tx, wake, stop.reason), stop };
   }

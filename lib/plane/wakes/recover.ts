@@ -1,12 +1,13 @@
 /** A parked run's recovery wake. Its scope is resolved now, not at parking. */
 import { errorFields } from "../../model/log.js";
+import type { Issue } from "../../model/stored/issue.js";
 import { type Run, threadOf } from "../../model/stored/run.js";
 import type { Wake } from "../../model/stored/wake.js";
 import { mergeWakes, wakesOf } from "../../rules/merged-wakes.js";
 import { recoveryScope, wantsOtherWork } from "../../rules/recovery-scope.js";
-import type { ScreeningFacts } from "../../rules/screening.js";
+import { precheck } from "../admission/admit.js";
+import { loadOpenBlockers, peekIssue } from "../issues/find.js";
 import { addOutboxJob, addWake } from "../outbox/outbox.js";
-import { loadScreening } from "../runs/facts.js";
 import { forgetParked, settleParked } from "../runs/parked.js";
 import { logFieldsOf } from "../runs/status.js";
 import { kinds } from "../store/kinds.js";
@@ -26,7 +27,7 @@ export async function recover(
   if (parked?.agent !== wake.agent) {
     skip(tx, wake, "parked_run_mismatch");
   } else if (parked.awaitsRecovery) {
-    const facts = await loadScreening(tx, parked.agent, parked.issueId).catch((error: unknown) => {
+    const facts = await loadScopeFacts(tx, parked).catch((error: unknown) => {
       if (delivery < lastScopedDelivery) throw error;
       return giveUpScope(tx, parked, error);
     });
@@ -42,17 +43,29 @@ export async function recover(
   }
 }
 
+interface ScopeFacts {
+  readonly issue: Issue | undefined;
+  readonly openBlockers: Issue[];
+}
+
+/** It runs the prechecks as well, so that any record that cannot be read is met here. */
+async function loadScopeFacts(tx: Transaction, parked: Run): Promise<ScopeFacts> {
+  await precheck(tx, parked);
+  const issue = await peekIssue(tx, parked.issueId);
+  return { issue, openBlockers: await loadOpenBlockers(tx, issue) };
+}
+
 /** Gives the run that carries on the parked one's work, if any does. */
 async function resume(
   tx: Transaction,
   wake: Wake,
   parked: Run,
-  facts: ScreeningFacts,
+  { issue, openBlockers }: ScopeFacts,
 ): Promise<string | null> {
   const { log, count } = tx.plane;
   const { attempt, requestedAt } = parked;
   const ask: Ask = { demand: mergeWakes(wakesOf(wake), parked.demand), attempt, requestedAt };
-  const scope = recoveryScope(parked, facts);
+  const scope = recoveryScope(parked, issue, openBlockers);
   await forgetParked(tx, parked.issueId, parked.id);
 
   if (scope.scope === "none") {
@@ -68,7 +81,7 @@ async function resume(
   }
   tx.afterCommit.run(() => count("RecoveryScoped"));
   const { runId, stop } = await answer(tx, { ...wake, issueId: scope.issueId }, ask);
-  if (wantsOtherWork(stop, facts.issue?.project ?? null)) {
+  if (wantsOtherWork(stop, issue?.project ?? null)) {
     addWake(tx, { agent: wake.agent, issueId: null, wakeReason: wake.wakeReason });
   }
   return runId;

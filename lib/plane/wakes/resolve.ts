@@ -1,5 +1,9 @@
+import type * as z from "zod";
+import type { WakeMessage } from "../../model/messages.js";
 import { wakesOf } from "../../rules/merged-wakes.js";
+import { prefetchIssue } from "../issues/find.js";
 import type { Plane } from "../ports/plane.js";
+import { prefetchCurrent } from "../store/installation.js";
 import { kinds } from "../store/kinds.js";
 import { handlerTries, step } from "../store/step.js";
 import type { Transaction } from "../store/transaction.js";
@@ -7,8 +11,14 @@ import { answer, answerUnscoped } from "./outcome.js";
 import { recover } from "./recover.js";
 
 /** The wake step: resolve the scope, then merge into the pending run, make one, or skip. */
-export function resolveWake(plane: Plane, wakeId: string, delivery: number): Promise<void> {
+export function resolveWake(
+  plane: Plane,
+  { wakeId, issueId }: z.infer<typeof WakeMessage>,
+  delivery: number,
+): Promise<void> {
   const decide = async (tx: Transaction): Promise<void> => {
+    prefetchCurrent(tx);
+    prefetchIssue(tx, issueId);
     const wake = await tx.get(kinds.wake, wakeId);
     if (!wake) return;
     if (wake.outcome !== "pending") {

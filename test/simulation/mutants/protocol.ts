@@ -2,7 +2,7 @@
 import type { Mutant } from "./mutant.js";
 
 const claim = "lib/plane/runs/claim.ts";
-const hints = "lib/plane/store/effects.ts";
+const effects = "lib/plane/store/effects.ts";
 const transaction = "lib/plane/store/transaction.ts";
 const update = "lib/plane/requests/update-issue.ts";
 const leases = "lib/plane/runners/leases.ts";
@@ -41,37 +41,30 @@ export const protocolRules: Mutant[] = [
   {
     without: "the replacement of a worn carrier",
     scenario: "three hours' wait makes no dead letter",
-    edits: [["lib/plane/handlers/handlers.ts", "count >= wornAtReceiveCount", "false"]],
+    edits: [["lib/plane/handlers/handlers.ts", "count >= replaceAtReceiveCount", "false"]],
   },
   {
     without: "reading the line after the commit",
     scenario: "a run that joins a line while its holder is ending is handed the folder",
     edits: [
       [
-        hints,
-        "this.lines.add(line);",
-        "this.lines.add(line); (this.early ??= {})[line] = readHead(this.plane.table, line);",
+        effects,
+        "if (!this.fronts.has(queue))",
+        `(this.early ??= {})[queue] = readRows(this.plane.table, rows.line, queue, { limit: 1 });
+        if (!this.fronts.has(queue))`,
       ],
-      [hints, "await readHead(table, line)", "await this.early[line]"],
+      [effects, "await readRows(table, rows.line, name, { limit })", "await this.early[name]"],
     ],
   },
   {
     without: "the nudge on leaving a line",
     scenario: "each run that leaves a line nudges the next",
-    edits: [[transaction, "this.afterCommit.admitNextIn(line);", ";"]],
+    edits: [[transaction, "this.afterCommit.admitNextIn(queue);", ";"]],
   },
   {
     without: "nudging the next run only",
     scenario: "a hand-off disturbs only the front of a long line",
-    edits: [
-      [
-        hints,
-        "const head = await readHead(table, line);",
-        `const all = await table.query({ pk: "line#" + line, limit: 1000 });
-        for (const { data } of all) this.requestAdmission(JSON.parse(data).runId);
-        const head = undefined;`,
-      ],
-    ],
+    edits: [[effects, "this.fronts.set(queue, 1)", "this.fronts.set(queue, 1000)"]],
   },
   {
     without: "the second admission on joining a line",
@@ -88,7 +81,7 @@ export const protocolRules: Mutant[] = [
     scenario: "a raised priority moves a run up its line, and lets it go if it can",
     edits: [
       [update, "if (agent !== woke) tx.afterCommit.requestAdmission(runId);", ""],
-      [transaction, "line !== undefined", 'line && entry.after?.status !== "deferred"'],
+      [transaction, "queue !== undefined", 'queue && entry.after?.status !== "deferred"'],
     ],
   },
   {
@@ -101,7 +94,7 @@ export const protocolRules: Mutant[] = [
   {
     without: "keeping a place in the folder's line",
     scenario: "a run that needs a busy folder and a busy agent does not lose each in turn",
-    edits: [["lib/rules/admission.ts", "waitedMs >= keepPlaceAfterMs", "false"]],
+    edits: [["lib/plane/admission/checks/slots.ts", "keepsPlace && placement", "false"]],
   },
   {
     without: "listing every assigned run in each sync's reply",

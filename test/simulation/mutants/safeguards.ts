@@ -1,23 +1,19 @@
 /** The safeguards behind the promises. */
 import type { Mutant } from "./mutant.js";
 
+const checks = "lib/plane/admission/checks.ts";
+
 /** The quick seeds must notice the removal of each. */
 export const safeguards: (Mutant & { readonly breaks: string })[] = [
   {
     without: "the issue lock",
     breaks: "P1",
-    edits: [
-      [
-        "lib/rules/admission.ts",
-        "if (!issue || (!issue.live && !isAhead(head, run))) return undefined;",
-        "return undefined;",
-      ],
-    ],
+    edits: [[checks, "issueIsFree, folderIsFree,", "folderIsFree,"]],
   },
   {
     without: "the folder lock",
     breaks: "P2",
-    edits: [["lib/rules/admission.ts", "?? folderVerdict(run, folder)", ""]],
+    edits: [[checks, "issueIsFree, folderIsFree,", "issueIsFree,"]],
   },
   {
     without: "the lease id check",
@@ -33,7 +29,7 @@ export const safeguards: (Mutant & { readonly breaks: string })[] = [
   {
     without: "the gate check",
     breaks: "P8",
-    edits: [["lib/rules/admission.ts", "!gateAdmits(gate, run.id)", "false"]],
+    edits: [[checks, "accountIsOpen, retryIsDue,", "retryIsDue,"]],
   },
   {
     without: "the recovery scope",
@@ -47,7 +43,7 @@ export const finerSafeguards: Mutant[] = [
   {
     without: "the run limits",
     edits: [
-      ["lib/plane/runs/facts.ts", "{ limit, taken, head }", "{ limit: limit + 1, taken, head }"],
+      ["lib/plane/admission/checks/slots.ts", "maxConcurrentRuns ?? 0)", "maxConcurrentRuns + 1)"],
     ],
   },
   {

@@ -105,7 +105,7 @@ export function requesting(ending: string): (call: Call) => boolean {
 }
 
 export function nudging(runId: string): (call: Call) => boolean {
-  return ({ target }) => target === JSON.stringify({ runId });
+  return ({ target }) => target.startsWith(`{"runId":"${runId}"`);
 }
 
 export function hiding({ target }: Call): boolean {

@@ -37,7 +37,9 @@ export class Timeline {
     return new Promise((resolve, reject) => {
       // A tick that a microtask asks for comes once no microtask is left, and costs no system call.
       const settled = Promise.resolve();
-      const askForTick = () => process.nextTick(advance);
+      // It waits for a second tick, so that a batch of reads which was opened in the first is sent.
+      const askForTick = () => process.nextTick(() => void settled.then(askAgain));
+      const askAgain = () => process.nextTick(advance);
       const advance = () => {
         let event = this.events.pop();
         while (event && !event.act) event = this.events.pop();

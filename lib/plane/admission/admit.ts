@@ -1,0 +1,78 @@
+/** Applies the table of checks. */
+import { accountOf, environmentOf } from "../../model/config.js";
+import { lookUp } from "../../model/fields.js";
+import type { Run } from "../../model/stored/run.js";
+import type { Deferred, Dropped, Failed } from "../../rules/decisions.js";
+import { peekIssue } from "../issues/find.js";
+import { loadCurrent } from "../store/installation.js";
+import type { Transaction } from "../store/transaction.js";
+import type { Candidate, Check, RunCandidate, Subject, WaitCheck } from "./check.js";
+import { prechecks, resourceChecks } from "./checks.js";
+
+export type Objection = Dropped | Deferred | Failed;
+
+/** Gives the first check's objection, or undefined if none has one. `facts` are in the same order. */
+function admit<C extends Candidate>(
+  checks: readonly Check<C>[],
+  candidate: C,
+  facts: readonly unknown[],
+): Objection | undefined {
+  for (const [index, check] of checks.entries()) {
+    if ("drops" in check) {
+      const { reason, message } = check;
+      if (check.drops(candidate, facts[index])) return { outcome: "drop", reason, message };
+      continue;
+    }
+    const decision = check.decide(candidate, facts[index]);
+    if (decision?.outcome === "fail") return decision;
+    if (decision) {
+      const holderRunId = check.holder?.(candidate, facts[index]).runId ?? null;
+      return { reason: check.reason, holderRunId, ...decision };
+    }
+  }
+  return undefined;
+}
+
+/** Nothing that is loaded here is locked. Taking the locks makes the commit depend on it. */
+export async function applyChecks<C extends Candidate>(
+  tx: Transaction,
+  checks: readonly Check<C>[],
+  candidate: C,
+): Promise<Objection | undefined> {
+  const facts = await Promise.all(checks.map((check) => check.load?.(tx, candidate)));
+  return admit(checks, candidate, facts);
+}
+
+export async function loadCandidate(
+  tx: Transaction,
+  { agent, issueId, demand }: Subject,
+): Promise<Candidate> {
+  const [{ config, paused }, issue] = await Promise.all([loadCurrent(tx), peekIssue(tx, issueId)]);
+  return { agent, issueId, demand, now: tx.now, config, paused, issue };
+}
+
+export async function precheck(tx: Transaction, subject: Subject): Promise<Objection | undefined> {
+  return applyChecks(tx, prechecks, await loadCandidate(tx, subject));
+}
+
+/** The run, with the environment and account that the config gives its agent now. */
+export function runCandidateOf(candidate: Candidate, run: Run): RunCandidate {
+  const { config } = candidate;
+  const agent = lookUp(config.agents, run.agent);
+  if (!agent) throw new Error(`Agent ${run.agent} is not in the config.`);
+  const environment = environmentOf(config, agent);
+  return { ...candidate, run, environment, account: accountOf(config, agent) };
+}
+
+/** A deferred run, with the environment, account and folder that it was given when it began to wait. */
+export function waitingCandidateOf(candidate: Candidate, run: Run): RunCandidate {
+  const [environment, account] = [run.environment ?? "", run.account ?? ""];
+  return { ...candidate, run, environment, account, knownPlacement: run.place ?? undefined };
+}
+
+/** The check that a deferred run waits on. */
+export function waitCheckOf({ deferral }: Run): WaitCheck<RunCandidate> | undefined {
+  const check =
+    deferral && [...prechecks, ...resourceChecks].find(({ reason }) => reason === deferral.reason);
+  return check && "decide" in check ? check : undefined;
+}

@@ -1,0 +1,31 @@
+import { decideFolder, type FolderFacts, mainHolderOf } from "../../../rules/folder-sharing.js";
+import { folderIdOf, policyOf } from "../../../rules/placement.js";
+import { waitQueues } from "../../../rules/wait-queues.js";
+import { kinds } from "../../store/kinds.js";
+import type { RunCandidate, WaitCheck } from "../check.js";
+import { loadPlacement, runsConfined } from "../placement.js";
+
+export const folderIsFree: WaitCheck<RunCandidate, FolderFacts | undefined> = {
+  reason: "workspace_busy",
+  async load(tx, candidate) {
+    const place = await loadPlacement(tx, candidate);
+    if (!place) return undefined;
+    const [folder, head, worktree] = await Promise.all([
+      tx.peek(kinds.folder, folderIdOf(place)),
+      tx.head(waitQueues.folder(folderIdOf(place))),
+      place.kind === "worktree" ? tx.peek(kinds.worktree, place.workspaceId) : undefined,
+    ]);
+    return {
+      place,
+      policy: place.exclusive ? "exclusive" : policyOf(candidate.config, candidate.issue),
+      confined: runsConfined(candidate),
+      holders: folder?.holders ?? [],
+      head,
+      beingRemoved: worktree?.state === "removing",
+    };
+  },
+  decide: ({ run }, facts) => facts && decideFolder(run, facts),
+  holder: (_, facts) => ({ runId: mainHolderOf(facts?.holders ?? [])?.runId }),
+  waitsFor: (folderId, run) => `the folder ${run.place?.path ?? folderId}`,
+  explain: (_, { run }) => ({ message: `${run.place?.path} is in use.` }),
+};

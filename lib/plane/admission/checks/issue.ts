@@ -1,0 +1,31 @@
+import type { Placement } from "../../../model/stored/run.js";
+import { waitIn } from "../../../rules/decisions.js";
+import { folderIdOf } from "../../../rules/placement.js";
+import { isAhead, type Waiter, waitQueues } from "../../../rules/wait-queues.js";
+import type { RunCandidate, WaitCheck } from "../check.js";
+import { loadPlacement } from "../placement.js";
+
+export const issueIsFree: WaitCheck<RunCandidate, [Waiter | undefined, Placement | undefined]> = {
+  reason: "issue_busy",
+  load(tx, candidate) {
+    const { issue } = candidate;
+    // Only the issue's own pending runs can be in its wait queue, and this run is one of them.
+    const hasRivals = issue && Object.keys(issue.pending).length > 1;
+    const head = hasRivals ? tx.head(waitQueues.issue(issue.id)) : undefined;
+    return Promise.all([head, loadPlacement(tx, candidate)]);
+  },
+  decide({ run, issue }, [head, placement]) {
+    if (!issue || (!issue.live && !isAhead(head, run))) return undefined;
+    const queue = waitQueues.issue(issue.id);
+    const folderId = placement && folderIdOf(placement);
+    // If the live run holds this run's folder too, both come free together. A place in both queues
+    // keeps the run from racing those that it outranks.
+    const holdsFolder = folderId !== undefined && issue.live?.soleFolder === folderId;
+    return holdsFolder ? waitIn(queue, waitQueues.folder(folderId)) : waitIn(queue);
+  },
+  holder: ({ issue }) => ({ runId: issue?.live?.runId }),
+  waitsFor: () => "the issue's live run to end",
+  explain: (_, { agent }) => ({
+    message: `another run has the issue, and ${agent}'s comes after it.`,
+  }),
+};

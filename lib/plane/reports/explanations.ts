@@ -1,0 +1,111 @@
+/** The words in which `why` explains a run or an idle issue, and the command that would help. */
+import type { Config } from "../../model/config.js";
+import { formatDuration } from "../../model/duration.js";
+import { lookUp } from "../../model/fields.js";
+import { isClosed } from "../../model/issue.js";
+import type { Issue } from "../../model/stored/issue.js";
+import type { Run } from "../../model/stored/run.js";
+import { nameInQueue } from "../../rules/wait-queues.js";
+import { loadCandidate, waitCheckOf, waitingCandidateOf } from "../admission/admit.js";
+import type { Advice } from "../admission/check.js";
+import { explainGate } from "../admission/checks/account.js";
+import { explainShortages } from "../admission/checks/runner.js";
+import { loadRunners } from "../admission/placement.js";
+import { kinds } from "../store/kinds.js";
+import type { Transaction } from "../store/transaction.js";
+
+export interface Explanation {
+  readonly reason: string;
+  readonly message: string;
+  readonly command: string | null;
+}
+
+/** What a deferred run's check says of it now. Its record names the holder at its last admission. */
+export async function loadWait(
+  tx: Transaction,
+  run: Run,
+): Promise<(Advice & { runId?: string | null; issue?: Issue }) | undefined> {
+  const check = waitCheckOf(run);
+  if (!check || !run.deferral) return undefined;
+  const candidate = waitingCandidateOf(await loadCandidate(tx, run), run);
+  const facts = await check.load?.(tx, candidate);
+  const advice = check.explain(nameInQueue(run.deferral.waitingFor), candidate, facts);
+  return { ...advice, ...check.holder?.(candidate, facts) };
+}
+
+/** Of a run that is pending, live or parked. */
+export async function explainRun(tx: Transaction, run: Run): Promise<Explanation> {
+  const name = run.issueIdentifier ?? `A task-less run of ${run.agent}`;
+  const say = (reason: string, what: string, command: string | null = null): Explanation => ({
+    reason,
+    message: `${name} ${what}`,
+    command,
+  });
+
+  const wait = await loadWait(tx, run);
+  if (run.deferral && wait) return say(run.deferral.reason, `waits: ${wait.message}`, wait.command);
+  if (run.status === "parked") {
+    const { message, command } = explainGate(await tx.peek(kinds.gate, run.account ?? ""), tx.now);
+    return say("parked", `is parked: ${message}`, command);
+  }
+  if (run.stop)
+    return say("stopping", "is being stopped, and keeps its locks until its processes are gone.");
+  if (run.status === "claimed") {
+    const environment = run.environment ?? "";
+    const runners = await loadRunners(tx, environment);
+    const able = runners.filter(({ site }) => site.volume === run.place?.volume);
+    const shortages = explainShortages(environment, able);
+    const next = shortages ? `but ${shortages}` : `and a runner of ${environment} is to start it.`;
+    return say("claimed", `is admitted, ${next}`);
+  }
+  if (!run.start) return say("queued", "is queued, and about to be admitted.");
+  const running = `has been running under ${run.agent} for ${formatDuration(tx.now - run.start.at)}`;
+  return run.stale
+    ? say("stale", `${running}, and has gone silent.`, `wakelock run cancel ${run.id}`)
+    : say("running", `${running}.`, `wakelock logs ${run.issueIdentifier ?? run.id} -f`);
+}
+
+/** Of an issue with no such run. */
+export function explainIdle(issue: Issue, lastRun: Run | undefined, config: Config): Explanation {
+  const { identifier, status, assignee, notice } = issue;
+  const update = `wakelock issue update ${identifier}`;
+  const retry = `wakelock issue retry ${identifier}`;
+  const say = (reason: string, what: string, command: string | null): Explanation => ({
+    reason,
+    message: `${identifier} ${what}`,
+    command,
+  });
+
+  if (isClosed(status)) return say("closed", `is ${status}.`, `${update} --status todo`);
+  if (status === "backlog")
+    return say("backlog", "is in the backlog, which wakes nobody.", `${update} --status todo`);
+  if (assignee === null) return say("unassigned", "has no assignee.", `${update} --assignee AGENT`);
+  if (status !== "in_review" && !lookUp(config.agents, assignee)) {
+    const what = `is assigned to ${assignee}, which is not in the config.`;
+    return say("agent_not_found", what, `${update} --assignee AGENT`);
+  }
+  if (status === "blocked")
+    return say("blocked", `is blocked. ${notice?.message ?? "See its comments."}`, retry);
+  if (status === "in_review")
+    return say("in_review", "waits for a person's review.", `${update} --status done`);
+  if (issue.unsettledChildren > 0) {
+    return say(
+      "children",
+      `waits for its children: ${issue.unsettledChildren} unsettled.`,
+      `wakelock issue list --parent ${identifier}`,
+    );
+  }
+  const last = lastRun?.error
+    ? ` Its last run ended as ${lastRun.status}. ${lastRun.error.message}`
+    : "";
+  return say("idle", `has no run, and nothing has woken ${assignee} for it.${last}`, retry);
+}
+
+/** Of an issue whose children wait, through their blockers, for it to close. */
+export function explainCycle({ identifier }: Issue): Explanation {
+  return {
+    reason: "cycle",
+    message: `${identifier} and its children wait for each other. Close it, or remove the blocker.`,
+    command: `wakelock issue update ${identifier} --status done`,
+  };
+}
