@@ -1,16 +1,19 @@
 /** The rules of a config that span keys. `Config` holds the shape of each key alone. */
+
 import { posix } from "node:path";
+import { adapterKinds } from "./adapter-kinds.js";
 import {
   type Agent,
   type Config,
   defaultModeOf,
-  type Environment,
-  type EnvironmentKind,
+  EnvironmentKind,
   environmentOf,
   isConfined,
   type Project,
 } from "./config.js";
+import { absolute, error, type Findings, runnable, warning } from "./config-fields.js";
 import { whyNotCopyable } from "./copy-files.js";
+import { environmentKinds } from "./environment-kinds.js";
 import { lookUp } from "./fields.js";
 import { suggestName } from "./nearest.js";
 
@@ -24,21 +27,7 @@ export interface ConfigProblems {
   readonly warnings: ConfigProblem[];
 }
 
-type Finding = ConfigProblem & { readonly isError: boolean };
-type Findings = Generator<Finding>;
-
 const branchPlaceholders = ["issue.identifier", "issue.id", "slug", "project", "agent"];
-
-const kindOfKey = {
-  host: "ssh",
-  sshArgs: "ssh",
-  remoteCommand: "ssh",
-  remoteData: "ssh",
-  launcher: "plugin",
-  stopCommand: "plugin",
-  network: "sandbox",
-  readOnlyPaths: "sandbox",
-} satisfies Partial<Record<keyof Environment, EnvironmentKind>>;
 
 const runVariable =
   /^WAKELOCK_(URL|TOKEN|(RUN|AGENT|ISSUE)_ID|ISSUE_IDENTIFIER|WAKE_REASON|(CONTEXT|RESULT)_FILE)$/;
@@ -79,32 +68,19 @@ function* checkForcedEnvironment({ settings, environments }: Config): Findings {
   const path = ["settings", "forceKubernetes"];
   yield* resolves(path, "environment", name, Object.keys(environments));
   const kind = lookUp(environments, name)?.kind;
-  if (kind !== undefined && kind !== "kubernetes") {
-    yield error(path, `"${name}" is of kind ${kind}. Name an environment of kind kubernetes.`);
+  if (kind !== undefined && !environmentKinds[kind].isCluster) {
+    yield* error(path, `"${name}" is of kind ${kind}. Name an environment of kind kubernetes.`);
   }
 }
 
-function* checkEnvironment(path: string[], environment: Environment): Findings {
-  const { kind, host, launcher, stopCommand, readOnlyPaths = [] } = environment;
+function* checkEnvironment(path: string[], environment: Config["environments"][string]): Findings {
+  const { kind } = environment;
   for (const [key, value] of Object.entries(environment)) {
-    const owner = lookUp<string>(kindOfKey, key);
-    if (value === undefined || owner === undefined || owner === kind) continue;
-    yield error([...path, key], `applies only to kind ${owner}, and this is ${kind}. Remove it.`);
+    const owner = EnvironmentKind.options.find((each) => key in environmentKinds[each].keys);
+    if (value === undefined || owner === undefined || key in environmentKinds[kind].keys) continue;
+    yield* error([...path, key], `applies only to kind ${owner}, and this is ${kind}. Remove it.`);
   }
-  if (kind === "ssh" && host === undefined) {
-    yield error(path, "an ssh environment needs a host, such as host: me@build-box.");
-  }
-  if (host?.startsWith("-")) {
-    yield error([...path, "host"], "must not start with a dash. Options go in sshArgs.");
-  }
-  if (kind === "plugin" && launcher === undefined) {
-    yield error(path, "a plugin environment needs a launcher, such as launcher: [./wrap.sh].");
-  }
-  yield* runnable([...path, "launcher"], launcher);
-  yield* runnable([...path, "stopCommand"], stopCommand);
-  for (const [index, folder] of readOnlyPaths.entries()) {
-    yield* absolute([...path, "readOnlyPaths", String(index)], folder);
-  }
+  yield* environmentKinds[kind].check?.(path, environment) ?? [];
 }
 
 function* checkAgentReferences(path: string[], agent: Agent, config: Config): Findings {
@@ -126,29 +102,33 @@ function* checkAgent(path: string[], agent: Agent): Findings {
   yield* runnable([...path, "command"], agent.command);
   if (typeof agent.instructions === "string") {
     const message = "names a file, which the API cannot read. Use `wakelock apply`, or { text }.";
-    yield error([...path, "instructions"], message);
+    yield* error([...path, "instructions"], message);
   }
   for (const name of Object.keys(agent.env).filter((name) => runVariable.test(name))) {
-    yield error([...path, "env", name], "is set by Wakelock for each run. Remove it.");
+    yield* error([...path, "env", name], "is set by Wakelock for each run. Remove it.");
   }
-  if (agent.adapter !== "process") return;
-  if (agent.command === undefined) {
-    yield error(path, "the process adapter needs a command, such as command: [npm, run, lint].");
+  const { exampleCommand: example, enforces } = adapterKinds[agent.adapter];
+  const adapter = `the ${agent.adapter} adapter`;
+  if (example !== null && agent.command === undefined) {
+    yield* error(path, `${adapter} needs a command, such as command: ${example}.`);
   }
-  const foreign = "has no effect on the process adapter. Remove it, or pass it in args.";
-  if (agent.model !== undefined) yield error([...path, "model"], foreign);
-  if (agent.maxTurns !== undefined) yield error([...path, "maxTurns"], foreign);
-  if (agent.permissions === "full") yield warning([...path, "permissions"], foreign);
+  const ignored = `has no effect on ${adapter}. Remove it, or pass it in args.`;
+  for (const key of ["model", "maxTurns"] as const) {
+    if (agent[key] !== undefined && !enforces[key]) yield* error([...path, key], ignored);
+  }
+  if (agent.permissions === "full" && !enforces.permissions) {
+    yield* warning([...path, "permissions"], ignored);
+  }
 }
 
 function* checkProject(name: string, project: Project, config: Config): Findings {
   const path = ["projects", name];
   const { workspace, github } = project;
   if (name.toUpperCase() === "WL") {
-    yield error(path, "WL-1, WL-2, ... are the issues without a project. Choose another name.");
+    yield* error(path, "WL-1, WL-2, ... are the issues without a project. Choose another name.");
   }
   if (workspace && workspace.cwd === undefined && workspace.repoUrl === undefined) {
-    yield error([...path, "workspace"], "needs a cwd or a repoUrl. Add one, or remove it.");
+    yield* error([...path, "workspace"], "needs a cwd or a repoUrl. Add one, or remove it.");
   }
   yield* absolute([...path, "workspace", "cwd"], workspace?.cwd);
   yield* distinctNames([...path, "services"], project.services);
@@ -156,7 +136,7 @@ function* checkProject(name: string, project: Project, config: Config): Findings
   const agents = Object.keys(config.agents);
   yield* resolves([...path, "github", "assignee"], "agent", github.assignee, agents);
   if (github.label.includes(",")) {
-    yield error(
+    yield* error(
       [...path, "github", "label"],
       "has a comma, at which GitHub would split it in two.",
     );
@@ -165,7 +145,7 @@ function* checkProject(name: string, project: Project, config: Config): Findings
     Object.entries(config.projects).find(([, other]) => feedOf(other) === feedOf(project)) ?? [];
   if (first !== name) {
     const message = `project "${first}" takes the same issues. Give one of them another label.`;
-    yield error([...path, "github"], message);
+    yield* error([...path, "github"], message);
   }
 }
 
@@ -180,22 +160,28 @@ function* checkPolicy(path: string[], project: Project, config: Config): Finding
     const at = [...path, "defaultMode"];
     if (!config.settings.enableIsolatedWorkspaces) {
       const fix = "Turn that on, or use shared_workspace.";
-      yield error(at, `asks for isolation, but settings.enableIsolatedWorkspaces is false. ${fix}`);
+      yield* error(
+        at,
+        `asks for isolation, but settings.enableIsolatedWorkspaces is false. ${fix}`,
+      );
     }
     if (project.workspace === undefined) {
-      yield error(at, "a worktree needs a repository. Give the project workspace: { cwd: . }.");
+      yield* error(at, "a worktree needs a repository. Give the project workspace: { cwd: . }.");
     }
   }
-  const isUnconfined = kindsInUse(config).some((kind) => !isConfined(kind));
-  if (policy.sharedWorkspaceConcurrency === "serialize" && isUnconfined) {
+
+  if (policy.sharedWorkspaceConcurrency === "serialize" && unconfinedAgents(config).length > 0) {
     const message = "serialize has no effect on local and ssh. Use exclusive to make runs wait.";
-    yield warning([...path, "sharedWorkspaceConcurrency"], message);
+    yield* warning([...path, "sharedWorkspaceConcurrency"], message);
   }
   const strategy = policy.workspaceStrategy;
   if (strategy === undefined) return;
   const at = [...path, "workspaceStrategy"];
   if (policy.defaultMode === undefined) {
-    yield error(at, "has no effect without a mode. Add defaultMode: isolated_workspace beside it.");
+    yield* error(
+      at,
+      "has no effect without a mode. Add defaultMode: isolated_workspace beside it.",
+    );
   }
   yield* absolute([...at, "worktreeParentDir"], strategy.worktreeParentDir);
   yield* checkBranchTemplate([...at, "branchTemplate"], strategy.branchTemplate);
@@ -205,15 +191,15 @@ function* checkPolicy(path: string[], project: Project, config: Config): Finding
 function* checkCopyFiles(path: string[], patterns: readonly string[], project: Project): Findings {
   for (const [index, pattern] of patterns.entries()) {
     const why = whyNotCopyable(pattern);
-    if (why) yield error([...path, String(index)], `"${pattern}" ${why}`);
+    if (why) yield* error([...path, String(index)], `"${pattern}" ${why}`);
   }
   if (patterns.length === 0) return;
   if (project.workspace?.cwd === undefined) {
     const fix = "Set workspace.cwd, or make the files in provisionCommand.";
-    yield warning(path, `copies from the runner's own clone, which has no ignored files. ${fix}`);
+    yield* warning(path, `copies from the runner's own clone, which has no ignored files. ${fix}`);
   }
   if (project.trust === "untrusted") {
-    yield warning(path, "gives these files to an untrusted project's runs. List no secret.");
+    yield* warning(path, "gives these files to an untrusted project's runs. List no secret.");
   }
 }
 
@@ -222,9 +208,9 @@ function* checkBranchTemplate(path: string[], template: string): Findings {
   const used = [...template.matchAll(placeholder)].map(([, name = ""]) => name);
   for (const name of used) yield* resolves(path, "placeholder", name, branchPlaceholders);
   if (/[{}]/.test(template.replace(placeholder, ""))) {
-    yield error(path, "has a stray brace. Write a placeholder as {{issue.identifier}}.");
+    yield* error(path, "has a stray brace. Write a placeholder as {{issue.identifier}}.");
   } else if (!used.some((name) => name.startsWith("issue."))) {
-    yield warning(path, "can give two issues one branch. Add {{issue.identifier}}.");
+    yield* warning(path, "can give two issues one branch. Add {{issue.identifier}}.");
   }
 }
 
@@ -232,16 +218,12 @@ function* checkTrust(path: string[], project: Project, config: Config): Findings
   if (project.trust === "trusted") return;
   if (defaultModeOf(config, project) !== "isolated_workspace") {
     const fix = "Give it a workspace and defaultMode: isolated_workspace.";
-    yield warning(path, `an untrusted project's runs are refused outside a worktree. ${fix}`);
+    yield* warning(path, `an untrusted project's runs are refused outside a worktree. ${fix}`);
   }
-  const refused = Object.entries(config.agents).filter(([, agent]) => {
-    const kind = kindOf(config, agent);
-    return kind !== undefined && !isConfined(kind);
-  });
-  if (refused.length > 0) {
-    const names = refused.map(([name]) => name).join(", ");
+  const names = unconfinedAgents(config).join(", ");
+  if (names !== "") {
     const need = "need a sandbox, plugin or kubernetes environment";
-    yield warning(path, `an untrusted project's runs ${need}, so those of ${names} are refused.`);
+    yield* warning(path, `an untrusted project's runs ${need}, so those of ${names} are refused.`);
   }
 }
 
@@ -268,26 +250,29 @@ function* checkNesting(
     const nested = `is nested in the workspace of project "${other}" (${project.workspace.cwd})`;
     const why = `${nested}, so two runs could write to the same files.`;
     if (cwd && cwd !== outer && cwd.startsWith(outer)) {
-      yield error([...path, "workspace", "cwd"], `${why} Name the same folder, or one outside it.`);
+      yield* error(
+        [...path, "workspace", "cwd"],
+        `${why} Name the same folder, or one outside it.`,
+      );
     }
     if (parentDir !== undefined && asFolder(parentDir).startsWith(outer)) {
-      yield (cwd === outer ? warning : error)(parentPath, `${why} Name a folder outside it.`);
+      yield* (cwd === outer ? warning : error)(parentPath, `${why} Name a folder outside it.`);
     }
   }
 }
 
-function kindOf(config: Config, agent: Agent): EnvironmentKind | undefined {
-  return lookUp(config.environments, environmentOf(config, agent))?.kind;
-}
-
-function kindsInUse(config: Config): EnvironmentKind[] {
-  return Object.values(config.agents).flatMap((agent) => kindOf(config, agent) ?? []);
+/** The names of the agents whose runs are not confined. */
+function unconfinedAgents(config: Config): string[] {
+  return Object.entries(config.agents).flatMap(([name, agent]) => {
+    const kind = lookUp(config.environments, environmentOf(config, agent))?.kind;
+    return kind === undefined || isConfined(kind) ? [] : name;
+  });
 }
 
 function* resolves(path: string[], noun: string, name: string, known: string[]): Findings {
   if (known.includes(name)) return;
   const advice = known.length > 0 ? suggestName(name, known) : `Add it under ${noun}s.`;
-  yield error(path, `there is no ${noun} "${name}". ${advice}`);
+  yield* error(path, `there is no ${noun} "${name}". ${advice}`);
 }
 
 /** Identifiers and mentions ignore letter case, and so do some file systems. */
@@ -296,27 +281,6 @@ function* distinctNames(path: string[], section: object): Findings {
   for (const name of Object.keys(section)) {
     const twin = seen.get(name.toLowerCase());
     if (twin === undefined) seen.set(name.toLowerCase(), name);
-    else yield error([...path, name], `differs from "${twin}" only in letter case. Rename one.`);
+    else yield* error([...path, name], `differs from "${twin}" only in letter case. Rename one.`);
   }
-}
-
-function* absolute(path: string[], value: string | undefined): Findings {
-  if (value === undefined || posix.isAbsolute(value)) return;
-  const fix = "Use `wakelock apply`, which resolves paths against the config file.";
-  yield error(path, `"${value}" must be an absolute path. ${fix}`);
-}
-
-/** A program is either looked up on the PATH or named in full. */
-function* runnable(path: string[], argv: readonly string[] | undefined): Findings {
-  const program = argv?.[0];
-  if (program === "") yield error(path, "must start with the name of a program.");
-  else if (program?.includes("/")) yield* absolute(path, program);
-}
-
-function error(path: string[], message: string): Finding {
-  return { path, message, isError: true };
-}
-
-function warning(path: string[], message: string): Finding {
-  return { path, message, isError: false };
 }

@@ -2,8 +2,12 @@
  * The config, as `wakelock.yaml` has it and as it is stored. Parsing fills in defaults and nothing
  * else, so a parsed config parses to itself. The CLI makes paths absolute before it applies one.
  */
+
 import * as z from "zod";
+import { adapterKinds } from "./adapter-kinds.js";
+import { Argv, Text } from "./config-fields.js";
 import { durationPattern, toMs } from "./duration.js";
+import { environmentKinds, type KindSettings, keysOfAllKinds } from "./environment-kinds.js";
 import { LongText, Name } from "./fields.js";
 import { limits } from "./limits.js";
 
@@ -16,9 +20,11 @@ function duration(least: string, most = "365d"): z.ZodString {
     .refine((text) => toMs(text) <= toMs(most), `must be at most ${most}`);
 }
 
-const Text = z.string().min(1, "must not be empty");
+function nameIn<Name extends string>(table: Record<Name, unknown>): z.ZodEnum<{ [N in Name]: N }> {
+  return z.enum(Object.keys(table) as Name[]);
+}
+
 const ShellCommand = Text.describe("A command line for /bin/sh");
-const Argv = z.array(z.string(), "must be a list of arguments, such as [npm, run, lint]");
 const RunLimit = z.int().min(1).max(limits.concurrentRuns);
 const VariableName = z.string().regex(/^[A-Za-z_]\w*$/, "must be a valid variable name");
 
@@ -65,30 +71,32 @@ const Settings = z.strictObject({
     .describe("Told of notices, failed logins, budget warnings and offline runners"),
 });
 
-export const EnvironmentKind = z.enum(["local", "ssh", "sandbox", "plugin", "kubernetes"]);
+export const EnvironmentKind = nameIn(environmentKinds);
 export type EnvironmentKind = z.infer<typeof EnvironmentKind>;
 
-export const Environment = z.strictObject({
-  kind: EnvironmentKind,
+const commonKeys = {
   maxConcurrentRuns: RunLimit.default(8),
   volume: Text.max(200).optional().describe("Names a file system that machines share"),
-  host: Text.optional().describe("ssh: the destination, as ssh takes it"),
-  sshArgs: Argv.optional().describe("ssh: more arguments for ssh"),
-  remoteCommand: Argv.min(1).optional().describe("ssh: how to start wakelock on the host"),
-  remoteData: Text.optional().describe("ssh: the runner's data directory on the host"),
-  launcher: Argv.min(1).optional().describe("plugin: the command that wraps the agent"),
-  stopCommand: Argv.min(1).optional().describe("plugin: ends what the launcher started elsewhere"),
-  network: z.boolean().optional().describe("sandbox: false cuts the agent off the network"),
-  readOnlyPaths: z.array(Text).optional().describe("sandbox: more paths that the agent may read"),
+};
+
+/** Parses the keys of every kind, so that `checkConfig` can say which kind a misplaced key is for. */
+export const Environment = z.strictObject({
+  kind: EnvironmentKind,
+  ...commonKeys,
+  ...keysOfAllKinds,
 });
-export type Environment = z.infer<typeof Environment>;
+
+/** An environment that has passed `checkConfig`, and so has only the keys of its own kind. */
+export type Environment<K extends EnvironmentKind = EnvironmentKind> = {
+  [Each in K]: { kind: Each } & z.infer<z.ZodObject<typeof commonKeys>> & KindSettings<Each>;
+}[K];
 
 const Account = z.strictObject({
   quotaHook: ShellCommand.optional().describe("Runs when the gate closes; success reopens it"),
 });
 
 export const Agent = z.strictObject({
-  adapter: z.enum(["claude", "codex", "process"]),
+  adapter: nameIn(adapterKinds),
   command: Argv.min(1).optional().describe("Required for the process adapter"),
   args: Argv.default([]).describe("Added to the adapter's own arguments"),
   environment: Name.default("local"),
@@ -197,9 +205,8 @@ export function accountsOf(config: Config): string[] {
   return [...new Set([...Object.keys(config.accounts), ...implied])];
 }
 
-/** Whether runs there are confined, and so cannot share a folder with another run. */
 export function isConfined(kind: EnvironmentKind): boolean {
-  return kind !== "local" && kind !== "ssh";
+  return environmentKinds[kind].confined;
 }
 
 /** The mode of a project's issues, unless they set their own. */

@@ -14,6 +14,9 @@ export const fenceFraction = 0.8;
 const Path = z.string().startsWith("/").max(1_000);
 const Message = z.string().max(limits.errorMessageCharacters);
 
+/** Drops the keys that a newer version has added. */
+export const TolerantEnvironment: z.ZodType<Environment> = z.object(Environment.shape);
+
 /** A run can be claimed again after a hand-back, so a runner always names the claim as well. */
 export const ClaimRef = z.object({ runId: z.uuid(), claimId: z.uuid() });
 export type ClaimRef = z.infer<typeof ClaimRef>;
@@ -21,7 +24,7 @@ export type ClaimRef = z.infer<typeof ClaimRef>;
 /** Read before the first sync, and again whenever a sync names another revision. */
 export const RunnerSetup = z.object({
   revision: z.string().nullable(),
-  environment: z.object(Environment.shape),
+  environment: TolerantEnvironment,
   /** The folders that the config names. The runner reports where they really are. */
   paths: z.array(z.string()),
 });
@@ -118,7 +121,7 @@ export const RunSpec = ClaimRef.extend({
   agentId: z.string(),
   /** Its `instructions` are `{ text }`, if any. */
   agent: z.object(Agent.shape),
-  environment: z.object(Environment.shape),
+  environment: TolerantEnvironment,
   project: z.string().nullable(),
   services: z.record(z.string(), z.object(Service.shape)),
   /** `mentioned` may only read and comment. `taskless` has no issue. */

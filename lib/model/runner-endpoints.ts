@@ -15,7 +15,7 @@ export const runnerEndpoints = {
     reply: protocol.RunnerSetup,
   },
   awaitDoorbell: {
-    summary: "Wait until there is news, where a sync reports `rings`",
+    summary: "Long-poll for a notification, where a sync reports `rings`",
     method: "GET",
     path: "/v1/runner/environments/{id}/doorbell",
     roles: runners,
@@ -79,7 +79,7 @@ export const runnerEndpoints = {
     reply: protocol.TakeTaskReply,
   },
   finishErrand: {
-    summary: "Report how an errand went",
+    summary: "Report how a runner task ended",
     method: "POST",
     path: "/v1/runner/errands/{id}/finish",
     roles: runners,

@@ -29,14 +29,21 @@ export interface Ids {
   secret(): string;
 }
 
+export interface RunLog {
+  /**
+   * Tries once to send the rest of the log, and rejects if a later try may work. With
+   * `leavesLastChunk`, it returns the last chunk instead of sending it.
+   */
+  flush(leavesLastChunk?: boolean): Promise<FinishRequest["log"]>;
+}
+
 export interface Execution {
   /** Resolves once the run's process tree is empty. It never rejects. */
   readonly result: Promise<RunResult>;
   /** Ends the run gracefully, with this ending unless it has one already. */
   stop(ending: Ending): void;
   silentForMs(): number;
-  /** One try at sending what is left of the log. */
-  flushLog(): Promise<void>;
+  readonly upload?: RunLog;
 }
 
 export type TaskOutcome = Omit<RunnerTaskResult, "attemptId">;

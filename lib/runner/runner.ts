@@ -1,4 +1,4 @@
-/** A runner: the supervisor, put to work on this machine. */
+/** Starts a runner: the supervisor, with its ports connected to this machine. */
 
 import { randomBytes, randomUUID } from "node:crypto";
 import { hostname, tmpdir } from "node:os";
@@ -7,6 +7,7 @@ import { createRunnerClient } from "../client/runner-client.js";
 import type { ClientOptions } from "../client/transport.js";
 import type { Log } from "../model/log.js";
 import { realPathOf } from "../system/real-path.js";
+import { driverOf } from "./environments/drivers.js";
 import { LogFiles } from "./logs/log-files.js";
 import { resolveDataDirectories } from "./machine/data-directories.js";
 import { KeepAwake } from "./machine/keep-awake.js";
@@ -16,10 +17,15 @@ import { Shortages } from "./machine/shortages.js";
 import { systemClock } from "./machine/system-clock.js";
 import type { RunnerHandle, RunnerMachine } from "./ports.js";
 import { openLeaseScope } from "./runs/lease-scope.js";
+import { Retrier } from "./supervisor/retrier.js";
 import { startSupervisor } from "./supervisor/supervisor.js";
 import { createMovedFolderFinder } from "./workspaces/moved.js";
 
-export type { RunnerHandle } from "./ports.js";
+const ids = {
+  uuid: randomUUID,
+  random: Math.random,
+  secret: () => randomBytes(32).toString("hex"),
+};
 
 export interface RunnerOptions extends Pick<ClientOptions, "url" | "token" | "fetch"> {
   readonly environment: string;
@@ -33,15 +39,30 @@ export interface RunnerOptions extends Pick<ClientOptions, "url" | "token" | "fe
   readonly env?: NodeJS.ProcessEnv;
 }
 
+/**
+ * Starts the runner where the environment's driver wants it. A process that `wasLaunched` by a
+ * driver is in that place already.
+ */
+export async function startServing(
+  options: RunnerOptions,
+  wasLaunched: boolean,
+): Promise<RunnerHandle> {
+  if (wasLaunched) return startRunner(options);
+  const client = createRunnerClient(options);
+  const retrier = new Retrier({ clock: systemClock, ids, log: options.log });
+  const setup = await retrier.retry(new AbortController().signal, () =>
+    client.getRunnerSetup(options.environment),
+  );
+  return driverOf(setup.environment).launchRunner?.(options) ?? startRunner(options);
+}
+
 export function startRunner(options: RunnerOptions): RunnerHandle {
   const { url, token, environment, log } = options;
-  const directories = resolveDataDirectories(options.dataDirectory);
-  const { dataDirectory, root } = directories;
+  const { dataDirectory, root } = resolveDataDirectories(options.dataDirectory);
   const lockDirectory = options.lockDirectory ?? defaultLockDirectory();
-  const context = {
+  const services = {
     url,
     log,
-    directories,
     dataDirectory,
     runnerToken: token,
     env: options.env ?? { ...process.env },
@@ -62,20 +83,15 @@ export function startRunner(options: RunnerOptions): RunnerHandle {
       root,
       realPaths: { ...movedFolders(paths), ...resolveRealPaths(paths) },
     }),
-    openLeaseScope: (leaseId) => openLeaseScope(context, leaseId),
-    recover: () => context.leases.recover(),
-    findShortage: context.shortages.find,
+    openLeaseScope: (leaseId) => openLeaseScope(services, leaseId),
+    recover: () => services.leases.recover(),
+    findShortage: services.shortages.find,
   };
-  const ids = {
-    uuid: randomUUID,
-    random: Math.random,
-    secret: () => randomBytes(32).toString("hex"),
-  };
-  const { client, leases: results } = context;
+  const { client, leases: results } = services;
   const ports = { environment, client, clock: systemClock, ids, machine, results, log };
   const runner = startSupervisor(ports, options.drainMs);
-  void context.logFiles.prune();
-  void Promise.allSettled([runner.done]).then(() => context.keepAwake.release());
+  void services.logFiles.prune();
+  void Promise.allSettled([runner.done]).then(() => services.keepAwake.release());
   return runner;
 }
 

@@ -1,7 +1,6 @@
 import { join } from "node:path";
 import { expect, it } from "vitest";
 import type { RunProgress } from "../../lib/model/protocol.js";
-import { Redactor } from "../../lib/runner/logs/redaction.js";
 import { runAgent } from "../../lib/runner/runs/agent.js";
 import { createMachine } from "../support/site.js";
 import { until } from "../support/until.js";
@@ -18,23 +17,19 @@ async function stopAtFirstUsage(
   keepsSession: boolean,
 ) {
   const machine = await createMachine();
-  const { job, ...site } = await machine.open({ kind: "managed" });
-  const resultFile = join(job.scratchDirectory, "result.json");
+  const site = await machine.open({ kind: "managed" });
+  const resultFile = join(site.context.scratchDirectory, "result.json");
   const spec = specOf("claude", {
     cwd: site.cwd,
     agent: { adapter, command: ["sh", "-c", script, resultFile] },
     session: { id: "old", adapter, cwd: site.cwd, totals: { tokens: 500 } },
   });
   const reports: RunProgress[] = [];
-  const outcome = runAgent(spec, {
-    job,
-    site: { ...site, keepsSession },
-    redactor: new Redactor(),
-    resultFile,
-    onProgress: (progress) => reports.push(progress),
-  });
+  const outcome = runAgent(spec, { ...site, keepsSession }, resultFile, (progress) =>
+    reports.push(progress),
+  );
   await until("a report of usage", () => reports.some(({ usage }) => usage));
-  job.stop();
+  site.context.stop();
   return { reports, outcome: await outcome, cwd: site.cwd };
 }
 
@@ -44,13 +39,12 @@ it("reports a dropped session and then the fresh one, which a stop keeps with it
   const { reports, outcome, cwd } = await stopAtFirstUsage("claude", claude, true);
   const session = { id: "new", adapter: "claude", cwd, totals: usage };
   expect(reports).toEqual([{ session: null }, { session, usage }]);
-  expect(outcome).toMatchObject({ wasStopped: true, session, usage, exit: { signal: "SIGTERM" } });
+  expect(outcome).toMatchObject({ wasStopped: true, exit: { signal: "SIGTERM" } });
 });
 
 it("reports no session where the home is not kept", async () => {
-  const { reports, outcome } = await stopAtFirstUsage("claude", claude, false);
+  const { reports } = await stopAtFirstUsage("claude", claude, false);
   expect(reports).toEqual([{ usage }]);
-  expect(outcome.session).toBeUndefined();
 });
 
 it("reports the cost in a running process's result file", async () => {

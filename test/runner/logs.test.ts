@@ -1,11 +1,13 @@
 import { existsSync, readdirSync, readFileSync, statSync, utimesSync } from "node:fs";
 import { join } from "node:path";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
+import { ApiError } from "../../lib/client/transport.js";
 import { limits } from "../../lib/model/limits.js";
 import { LogFiles } from "../../lib/runner/logs/log-files.js";
+import { gatherMs } from "../../lib/runner/logs/log-upload.js";
 import { scratchDirectory } from "../support/scratch.js";
 import { until } from "../support/until.js";
-import { unavailable } from "./rig/fake-plane.js";
+import { refusal, unavailable } from "./rig/fake-plane.js";
 import { createRig, recordingLog } from "./rig/rig.js";
 
 const mebibyte = 1024 * 1024;
@@ -70,10 +72,45 @@ test("a log arrives whole and in order though replies are lost", async () => {
 
 test("a log that cannot be sent does not hold back the result", async () => {
   const rig = await createRig();
+  rig.plane.state.takesLogWithResult = false;
   rig.plane.intercept.appendLog = () => Promise.reject(unavailable());
   rig.startRunner();
   expect(await rig.ended(rig.offer("echo lost"))).toMatchObject({
     ending: { outcome: "succeeded" },
+    log: "",
+  });
+});
+
+test.each([
+  ["with its result", true, 0],
+  ["by itself to an older control plane", false, 1],
+])("a short run's log goes %s", async (_how, takesLogWithResult, logCalls) => {
+  const rig = await createRig();
+  rig.plane.state.takesLogWithResult = takesLogWithResult;
+  // With the gather timer held, the run is short however busy this machine is.
+  const { setTimeout: real } = globalThis;
+  const timers = vi.spyOn(globalThis, "setTimeout");
+  timers.mockImplementation((act, ms, ...rest) =>
+    real(act, ms === gatherMs ? 60_000 : ms, ...rest),
+  );
+  onTestFinished(() => timers.mockRestore());
+  rig.startRunner();
+  const { log } = await rig.ended(rig.offer("echo short"));
+  expect([log, rig.plane.count("appendLog")]).toEqual(["short\n", logCalls]);
+});
+
+test.each([
+  ["a proxy", new ApiError(403, "http_error", "<html>")],
+  ["Wakelock", refusal(413, "chunk_too_large", "Too large")],
+])("a log that %s refuses does not cost the result its summary", async (_who, error) => {
+  const rig = await createRig();
+  rig.plane.intercept.appendLog = rig.plane.intercept.finishRun = (perform, body) =>
+    JSON.stringify(body).includes("DROP TABLE") ? Promise.reject(error) : perform();
+  rig.startRunner();
+  const run = rig.offer(`echo '{"summary": "Done"}' > "$WAKELOCK_RESULT_FILE"; echo DROP TABLE`);
+  expect(await rig.ended(run)).toMatchObject({
+    ending: { outcome: "succeeded" },
+    summary: "Done",
     log: "",
   });
 });

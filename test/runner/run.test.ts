@@ -78,7 +78,7 @@ describe("an agent", () => {
     rig.startRunner();
     const run = rig.offer("await speak; echo working; await never");
     const silence = () => {
-      rig.plane.ring();
+      rig.plane.notify();
       return rig.plane.syncs.at(-1)?.running[0]?.silentForMs ?? 0;
     };
     await until("some silence", () => silence() > 300);

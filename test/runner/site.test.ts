@@ -1,7 +1,7 @@
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test, vi } from "vitest";
-import { Job } from "../../lib/runner/processes/run-context.js";
+import { RunContext } from "../../lib/runner/processes/run-context.js";
 import { git } from "../support/scratch.js";
 import { createMachine } from "../support/site.js";
 
@@ -10,7 +10,7 @@ const folders = 'echo "$HOME $XDG_CACHE_HOME $TMPDIR"';
 describe("a plain folder", () => {
   test.each(["shared", "managed"] as const)("a %s one costs no process", async (kind) => {
     const machine = await createMachine();
-    const start = vi.spyOn(Job.prototype, "start");
+    const start = vi.spyOn(RunContext.prototype, "start");
     const site = await machine.open({ kind });
     await site.finish("Done");
     await site.close();

@@ -39,7 +39,7 @@ describe("syncing", () => {
     expect(plane.count("sync")).toBe(1 + times);
   });
 
-  test("the doorbell starts a run with no time passing", async () => {
+  test("the long poll starts a run with no time passing", async () => {
     const plane = createFakePlane({ hasLongPoll: true });
     const { clock, offer, runs } = await superviseVirtually({ plane });
     for (const count of [1, 2]) {
@@ -49,7 +49,7 @@ describe("syncing", () => {
     }
   });
 
-  test("with no doorbell, a successor starts within a second, and then the pace drops", async () => {
+  test("with no long poll, a successor starts within a second, and then the pace drops", async () => {
     const { clock, plane, startOne, offer, runs } = await superviseVirtually();
     (await startOne()).run.end(succeeded);
     await clock.advance(400);
@@ -61,6 +61,22 @@ describe("syncing", () => {
     await clock.advance(20_000);
     expect(plane.count("sync") - before).toBe(4);
   });
+
+  test.each([
+    [true, 1],
+    [false, 6],
+  ])(
+    "with hasLongPoll %s, a short run and the 4 s after it take %i syncs",
+    async (hasLongPoll, syncs) => {
+      const { clock, plane, startOne } = await superviseVirtually({
+        plane: createFakePlane({ hasLongPoll }),
+      });
+      const before = plane.count("sync");
+      (await startOne()).run.end(succeeded);
+      await clock.advance(4_000);
+      expect(plane.count("sync") - before).toBe(syncs);
+    },
+  );
 
   test("a sync reports silence, and the real paths of a new revision", async () => {
     const { clock, plane, startOne } = await superviseVirtually();

@@ -90,7 +90,7 @@ describe("no process is left", () => {
     await gone(first);
     await runner.guard();
     const syncs = rig.plane.syncs.length;
-    await until("a sync after that", () => rig.plane.ring() ?? rig.plane.syncs.length > syncs);
+    await until("a sync after that", () => rig.plane.notify() ?? rig.plane.syncs.length > syncs);
     expect(pids.filter(isAlive)).toEqual(pids);
     await runner.kill();
     await gone(...pids);

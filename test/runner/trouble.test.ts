@@ -80,7 +80,7 @@ describe.runIf(isLinux)("a runner with no descriptor left", () => {
       execFileSync("prlimit", [`--pid=${child.pid}`, `--nofile=${count}:`]);
     limit(3);
     const starved = rig.offer("true");
-    await until("the run to start", () => starved.starts.length > 0 || rig.plane.ring());
+    await until("the run to start", () => starved.starts.length > 0 || rig.plane.notify());
     expect((await rig.ended(starved)).ending).toMatchObject({
       outcome: "shortage",
       agentStarted: false,
@@ -125,7 +125,7 @@ describe("a plugin's stopCommand runs once on a fence", () => {
       return perform();
     };
     rig.plane.revoked.add(run.starts[0]!.leaseId);
-    rig.plane.ring();
+    rig.plane.notify();
     expect((await rig.ended(run)).ending).toEqual({ outcome: "lost", cause: "fenced" });
     expect([wasUp, stops()]).toEqual([false, 1]);
   });

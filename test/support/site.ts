@@ -1,4 +1,4 @@
-/** A runner's disk and real process trees, without a control plane, for tests of a run's site. */
+/** A runner's disk and real process trees, without a control plane, for tests of a run's workspace. */
 import { randomUUID } from "node:crypto";
 import { mkdirSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
@@ -11,7 +11,7 @@ import { Redactor } from "../../lib/runner/logs/redaction.js";
 import { createDataDirectories } from "../../lib/runner/machine/data-directories.js";
 import { openLivenessSocket } from "../../lib/runner/machine/liveness-socket.js";
 import { lockFolder } from "../../lib/runner/machine/locks.js";
-import { Job } from "../../lib/runner/processes/run-context.js";
+import { RunContext } from "../../lib/runner/processes/run-context.js";
 import { prepareWorkspace } from "../../lib/runner/workspaces/prepare.js";
 import { tearDown } from "../../lib/runner/workspaces/teardown.js";
 import { createRepository, git, scratchDirectory } from "./scratch.js";
@@ -55,34 +55,27 @@ export async function createMachine({ cloned = false } = {}) {
   mkdirSync(join(top, "locks"));
   const identity = await openLivenessSocket(join(top, "locks"));
   const baseEnv = { PATH: process.env.PATH!, HOME: home, SSH_AUTH_SOCK: join(top, "agent.sock") };
-  const jobs: Job[] = [];
+  const contexts: RunContext[] = [];
   const closers: (() => Promise<void>)[] = [];
   let log = "";
   onTestFinished(async () => {
     for (const close of closers) await close();
-    await Promise.all(jobs.map((job) => job.end(0)));
+    await Promise.all(contexts.map((context) => context.end(0)));
     identity.close();
   });
 
-  function createJob() {
-    const mark = extendMark(identity.mark, "tree", jobs.length);
-    const watch = { started() {}, ended() {}, renew() {}, forget() {} };
-    const scratch = join(directories.dataDirectory, "runs", mark);
-    const job = new Job(
-      {
-        leaseId: "",
-        directories,
-        identity,
-        watch,
-        mark,
-        scratchDirectory: scratch,
-        isIntact: () => true,
-      },
+  function createContext() {
+    const mark = extendMark(identity.mark, "tree", contexts.length);
+    const guard = { started() {}, ended() {}, renew() {}, forget() {} };
+    const folder = join(directories.dataDirectory, "runs");
+    const context = new RunContext(
+      { identity, guard, directories, folder, isIntact: () => true },
+      mark,
       { baseEnv, redactor: new Redactor(), stopGraceMs: 30_000, write: (text) => (log += text) },
     );
-    job.makeScratch();
-    jobs.push(job);
-    return job;
+    context.makeScratch();
+    contexts.push(context);
+    return context;
   }
 
   function workspace({ name = "APP-1", kind = "worktree", ...options }: SiteOptions) {
@@ -100,7 +93,7 @@ export async function createMachine({ cloned = false } = {}) {
     };
   }
 
-  /** Opens a run's site as the runner does. */
+  /** Opens a run's workspace as the runner does. */
   async function open(options: SiteOptions = {}) {
     const { environment = { kind: "local" }, services = {}, isolation } = options;
     const spec = {
@@ -115,23 +108,22 @@ export async function createMachine({ cloned = false } = {}) {
       workspace: workspace(options),
       concurrentHolders: options.concurrentHolders ?? [],
     } as RunSpec;
-    const job = createJob();
+    const context = createContext();
     const unlock = (await lockFolder(identity, spec.workspace.path, true))!;
-    const site = await prepareWorkspace(job, spec, options.env ?? {}).catch((error) => {
+    const site = await prepareWorkspace(context, spec, options.env ?? {}).catch((error) => {
       unlock();
       throw error;
     });
     const attempt = (script: string) =>
-      job.exec({ ...site.launch(["sh", "-ec", script]), output: "capture" });
+      context.exec({ ...site.launch(["sh", "-ec", script]), output: "capture" });
     async function close() {
-      job.beginCleanUp();
+      context.beginCleanUp();
       await site.close();
       unlock();
     }
     closers.push(close);
     return {
       ...site,
-      job,
       close,
       attempt,
       /** Runs a script as the agent, and gives its output. */
@@ -160,7 +152,7 @@ export async function createMachine({ cloned = false } = {}) {
       return site.sh(script).finally(site.close);
     },
     pathOf: (options: SiteOptions = {}) => workspace(options).path,
-    tearDown: (options: SiteOptions = {}) => tearDown(createJob(), workspace(options)),
+    tearDown: (options: SiteOptions = {}) => tearDown(createContext(), workspace(options)),
     savedRefs: () =>
       git(checkout, "for-each-ref", "--format=%(refname)", "refs/wakelock")
         .split("\n")

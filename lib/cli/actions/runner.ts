@@ -1,6 +1,6 @@
 import type { Log } from "../../model/log.js";
 import type { RunnerHandle } from "../../runner/ports.js";
-import { startServing } from "../../runner/serve.js";
+import { startServing } from "../../runner/runner.js";
 import type { ConnectionOptions } from "../command.js";
 import { findConfigFile } from "../config/find.js";
 import { findConnection } from "../find-connection.js";
@@ -20,8 +20,9 @@ export function serveEnvironment(options: RunnerFlags): Promise<void> {
   return runLong(({ log }) => serve(options, log));
 }
 
-async function serve(options: RunnerFlags, log: Log): Promise<void> {
-  const input = options.tokenStdin ? await readOrders() : undefined;
+async function serve(options: RunnerFlags, terminal: Log): Promise<void> {
+  const input = options.tokenStdin ? await readOrders(terminal) : undefined;
+  const log = input?.log ?? terminal;
   try {
     const runner = await start({ ...options, token: input?.token ?? options.token }, log);
     let isDraining = false;

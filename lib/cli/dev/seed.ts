@@ -1,9 +1,11 @@
 /** `--seed-from`: an instance that starts as a copy of another, and must never act for it. */
+
 import { existsSync, realpathSync, rmSync } from "node:fs";
 import { join, posix, relative } from "node:path";
 import * as z from "zod";
 import { copyEmbeddedStore } from "../../embedded/store.js";
 import { type Config, defaultModeOf, type Project, strategyOf } from "../../model/config.js";
+import { environmentKinds } from "../../model/environment-kinds.js";
 import type { Log } from "../../model/log.js";
 import { createPlane } from "../../plane/ports/plane.js";
 import { detachCopy } from "../../plane/requests/detach-copy.js";
@@ -114,7 +116,7 @@ export async function adaptToSeed(original: Config, seed: Seed | undefined): Pro
   const name = `copy-${Date.parse(seed.at).toString(36)}`;
   for (const environment of Object.values(config.environments)) {
     const { kind, remoteData = "~/.local/state/wakelock" } = environment;
-    if (kind === "ssh" && !remoteData.endsWith(name))
+    if ("remoteData" in environmentKinds[kind].keys && !remoteData.endsWith(name))
       environment.remoteData = posix.join(remoteData, name);
   }
   // The source still reports to the webhook and to GitHub, and owns the worktrees' folder.

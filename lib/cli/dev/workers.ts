@@ -1,8 +1,10 @@
 /** The runners and the GitHub bridge of an instance, kept in step with its config. */
+
 import { once } from "node:events";
 import { createClient } from "../../client/client.js";
 import type { Config, Environment } from "../../model/config.js";
 import { secondMs } from "../../model/duration.js";
+import { environmentKinds } from "../../model/environment-kinds.js";
 import type { Log } from "../../model/log.js";
 import { pause } from "../../system/pause.js";
 import type { ControlPlane } from "./control-plane.js";
@@ -83,16 +85,16 @@ export function createWorkers(options: WorkersOptions): Workers {
 
 function wantedRunners(config: Config, options: WorkersOptions): Wanted[] {
   if (!options.withRunners) return [];
-  return Object.entries(config.environments)
-    .filter(([, { kind }]) => kind !== "kubernetes")
-    .map(([id, environment]) => {
-      const { host, sshArgs, remoteCommand, remoteData } = environment;
-      return {
-        name: `The runner of ${id}`,
-        settings: { host, sshArgs, remoteCommand, remoteData },
-        start: () => startRunnerFor(id, environment, options),
-      };
-    });
+  return Object.entries(config.environments).flatMap(([id, environment]) => {
+    const { runner, keys } = environmentKinds[environment.kind];
+    if (runner === "deployed") return [];
+    // A launched runner was started with its kind's own keys.
+    const settings = Object.entries(environment).filter(
+      ([key]) => runner === "launched" && key in keys,
+    );
+    const start = (): Promise<Worker> => startRunnerFor(id, environment, options);
+    return { name: `The runner of ${id}`, settings, start };
+  });
 }
 
 async function startRunnerFor(
@@ -104,14 +106,12 @@ async function startRunnerFor(
   const name = `dev runner ${environment}`;
   const renewToken = (): Promise<string> => keepToken({ name, role: "runner", environment });
   const token = await renewToken();
-  if (config.kind !== "ssh") {
-    const { startRunner } = await import("../../runner/runner.js");
-    return startRunner({ url, fetch, token, environment, dataDirectory, log });
-  }
-  const { startSshRunner } = await import("../../runner/environments/ssh.js");
-  const remote = startSshRunner({ url, token, renewToken, environment, config, log });
+  const { driverOf } = await import("../../runner/environments/drivers.js");
+  const remote = driverOf(config).launchRunner?.({ url, token, renewToken, environment, log });
   // A host that is switched off must not hold up the rest, and the runner logs its own attempts.
-  return { ...remote, ready: Promise.resolve() };
+  if (remote) return { ...remote, ready: Promise.resolve() };
+  const { startRunner } = await import("../../runner/runner.js");
+  return startRunner({ url, fetch, token, environment, dataDirectory, log });
 }
 
 function wantedBridge({ projects }: Config, options: WorkersOptions): Wanted[] {

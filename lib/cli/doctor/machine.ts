@@ -9,19 +9,17 @@ import {
   type Project,
   strategyOf,
 } from "../../model/config.js";
+import { environmentKinds } from "../../model/environment-kinds.js";
 import { messageOf } from "../../model/fields.js";
+import { adapters } from "../../runner/adapters/adapters.js";
+import { driverOf } from "../../runner/environments/drivers.js";
+import { findManagers } from "../../runner/environments/toolchains.js";
 import { findProgram } from "../../runner/machine/programs.js";
 import { openSecrets } from "../../runner/machine/secrets.js";
 import { readNeeds } from "../config/repository.js";
 import { homely } from "../views/words.js";
 import { type Check, failed, passed, probe, warned } from "./check.js";
-import { checkCloudIdentity, checkToolchains } from "./inheritance.js";
 import { checkWorktrees } from "./worktrees.js";
-
-const installCommands = {
-  claude: "npm install -g @anthropic-ai/claude-code",
-  codex: "npm install -g @openai/codex",
-};
 
 export interface CheckedMachine {
   readonly config: Config;
@@ -42,15 +40,15 @@ export async function checkMachine(machine: CheckedMachine): Promise<Check[]> {
   const { config, environment: only } = machine;
   const environments = Object.entries(config.environments).filter(([id]) => !only || id === only);
   const here = new Map(
-    environments.filter(([, { kind }]) => only || (kind !== "ssh" && kind !== "kubernetes")),
+    environments.filter(([, { kind }]) => only || environmentKinds[kind].runner === "local"),
   );
   const agents = Object.entries(config.agents).filter(([, agent]) =>
     here.has(environmentOf(config, agent)),
   );
-  // A launcher takes its agent somewhere else, such as into a container.
-  const direct = agents.filter(
-    ([, agent]) => here.get(environmentOf(config, agent))?.kind !== "plugin",
-  );
+  const direct = agents.filter(([, agent]) => {
+    const kind = here.get(environmentOf(config, agent))?.kind;
+    return kind && environmentKinds[kind].hasRunnerPrograms;
+  });
   const inUse = [...here].filter(([id]) =>
     agents.some(([, agent]) => environmentOf(config, agent) === id),
   );
@@ -61,7 +59,7 @@ export async function checkMachine(machine: CheckedMachine): Promise<Check[]> {
       checkRepository(`project ${id}`, project, config),
     ]),
     ...direct.map(([id, agent]) => checkAgent(`agent ${id}`, agent)),
-    ...agents.map(([id, agent]) => checkCloudIdentity(`agent ${id}`, agent)),
+    ...agents.map(([id, agent]) => checkCredentials(`agent ${id}`, agent)),
     ...environments.map(([id, environment]) => checkEnvironment(id, environment, here.has(id))),
     ...inUse.map(([id, environment]) => checkToolchains(`environment ${id}`, environment)),
     checkBindings(agents, machine),
@@ -98,21 +96,27 @@ async function checkRepository(name: string, project: Project, config: Config): 
 
 async function checkAgent(name: string, agent: Agent): Promise<Check> {
   const { adapter, command: [command = adapter, ...args] = [] } = agent;
+  const { installCommand } = adapters[adapter];
   if (command.includes("/") && !command.startsWith("/")) {
     return passed(name, `${command}, looked for in the folder of each run`);
   }
   const program = find(command, agent.env.PATH);
   if (!program) {
-    const fix = adapter === "process" ? "Install it" : `Run \`${installCommands[adapter]}\``;
+    const fix = installCommand ? `Run \`${installCommand}\`` : "Install it";
     const message = `${command} was not found, or is not executable.`;
     return failed(name, message, `${fix}, or correct the agent's command.`);
   }
-  // Only the two CLIs are known to do no work when asked for their version.
-  if (adapter === "process") return passed(name, homely(program));
+  // Only a known CLI is certain to do no work when it is asked for its version.
+  if (!installCommand) return passed(name, homely(program));
   const { ok, line } = await probe(program, ...args, "--version");
   if (ok) return passed(name, line);
-  const fix = `Install it again: \`${installCommands[adapter]}\``;
+  const fix = `Install it again: \`${installCommand}\``;
   return failed(name, `${command} does not start: ${line}`, fix);
+}
+
+function checkCredentials(name: string, agent: Agent): Check[] {
+  const problems = adapters[agent.adapter].diagnose?.(agent, process.env) ?? [];
+  return problems.map(({ message, fix }) => warned(name, message, fix));
 }
 
 async function checkEnvironment(
@@ -121,35 +125,20 @@ async function checkEnvironment(
   isHere: boolean,
 ): Promise<Check[]> {
   const name = `environment ${id}`;
-  const { kind, launcher: [launcher] = [] } = environment;
-  if (kind === "sandbox") return [await checkSandbox(name, environment)];
-  if (launcher) {
-    if (find(launcher)) return [passed(name, `Launched by ${homely(launcher)}`)];
-    const message = `Its launcher, ${launcher}, was not found or is not executable.`;
-    return [failed(name, message, "Install it, or correct the environment's launcher.")];
-  }
+  const found = await driverOf(environment).diagnose?.({ isHere, find, probe, showPath: homely });
+  if (found) return [{ name, state: found.fix ? "failed" : "ok", ...found }];
   if (isHere) return [];
-  if (kind === "ssh" && !find("ssh")) {
-    return [failed(name, "ssh is not on the PATH.", "Install an OpenSSH client.")];
-  }
   return [passed(name, `Runs elsewhere. There, run \`wakelock doctor --environment ${id}\`.`)];
 }
 
-async function checkSandbox(name: string, { readOnlyPaths = [] }: Environment): Promise<Check> {
-  if (!find("bwrap")) {
-    const fix =
-      process.platform === "linux"
-        ? "Install bubblewrap, such as with `apt install bubblewrap`."
-        : "bubblewrap is for Linux only. Use a plugin environment instead.";
-    return failed(name, "A sandbox needs bwrap, which is not on the PATH.", fix);
-  }
-  const missing = readOnlyPaths.find((path) => !existsSync(path));
-  if (missing) return failed(name, `${missing} does not exist.`, "Take it out of readOnlyPaths.");
-  const trial = ["--unshare-user-try", "--unshare-pid", "--ro-bind", "/", "/", "--proc", "/proc"];
-  const { ok, line } = await probe("bwrap", ...trial, "/bin/sh", "-c", ":");
-  if (ok) return passed(name, "bubblewrap can make a sandbox");
-  const fix = "Allow this user to create user namespaces.";
-  return failed(name, `bubblewrap cannot make a sandbox: ${line}`, fix);
+function checkToolchains(name: string, environment: Environment): Check[] {
+  const hidden = Object.values(findManagers(process.env))
+    .filter((path) => driverOf(environment).hides?.(path))
+    .map((path) => homely(path))
+    .join(", ");
+  if (hidden === "") return [];
+  const fix = `If its agents need them, add readOnlyPaths: [${hidden}].`;
+  return [warned(name, `The toolchains in ${hidden} are hidden from it.`, fix)];
 }
 
 function checkBindings(agents: [string, Agent][], machine: CheckedMachine): Check[] {

@@ -1,6 +1,9 @@
 /** What `wakelock init` finds out about a folder and its machine. */
+
 import { basename } from "node:path";
 import { parseRemoteUrl } from "../../github/urls.js";
+import { adapterKinds } from "../../model/adapter-kinds.js";
+import { Agent } from "../../model/config.js";
 import { askGit, checkoutOf } from "../config/checkout.js";
 import {
   isInstalled,
@@ -23,7 +26,8 @@ export interface Survey {
   readonly warnings: readonly Check[];
   /** `owner/name`, if `origin` is on GitHub. */
   readonly githubRepo: string | undefined;
-  readonly adapters: readonly string[];
+  /** The adapters that need no `command`, and whose CLI is installed. */
+  readonly adapters: readonly Agent["adapter"][];
 }
 
 const projectNameLength = 24;
@@ -42,7 +46,9 @@ export async function survey(cwd: string): Promise<Survey> {
     ...strategy,
     warnings: checks.filter(({ state }) => state !== "ok"),
     githubRepo: origin?.host === "github.com" ? origin.repo : undefined,
-    adapters: ["claude", "codex"].filter(isInstalled),
+    adapters: Agent.shape.adapter.options.filter(
+      (name) => adapterKinds[name].exampleCommand === null && isInstalled(name),
+    ),
   };
 }
 

@@ -1,14 +1,10 @@
+import { adapters } from "../../runner/adapters/adapters.js";
 import type { Survey } from "./survey.js";
 
 /** Stands in where no agent CLI is installed, so that a first run works all the same. */
 const placeholderAgent = "hello";
 
 const commentColumn = 46;
-
-const claudeLines = [
-  "    # Under `edit`, Claude cannot run tests or builds until you allow them (docs/agents.md):",
-  '    # args: [--allowedTools, "Bash(npm test:*)"]',
-];
 
 export function agentsOf({ adapters }: Survey): readonly string[] {
   return adapters.length > 0 ? adapters : [placeholderAgent];
@@ -36,12 +32,12 @@ function yamlWord(text: string): string {
   return /^[\w./-]+$/.test(text) ? text : JSON.stringify(text);
 }
 
-function agentLines(adapter: string): string[] {
+function agentLines(adapter: keyof typeof adapters): string[] {
   return [
     noted(`  ${adapter}:`, `assign issues to it, or mention @${adapter}`),
     `    adapter: ${adapter}`,
     noted("    permissions: edit", "edit | full: what it may do with nobody to ask"),
-    ...(adapter === "claude" ? claudeLines : []),
+    ...(adapters[adapter].configHints ?? []).map((line) => `    # ${line}`),
     "    maxConcurrentRuns: 2",
     noted("    # instructions: ./AGENT.md", "goes before every prompt"),
     noted("    # budget: { monthlyRuns: 200 }", "also monthlyUsd and monthlyTokens"),

@@ -1,12 +1,31 @@
+import type { Agent } from "../../model/config.js";
 import type { RunProgress, RunResult, RunSpec } from "../../model/protocol.js";
-import type { Env } from "../processes/launch.js";
+import type { ServiceAddress } from "../machine/loopback-ports.js";
+import type { Env } from "../machine/programs.js";
+import type { ProcessExit } from "../processes/command.js";
 
-/** A runtime service that is up for the run. */
-export interface ServiceAddress {
-  readonly name: string;
-  readonly port: number;
-  readonly url: string;
+/** Everything that is particular to one kind of agent program. */
+export interface Adapter {
+  /**
+   * The runner's variables that the agent inherits. They are named one by one, because a runner
+   * that was started inside the same CLI also has that session's own variables.
+   */
+  variables(agent: Agent, runnerEnv: NodeJS.ProcessEnv): RegExp[];
+  /** Variables that name the CLI's folders in the user's home. A separate home goes without them. */
+  readonly homeVariables: readonly string[];
+  readonly output: "json" | "text";
+  /** Set for a known CLI, which `doctor` may run with `--version`. */
+  readonly installCommand?: string;
+  /** Comment lines for the agent that `wakelock init` writes. */
+  readonly configHints?: readonly string[];
+  /** For `doctor`: credentials in the user's shell that the agent would need and not inherit. */
+  diagnose?(agent: Agent, shellEnv: NodeJS.ProcessEnv): { message: string; fix: string }[];
+  /** For the run's log: why the CLI's login may fail with the variables that the run has. */
+  describeLoginGaps?(agent: Agent, env: Env, hasUserHome: boolean): string[];
+  invoke(context: AdapterContext): Invocation;
 }
+
+export const proxyVariables = /^(https?|all|no)_proxy$/i;
 
 /**
  * What an adapter knows of its agent. In any state but `working`, the runner ends the agent's
@@ -39,11 +58,6 @@ export interface AdapterContext {
   onProgress(progress: RunProgress): void;
 }
 
-export interface ProcessExit {
-  readonly exitCode: number | null;
-  readonly signal: string | null;
-}
-
 export type AgentResult = Omit<RunResult, "worktreeMade"> & {
   /** The stored session could not be resumed. The runner starts the CLI once more, without it. */
   readonly sessionRejected?: boolean;
@@ -66,5 +80,3 @@ export interface Invocation {
   /** Called once the tree is empty. `wasStopped` says that a stop or a timeout ended the agent. */
   readResult(exit: ProcessExit, wasStopped: boolean): Promise<AgentResult>;
 }
-
-export type Adapter = (context: AdapterContext) => Invocation;

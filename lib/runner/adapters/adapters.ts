@@ -9,3 +9,5 @@ export const adapters: Readonly<Record<Agent["adapter"], Adapter>> = {
   codex: codexAdapter,
   process: processAdapter,
 };
+
+export const homeVariables = Object.values(adapters).flatMap((adapter) => adapter.homeVariables);

@@ -1,4 +1,5 @@
 /** Any command as an agent. Exit 0 is success, unless its result file says more. */
+
 import { closeSync, constants, fstatSync, openSync, readSync } from "node:fs";
 import * as z from "zod";
 import { fromEpoch } from "../../model/duration.js";
@@ -8,7 +9,8 @@ import type { Ending } from "../../model/protocol.js";
 import type { Usage } from "../../model/run.js";
 import { hasCode, machineFaultCodes, unless, unlessMachineFault } from "../../system/os-error.js";
 import { keepTail } from "../logs/capped-text.js";
-import type { Adapter, AgentResult, ProcessExit } from "./adapter.js";
+import type { ProcessExit } from "../processes/command.js";
+import type { Adapter, AdapterContext, AgentResult, Invocation } from "./adapter.js";
 import { buildPrompt } from "./prompt.js";
 
 const maxResultBytes = limits.requestBytes;
@@ -35,7 +37,14 @@ const ResultFile = z.object({
 });
 type ResultFile = z.infer<typeof ResultFile>;
 
-export const processAdapter: Adapter = ({ spec, services, resultFile, write, onProgress }) => {
+export const processAdapter: Adapter = {
+  variables: () => [],
+  homeVariables: [],
+  output: "text",
+  invoke,
+};
+
+function invoke({ spec, services, resultFile, write, onProgress }: AdapterContext): Invocation {
   let stderr = "";
   /** The last usage that the result file gave. An agent may die while it rewrites the file. */
   let usage: Usage | undefined;
@@ -79,7 +88,7 @@ export const processAdapter: Adapter = ({ spec, services, resultFile, write, onP
       };
     },
   };
-};
+}
 
 function endingOf(
   result: ResultFile,

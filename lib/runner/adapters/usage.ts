@@ -1,4 +1,12 @@
+import type { RunSpec } from "../../model/protocol.js";
 import type { Usage } from "../../model/run.js";
+
+export const noUsage: Usage = { costUsd: 0, tokens: 0 };
+
+/** The running totals that were stored with the session. They have been charged already. */
+export function storedTotals({ session }: RunSpec): Usage {
+  return { costUsd: session?.totals.costUsd ?? 0, tokens: session?.totals.tokens ?? 0 };
+}
 
 export function combineUsage(
   a: Usage,

@@ -5,7 +5,7 @@
  */
 import { join } from "node:path";
 import { shellQuote } from "../../system/shell-quote.js";
-import type { Env } from "../processes/launch.js";
+import type { Env } from "../machine/programs.js";
 
 /** Where each daemon keeps its socket or registry. `directory` is the run's own. */
 export function daemonDirectories(directory: string): Env {

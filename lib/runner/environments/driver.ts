@@ -1,5 +1,42 @@
-import type { Environment } from "../../model/config.js";
-import type { Env, Launch } from "../processes/launch.js";
+import type { Log } from "../../model/log.js";
+import type { Env } from "../machine/programs.js";
+import type { RunnerHandle } from "../ports.js";
+import type { Launch } from "../processes/command.js";
+import type { RunContext } from "../processes/run-context.js";
+
+/** What one environment does differently from `local`. `environmentKinds` has its capabilities. */
+export interface EnvironmentDriver {
+  /** Starts a runner on another machine, in place of one in this process. */
+  launchRunner?(options: LaunchOptions): RunnerHandle;
+  /** Prepares to wrap each of a run's processes. Without this, they start directly. */
+  confine?(context: RunContext, confinement: Confinement): Promise<Wrapper>;
+  /** Whether a folder of the runner's machine is hidden from confined processes. */
+  hides?(path: string): boolean;
+  /** Confined processes cannot reach the runner's loopback interface. */
+  readonly isOffline?: boolean;
+  /** Checks this machine, for `doctor`. */
+  diagnose?(tools: DiagnosticTools): Promise<Diagnosis | undefined>;
+}
+
+/** A check that failed has a `fix`. */
+export type Diagnosis = { readonly message: string; readonly fix?: string };
+
+export interface LaunchOptions {
+  readonly url: string;
+  readonly token: string;
+  readonly environment: string;
+  readonly log: Log;
+  /** Gives the token for each launch, in case `token` has been revoked. */
+  readonly renewToken?: () => Promise<string>;
+}
+
+export interface DiagnosticTools {
+  /** The environment's runs take place on this machine. */
+  readonly isHere: boolean;
+  find(command: string): string | undefined;
+  probe(program: string, ...args: string[]): Promise<{ ok: boolean; line: string }>;
+  showPath(path: string): string;
+}
 
 export interface Mount {
   readonly source: string;
@@ -16,22 +53,21 @@ export function readOnly(path: string): Mount {
   return { source: path, path, writable: false };
 }
 
-/** What a sandbox or a plugin is to confine. */
+/** The files and variables of the processes that a driver confines. */
 export interface Confinement {
-  readonly environment: Environment;
   readonly cwd: string;
   /** The run's own files. Where two overlap, the longer path decides. */
   readonly mounts: readonly Mount[];
   /** What every confined process gets. */
   readonly env: Env;
-  /** The part of it that names folders which the agent can write. */
+  /** The part of `env` that names folders which the agent can write. */
   readonly homeEnv: Env;
 }
 
 export interface Wrapper {
   wrap(launch: Launch): Launch;
   /** Ends whatever was started outside the run's process tree. */
-  stop(): Promise<void>;
+  stop?(): Promise<void>;
 }
 
 /** Outermost first, which is the order to mount them in. */

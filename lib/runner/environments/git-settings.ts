@@ -5,8 +5,9 @@ import { minuteMs } from "../../model/duration.js";
 import { shellQuote } from "../../system/shell-quote.js";
 import { gitIn, noMaintenance } from "../git/git.js";
 import type { GitData } from "../git/git-data.js";
+import type { Env } from "../machine/programs.js";
 import { isFile } from "../machine/programs.js";
-import type { Env, RunHost } from "../processes/launch.js";
+import type { RunContext } from "../processes/run-context.js";
 
 /** The settings that decide which files git sees, and what it stores for them. */
 const contentKeys = "^(core\\.(excludesfile|autocrlf|eol)|filter\\.lfs\\..*)$";
@@ -27,16 +28,16 @@ export function gitSettingsEnv(settings: readonly string[], runEnv: Env): Env {
  * files out under them. The ignore file is copied into `directory`, which the run can read.
  */
 export async function copyUserSettings(
-  host: RunHost,
+  context: RunContext,
   { workTree }: GitData,
   directory: string,
 ): Promise<string[]> {
-  const { stdout } = await gitIn(host, workTree).attempt(
+  const { stdout } = await gitIn(context, workTree).attempt(
     ["config", "-z", "--show-scope", "--type=path", "--get-regexp", contentKeys],
     { timeoutMs: minuteMs },
   );
   const settings = new Map<string, string | undefined>();
-  const usualIgnoreFile = usualIgnoreFileOf(host.baseEnv);
+  const usualIgnoreFile = usualIgnoreFileOf(context.baseEnv);
   if (usualIgnoreFile) settings.set("core.excludesfile", usualIgnoreFile);
   for (const [, scope, key = "", value] of stdout.matchAll(/(\w+)\0([^\n\0]+)\n([^\0]*)\0/g)) {
     // The run reads the other scopes for itself, and an agent may have written the repository's.

@@ -1,58 +1,58 @@
 import { mkdir } from "node:fs/promises";
 import { join } from "node:path";
+import { type Agent, type EnvironmentKind, isConfined } from "../../model/config.js";
+import { homeVariables } from "../adapters/adapters.js";
 import { createIfMissing, removeTree, tryLstat } from "../machine/files.js";
-import type { Env } from "../processes/launch.js";
-import type { Isolation } from "./isolation.js";
+import type { Env } from "../machine/programs.js";
 import { userDirectoryVariables } from "./toolchains.js";
 
-export interface Home {
-  /** False for the user's real home. */
-  readonly isSeparate: boolean;
-  /** HOME, TMPDIR and the XDG variables. Empty for the user's own home. */
-  readonly env: Env;
-  /** The runner's variables that still apply. */
-  readonly inherited: Env;
-  readonly directories: readonly string[];
-  close(): Promise<void>;
+/** The folders of a run that does not use the user's own home. */
+interface SeparateHome {
+  readonly home: string;
+  readonly cache: string;
+  /** Those of the two that are removed when the run ends. */
+  readonly ephemeral: readonly string[];
 }
 
-/** These lead back to the user's own logins and settings, wherever HOME points. */
-function isPersonal(name: string): boolean {
-  const pattern = /^(XDG_|SSH_|GIT_CONFIG|GIT_SSH|DBUS_|CLAUDE_CONFIG_DIR$|CODEX_HOME$)/;
-  return pattern.test(name) || userDirectoryVariables.includes(name);
+/**
+ * Places a run's home and cache in the folders that last as long as the runner's data, the
+ * workspace or the run. Undefined means the user's own home.
+ */
+export function planHome(
+  { agentId, mode, kind }: { agentId: string; mode: Agent["isolation"]; kind: EnvironmentKind },
+  { root, workspace, run }: Record<"root" | "workspace" | "run", string>,
+): SeparateHome | undefined {
+  // A home holds code, such as shell profiles, so one written in confinement is used only there.
+  const owner = `${agentId}.${kind}`;
+  const [home, cache] = [join(run, "home"), join(run, "cache")];
+  if (mode === "run") return { home, cache, ephemeral: [home, cache] };
+  if (mode === "workspace")
+    return { home: join(workspace, "homes", owner), cache, ephemeral: [cache] };
+  if (!isConfined(kind)) return undefined;
+  return { home: join(root, "homes", owner), cache: join(root, "caches", owner), ephemeral: [] };
 }
 
-/** Makes the folders that `isolation` names, and the variables that lead programs to them. */
-export async function openHome(
-  { home, cache }: Isolation,
+/** Whether a variable leads to the user's own logins and settings, wherever HOME points. */
+export function isPersonal(name: string): boolean {
+  const isListed = userDirectoryVariables.includes(name) || homeVariables.includes(name);
+  return isListed || /^(XDG_|SSH_|GIT_CONFIG|GIT_SSH|DBUS_)/.test(name);
+}
+
+/** Makes the folders, and returns the variables that point programs at them. */
+export async function createHome(
+  { home, cache }: SeparateHome,
   agentId: string,
-  baseEnv: Env,
   temporary: string,
-): Promise<Home> {
-  if (home.path === null || cache.path === null) {
-    const close = async (): Promise<void> => {};
-    return { isSeparate: false, env: {}, inherited: baseEnv, directories: [], close };
-  }
-  for (const path of [home.path, cache.path]) await mkdir(path, { recursive: true, mode: 0o700 });
-  await ensureIdentity(join(home.path, ".gitconfig"), agentId);
-  const ephemeral = [home, cache].flatMap(({ lifetime, path }) =>
-    lifetime === "ephemeral" && path !== null ? [path] : [],
-  );
+): Promise<Env> {
+  for (const path of [home, cache]) await mkdir(path, { recursive: true, mode: 0o700 });
+  await ensureIdentity(join(home, ".gitconfig"), agentId);
   return {
-    isSeparate: true,
-    env: {
-      HOME: home.path,
-      TMPDIR: temporary,
-      XDG_CONFIG_HOME: join(home.path, ".config"),
-      XDG_DATA_HOME: join(home.path, ".local/share"),
-      XDG_STATE_HOME: join(home.path, ".local/state"),
-      XDG_CACHE_HOME: cache.path,
-    },
-    inherited: Object.fromEntries(Object.entries(baseEnv).filter(([name]) => !isPersonal(name))),
-    directories: [home.path, cache.path],
-    async close() {
-      for (const path of ephemeral) await removeTree(path);
-    },
+    HOME: home,
+    TMPDIR: temporary,
+    XDG_CONFIG_HOME: join(home, ".config"),
+    XDG_DATA_HOME: join(home, ".local/share"),
+    XDG_STATE_HOME: join(home, ".local/state"),
+    XDG_CACHE_HOME: cache,
   };
 }
 

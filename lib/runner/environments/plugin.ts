@@ -1,23 +1,50 @@
+import type { Environment } from "../../model/config.js";
 import { minuteMs } from "../../model/duration.js";
 import { errorOutputOf } from "../git/git.js";
+import { folderId } from "../machine/data-directories.js";
+import type { Env } from "../machine/programs.js";
 import { findProgram, findWakelockFiles } from "../machine/programs.js";
-import { type Env, type Launch, RunFailure, type RunHost } from "../processes/launch.js";
-import { folderId } from "../workspaces/record.js";
-import { byDepth, type Confinement, type Mount, readOnly, type Wrapper } from "./driver.js";
+import type { Launch } from "../processes/command.js";
+import type { RunContext } from "../processes/run-context.js";
+import { RunFailure } from "../processes/run-failure.js";
+import {
+  byDepth,
+  type Confinement,
+  type EnvironmentDriver,
+  type Mount,
+  readOnly,
+  type Wrapper,
+} from "./driver.js";
 
 const stopTimeoutMs = minuteMs;
 
-/** The user's own `launcher`. docs/environments.md has its contract. */
-export async function openPlugin(host: RunHost, confinement: Confinement): Promise<Wrapper> {
-  const { environment, cwd, homeEnv } = confinement;
-  const launcher = locate("launcher", environment.launcher ?? [], host);
+/** Wraps each process in the user's own `launcher`. docs/environments.md has its contract. */
+export function pluginDriver(settings: Environment<"plugin">): EnvironmentDriver {
+  return {
+    confine: (context, confinement) => confine(settings, context, confinement),
+    async diagnose({ find, showPath }) {
+      const [launcher = ""] = settings.launcher ?? [];
+      if (find(launcher)) return { message: `Launched by ${showPath(launcher)}` };
+      const message = `Its launcher, ${launcher}, was not found or is not executable.`;
+      return { message, fix: "Install it, or correct the environment's launcher." };
+    },
+  };
+}
+
+async function confine(
+  settings: Environment<"plugin">,
+  context: RunContext,
+  { cwd, mounts, homeEnv }: Confinement,
+): Promise<Wrapper> {
+  const launcher = locate("launcher", settings.launcher ?? [], context.baseEnv);
   const stopCommand =
-    environment.stopCommand && locate("stopCommand", environment.stopCommand, host);
-  const mounts = byDepth(confinement.mounts);
+    settings.stopCommand && locate("stopCommand", settings.stopCommand, context.baseEnv);
+
+  const cliFiles = [context.directories.binDirectory, ...findWakelockFiles()];
   const contract: Env = {
     WAKELOCK_FOLDER_ID: folderId(cwd),
-    WAKELOCK_MOUNTS: describeMounts(mounts),
-    WAKELOCK_CLI_MOUNTS: describeMounts([host.binDirectory, ...findWakelockFiles()].map(readOnly)),
+    WAKELOCK_MOUNTS: describeMounts(byDepth(mounts)),
+    WAKELOCK_CLI_MOUNTS: describeMounts(cliFiles.map(readOnly)),
   };
 
   function wrap({ argv, env }: Launch): Launch {
@@ -26,13 +53,13 @@ export async function openPlugin(host: RunHost, confinement: Confinement): Promi
     const passed = Object.entries(env).filter(([name]) => !isHome(name));
     const moves = Object.keys(homeEnv).map((name) => `${name}=${env[name]}`);
     const names = passed.flatMap(([name, value]) =>
-      name === "PATH" || host.baseEnv[name] === value ? [] : [name],
+      name === "PATH" || context.baseEnv[name] === value ? [] : [name],
     );
     return {
       argv: [...launcher, "env", ...moves, ...argv],
       cwd,
       env: {
-        ...host.baseEnv,
+        ...context.baseEnv,
         ...Object.fromEntries(passed),
         ...contract,
         WAKELOCK_ENV_NAMES: names.join(" "),
@@ -40,12 +67,17 @@ export async function openPlugin(host: RunHost, confinement: Confinement): Promi
     };
   }
 
-  if (!stopCommand) return { wrap, stop: async () => {} };
-  const env = { ...host.baseEnv, ...contract };
-  const stopping = { argv: stopCommand, cwd: host.root, env, timeoutMs: stopTimeoutMs };
+  if (!stopCommand) return { wrap };
+  const env = { ...context.baseEnv, ...contract };
+  const stopping = {
+    argv: stopCommand,
+    cwd: context.directories.root,
+    env,
+    timeoutMs: stopTimeoutMs,
+  };
 
   async function stop(): Promise<void> {
-    const result = await host.exec({ ...stopping, output: "log" });
+    const result = await context.exec({ ...stopping, output: "log" });
     if (result.exitCode === 0) return;
     throw new RunFailure(
       "environment_unavailable",
@@ -56,7 +88,7 @@ export async function openPlugin(host: RunHost, confinement: Confinement): Promi
 
   // If both a runner and its guard were killed, the last run's container may still be writing.
   await stop();
-  const withdraw = host.onFence(stopping);
+  const withdraw = context.onFence(stopping);
   return { wrap, stop: () => stop().finally(withdraw) };
 }
 
@@ -68,8 +100,8 @@ function describeMounts(mounts: readonly Mount[]): string {
 }
 
 /** Never looked up in the workspace, where the agent could put a program of its own. */
-function locate(key: string, [command = "", ...args]: readonly string[], host: RunHost): string[] {
-  const program = findProgram(command, host.baseEnv, "/");
+function locate(key: string, [command = "", ...args]: readonly string[], env: Env): string[] {
+  const program = findProgram(command, env, "/");
   if (program !== undefined) return [program, ...args];
   throw new RunFailure(
     "environment_unavailable",

@@ -2,39 +2,43 @@ import { mkdtemp } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { delimiter, join } from "node:path";
 import type { Agent, Environment } from "../../model/config.js";
-import type { WorkspaceSpec } from "../../model/protocol.js";
+import { environmentKinds } from "../../model/environment-kinds.js";
 import { type GitData, removeUnsafeFiles } from "../git/git-data.js";
 import { ensureLfsHook } from "../git/lfs.js";
 import { removeTree, tryLstat } from "../machine/files.js";
 import { releasePort, reservePort } from "../machine/loopback-ports.js";
-import type { Env, Launch, RunHost } from "../processes/launch.js";
-import { stateDirectory } from "../workspaces/record.js";
+import type { Env } from "../machine/programs.js";
+import type { Launch } from "../processes/command.js";
+import type { RunContext } from "../processes/run-context.js";
 import { daemonDirectories, gradleOptions, sccacheAddress } from "./daemons.js";
-import { writable } from "./driver.js";
+import { type Wrapper, writable } from "./driver.js";
+import { driverOf } from "./drivers.js";
 import { prepareGitMounts } from "./git-mounts.js";
 import { copyUserSettings, gitSettingsEnv } from "./git-settings.js";
-import { type Home, openHome } from "./home.js";
-import { type Isolation, isolate } from "./isolation.js";
-import { openPlugin } from "./plugin.js";
-import { isReadableIn, openSandbox } from "./sandbox.js";
+import { createHome, isPersonal, planHome } from "./home.js";
 import { findManagers, installationVariables } from "./toolchains.js";
 
-/** The surroundings of every process that runs a workspace's code: its home and its confinement. */
+/** The home, variables and confinement of every process that runs a workspace's code. */
 export interface RunEnvironment {
-  readonly isolation: Isolation;
-  /** What a process finds inside. A launcher itself gets other variables. */
+  readonly context: RunContext;
+  readonly cwd: string;
+  /** The variables that a process finds inside. A plugin's launcher gets others. */
   readonly env: Env;
-  /** Outside the working directory. */
+  readonly hasUserHome: boolean;
+  /** Folders outside `cwd` that an agent must be able to write. */
   readonly writablePaths: readonly string[];
+  /** How to start `argv` here. Throws a `RunFailure` if it is certain not to start. */
   launch(argv: readonly string[], extraEnv?: Env): Launch;
   close(): Promise<void>;
 }
 
-interface EnclosureRequest {
+interface EnvironmentRequest {
   readonly agentId: string;
   readonly environment: Environment;
   readonly mode: Agent["isolation"];
-  readonly workspace: WorkspaceSpec;
+  readonly cwd: string;
+  /** The workspace's `stateDirectory`. */
+  readonly state: string;
   readonly gitData: GitData | undefined;
   readonly env: Env;
 }
@@ -44,71 +48,65 @@ const fallbackPath = "/usr/local/bin:/usr/bin:/bin";
 /** In a workspace's state directory: what a confined run gets in place of the git directory. */
 const standInName = "git";
 
-/** On `ssh` and `kubernetes` the whole runner is elsewhere, and starts its agents directly. */
-export function isWrapped({ kind }: Environment): boolean {
-  return kind === "sandbox" || kind === "plugin";
-}
-
 export async function openEnvironment(
-  host: RunHost,
-  request: EnclosureRequest,
+  context: RunContext,
+  request: EnvironmentRequest,
 ): Promise<RunEnvironment> {
-  const { environment, gitData } = request;
-  const state = stateDirectory(host, request.workspace);
-  const directories = { root: host.root, workspace: state, run: host.scratchDirectory };
-  const isolation = isolate({ ...request, environment: environment.kind, directories });
-  const { cwd } = isolation;
-  const cleanUps: (() => Promise<void>)[] = [];
-  /** Takes every step, the last one first, even if an earlier step throws. */
+  const { agentId, environment, mode, cwd, state, gitData } = request;
+  const { baseEnv, scratchDirectory: run, directories } = context;
+  const { confine } = driverOf(environment);
+  const lifetimes = { root: directories.root, workspace: state, run };
+  const separate = planHome({ agentId, mode, kind: environment.kind }, lifetimes);
+  const cleanUps: (() => unknown)[] = [];
+  /** Runs every clean-up step in reverse order, even if one throws. */
   async function close(): Promise<void> {
     const cleanUp = cleanUps.pop();
-    if (cleanUp) await cleanUp().finally(close);
+    if (cleanUp) await Promise.resolve().then(cleanUp).finally(close);
   }
 
   try {
     // Not under the data directory: programs put sockets here, whose paths must fit in 104 bytes.
     const temporary = await mkdtemp(join(tmpdir(), "wakelock-"));
-    cleanUps.push(() => removeTree(temporary));
-    const home = await openHome(isolation, request.agentId, host.baseEnv, temporary);
-    cleanUps.push(home.close);
-    if (gitData && isWrapped(environment)) {
+    for (const path of [temporary, ...(separate?.ephemeral ?? [])])
+      cleanUps.push(() => removeTree(path));
+    const homeFolders = separate && (await createHome(separate, agentId, temporary));
+    if (gitData && confine) {
       await removeUnsafeFiles(gitData);
       cleanUps.push(() => removeUnsafeFiles(gitData));
     }
-    if (gitData) await ensureLfsHook(gitData, host.baseEnv);
+    if (gitData) await ensureLfsHook(gitData, baseEnv);
     const port = await reservePort();
-    cleanUps.push(async () => releasePort(port));
+    cleanUps.push(() => releasePort(port));
     const sccache = sccacheAddress(temporary, port, request.env);
-    const homeEnv = { ...home.env, ...daemonDirectories(temporary), ...sccache };
-    const given = { ...inheritedEnv(host, home, environment), ...homeEnv, ...request.env };
+    const homeEnv = { ...homeFolders, ...daemonDirectories(temporary), ...sccache };
+    const inherited = separate ? findInheritedEnv(baseEnv, environment) : baseEnv;
+    const given = { ...inherited, ...homeEnv, ...request.env };
     const gitSettings =
-      gitData && home.isSeparate ? await copyUserSettings(host, gitData, temporary) : [];
+      gitData && separate ? await copyUserSettings(context, gitData, temporary) : [];
     const env = {
       ...given,
       ...gradleOptions(temporary, given),
       ...gitSettingsEnv(gitSettings, given),
-      PATH: [host.binDirectory, given.PATH ?? fallbackPath].join(delimiter),
+      PATH: [directories.binDirectory, given.PATH ?? fallbackPath].join(delimiter),
       PWD: cwd,
     };
 
-    const ownDirectories = [...home.directories, temporary];
-    let wrap = (launch: Launch): Launch => launch;
-    if (isWrapped(environment)) {
-      const mounts = [
-        ...[cwd, host.scratchDirectory, ...ownDirectories].map(writable),
-        ...(gitData ? await prepareGitMounts(gitData, join(state, standInName)) : []),
-      ];
-      const open = environment.kind === "sandbox" ? openSandbox : openPlugin;
-      const wrapper = await open(host, { environment, cwd, mounts, env, homeEnv });
-      cleanUps.push(() => wrapper.stop());
-      wrap = (launch) => wrapper.wrap(launch);
+    const ownDirectories = separate ? [separate.home, separate.cache, temporary] : [temporary];
+    let wrapper: Wrapper = { wrap: (launch) => launch };
+    if (confine) {
+      const gitMounts = gitData ? await prepareGitMounts(gitData, join(state, standInName)) : [];
+      const mounts = [...[cwd, run, ...ownDirectories].map(writable), ...gitMounts];
+      wrapper = await confine(context, { cwd, mounts, env, homeEnv });
+      cleanUps.push(() => wrapper.stop?.());
     }
     const gitDirectories = gitData ? [gitData.commonDirectory, gitData.gitDirectory] : [];
     return {
-      isolation,
+      context,
+      cwd,
       env,
+      hasUserHome: !separate,
       writablePaths: [...new Set([...gitDirectories, ...ownDirectories])],
-      launch: (argv, extraEnv) => wrap({ argv, cwd, env: { ...env, ...extraEnv } }),
+      launch: (argv, extraEnv) => wrapper.wrap({ argv, cwd, env: { ...env, ...extraEnv } }),
       close,
     };
   } catch (error) {
@@ -117,18 +115,17 @@ export async function openEnvironment(
   }
 }
 
-/** Whether a sandbox or plugin has had the worktree, going by what it left and not by the record. */
-export async function wasConfined(host: RunHost, spec: WorkspaceSpec): Promise<boolean> {
-  return (await tryLstat(join(stateDirectory(host, spec), standInName))) !== undefined;
+/** Whether a driver has confined a run in the workspace. It works without the workspace's record. */
+export async function hasGitStandIn(stateDirectory: string): Promise<boolean> {
+  return (await tryLstat(join(stateDirectory, standInName))) !== undefined;
 }
 
-/** A separate home has no toolchains, so the run is pointed at those of the user's that it can read. */
-function inheritedEnv({ baseEnv }: RunHost, home: Home, environment: Environment): Env {
-  if (!home.isSeparate || environment.kind === "plugin") return home.inherited;
-  const variables = Object.entries({ ...findManagers(baseEnv), ...home.inherited });
-  const isHidden = (name: string, path: string): boolean =>
-    environment.kind === "sandbox" &&
-    installationVariables.includes(name) &&
-    !isReadableIn(environment, path);
-  return Object.fromEntries(variables.filter(([name, value]) => !isHidden(name, value)));
+/** A separate home has no toolchains, so its run is pointed at the user's, if it can read them. */
+function findInheritedEnv(baseEnv: Env, environment: Environment): Env {
+  const { hides } = driverOf(environment);
+  const { hasRunnerPrograms } = environmentKinds[environment.kind];
+  const variables = Object.entries({ ...(hasRunnerPrograms && findManagers(baseEnv)), ...baseEnv });
+  const isWithheld = (name: string, value: string): boolean | undefined =>
+    isPersonal(name) || (installationVariables.includes(name) && hides?.(value));
+  return Object.fromEntries(variables.filter(([name, value]) => !isWithheld(name, value)));
 }

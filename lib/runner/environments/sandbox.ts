@@ -13,8 +13,19 @@ import {
   readLinkChain,
   searchPathOf,
 } from "../machine/programs.js";
-import { type Launch, RunFailure, type RunHost } from "../processes/launch.js";
-import { byDepth, type Confinement, type Mount, readOnly, type Wrapper } from "./driver.js";
+import type { Launch } from "../processes/command.js";
+import type { RunContext } from "../processes/run-context.js";
+import { RunFailure } from "../processes/run-failure.js";
+import {
+  byDepth,
+  type Confinement,
+  type Diagnosis,
+  type DiagnosticTools,
+  type EnvironmentDriver,
+  type Mount,
+  readOnly,
+  type Wrapper,
+} from "./driver.js";
 
 /** Not the whole of `/`: a socket under /run or /var can be used even on a read-only mount. */
 const systemPaths = [
@@ -37,15 +48,31 @@ interface Layer {
   readonly args: readonly string[];
 }
 
-export async function openSandbox(host: RunHost, confinement: Confinement): Promise<Wrapper> {
-  const { environment, cwd, env, mounts } = confinement;
-  const bwrap = findBubblewrap(host);
-  const extras = environment.readOnlyPaths ?? [];
+export function sandboxDriver({
+  network,
+  readOnlyPaths = [],
+}: Environment<"sandbox">): EnvironmentDriver {
+  const isOffline = network === false;
+  return {
+    isOffline,
+    confine: (context, confinement) => confine(context, confinement, readOnlyPaths, isOffline),
+    hides: (path) => ![...systemPaths, ...readOnlyPaths].some((shown) => isWithin(shown, path)),
+    diagnose: (tools) => diagnose(tools, readOnlyPaths),
+  };
+}
+
+async function confine(
+  context: RunContext,
+  { cwd, env, mounts }: Confinement,
+  extras: readonly string[],
+  isOffline: boolean,
+): Promise<Wrapper> {
+  const bwrap = findBubblewrap(context);
   const missing = extras.find((path) => !existsSync(path));
   if (missing) throw unavailable(`${missing}, of readOnlyPaths, does not exist on the runner.`);
 
-  const home = host.baseEnv.HOME ?? homedir();
-  const secrets = findSecretPaths(host, home);
+  const home = context.baseEnv.HOME ?? homedir();
+  const secrets = findSecretPaths(context, home);
   // The agent could make such a path a link to anything, and so have that mounted for it.
   const isForeign = (path: string): boolean =>
     !mounts.some((mount) => mount.writable && shows(mount.path, path, secrets));
@@ -74,7 +101,7 @@ export async function openSandbox(host: RunHost, confinement: Confinement): Prom
       })),
     ];
     const argv = [
-      ...[bwrap, ...namespaces, ...(environment.network === false ? ["--unshare-net"] : [])],
+      ...[bwrap, ...namespaces, ...(isOffline ? ["--unshare-net"] : [])],
       ...byDepth(layers).flatMap(({ args }) => args),
       ...["--remount-ro", "/", "--chdir", cwd, "--", ...launch.argv],
     ];
@@ -83,22 +110,38 @@ export async function openSandbox(host: RunHost, confinement: Confinement): Prom
 
   // Otherwise a kernel that refuses the sandbox would look like an agent that failed.
   const trial = wrap({ argv: ["/bin/sh", "-c", ":"], cwd, env });
-  const result = await host.exec({ ...trial, output: "capture", timeoutMs: minuteMs });
+  const result = await context.exec({ ...trial, output: "capture", timeoutMs: minuteMs });
   if (result.exitCode !== 0) {
     throw unavailable(
       `bubblewrap could not make a sandbox: ${errorOutputOf(result)}\n` +
         "The runner's user must be allowed to create user namespaces.",
     );
   }
-  return { wrap, stop: async () => {} };
+  return { wrap };
 }
 
-/** Whether every process in the sandbox can read all of the folder `path`. */
-export function isReadableIn({ readOnlyPaths = [] }: Environment, path: string): boolean {
-  return [...systemPaths, ...readOnlyPaths].some((shown) => isWithin(shown, path));
+async function diagnose(
+  { find, probe }: DiagnosticTools,
+  extras: readonly string[],
+): Promise<Diagnosis> {
+  if (!find("bwrap")) {
+    const fix =
+      process.platform === "linux"
+        ? "Install bubblewrap, such as with `apt install bubblewrap`."
+        : "bubblewrap is for Linux only. Use a plugin environment instead.";
+    return { message: "A sandbox needs bwrap, which is not on the PATH.", fix };
+  }
+  const missing = extras.find((path) => !existsSync(path));
+  if (missing)
+    return { message: `${missing} does not exist.`, fix: "Take it out of readOnlyPaths." };
+  const trial = ["--unshare-user-try", "--unshare-pid", "--ro-bind", "/", "/", "--proc", "/proc"];
+  const { ok, line } = await probe("bwrap", ...trial, "/bin/sh", "-c", ":");
+  if (ok) return { message: "bubblewrap can make a sandbox" };
+  const fix = "Allow this user to create user namespaces.";
+  return { message: `bubblewrap cannot make a sandbox: ${line}`, fix };
 }
 
-function findBubblewrap({ baseEnv }: RunHost): string {
+function findBubblewrap({ baseEnv }: RunContext): string {
   const bwrap = findProgram("bwrap", baseEnv, "/");
   if (bwrap !== undefined) return bwrap;
   throw unavailable(
@@ -134,11 +177,12 @@ function findOutermost(paths: readonly string[], secrets: readonly string[]): st
 }
 
 /** Directories that hold tokens: the runner's data, other installations' and saved logins. */
-function findSecretPaths({ dataDirectory, baseEnv }: RunHost, home: string): string[] {
+function findSecretPaths({ directories, baseEnv }: RunContext, home: string): string[] {
   const { XDG_CONFIG_HOME, XDG_DATA_HOME, XDG_STATE_HOME } = { ...process.env, ...baseEnv };
   const defaults = [".config", ".local/share", ".local/state"].map((name) => join(home, name));
   const parents = [XDG_CONFIG_HOME, XDG_DATA_HOME, XDG_STATE_HOME, ...defaults, "/etc"];
-  return [dataDirectory, ...parents.flatMap((parent) => (parent ? [join(parent, "wakelock")] : []))]
+  const others = parents.flatMap((parent) => (parent ? [join(parent, "wakelock")] : []));
+  return [directories.dataDirectory, ...others]
     .filter((path) => existsSync(path))
     .map((path) => realpathSync(path));
 }

@@ -2,23 +2,24 @@ import { spawn } from "node:child_process";
 import { randomInt } from "node:crypto";
 import { once } from "node:events";
 import { createInterface } from "node:readline";
-import type { Readable } from "node:stream";
+import * as z from "zod";
 import type { Environment } from "../../model/config.js";
 import { secondMs } from "../../model/duration.js";
+import { parseJsonLine } from "../../system/json-line.js";
 import { shellQuote } from "../../system/shell-quote.js";
+import type { LaunchOptions } from "./driver.js";
 
-export interface SshTarget {
-  readonly url: string;
-  readonly token: string;
-  readonly environment: string;
-  readonly config: Environment;
-}
+type SshTarget = LaunchOptions & { readonly config: Environment<"ssh"> };
 
-interface Listeners {
-  onReady(): void;
-  /** A line from ssh itself or from the remote runner's log, with the indented lines below it. */
-  onEntry(line: string, continuation: readonly string[]): void;
-}
+/** What the remote runner prints on standard output for each entry, after the order `log json`. */
+const RemoteLogEntry = z.object({
+  level: z.enum(["info", "warn", "error"]),
+  message: z.string(),
+  fields: z.record(z.string(), z.union([z.string(), z.number(), z.boolean(), z.null()])).optional(),
+});
+
+/** How much of standard error is quoted when the remote runner does not start. */
+const quotedLines = 20;
 
 /** One `ssh` process, and the runner at its far end. */
 export interface SshConnection {
@@ -46,7 +47,7 @@ const sshOptions = [
   "ControlPath=none",
 ];
 
-export function connect(target: SshTarget, { onReady, onEntry }: Listeners): SshConnection {
+export function connect(target: SshTarget, onReady: () => void): SshConnection {
   // Detached, so that Ctrl-C drains the remote runner rather than cutting it off.
   const ssh = spawn("ssh", sshArguments(target, randomInt(...tunnelPorts)), { detached: true });
   // With no descriptors left, the child has no streams either.
@@ -57,28 +58,37 @@ export function connect(target: SshTarget, { onReady, onEntry }: Listeners): Ssh
     return { ended, drain() {}, stop() {} };
   }
   let isReady = false;
-  let lastLine = "";
+  let lastLines: string[] = [];
+  const { log, environment: via } = target;
   const send = (line: string): void => void (ssh.stdin.writable && ssh.stdin.write(`${line}\n`));
   const heartbeat = setInterval(() => send(""), heartbeatMs);
 
   const ended = new Promise<string>((resolve) => {
     ssh.on("error", (error) => resolve(`ssh failed (${error.message})`));
-    ssh.on("close", (code, signal) => resolve(lastLine || `ssh ended with ${signal ?? code}`));
+    ssh.on("close", (code, signal) =>
+      resolve(lastLines.join("\n") || `ssh ended with ${signal ?? code}`),
+    );
   }).finally(() => clearInterval(heartbeat));
   // A write fails only when ssh has gone, and its exit then gives the better reason.
   ssh.stdin.on("error", () => clearInterval(heartbeat));
 
   createInterface({ input: ssh.stdout }).on("line", (line) => {
+    const entry = RemoteLogEntry.safeParse(parseJsonLine(line)).data;
+    if (entry) log[entry.level](entry.message, { ...entry.fields, via });
     // A login script may print to this stream too.
     if (line !== "ready") return;
     isReady = true;
+    lastLines = [];
     onReady();
   });
-  readEntries(ssh.stderr, (line, continuation) => {
-    lastLine = line;
-    onEntry(line, continuation);
+  // This is ssh's own output, a crash, or the log of an older runner that ignores `log json`.
+  createInterface({ input: ssh.stderr }).on("line", (line) => {
+    if (line.trim() === "") return;
+    if (isReady) log.info(line, { via });
+    if (!isReady) lastLines = [...lastLines, line].slice(-quotedLines);
+    else if (!line.startsWith(" ")) lastLines = [line];
   });
-  send(target.token);
+  send(`${target.token}\nlog json`);
   send("");
 
   function stop(): void {
@@ -88,26 +98,9 @@ export function connect(target: SshTarget, { onReady, onEntry }: Listeners): Ssh
   return { ended, stop, drain: () => (isReady ? send("drain") : stop()) };
 }
 
-/** An entry is written in one piece, so it ends with its chunk at the latest. */
-function readEntries(input: Readable, onEntry: Listeners["onEntry"]): void {
-  let lines: string[] = [];
-
-  function flush(): void {
-    const [first, ...continuation] = lines;
-    lines = [];
-    if (first !== undefined) onEntry(first.trim(), continuation);
-  }
-
-  createInterface({ input }).on("line", (line) => {
-    if (line.trim() === "") return;
-    if (!line.startsWith(" ")) flush();
-    if (lines.push(line) === 1) queueMicrotask(flush);
-  });
-}
-
 /** The token is not among them: any user of either machine can read a process's arguments. */
 export function sshArguments(
-  { url, environment, config }: Omit<SshTarget, "token">,
+  { url, environment, config }: Omit<SshTarget, "token" | "log">,
   tunnelPort: number,
 ): string[] {
   const api = new URL(url);

@@ -1,7 +1,7 @@
 /** The variables by which toolchains, and the programs that manage them, find their files. */
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import type { Env } from "../processes/launch.js";
+import type { Env } from "../machine/programs.js";
 
 /** Managers whose shims on the PATH look for toolchains under `HOME`, and where they look. */
 const managers = {

@@ -1,5 +1,8 @@
 import { minuteMs } from "../../model/duration.js";
-import { type Env, type ExecResult, RunFailure, type RunHost } from "../processes/launch.js";
+import { redactUrlsIn } from "../../model/redact-url.js";
+import type { Env } from "../machine/programs.js";
+import type { ExecResult, RunContext } from "../processes/run-context.js";
+import { RunFailure } from "../processes/run-failure.js";
 import type { GitData } from "./git-data.js";
 
 export const gitTimeoutMs = 30 * minuteMs;
@@ -32,7 +35,7 @@ export interface GitRunner {
 }
 
 export function gitIn(
-  host: RunHost,
+  context: RunContext,
   cwd: string,
   env: Env = {},
   settings: readonly string[] = [],
@@ -40,11 +43,11 @@ export function gitIn(
   const flags = [...settings, ...safeSettings].flatMap((setting) => ["-c", setting]);
 
   function attempt(args: readonly string[], call?: GitCall): Promise<ExecResult> {
-    return host.exec({
+    return context.exec({
       argv: ["git", ...flags, ...args],
       cwd,
       // In English, because a full disk is recognised by git's words.
-      env: { ...host.baseEnv, ...env, GIT_TERMINAL_PROMPT: "0", LANGUAGE: "en" },
+      env: { ...context.baseEnv, ...env, GIT_TERMINAL_PROMPT: "0", LANGUAGE: "en" },
       output: "capture",
       timeoutMs: gitTimeoutMs,
       ...call,
@@ -68,19 +71,19 @@ export function gitIn(
       if (result.exitCode === null) throw failure(args, result);
       return result.exitCode === 0 ? result.stdout.trim() : undefined;
     },
-    at: (elsewhere) => gitIn(host, elsewhere, env, settings),
+    at: (elsewhere) => gitIn(context, elsewhere, env, settings),
     with: (more, moreSettings = []) =>
-      gitIn(host, cwd, { ...env, ...more }, [...settings, ...moreSettings]),
+      gitIn(context, cwd, { ...env, ...more }, [...settings, ...moreSettings]),
   };
 }
 
 /** The runner's git for one worktree. It does not go by the `.git` file, which an agent can write. */
 export function gitInWorktree(
-  host: RunHost,
+  context: RunContext,
   { workTree, gitDirectory }: GitData,
   env: Env = {},
 ): GitRunner {
-  return gitIn(host, workTree, { ...env, GIT_DIR: gitDirectory, GIT_WORK_TREE: workTree });
+  return gitIn(context, workTree, { ...env, GIT_DIR: gitDirectory, GIT_WORK_TREE: workTree });
 }
 
 export function resolveCommit(git: GitRunner, ref: string): Promise<string | undefined> {
@@ -115,15 +118,11 @@ export function linesOf(output: string | undefined, separator = "\n"): string[] 
 
 /** The start and end of what a failed command said, short enough for a notice. */
 export function errorOutputOf(result: ExecResult): string {
-  const all = withoutPasswords(result.stderr.trim() || result.stdout.trim());
+  const all = redactUrlsIn(result.stderr.trim() || result.stdout.trim());
   // The first error is often the cause, such as a full disk, and the later ones follow from it.
   const said = all.length > 800 ? `${all.slice(0, 200)} … ${all.slice(-600)}` : all;
   if (result.timedOut) return `it timed out. ${said}`.trim();
   return said || `exit code ${result.exitCode}`;
-}
-
-export function withoutPasswords(text: string): string {
-  return text.replace(/(https?:\/\/)[^/@\s]+@/g, "$1");
 }
 
 export function invalidWorkspace(message: string): RunFailure {

@@ -1,5 +1,5 @@
 import { minuteMs } from "../../model/duration.js";
-import type { Env, RunHost } from "../processes/launch.js";
+import type { Env } from "../machine/programs.js";
 import { errorOutputOf, invalidWorkspace, linesOf, resolveCommit } from "./git.js";
 import type { LocalRepository } from "./repository.js";
 
@@ -19,7 +19,6 @@ export interface Remote {
 
 /** Opens the remote that `baseRef` starts with, else `origin`, else the first. */
 export async function openRemote(
-  host: RunHost,
   repository: LocalRepository,
   baseRef: string | undefined,
   env: Env,
@@ -38,7 +37,9 @@ export async function openRemote(
   });
   if (listing.exitCode !== 0) {
     const problem = errorOutputOf(listing);
-    host.log(`Could not reach ${name}, so what was last fetched from it is used: ${problem}`);
+    repository.context.log(
+      `Could not reach ${name}, so what was last fetched from it is used: ${problem}`,
+    );
     const head = await git.ask(["symbolic-ref", "--quiet", `${tracking}HEAD`]);
     return {
       name,

@@ -9,19 +9,19 @@ import {
   replaceFile,
   tryLstat,
 } from "../machine/files.js";
-import type { RunHost } from "../processes/launch.js";
+import type { RunContext } from "../processes/run-context.js";
 import { gitIn, gitInWorktree } from "./git.js";
 import { type GitData, removeUnsafeFiles, repairLinks } from "./git-data.js";
 
 export async function repairWorktree(
-  host: RunHost,
+  context: RunContext,
   data: GitData,
   branch: string | null,
 ): Promise<void> {
   await repairLinks(data);
   if (await repairHead(data, branch))
-    host.log(`Wrote ${data.gitDirectory}/HEAD again, which was empty`);
-  await repairIndex(host, data);
+    context.log(`Wrote ${data.gitDirectory}/HEAD again, which was empty`);
+  await repairIndex(context, data);
 }
 
 /** Without a HEAD, git does not take the directory for a repository. Says whether it had none. */
@@ -36,23 +36,23 @@ export async function repairHead(
 }
 
 /** Only what was staged is forgotten. The files stay as they are. */
-async function repairIndex(host: RunHost, data: GitData): Promise<void> {
+async function repairIndex(context: RunContext, data: GitData): Promise<void> {
   const index = join(data.gitDirectory, "index");
   if ((await tryLstat(index))?.size !== 0) return;
   await removeUnsafeFiles(data);
   // Written under another name, so that a failure leaves the empty file for the next run to find.
   const draft = `${index}.new`;
   await rm(draft, { force: true });
-  await gitInWorktree(host, data, { GIT_INDEX_FILE: draft }).run(["read-tree", "HEAD"]);
+  await gitInWorktree(context, data, { GIT_INDEX_FILE: draft }).run(["read-tree", "HEAD"]);
   await rename(draft, index);
-  host.log(`Wrote ${index} again, which was empty`);
+  context.log(`Wrote ${index} again, which was empty`);
 }
 
 /**
  * A submodule and its git directory name each other by relative paths, which break when the worktree
  * or the repository moves. Each `.git` file still ends in the directory's place under `modules`.
  */
-export async function relinkSubmodules(host: RunHost, data: GitData): Promise<void> {
+export async function relinkSubmodules(context: RunContext, data: GitData): Promise<void> {
   const modules = join(data.gitDirectory, "modules");
   if (!(await tryLstat(modules))?.isDirectory()) return;
   const marker = `/worktrees/${basename(data.gitDirectory)}/modules/`;
@@ -68,7 +68,7 @@ export async function relinkSubmodules(host: RunHost, data: GitData): Promise<vo
     const config = join(target, "config");
     if (!(await tryLstat(config))?.isFile()) return;
     const setting = ["core.worktree", relative(target, folder)];
-    await gitIn(host, host.root).run(["config", "--file", config, ...setting]);
+    await gitIn(context, context.directories.root).run(["config", "--file", config, ...setting]);
     await replaceFile(link, `gitdir: ${relative(folder, target)}\n`);
   }
   await visit(data.workTree);

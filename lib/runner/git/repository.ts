@@ -1,10 +1,12 @@
 import { mkdir, realpath, rename, stat } from "node:fs/promises";
 import { basename, dirname, join, resolve } from "node:path";
 import type { WorkspaceSpec } from "../../model/protocol.js";
+import { redactUrl } from "../../model/redact-url.js";
 import { realPathOf } from "../../system/real-path.js";
 import { ifPresent, isWithin, listEntries, readPlainFile, removeTree } from "../machine/files.js";
-import type { Env, RunHost } from "../processes/launch.js";
-import { errorOutputOf, type GitRunner, gitIn, invalidWorkspace, withoutPasswords } from "./git.js";
+import type { Env } from "../machine/programs.js";
+import type { RunContext } from "../processes/run-context.js";
+import { errorOutputOf, type GitRunner, gitIn, invalidWorkspace } from "./git.js";
 import type { GitData } from "./git-data.js";
 
 /** The shell's exit code for a command that it cannot find. */
@@ -13,6 +15,7 @@ const notFound = 127;
 export type CheckoutSpec = NonNullable<WorkspaceSpec["checkout"]>;
 
 export interface LocalRepository {
+  readonly context: RunContext;
   readonly checkout: string;
   /** What all its worktrees share: usually the checkout's `.git`. */
   readonly commonDirectory: string;
@@ -23,15 +26,15 @@ export interface LocalRepository {
 
 /** Makes sure that the checkout's folder is there. That starts no process unless it must clone. */
 export async function ensureCheckout(
-  host: RunHost,
+  context: RunContext,
   checkout: CheckoutSpec,
   env: Env,
 ): Promise<void> {
   const { path, repoUrl } = checkout;
   const isEmpty = async (): Promise<boolean> => (await listEntries(path)).length === 0;
   if (repoUrl !== null && (await isEmpty())) {
-    await host.withLock(`clone:${path}`, async () => {
-      if (await isEmpty()) await clone(host, repoUrl, path, env);
+    await context.withLock(`clone:${path}`, async () => {
+      if (await isEmpty()) await clone(context, repoUrl, path, env);
     });
   }
   if ((await ifPresent(stat(path)))?.isDirectory()) return;
@@ -42,13 +45,13 @@ export async function ensureCheckout(
 }
 
 /** Clones beside the target and renames, so that half a clone is never taken for a checkout. */
-async function clone(host: RunHost, url: string, path: string, env: Env): Promise<void> {
-  const shown = withoutPasswords(url);
+async function clone(context: RunContext, url: string, path: string, env: Env): Promise<void> {
+  const shown = redactUrl(url);
   const partial = join(dirname(path), `.${basename(path)}.wakelock-clone`);
-  host.log(`Cloning ${shown} into ${path}`);
+  context.log(`Cloning ${shown} into ${path}`);
   await mkdir(dirname(path), { recursive: true });
   await removeTree(partial);
-  const result = await gitIn(host, dirname(path), env).attempt(["clone", "--", url, partial]);
+  const result = await gitIn(context, dirname(path), env).attempt(["clone", "--", url, partial]);
   if (result.exitCode !== 0) {
     await removeTree(partial);
     throw invalidWorkspace(
@@ -60,18 +63,21 @@ async function clone(host: RunHost, url: string, path: string, env: Env): Promis
 }
 
 /** The runner's own clone that has the same name as `checkout`, wherever the data directory was. */
-export function cloneNamedAs({ root }: RunHost, checkout: string): string {
-  return join(root, "checkouts", basename(checkout));
+export function cloneNamedAs({ directories }: RunContext, checkout: string): string {
+  return join(directories.root, "checkouts", basename(checkout));
 }
 
-export async function openRepository(host: RunHost, checkout: string): Promise<LocalRepository> {
-  const git = gitIn(host, checkout);
+export async function openRepository(
+  context: RunContext,
+  checkout: string,
+): Promise<LocalRepository> {
+  const git = gitIn(context, checkout);
   const result = await git.attempt(["rev-parse", "--git-common-dir", "--show-cdup"]);
   if (result.exitCode === notFound) {
     throw invalidWorkspace("Worktrees need git, which is not on the runner's PATH. Install it.");
   }
   const advice = "or use defaultMode: shared_workspace without isolation: run.";
-  if (result.exitCode !== 0 && isWithin(host.root, checkout)) {
+  if (result.exitCode !== 0 && isWithin(context.directories.root, checkout)) {
     throw invalidWorkspace(
       `git cannot read the runner's clone ${checkout}: ${errorOutputOf(result)}\n` +
         "If it is damaged, move it away. The next run clones the repository again.",
@@ -93,8 +99,8 @@ export async function openRepository(host: RunHost, checkout: string): Promise<L
   }
   const commonDirectory = await realpath(resolve(real, common));
   const exclusively: LocalRepository["exclusively"] = (work) =>
-    host.withLock(`repository:${commonDirectory}`, work);
-  return { checkout, commonDirectory, git, exclusively };
+    context.withLock(`repository:${commonDirectory}`, work);
+  return { context, checkout, commonDirectory, git, exclusively };
 }
 
 /**

@@ -2,7 +2,6 @@ import { randomUUID } from "node:crypto";
 import { cp, rm } from "node:fs/promises";
 import { basename, join } from "node:path";
 import { readPlainFile, tryLstat } from "../machine/files.js";
-import type { RunHost } from "../processes/launch.js";
 import {
   errorOutputOf,
   type GitRunner,
@@ -46,7 +45,6 @@ const literalSettings = [
  * committed on no branch, and `earlier`, a snapshot that this one replaces.
  */
 export async function takeSnapshot(
-  host: RunHost,
   repository: LocalRepository,
   data: GitData,
   earlier?: string,
@@ -57,7 +55,7 @@ export async function takeSnapshot(
   const env = {
     ...identity,
     GIT_DIR: data.gitDirectory,
-    GIT_WORK_TREE: exists ? data.workTree : host.root,
+    GIT_WORK_TREE: exists ? data.workTree : repository.context.directories.root,
     GIT_INDEX_FILE: index,
   };
   const filtered = repository.git.at(env.GIT_WORK_TREE).with(env, literalSettings);

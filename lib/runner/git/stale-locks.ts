@@ -4,7 +4,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { secondMs } from "../../model/duration.js";
 import { hasCode } from "../../system/os-error.js";
 import { isWithin, listEntries, readPlainFile, tryLstat } from "../machine/files.js";
-import type { RunHost } from "../processes/launch.js";
+import type { RunContext } from "../processes/run-context.js";
 import { linesOf } from "./git.js";
 import type { GitData } from "./git-data.js";
 
@@ -15,7 +15,7 @@ const settleMs = secondMs;
  * Removes the lock files that a killed git left. No run is in the folder, but its owner may be:
  * `git commit` holds `index.lock` for as long as the message is being written.
  */
-export async function clearStaleLocks(host: RunHost, data: GitData): Promise<void> {
+export async function clearStaleLocks(context: RunContext, data: GitData): Promise<void> {
   const locks = ["index.lock", "HEAD.lock"].map((name) => join(data.gitDirectory, name));
   const head = await readPlainFile(join(data.gitDirectory, "HEAD"));
   // An agent can write HEAD, so the name must not lead out of the refs.
@@ -26,19 +26,24 @@ export async function clearStaleLocks(host: RunHost, data: GitData): Promise<voi
     if (!seen?.isFile()) continue;
     await sleep(Math.min(settleMs, Math.max(0, seen.mtimeMs + settleMs - Date.now())));
     const folder = await realpath(data.workTree);
-    if ((await listLiveGitFolders(host)).some((cwd) => isWithin(folder, cwd))) {
-      host.log(`Left ${lock} alone: git is running in this folder`);
+    if ((await listLiveGitFolders(context)).some((cwd) => isWithin(folder, cwd))) {
+      context.log(`Left ${lock} alone: git is running in this folder`);
     } else if ((await tryLstat(lock))?.ctimeMs === seen.ctimeMs) {
       await rm(lock, { force: true });
-      host.log(`Removed ${lock}, which a killed git left behind`);
+      context.log(`Removed ${lock}, which a killed git left behind`);
     }
   }
 }
 
-async function listLiveGitFolders(host: RunHost): Promise<string[]> {
+async function listLiveGitFolders(context: RunContext): Promise<string[]> {
   if (process.platform !== "linux") {
     const argv = ["/usr/sbin/lsof", "-a", "-c", "/^git$/", "-d", "cwd", "-Fn"];
-    const { stdout } = await host.exec({ argv, cwd: "/", env: host.baseEnv, output: "capture" });
+    const { stdout } = await context.exec({
+      argv,
+      cwd: "/",
+      env: context.baseEnv,
+      output: "capture",
+    });
     return linesOf(stdout).flatMap((line) => (line.startsWith("n") ? [line.slice(1)] : []));
   }
   const folders: string[] = [];

@@ -1,5 +1,4 @@
 import type { WorkspaceSpec } from "../../model/protocol.js";
-import type { RunHost } from "../processes/launch.js";
 import { checkIsAncestor, invalidWorkspace, resolveCommit } from "./git.js";
 import type { Remote } from "./remote.js";
 import type { LocalRepository } from "./repository.js";
@@ -12,7 +11,6 @@ export interface Base {
 
 /** What a new worktree starts from: its parent's branch, `baseRef`, the remote's default, HEAD. */
 export async function findBase(
-  host: RunHost,
   repository: LocalRepository,
   remote: Remote | undefined,
   { parentBranch, strategy }: WorkspaceSpec,
@@ -20,7 +18,8 @@ export async function findBase(
   if (parentBranch !== null) {
     const commit = await fetchNewest(repository, remote, parentBranch, "local");
     if (commit) return { name: parentBranch, commit };
-    host.log(`The parent's branch ${parentBranch} is neither here nor pushed, so it is not used`);
+    const missing = `The parent's branch ${parentBranch} is neither here nor pushed`;
+    repository.context.log(`${missing}, so it is not used`);
   }
   if (strategy.baseRef !== undefined) return resolveBaseRef(repository, remote, strategy.baseRef);
   if (remote?.defaultBranch !== undefined) {

@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { exponentialBackoff } from "../../model/backoff.js";
 import { unless } from "../../system/os-error.js";
 import { allProcesses, type ProcessEntry, type ProcessTable } from "./process-table.js";
 
@@ -10,7 +11,7 @@ export interface TreeOptions {
   readonly onTrouble?: (message: string) => void;
 }
 
-const longestPollMs = 200;
+const pollMs = exponentialBackoff(2, 200);
 const stuckAfterPolls = 30;
 
 /**
@@ -98,10 +99,6 @@ export class ProcessTree {
       }
     }
   }
-}
-
-function pollMs(poll: number): number {
-  return Math.min(2 ** (poll + 1), longestPollMs);
 }
 
 /** A process that has gone needs no signal, and one that refuses it shows in the next listing. */

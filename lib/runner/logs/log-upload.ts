@@ -1,20 +1,22 @@
+import { exponentialBackoff } from "../../model/backoff.js";
 import { clipBytes } from "../../model/fields.js";
 import { limits } from "../../model/limits.js";
-import type { LogChunk } from "../../model/protocol.js";
+import type { FinishRequest, LogChunk } from "../../model/protocol.js";
+import type { RunLog } from "../ports.js";
 import { isOutage, retryAfterMsOf } from "../supervisor/retrier.js";
 import { CappedText } from "./capped-text.js";
 
 export type SendChunk = (chunk: Omit<LogChunk, "leaseId">) => Promise<{ accepted: boolean }>;
 
 /** Each chunk is a request and a write, so output is gathered for a moment first. */
-const gatherMs = 400;
-const longestBackoffMs = 30_000;
+export const gatherMs = 400;
+const backoffMs = exponentialBackoff(gatherMs, 30_000);
 
 /** Past the limit, the newest lines are sent this often, and what came between is left out. */
 const sampleMs = 2_000;
 
 /** Sends a run's log to the control plane in order. It holds at most `limits.logBytes`. */
-export class LogUpload {
+export class LogUpload implements RunLog {
   private readonly capped: CappedText;
   private unsent = "";
   private offset = 0;
@@ -48,14 +50,16 @@ export class LogUpload {
     this.capped.flush();
   }
 
-  /** Rejects if a later try may work. */
-  async flush(): Promise<void> {
+  async flush(leavesLastChunk = false): Promise<FinishRequest["log"]> {
     while (this.unsent) {
+      const isLast = !this.sending && Buffer.byteLength(this.unsent) <= limits.logChunkBytes;
+      if (isLast && leavesLastChunk) return { offset: this.offset, text: this.unsent };
       this.sending ??= this.sendChunk().finally(() => {
         this.sending = undefined;
       });
       await this.sending;
     }
+    return undefined;
   }
 
   private async sendChunk(): Promise<void> {
@@ -83,8 +87,8 @@ export class LogUpload {
         askedMs = retryAfterMsOf(error);
       });
       this.timer = undefined;
-      const backoffMs = Math.min(gatherMs * 2 ** this.failures, longestBackoffMs);
-      if (this.unsent) this.sendIn(Math.max(backoffMs, askedMs));
+
+      if (this.unsent) this.sendIn(Math.max(backoffMs(this.failures), askedMs));
       else if (this.capped.hasUnflushed) this.sendIn(sampleMs);
     }, ms);
   }

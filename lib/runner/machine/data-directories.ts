@@ -1,10 +1,19 @@
+import { createHash } from "node:crypto";
 import { existsSync, mkdirSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { realPathOf } from "../../system/real-path.js";
 import { shellQuote } from "../../system/shell-quote.js";
 import { writeWholeFile } from "../../system/whole-file.js";
-import type { DataDirectories } from "../processes/run-context.js";
 import { programs } from "./package-files.js";
+
+export interface DataDirectories {
+  /** Holds the runner's token and secrets, and so is hidden from a sandbox. */
+  readonly dataDirectory: string;
+  /** Holds homes, caches, managed directories, clones and worktrees. */
+  readonly root: string;
+  /** Holds the `wakelock` that goes on an agent's PATH. */
+  readonly binDirectory: string;
+}
 
 /** The real paths of the data directory's folders, which need not exist yet. */
 export function resolveDataDirectories(data: string): DataDirectories {
@@ -25,8 +34,12 @@ export function createDataDirectories(data: string): DataDirectories {
   return { dataDirectory, binDirectory, root };
 }
 
-/** For a data directory that was deleted under a live runner. */
-export function restoreDataDirectories(directories: DataDirectories): void {
-  if (!existsSync(join(directories.binDirectory, "wakelock")))
-    createDataDirectories(directories.dataDirectory);
+/** Makes the folders again if the data directory was deleted under a live runner. */
+export function restoreDataDirectories({ binDirectory, dataDirectory }: DataDirectories): void {
+  if (!existsSync(join(binDirectory, "wakelock"))) createDataDirectories(dataDirectory);
+}
+
+/** Names a folder in a form that fits a file name or a container's label. */
+export function folderId(path: string): string {
+  return createHash("sha256").update(path).digest("hex").slice(0, 20);
 }

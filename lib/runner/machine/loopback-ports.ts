@@ -3,6 +3,13 @@ import { createServer } from "node:net";
 
 export const loopback = "127.0.0.1";
 
+/** Where one of a run's services listens. */
+export interface ServiceAddress {
+  readonly name: string;
+  readonly port: number;
+  readonly url: string;
+}
+
 /** A port is free until its service or daemon binds it, and must not go to another run meanwhile. */
 const promisedPorts = new Set<number>();
 

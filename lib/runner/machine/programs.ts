@@ -10,7 +10,9 @@ import {
 } from "node:fs";
 import { delimiter, dirname, isAbsolute, join, resolve } from "node:path";
 import { hasCode } from "../../system/os-error.js";
-import type { Env } from "../processes/launch.js";
+
+export type Env = Readonly<Record<string, string>>;
+
 import { packageRoot } from "./package-files.js";
 
 export function searchPathOf(env: Env): string[] {

@@ -5,36 +5,40 @@ import { join } from "node:path";
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { messageOf } from "../../model/fields.js";
 import { unless } from "../../system/os-error.js";
-import type { ProcessExit } from "../adapters/adapter.js";
+import { type LeaseIdentity, livenessSocketOf } from "../guard/fence.js";
 import { markedArgv, markVariable } from "../guard/marks.js";
-import type { ProcessTree } from "../guard/process-tree.js";
+import { ProcessTree, type TreeOptions } from "../guard/process-tree.js";
+import type { GuardHandle } from "../machine/guard-client.js";
+import type { Env } from "../machine/programs.js";
 import { firstOf } from "./first-of.js";
-import { type Launch, RunFailure } from "./launch.js";
+import { RunFailure } from "./run-failure.js";
 
 export const outputStreams = ["stdout", "stderr"] as const;
 export type OutputStream = (typeof outputStreams)[number];
+
+/** A process to start. It gets no variable but those of `env`. */
+export interface Launch {
+  readonly argv: readonly string[];
+  readonly cwd: string;
+  readonly env: Env;
+}
 
 export interface CommandOptions extends Launch {
   readonly stdin?: string;
   onOutput(stream: OutputStream, text: string): void;
 }
 
-/** What ties a command to its lease. */
-export interface Leash {
-  readonly mark: string;
-  readonly beacon: string;
-  readonly scratchDirectory: string;
-  treeOf(groups: ReadonlySet<number>): ProcessTree;
-  started(group: number): void;
-  ended(group: number): void;
+export interface ProcessExit {
+  readonly exitCode: number | null;
+  readonly signal: string | null;
 }
 
-export interface Command {
-  /** Of the first process. Others may live on. */
+export interface ProcessHandle {
+  /** The exit of the first process. Its descendants may outlive it. */
   readonly exit: Promise<ProcessExit>;
   readonly tree: ProcessTree;
   hasExited(): boolean;
-  /** Waits for the last of the output, but not for long if something else holds the pipes. */
+  /** Waits for the last of the output, but only briefly if another process holds the pipes. */
   outputEnd(): Promise<void>;
   closePipes(): void;
 }
@@ -42,22 +46,30 @@ export interface Command {
 const pipeGraceMs = 500;
 
 /** Starts a marked process that leads a session of its own. */
-export async function startCommand(options: CommandOptions, leash: Leash): Promise<Command> {
+export async function startCommand(
+  options: CommandOptions,
+  lease: { identity: LeaseIdentity; guard: GuardHandle },
+  {
+    mark,
+    scratchDirectory,
+    ...treeOptions
+  }: TreeOptions & { mark: string; scratchDirectory: string },
+): Promise<ProcessHandle> {
   const groups = new Set<number>();
-  const tree = leash.treeOf(groups);
-  const child = await spawnMarked(options, leash);
+  const tree = new ProcessTree([mark], { ...treeOptions, groups });
+  const child = await spawnMarked(options, lease.identity, mark, scratchDirectory);
   const pid = child.pid ?? Number.NaN;
   groups.add(pid);
-  leash.started(pid);
+  lease.guard.started(pid);
   for (const stream of outputStreams) {
     child[stream]?.setEncoding("utf8").on("data", (text) => options.onOutput(stream, text));
   }
   const closed = once(child, "close");
   const exit = once(child, "exit").then(async (): Promise<ProcessExit> => {
-    // The group's id proves nothing once it may be reused, so those left in it are noted now.
+    // The group's id may be reused from here on, so the tree records its remaining members first.
     if (unless(["ESRCH", "EPERM"], () => process.kill(-pid, 0))) await tree.listMembers();
     groups.clear();
-    leash.ended(pid);
+    lease.guard.ended(pid);
     return { exitCode: child.exitCode, signal: child.signalCode };
   });
   return {
@@ -77,9 +89,11 @@ export async function startCommand(options: CommandOptions, leash: Leash): Promi
 
 async function spawnMarked(
   { argv, cwd, env, stdin }: CommandOptions,
-  { mark, beacon, scratchDirectory }: Leash,
+  identity: LeaseIdentity,
+  mark: string,
+  scratchDirectory: string,
 ): Promise<ReturnType<typeof spawn>> {
-  const [shell, ...args] = markedArgv(mark, beacon, argv);
+  const [shell, ...args] = markedArgv(mark, livenessSocketOf(identity), argv);
   const input = stdin === undefined ? "ignore" : openInput(join(scratchDirectory, mark), stdin);
   try {
     const child = spawn(shell, args, {

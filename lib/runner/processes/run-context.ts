@@ -1,45 +1,43 @@
 import { mkdirSync } from "node:fs";
-import { type LeaseIdentity, livenessSocketOf } from "../guard/fence.js";
+import { join } from "node:path";
+import { sharedAbort } from "../../system/shared-abort.js";
+import type { LeaseIdentity } from "../guard/fence.js";
 import { extendMark } from "../guard/marks.js";
 import { processesFromNow } from "../guard/process-table.js";
 import { ProcessTree, type TreeOptions } from "../guard/process-tree.js";
 import { leaveStopCommand, type StopCommand } from "../guard/stop-commands.js";
 import { keepTail } from "../logs/capped-text.js";
 import type { Redactor } from "../logs/redaction.js";
+import type { DataDirectories } from "../machine/data-directories.js";
 import { removeTree } from "../machine/files.js";
 import type { GuardHandle } from "../machine/guard-client.js";
 import { lockFolder, lockName, type Release } from "../machine/locks.js";
-import { sharedAbort } from "../supervisor/retrier.js";
+import type { Env } from "../machine/programs.js";
 import {
-  type Command,
   type CommandOptions,
+  type Launch,
   type OutputStream,
   outputStreams,
+  type ProcessHandle,
   startCommand,
 } from "./command.js";
 import { firstOf } from "./first-of.js";
-import type { Env, ExecOptions, ExecResult, RunHost } from "./launch.js";
 
-export interface DataDirectories {
-  readonly dataDirectory: string;
-  readonly root: string;
-  readonly binDirectory: string;
-}
-
-/** What a lease gives each of its runs and errands. */
-export interface Berth {
+/** What the runs and tasks of one lease share on this machine. */
+export interface GuardedLease {
   readonly leaseId: string;
-  readonly directories: DataDirectories;
   readonly identity: LeaseIdentity;
-  readonly watch: GuardHandle;
-  readonly mark: string;
-  readonly scratchDirectory: string;
+  readonly guard: GuardHandle;
+  readonly directories: DataDirectories;
+  /** Holds the scratch directories. */
+  readonly folder: string;
   isIntact(): boolean;
-  /** Fences the lease, and resolves when all that it started has been stopped. */
-  fence(): Promise<void>;
+  /** Fences the lease, and resolves when all of its processes have been killed. */
+  close(): Promise<void>;
 }
 
-export interface JobOptions {
+interface RunContextOptions {
+  /** The allow-listed part of the runner's environment, with the user's real home. */
   readonly baseEnv: Env;
   readonly redactor: Redactor;
   readonly stopGraceMs: number;
@@ -47,106 +45,117 @@ export interface JobOptions {
   write(text: string): void;
 }
 
+interface ExecOptions extends Launch {
+  readonly stdin?: string;
+  readonly timeoutMs?: number;
+  /** Ends the command early, as a timeout does. */
+  readonly signal?: AbortSignal;
+  /** `log` sends both streams to the run's log. `capture` only returns them. */
+  readonly output: "log" | "capture";
+}
+
+export interface ExecResult {
+  /** Null if a signal ended the command. As in a shell, 127 if there is no such command. */
+  readonly exitCode: number | null;
+  readonly timedOut: boolean;
+  /** Up to `capturedCharacters` when captured, and only the last lines when logged. */
+  readonly stdout: string;
+  readonly stderr: string;
+}
+
 const capturedCharacters = 16 * 1024 * 1024;
 const loggedTailCharacters = 4 * 1024;
 
-/** The process tree of one run or errand, as its workspace, environment and services see it. */
-export class Job implements RunHost {
-  readonly dataDirectory: string;
-  readonly root: string;
-  readonly binDirectory: string;
+/** The processes, locks and log of one run or runner task. Every process starts through it. */
+export class RunContext {
+  readonly directories: DataDirectories;
+  /** Holds this run's context and result files, and is removed by `end`. */
   readonly scratchDirectory: string;
   readonly baseEnv: Env;
+  readonly redactor: Redactor;
+  private readonly stopping = sharedAbort();
+  /** Aborts when the run is to stop. */
+  readonly signal: AbortSignal = this.stopping.signal;
+  /** Set once the run's worktree exists on this volume, and reported however the run ends. */
   madeWorktree = false;
   lastOutputAtMs = performance.now();
-  private readonly stopping = sharedAbort();
   private readonly treeOptions: TreeOptions = {
     table: processesFromNow(),
     onTrouble: (message) => this.log(message),
   };
-  /** Those that may have a process left. */
-  private readonly commands = new Set<Command>();
+  /** The commands that may still have a process. */
+  private readonly commands = new Set<ProcessHandle>();
   private commandsStarted = 0;
-  private stopCommandsLeft = 0;
+  private stopCommandsWritten = 0;
+  private releaseFolder: Release | undefined;
   private phase: "working" | "cleaning up" | "over" = "working";
   private isAtLineStart = true;
 
   constructor(
-    private readonly berth: Berth,
-    private readonly options: JobOptions,
+    private readonly lease: GuardedLease,
+    private readonly mark: string,
+    private readonly options: RunContextOptions,
   ) {
-    this.dataDirectory = berth.directories.dataDirectory;
-    this.root = berth.directories.root;
-    this.binDirectory = berth.directories.binDirectory;
-    this.scratchDirectory = berth.scratchDirectory;
+    this.directories = lease.directories;
+    this.scratchDirectory = join(lease.folder, mark);
     this.baseEnv = options.baseEnv;
-  }
-
-  get signal(): AbortSignal {
-    return this.stopping.signal;
+    this.redactor = options.redactor;
   }
 
   stop(): void {
     this.stopping.abort(new Error("The run was stopped"));
   }
 
-  /**
-   * From here on a stop no longer ends commands, so that work can be saved. What finished commands
-   * left behind is ended first, since it could write while that is done.
-   */
-  beginCleanUp(graceMs: number): Promise<void> {
-    this.phase = "cleaning up";
-    return this.sweep(
-      [...this.commands].filter((command) => command.hasExited()),
-      graceMs,
-    );
-  }
-
   makeScratch(): void {
     mkdirSync(this.scratchDirectory, { recursive: true, mode: 0o700 });
   }
 
-  removeScratch(): Promise<void> {
-    return removeTree(this.scratchDirectory);
+  /** Adds a line of Wakelock's own to the run's log. */
+  log(line: string): void {
+    this.write(`${this.isAtLineStart ? "" : "\n"}[wakelock] ${this.redactor.redact(line)}\n`);
   }
 
-  readonly worktreeMade = (): void => {
-    this.madeWorktree = true;
-  };
-
-  readonly log = (line: string): void => {
-    const start = this.isAtLineStart ? "" : "\n";
-    this.write(`${start}[wakelock] ${this.options.redactor.redact(line)}\n`);
-  };
-
-  /** One source's way into the log. Each has its own, or another's text could split a secret. */
+  /** Each source of output needs its own writer, or another's text could split a secret. */
   openWriter(): { write(text: string): void; end(): void } {
-    const stream = this.options.redactor.stream();
+    const stream = this.redactor.stream();
     return { write: (text) => this.write(stream.push(text)), end: () => this.write(stream.end()) };
   }
 
-  readonly withLock = async <T>(name: string, work: () => Promise<T>): Promise<T> =>
-    this.holding(await lockName(this.berth.identity, name, () => this.checkMayWork()), work);
+  /** Locks the run's own folder until `end`. False if the folder is taken. */
+  async holdFolder(path: string, exclusive: boolean): Promise<boolean> {
+    this.releaseFolder = await lockFolder(this.lease.identity, path, exclusive);
+    return this.releaseFolder !== undefined;
+  }
 
-  readonly ifFolderIsFree = async (path: string, work: () => Promise<void>): Promise<void> => {
+  /** Runs `work` under an exclusive machine-wide lock on `name`, and waits for that if need be. */
+  async withLock<T>(name: string, work: () => Promise<T>): Promise<T> {
+    return this.holding(await lockName(this.lease.identity, name, () => this.checkMayWork()), work);
+  }
+
+  /** Runs `work` with sole use of another folder, or does nothing if that folder is taken. */
+  async ifFolderIsFree(path: string, work: () => Promise<void>): Promise<void> {
     this.checkMayWork();
-    const release = await lockFolder(this.berth.identity, path, true);
+    const release = await lockFolder(this.lease.identity, path, true);
     if (release) await this.holding(release, work);
-  };
+  }
 
-  readonly onFence = (command: StopCommand): Release => {
-    const { identity, mark } = this.berth;
-    const name = `${identity.mark}.${mark}-${this.stopCommandsLeft++}`;
-    const withdraw = leaveStopCommand(identity.lockDirectory, name, command);
-    return () => this.berth.isIntact() && withdraw();
-  };
+  /** Has `command` run if the lease is fenced. Returns a function that withdraws it. */
+  onFence(command: StopCommand): Release {
+    const { lockDirectory, mark } = this.lease.identity;
+    const name = `${mark}.${this.mark}-${this.stopCommandsWritten++}`;
+    const withdraw = leaveStopCommand(lockDirectory, name, command);
+    return () => this.lease.isIntact() && withdraw();
+  }
 
-  readonly exec = async (options: ExecOptions): Promise<ExecResult> => {
+  /**
+   * Runs a command to its end. After a stop this throws `signal.reason`, until clean-up begins.
+   * After the lease is lost it always throws.
+   */
+  async exec(options: ExecOptions): Promise<ExecResult> {
     const isLogged = options.output === "log";
     const text = { stdout: "", stderr: "" };
-    // The tails end up in messages, and a secret cut in half could no longer be recognised there.
-    const { redactor } = this.options;
-    const streams = { stdout: redactor.stream(), stderr: redactor.stream() };
+    // Redacted before the tail is cut, since half a secret cannot be recognised in a message.
+    const streams = { stdout: this.redactor.stream(), stderr: this.redactor.stream() };
     const keep = (stream: OutputStream, safe: string): void => {
       this.write(safe);
       text[stream] = keepTail(text[stream], safe, loggedTailCharacters);
@@ -167,51 +176,54 @@ export class Job implements RunHost {
     if (isLogged) for (const stream of outputStreams) keep(stream, streams[stream].end());
     this.checkMayWork();
     return { exitCode, timedOut: end === "timed out", ...text };
-  };
+  }
 
-  async start(options: CommandOptions): Promise<Command> {
+  async start(options: CommandOptions): Promise<ProcessHandle> {
     this.checkMayWork();
-    const { identity, watch, scratchDirectory } = this.berth;
-    const mark = extendMark(this.berth.mark, "command", this.commandsStarted++);
+    const mark = extendMark(this.mark, "command", this.commandsStarted++);
     const onOutput = (stream: OutputStream, text: string): void => {
       this.lastOutputAtMs = performance.now();
       options.onOutput(stream, text);
     };
-    const command = await startCommand(
-      { ...options, onOutput },
-      {
-        ...watch,
-        mark,
-        scratchDirectory,
-        beacon: livenessSocketOf(identity),
-        treeOf: (groups) => new ProcessTree([mark], { ...this.treeOptions, groups }),
-      },
-    );
+    const tree = { ...this.treeOptions, mark, scratchDirectory: this.scratchDirectory };
+    const command = await startCommand({ ...options, onOutput }, this.lease, tree);
     this.commands.add(command);
     return command;
   }
 
-  /** Ends all that a command started. */
-  async terminate(command: Command, graceMs = this.options.stopGraceMs): Promise<void> {
+  /** Ends every process that a command started. */
+  async terminate(command: ProcessHandle, graceMs = this.options.stopGraceMs): Promise<void> {
     await command.tree.terminate(graceMs);
     await this.retire(command);
   }
 
-  /** For a command whose tree is known to be empty. */
-  async retire(command: Command): Promise<void> {
+  /** Forgets a command whose tree is known to be empty. */
+  async retire(command: ProcessHandle): Promise<void> {
     await command.exit;
     await command.outputEnd();
     command.closePipes();
     this.commands.delete(command);
   }
 
-  /** Ends every process that is left. Resolves when the tree is empty. */
-  end(graceMs: number): Promise<void> {
-    this.phase = "over";
-    return this.sweep([...this.commands], graceMs);
+  /**
+   * After this call a stop does not end commands, so that clean-up can save work. Processes that
+   * finished commands left behind are ended first, since they could write during the save.
+   */
+  beginCleanUp(graceMs: number): Promise<void> {
+    this.phase = "cleaning up";
+    const exited = [...this.commands].filter((command) => command.hasExited());
+    return this.terminateAll(exited, graceMs);
   }
 
-  private async sweep(commands: Command[], graceMs: number): Promise<void> {
+  /** Ends every remaining process, and only then frees the folder. */
+  async end(graceMs: number): Promise<void> {
+    this.phase = "over";
+    await this.terminateAll([...this.commands], graceMs);
+    this.releaseFolder?.();
+    await removeTree(this.scratchDirectory);
+  }
+
+  private async terminateAll(commands: ProcessHandle[], graceMs: number): Promise<void> {
     if (commands.length === 0) return;
     const trees = commands.map(({ tree }) => tree);
     await ProcessTree.union(trees, this.treeOptions).terminate(graceMs);
@@ -222,13 +234,13 @@ export class Job implements RunHost {
     try {
       return await work();
     } finally {
-      // Under a fence the lock has to outlast the processes, and the fence removes it.
-      if (this.berth.isIntact()) release();
+      // After a fence the lock must outlast the processes, so the fence removes it.
+      if (this.lease.isIntact()) release();
     }
   }
 
   private checkMayWork(): void {
-    if (!this.berth.isIntact()) throw new Error("The runner has lost its lease");
+    if (!this.lease.isIntact()) throw new Error("The runner has lost its lease");
     if (this.phase === "over") throw new Error("The run is over");
     if (this.phase === "working") this.signal.throwIfAborted();
   }

@@ -1,70 +1,62 @@
-/** Starts an agent once through its adapter, and sees its process tree to the end. */
+/** Starts an agent once through its adapter, and waits until its process tree is empty. */
 import { constants } from "node:fs";
 import { resolve } from "node:path";
 import { secondMs, toMs } from "../../model/duration.js";
-import type { RunProgress, RunSpec } from "../../model/protocol.js";
-import type { AgentResult, ProcessExit } from "../adapters/adapter.js";
+import type { RunSpec } from "../../model/protocol.js";
+import type { AdapterContext, AgentResult } from "../adapters/adapter.js";
 import { adapters } from "../adapters/adapters.js";
-import type { Redactor } from "../logs/redaction.js";
 import { isFile } from "../machine/programs.js";
-import { type OutputStream, outputStreams } from "../processes/command.js";
+import {
+  type Launch,
+  type OutputStream,
+  outputStreams,
+  type ProcessExit,
+} from "../processes/command.js";
 import { firstOf } from "../processes/first-of.js";
-import { type Launch, RunFailure } from "../processes/launch.js";
-import type { Job } from "../processes/run-context.js";
+import { RunFailure } from "../processes/run-failure.js";
 import type { PreparedWorkspace } from "../workspaces/prepare.js";
 import { Countdown } from "./agent-countdown.js";
-
-export interface AgentRun {
-  readonly job: Job;
-  readonly site: PreparedWorkspace;
-  readonly redactor: Redactor;
-  readonly resultFile: string;
-  /** Called whenever the session or the usage changes, so that a crash loses neither. */
-  onProgress(progress: RunProgress): void;
-}
-
-export interface AgentStart extends AgentRun {
-  /** About when the run times out, on the clock of `performance.now`. */
-  readonly deadlineMs: number;
-  /** As in `AdapterContext`. */
-  readonly interrupted?: readonly string[];
-}
 
 export type StartResult = AgentResult & { readonly exit: ProcessExit };
 
 const pollMs = secondMs;
-/** For what an agent leaves behind to end by itself, as a `tee` does and a server does not. */
+/** How long an agent's leftover processes get to exit by themselves, as a `tee` does. */
 const lingerMs = secondMs / 2;
-/** The most that something left behind gets between SIGTERM and SIGKILL. */
+/** The most that a leftover process gets between SIGTERM and SIGKILL. */
 export const leftoverGraceMs = 2 * secondMs;
 /** A secret as short as `true` would break a CLI's JSON, so it is hidden only after parsing. */
 const shortestSecretInJson = 8;
 
-export async function runAgentProcess(spec: RunSpec, start: AgentStart): Promise<StartResult> {
-  const { job, site, redactor, resultFile, interrupted, onProgress } = start;
-  const writer = job.openWriter();
-  const countdown = new Countdown(start.deadlineMs);
-  const invocation = adapters[spec.agent.adapter]({
-    spec,
-    resultFile,
-    interrupted,
-    services: site.services,
-    writablePaths: site.writablePaths,
-    env: site.env,
+/** `deadlineMs` is about when the run times out, on the clock of `performance.now`. */
+export async function runAgentProcess(
+  workspace: PreparedWorkspace,
+  deadlineMs: number,
+  start: Pick<AdapterContext, "spec" | "resultFile" | "interrupted" | "onProgress">,
+): Promise<StartResult> {
+  const { spec } = start;
+  const { context, services, writablePaths, env } = workspace;
+  const { redactor } = context;
+  const adapter = adapters[spec.agent.adapter];
+  const writer = context.openWriter();
+  const countdown = new Countdown(deadlineMs);
+  const invocation = adapter.invoke({
+    ...start,
+    services,
+    writablePaths,
+    env,
     write: writer.write,
     redact: (text) => redactor.redact(text),
     onState: (state) => countdown.enter(state),
-    onProgress,
   });
-  // Redacted before the adapter too, which may interleave the two streams or cut a line short.
-  const leastLength = spec.agent.adapter === "process" ? 0 : shortestSecretInJson;
+  // Output is redacted before the adapter too, which may interleave streams or cut a line short.
+  const leastLength = adapter.output === "json" ? shortestSecretInJson : 0;
   const streams = { stdout: redactor.stream(leastLength), stderr: redactor.stream(leastLength) };
   const fault = new AbortController();
   const guarded = (call: () => void): void => {
     try {
       if (!fault.signal.aborted) call();
     } catch (error) {
-      // Thrown from a stream's listener or a timer, it would take the whole runner down.
+      // An error thrown from a stream's listener or a timer would crash the runner.
       fault.abort(error);
     }
   };
@@ -72,29 +64,29 @@ export async function runAgentProcess(spec: RunSpec, start: AgentStart): Promise
     if (text !== "") guarded(() => invocation.onOutput(stream, text));
   };
 
-  const launch = site.launch(invocation.argv, invocation.env);
+  const launch = workspace.launch(invocation.argv, invocation.env);
   checkCommand(launch, spec);
-  const command = await job.start({
+  const command = await context.start({
     ...launch,
     stdin: invocation.stdin,
     onOutput: (stream, text) => pass(stream, streams[stream].push(text)),
   });
   const polling = setInterval(() => guarded(() => invocation.poll()), pollMs);
-  const end = await firstOf(command.exit, [job.signal, fault.signal, countdown.signal]);
+  const end = await firstOf(command.exit, [context.signal, fault.signal, countdown.signal]);
   const state = countdown.stop();
   const hasFinished = end === "settled" || state === "finished";
-  const wasStopped = !hasFinished && job.signal.aborted;
+  const wasStopped = !hasFinished && context.signal.aborted;
 
   try {
     if (end === "settled" && (await command.tree.waitUntilEmpty(lingerMs)))
-      await job.retire(command);
+      await context.retire(command);
     else if (hasFinished) {
-      job.log("The agent has finished. Ending the processes that it left running.");
-      await job.terminate(command, Math.min(toMs(spec.agent.stopGrace), leftoverGraceMs));
+      context.log("The agent has finished. Ending the processes that it left running.");
+      await context.terminate(command, Math.min(toMs(spec.agent.stopGrace), leftoverGraceMs));
     } else {
       if (state === "waiting" && !wasStopped)
-        job.log("Time is short. Ending the background tasks.");
-      await job.terminate(command);
+        context.log("Time is short. Ending the background tasks.");
+      await context.terminate(command);
     }
   } finally {
     clearInterval(polling);
@@ -105,7 +97,7 @@ export async function runAgentProcess(spec: RunSpec, start: AgentStart): Promise
   return { ...(await invocation.readResult(exit, wasStopped).finally(writer.end)), exit };
 }
 
-/** The shell that starts it would only exit with 127, which the agent itself might do as well. */
+/** A missing command only makes the shell exit with 127, which an agent might do as well. */
 function checkCommand({ argv: [name = ""], cwd, env }: Launch, spec: RunSpec): void {
   const isPath = name.includes("/");
   const folders = isPath ? [""] : (env.PATH ?? "").split(":");

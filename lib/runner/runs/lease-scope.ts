@@ -1,41 +1,30 @@
 import { existsSync } from "node:fs";
-import { join } from "node:path";
 import { type Instant, msUntil, systemNow } from "../guard/deadline.js";
 import { fence, livenessSocketOf } from "../guard/fence.js";
 import { extendMark } from "../guard/marks.js";
 import { createDataDirectories, restoreDataDirectories } from "../machine/data-directories.js";
 import { type GuardHandle, watchLease } from "../machine/guard-client.js";
-import type { KeepAwake } from "../machine/keep-awake.js";
 import { openLivenessSocket } from "../machine/liveness-socket.js";
-import type { SavedLeases } from "../machine/saved-leases.js";
 import type { LeaseScope } from "../ports.js";
-import type { Berth, DataDirectories } from "../processes/run-context.js";
-import { type RunContext, RunExecution } from "./run-execution.js";
+import { RunExecution, type RunnerServices } from "./run-execution.js";
 import { runTask } from "./runner-task.js";
 
-export interface TenureContext extends RunContext {
-  readonly directories: DataDirectories;
-  readonly lockDirectory: string;
-  readonly leases: SavedLeases;
-  readonly keepAwake: KeepAwake;
-}
-
-/** Puts a lease's beacon, guard and record in place, which no process of its runs may precede. */
-export async function openLeaseScope(context: TenureContext, leaseId: string): Promise<LeaseScope> {
-  const { directories, leases, keepAwake, log } = context;
-  createDataDirectories(directories.dataDirectory);
-  const identity = await openLivenessSocket(context.lockDirectory);
+/** Sets up a lease's liveness socket, record and guard. No process of the lease may precede them. */
+export async function openLeaseScope(runner: RunnerServices, leaseId: string): Promise<LeaseScope> {
+  const { leases, keepAwake, log } = runner;
+  const directories = createDataDirectories(runner.dataDirectory);
+  const identity = await openLivenessSocket(runner.lockDirectory);
   const groups = new Set<number>();
   const liveMarks = new Set<string>();
-  let treesMade = 0;
+  let marksMade = 0;
   let deadline: Instant | undefined;
   let closing: Promise<void> | undefined;
-  let watch: GuardHandle | undefined;
+  let guard: GuardHandle | undefined;
 
   function close(): Promise<void> {
     closing ??= fence(identity, { groups, onTrouble: (message) => log.error(message) }).then(() => {
       identity.close();
-      watch?.forget();
+      guard?.forget();
     });
     return closing;
   }
@@ -45,51 +34,41 @@ export async function openLeaseScope(context: TenureContext, leaseId: string): P
     return !closing && !isOverdue && existsSync(livenessSocketOf(identity));
   }
 
+  function takeMark(): string {
+    const mark = extendMark(identity.mark, "tree", marksMade++);
+    if (liveMarks.has(mark)) return takeMark();
+    liveMarks.add(mark);
+    return mark;
+  }
+
   try {
     leases.record(leaseId, identity);
-    // The supervisor then finds the lease fenced, and takes another.
-    watch = await watchLease(identity, groups, log, () => void close());
+    // If no guard can be kept, the supervisor finds the lease fenced, and takes another.
+    guard = await watchLease(identity, groups, log, () => void close());
   } catch (error) {
     await close();
     throw error;
   }
-  const guarded = watch;
-
-  function takeBerth(): Berth {
-    let mark: string;
-    do mark = extendMark(identity.mark, "tree", treesMade++);
-    while (liveMarks.has(mark));
-    liveMarks.add(mark);
-    const scratchDirectory = join(leases.folderOf(leaseId), mark);
-    return {
-      leaseId,
-      directories,
-      identity,
-      watch: guarded,
-      mark,
-      scratchDirectory,
-      isIntact,
-      fence: close,
-    };
-  }
+  const folder = leases.folderOf(leaseId);
+  const lease = { leaseId, identity, guard, directories, folder, isIntact, close };
 
   return {
     isIntact,
     close,
     renew(next) {
       deadline = next;
-      guarded.renew(next);
+      lease.guard.renew(next);
     },
     run(spec, token, onProgress) {
       restoreDataDirectories(directories);
-      const berth = takeBerth();
-      const run = new RunExecution(context, berth, spec, token, onProgress);
-      void keepAwake.during(run.result.then(() => liveMarks.delete(berth.mark)));
+      const mark = takeMark();
+      const run = new RunExecution(runner, lease, mark, { spec, token, onProgress });
+      void keepAwake.during(run.result.then(() => liveMarks.delete(mark)));
       return run;
     },
     runTask(spec, stop) {
-      const berth = takeBerth();
-      return runTask(context, berth, spec, stop).finally(() => liveMarks.delete(berth.mark));
+      const mark = takeMark();
+      return runTask(runner, lease, mark, spec, stop).finally(() => liveMarks.delete(mark));
     },
   };
 }

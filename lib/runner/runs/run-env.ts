@@ -1,47 +1,30 @@
 /** What of the runner's environment, and of its secrets, a run gets. */
 import type { Agent, EnvBinding } from "../../model/config.js";
 import { messageOf } from "../../model/fields.js";
-import { cloudVariablesOf } from "../adapters/claude/cloud-identity.js";
+import { urlPasswordIn } from "../../model/redact-url.js";
+import { adapters, homeVariables } from "../adapters/adapters.js";
 import {
   installationVariables,
   toolchainSettings,
   userDirectoryVariables,
 } from "../environments/toolchains.js";
 import { Redactor } from "../logs/redaction.js";
+import type { Env } from "../machine/programs.js";
 import { openSecrets } from "../machine/secrets.js";
-import { type Env, RunFailure } from "../processes/launch.js";
+import { RunFailure } from "../processes/run-failure.js";
 
 const forEveryone = [
   /^(PATH|HOME|USER|LOGNAME|SHELL|TMPDIR|TZ|TERM|LANG|LANGUAGE|LC_[A-Z]+|SSH_AUTH_SOCK)$/,
   /^XDG_((CONFIG|DATA|STATE|CACHE)_HOME|RUNTIME_DIR)$/,
   /^GIT_((AUTHOR|COMMITTER)_(NAME|EMAIL)|CONFIG_(GLOBAL|SYSTEM|NOSYSTEM)|SSH(_COMMAND)?)$/,
   /^(SSL_CERT_(FILE|DIR)|NODE_EXTRA_CA_CERTS|(REQUESTS|CURL)_CA_BUNDLE|GIT_SSL_CAINFO)$/,
-  new RegExp(`^(${[...installationVariables, ...userDirectoryVariables].join("|")})$`),
+  new RegExp(
+    `^(${[...installationVariables, ...userDirectoryVariables, ...homeVariables].join("|")})$`,
+  ),
   ...toolchainSettings,
-  // Parts of the real home, which a run with a home of its own goes without.
-  /^(CLAUDE_CONFIG_DIR|CODEX_HOME)$/,
 ];
-const proxies = /^(https?|all|no)_proxy$/i;
-
-/** Named one by one: a runner started inside such a CLI also has its session's own variables. */
-const forAdapter: Record<Agent["adapter"], RegExp[]> = {
-  process: [],
-  claude: [
-    proxies,
-    /^ANTHROPIC_\w+$/,
-    /^CLAUDE_CODE_(OAUTH_TOKEN|USE_(BEDROCK|VERTEX|FOUNDRY)|MAX_OUTPUT_TOKENS)$/,
-    /^(CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC|DISABLE_(TELEMETRY|AUTOUPDATER|ERROR_REPORTING))$/,
-    /^(AWS_BEARER_TOKEN_BEDROCK|AWS_REGION|CLOUD_ML_REGION)$/,
-  ],
-  codex: [
-    proxies,
-    /^OPENAI_(API_KEY|BASE_URL|ORGANIZATION|PROJECT)$/,
-    /^CODEX_(API_KEY|CA_CERTIFICATE)$/,
-  ],
-};
 
 const credentialName = /(^|_)(KEY|TOKEN|HEADERS|SECRET|PASSWORD)(_(?!FILE$)|$)/;
-const urlPassword = /:\/\/[^/:@\s]*:([^/\s]+)@/;
 /** As in `-Dhttps.proxyPassword=...`, among the options for a JVM. */
 const propertyPassword = /-D[\w.]*password=(\S+)/gi;
 
@@ -52,7 +35,7 @@ export function baseEnvOf(source: NodeJS.ProcessEnv, redactor: Redactor): Env {
 
 /** The credential, proxy and config variables that the agent's CLI reads. */
 export function adapterEnvOf(source: NodeJS.ProcessEnv, agent: Agent, redactor: Redactor): Env {
-  return pick(source, [...forAdapter[agent.adapter], ...cloudVariablesOf(agent, source)], redactor);
+  return pick(source, adapters[agent.adapter].variables(agent, source), redactor);
 }
 
 function pick(source: NodeJS.ProcessEnv, allowed: RegExp[], redactor: Redactor): Env {
@@ -60,7 +43,7 @@ function pick(source: NodeJS.ProcessEnv, allowed: RegExp[], redactor: Redactor):
   for (const [name, value] of Object.entries(source)) {
     if (value === undefined || !allowed.some((pattern) => pattern.test(name))) continue;
     env[name] = value;
-    redactor.add(credentialName.test(name) ? value : (urlPassword.exec(value)?.[1] ?? ""));
+    redactor.add(credentialName.test(name) ? value : (urlPasswordIn(value) ?? ""));
     for (const [, password = ""] of value.matchAll(propertyPassword)) redactor.add(password);
   }
   return env;

@@ -8,17 +8,20 @@ import { limits } from "../../model/limits.js";
 import { errorFields, type Log } from "../../model/log.js";
 import type { Ending, FailureCode, RunProgress, RunResult, RunSpec } from "../../model/protocol.js";
 import { writeWholeFile } from "../../system/whole-file.js";
-import type { ServiceAddress } from "../adapters/adapter.js";
 import type { LogFile, LogFiles } from "../logs/log-files.js";
 import { LogUpload } from "../logs/log-upload.js";
-import { type Redactor, secretNamesVariable } from "../logs/redaction.js";
-import { lockFolder, type Release } from "../machine/locks.js";
+import { secretNamesVariable } from "../logs/redaction.js";
+import type { KeepAwake } from "../machine/keep-awake.js";
+import type { ServiceAddress } from "../machine/loopback-ports.js";
+import type { Env } from "../machine/programs.js";
+import type { SavedLeases } from "../machine/saved-leases.js";
 import type { Shortages } from "../machine/shortages.js";
 import type { Execution } from "../ports.js";
-import { type Env, RunFailure } from "../processes/launch.js";
-import { type Berth, Job } from "../processes/run-context.js";
+import { type GuardedLease, RunContext } from "../processes/run-context.js";
+import { RunFailure } from "../processes/run-failure.js";
 import { type PreparedWorkspace, prepareWorkspace } from "../workspaces/prepare.js";
-import { leftoverGraceMs, runAgent } from "./agent.js";
+import { runAgent } from "./agent.js";
+import { leftoverGraceMs } from "./agent-process.js";
 import {
   adapterEnvOf,
   type BindingSources,
@@ -27,11 +30,15 @@ import {
   resolveBindings,
 } from "./run-env.js";
 
-export interface RunContext extends BindingSources {
+/** What one runner shares among all of its leases and runs. */
+export interface RunnerServices extends BindingSources {
   readonly url: string;
+  readonly lockDirectory: string;
   readonly client: RunnerClient;
+  readonly leases: SavedLeases;
   readonly logFiles: LogFiles;
   readonly shortages: Shortages;
+  readonly keepAwake: KeepAwake;
   readonly log: Log;
 }
 
@@ -43,40 +50,37 @@ const ownCommandFailures: readonly FailureCode[] = [
 
 export class RunExecution implements Execution {
   readonly result: Promise<RunResult>;
-  private readonly redactor: Redactor;
-  private readonly job: Job;
+  readonly upload: LogUpload;
+  private readonly context: RunContext;
   private readonly file: LogFile;
-  private readonly upload: LogUpload;
   private stopEnding: Ending | undefined;
-  /** What is known of the run besides its ending, which outlives a later failure. */
+  /** The summary, usage and session so far. They are reported even if a later step fails. */
   private findings: Omit<RunResult, "ending"> = {};
   private fault: unknown;
   /** Set once the agent is about to start. */
-  private site: PreparedWorkspace | undefined;
+  private workspace: PreparedWorkspace | undefined;
   private wasKilled = false;
-  private unlock: Release | undefined;
 
   constructor(
-    private readonly context: RunContext,
-    private readonly berth: Berth,
-    private readonly spec: RunSpec,
-    private readonly token: string,
-    private readonly onProgress: (progress: RunProgress) => void,
+    private readonly runner: RunnerServices,
+    private readonly lease: GuardedLease,
+    mark: string,
+    private readonly run: { spec: RunSpec; token: string; onProgress(progress: RunProgress): void },
   ) {
-    const { client, logFiles, log } = context;
-    const { runId } = spec;
-    this.redactor = loadRedactor(context);
-    this.redactor.add(token);
+    const { client, logFiles, log } = runner;
+    const { runId, agent } = run.spec;
+    const redactor = loadRedactor(runner);
+    redactor.add(run.token);
     this.file = logFiles.open(runId);
     this.upload = new LogUpload(
-      (chunk) => client.appendLog(runId, { ...chunk, leaseId: berth.leaseId }),
+      (chunk) => client.appendLog(runId, { ...chunk, leaseId: lease.leaseId }),
       `The runner keeps more in ${this.file.path}`,
       (error) => log.warn("A run's log was refused", { runId, error: messageOf(error) }),
     );
-    this.job = new Job(berth, {
-      baseEnv: baseEnvOf(context.env, this.redactor),
-      redactor: this.redactor,
-      stopGraceMs: toMs(spec.agent.stopGrace),
+    this.context = new RunContext(lease, mark, {
+      baseEnv: baseEnvOf(runner.env, redactor),
+      redactor,
+      stopGraceMs: toMs(agent.stopGrace),
       write: (text) => {
         this.file.write(text);
         this.upload.write(text);
@@ -87,144 +91,140 @@ export class RunExecution implements Execution {
 
   readonly stop = (ending: Ending): void => {
     this.stopEnding ??= ending;
-    this.job.stop();
+    this.context.stop();
   };
 
-  readonly silentForMs = (): number => Math.round(performance.now() - this.job.lastOutputAtMs);
-
-  readonly flushLog = (): Promise<void> => this.upload.flush();
+  readonly silentForMs = (): number => Math.round(performance.now() - this.context.lastOutputAtMs);
 
   private async execute(): Promise<RunResult> {
-    const timer = setTimeout(this.stop, toMs(this.spec.agent.timeout), { outcome: "timed_out" });
-    let ending = await this.work().catch((error: unknown) => this.endingOf(error));
+    const { context, lease } = this;
+    const { timeout } = this.run.spec.agent;
+    const timer = setTimeout(this.stop, toMs(timeout), { outcome: "timed_out" });
+    let ending = await this.prepareAndWork().catch((error: unknown) => this.endingOf(error));
     clearTimeout(timer);
-    // The guard's SIGKILL looks like any other crash, so the lease has the last word.
-    if (!this.berth.isIntact()) ending = { outcome: "lost", cause: "fenced" };
-    ending = this.redacted(this.shortageBehind(ending) ?? ending);
-    if (ending.outcome === "failed" || ending.outcome === "shortage") this.job.log(ending.message);
-    if (ending.outcome === "timed_out") this.job.log(`Timed out after ${this.spec.agent.timeout}.`);
+    // The guard's SIGKILL looks like any other crash, so a lost lease overrides the ending.
+    if (!lease.isIntact()) ending = { outcome: "lost", cause: "fenced" };
+    ending = this.redacted(this.findShortage(ending) ?? ending);
+    if (ending.outcome === "failed" || ending.outcome === "shortage") context.log(ending.message);
+    if (ending.outcome === "timed_out") context.log(`Timed out after ${timeout}.`);
     await this.cleanUp();
-    if (!this.berth.isIntact()) await this.berth.fence();
-    return { ...this.findings, ending, worktreeMade: this.job.madeWorktree || undefined };
+    if (!lease.isIntact()) await lease.close();
+    return { ...this.findings, ending, worktreeMade: context.madeWorktree || undefined };
   }
 
-  private async work(): Promise<Ending> {
-    const { spec, job, redactor } = this;
-    const message = this.context.shortages.findInWorkspace(spec.workspace.path);
+  private async prepareAndWork(): Promise<Ending> {
+    const { context } = this;
+    const { spec } = this.run;
+    const { path, exclusive } = spec.workspace;
+    const message = this.runner.shortages.findInWorkspace(path);
     if (message) return { outcome: "shortage", message, agentStarted: false };
-    const contextFile = join(job.scratchDirectory, "context.json");
-    const resultFile = join(job.scratchDirectory, "result.json");
-    const given = {
-      ...adapterEnvOf(this.context.env, spec.agent, redactor),
-      ...resolveBindings(spec.agent, this.context, redactor),
-      ...this.ownVariables(),
-      WAKELOCK_CONTEXT_FILE: contextFile,
-      WAKELOCK_RESULT_FILE: resultFile,
-    };
-    const secrets = Object.entries(given).filter(([, value]) => redactor.redact(value) !== value);
-    const env = { ...given, [secretNamesVariable]: secrets.map(([name]) => name).join(" ") };
-    this.unlock = await lockFolder(
-      this.berth.identity,
-      spec.workspace.path,
-      spec.workspace.exclusive,
-    );
-    if (!this.unlock) return { outcome: "workspace_busy" };
+    const contextFile = join(context.scratchDirectory, "context.json");
+    const resultFile = join(context.scratchDirectory, "result.json");
+    const env = this.resolveEnv(contextFile, resultFile);
+    if (!(await context.holdFolder(path, exclusive))) return { outcome: "workspace_busy" };
 
-    job.makeScratch();
+    context.makeScratch();
     writeContext(contextFile, spec, []);
-    const site = await prepareWorkspace(job, spec, env);
-    this.site = site;
-    if (site.services.length > 0) writeContext(contextFile, spec, site.services);
+    const workspace = await prepareWorkspace(context, spec, env);
+    this.workspace = workspace;
+    if (workspace.services.length > 0) writeContext(contextFile, spec, workspace.services);
+    return this.work(workspace, resultFile);
+  }
 
-    const onProgress = (progress: RunProgress): void => {
+  /** The steps that run in the locked and prepared workspace: the agent, then `finishCommand`. */
+  private async work(workspace: PreparedWorkspace, resultFile: string): Promise<Ending> {
+    const outcome = await runAgent(this.run.spec, workspace, resultFile, (progress) => {
       this.findings = { ...this.findings, ...progress };
-      this.onProgress(progress);
-    };
-    const outcome = await runAgent(spec, { job, site, redactor, resultFile, onProgress });
+      this.run.onProgress(progress);
+    });
+    const { redactor } = this.context;
     const summary =
       outcome.summary && clipBytes(redactor.redact(outcome.summary), limits.textBytes);
-    this.findings = { summary, usage: outcome.usage, session: outcome.session };
+    this.findings = { ...this.findings, summary };
     // A shell or a sandbox that wraps the agent reports its SIGKILL as 137.
     const { signal, exitCode } = outcome.exit;
     this.wasKilled = !outcome.wasStopped && (signal === "SIGKILL" || exitCode === 137);
     if (outcome.wasStopped && this.stopEnding) return this.stopEnding;
-    if (outcome.ending.outcome === "succeeded") await site.finish(summary);
+    if (outcome.ending.outcome === "succeeded") await workspace.finish(summary);
     return outcome.ending;
   }
 
-  private ownVariables(): Env {
-    const { runId, agentId, wakeReason, issue } = this.spec;
-    return {
-      WAKELOCK_URL: this.context.url,
-      WAKELOCK_TOKEN: this.token,
+  private resolveEnv(contextFile: string, resultFile: string): Env {
+    const { runId, agentId, agent, wakeReason, issue } = this.run.spec;
+    const { redactor } = this.context;
+    const env = {
+      ...adapterEnvOf(this.runner.env, agent, redactor),
+      ...resolveBindings(agent, this.runner, redactor),
+      WAKELOCK_URL: this.runner.url,
+      WAKELOCK_TOKEN: this.run.token,
       WAKELOCK_RUN_ID: runId,
       WAKELOCK_AGENT_ID: agentId,
       WAKELOCK_WAKE_REASON: wakeReason,
       ...(issue && { WAKELOCK_ISSUE_ID: issue.id, WAKELOCK_ISSUE_IDENTIFIER: issue.identifier }),
+      WAKELOCK_CONTEXT_FILE: contextFile,
+      WAKELOCK_RESULT_FILE: resultFile,
     };
+    const secrets = Object.entries(env).filter(([, value]) => redactor.redact(value) !== value);
+    return { ...env, [secretNamesVariable]: secrets.map(([name]) => name).join(" ") };
   }
 
   private endingOf(error: unknown): Ending {
     if (this.stopEnding) return this.stopEnding;
     this.fault = error;
-    if (error instanceof RunFailure) return error.ending;
-    const isExplained = !this.berth.isIntact() || this.context.shortages.find(error);
-    if (!isExplained) this.complain("The runner failed during a run", error);
-    const message = `The runner failed: ${messageOf(error)}`;
-    return { outcome: "failed", code: "runner_error", message };
+    const message = messageOf(error);
+    if (error instanceof RunFailure) return { outcome: "failed", code: error.code, message };
+    const isExplained = !this.lease.isIntact() || this.runner.shortages.find(error);
+    if (!isExplained) this.logFault("The runner failed during a run", error);
+    return { outcome: "failed", code: "runner_error", message: `The runner failed: ${message}` };
   }
 
-  /** A failure on a machine that is short of something is the machine's, and not the issue's. */
-  private shortageBehind(ending: Ending): Ending | undefined {
+  /** A run that fails during a shortage is reported as a shortage, which uses no attempt. */
+  private findShortage(ending: Ending): Ending | undefined {
     if (!["failed", "transient", "timed_out"].includes(ending.outcome)) return undefined;
-    const { shortages } = this.context;
+    const { shortages } = this.runner;
     const isOwnCommand = ending.outcome === "failed" && ownCommandFailures.includes(ending.code);
     const message =
-      shortages.findInWorkspace(this.spec.workspace.path) ??
+      shortages.findInWorkspace(this.run.spec.workspace.path) ??
       shortages.find(this.fault) ??
       (isOwnCommand ? shortages.findInOutput(ending.message) : undefined) ??
       (this.wasKilled ? shortages.findOomKill() : undefined);
     if (message === undefined) return undefined;
-    return { outcome: "shortage", message, agentStarted: this.site !== undefined };
+    return { outcome: "shortage", message, agentStarted: this.workspace !== undefined };
   }
 
   private redacted(ending: Ending): Ending {
     if (!("message" in ending)) return ending;
-    const message = clipBytes(this.redactor.redact(ending.message), limits.errorMessageCharacters);
-    return { ...ending, message };
+    const message = this.context.redactor.redact(ending.message);
+    return { ...ending, message: clipBytes(message, limits.errorMessageCharacters) };
   }
 
-  /** No step's failure changes how the run ended, or keeps the next step from being taken. */
+  /** A step that fails does not change the run's ending, or stop the steps after it. */
   private async cleanUp(): Promise<void> {
-    const { job, berth, spec } = this;
-    const graceMs = Math.min(toMs(spec.agent.stopGrace), leftoverGraceMs);
+    const { context } = this;
+    const graceMs = Math.min(toMs(this.run.spec.agent.stopGrace), leftoverGraceMs);
     const steps = [
-      () => job.beginCleanUp(graceMs),
-      () => berth.isIntact() && this.site?.close(),
-      async () => {
-        await job.end(graceMs);
-        this.unlock?.();
-      },
-      () => job.removeScratch(),
+      () => context.beginCleanUp(graceMs),
+      () => this.lease.isIntact() && this.workspace?.close(),
+      () => context.end(graceMs),
       () => this.file.close(),
     ];
     for (const step of steps) {
       try {
         await step();
       } catch (error) {
-        job.log(`Cleaning up failed: ${messageOf(error)}`);
-        this.complain("Cleaning up after a run failed", error);
+        context.log(`Cleaning up failed: ${messageOf(error)}`);
+        this.logFault("Cleaning up after a run failed", error);
       }
     }
     this.upload.close();
   }
 
-  private complain(message: string, error: unknown): void {
+  private logFault(message: string, error: unknown): void {
     const fields = Object.entries(errorFields(error)).map(([name, text]) => [
       name,
-      text && this.redactor.redact(String(text)),
+      text && this.context.redactor.redact(String(text)),
     ]);
-    this.context.log.error(message, { runId: this.spec.runId, ...Object.fromEntries(fields) });
+    this.runner.log.error(message, { runId: this.run.spec.runId, ...Object.fromEntries(fields) });
   }
 }
 
@@ -233,16 +233,8 @@ function writeContext(file: string, spec: RunSpec, services: readonly ServiceAdd
   const { issue, parent, children, workspace, concurrentHolders } = spec;
   const comments = spec.comments.filter(({ isNew }) => isNew);
   const run = { runId, agentId, role, wakeReason, wakeReasons, notes, retryOfRunId };
-  const context = {
-    ...run,
-    issue,
-    parent,
-    children,
-    comments,
-    workspace,
-    concurrentHolders,
-    services,
-  };
-  // It replaces the file, where a plain write would follow a link that a confined service left.
+  const issues = { issue, parent, children, comments };
+  const context = { ...run, ...issues, workspace, concurrentHolders, services };
+  // A plain write would follow a link that a confined service left, so the file is replaced.
   writeWholeFile(file, `${JSON.stringify(context, null, 2)}\n`);
 }

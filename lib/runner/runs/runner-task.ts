@@ -1,82 +1,78 @@
 /** Work for a runner that is not a run: a quota hook, or the teardown of a worktree. */
+
 import { existsSync } from "node:fs";
 import { formatDuration, secondMs } from "../../model/duration.js";
 import { clipBytes, messageOf } from "../../model/fields.js";
 import { limits } from "../../model/limits.js";
 import type { RunnerTaskSpec } from "../../model/protocol.js";
 import { keepTail } from "../logs/capped-text.js";
-import { lockFolder, type Release } from "../machine/locks.js";
 import type { TaskOutcome } from "../ports.js";
 import { firstOf } from "../processes/first-of.js";
-import { type Berth, Job } from "../processes/run-context.js";
+import { type GuardedLease, RunContext } from "../processes/run-context.js";
 import { tearDown } from "../workspaces/teardown.js";
-import { baseEnvOf, loadRedactor } from "./run-env.js";
-import type { RunContext } from "./run-execution.js";
+import { type BindingSources, baseEnvOf, loadRedactor } from "./run-env.js";
 
 const stopGraceMs = secondMs;
 const outputCharacters = 1_000;
 
 export async function runTask(
-  context: RunContext,
-  berth: Berth,
+  runner: BindingSources,
+  lease: GuardedLease,
+  mark: string,
   spec: RunnerTaskSpec,
   stop: AbortSignal,
 ): Promise<TaskOutcome> {
-  const redactor = loadRedactor(context);
+  const redactor = loadRedactor(runner);
   let output = "";
-  const job = new Job(berth, {
-    baseEnv: baseEnvOf(context.env, redactor),
+  const context = new RunContext(lease, mark, {
+    baseEnv: baseEnvOf(runner.env, redactor),
     redactor,
     stopGraceMs,
     write: (text) => {
       output = keepTail(output, text, outputCharacters);
     },
   });
-  let unlock: Release | undefined;
 
   async function work(): Promise<TaskOutcome> {
-    job.makeScratch();
-    if (spec.kind === "quota_hook") return runQuotaHook(job, spec);
-    unlock = await lockFolder(berth.identity, spec.workspace.path, true);
-    if (!unlock) throw new Error(`A run is using ${spec.workspace.path}.`);
-    return { ok: true, ...(await tearDown(job, spec.workspace)) };
+    context.makeScratch();
+    if (spec.kind === "quota_hook") return runQuotaHook(context, spec);
+    const { path } = spec.workspace;
+    if (!(await context.holdFolder(path, true))) throw new Error(`A run is using ${path}.`);
+    return { ok: true, ...(await tearDown(context, spec.workspace)) };
   }
 
   const working = work();
   const end = await firstOf(Promise.allSettled([working]), [stop], spec.timeoutMs);
-  job.stop();
+  context.stop();
   try {
-    return await working.finally(async () => {
-      await job.end(stopGraceMs);
-      unlock?.();
-      await job.removeScratch();
-    });
+    return await working.finally(() => context.end(stopGraceMs));
   } catch (error) {
     const why = {
       settled: messageOf(error),
       aborted: "The runner was stopped.",
       "timed out": `It did not end within ${formatDuration(spec.timeoutMs)}.`,
     }[end];
-    // Read afresh, since the hook may have set a secret.
-    const message = loadRedactor(context).redact(`${why}\n${output}`.trim());
+    // The secrets are loaded again, since the hook may have set a secret.
+    const message = loadRedactor(runner).redact(`${why}\n${output}`.trim());
     return { ok: false, message: clipBytes(message, limits.errorMessageCharacters) };
   }
 }
 
 async function runQuotaHook(
-  job: Job,
+  context: RunContext,
   { command, cwd, account, reason }: Extract<RunnerTaskSpec, { kind: "quota_hook" }>,
 ): Promise<TaskOutcome> {
-  const { exitCode } = await job.exec({
+  const { root, binDirectory, dataDirectory } = context.directories;
+  const { exitCode } = await context.exec({
     argv: ["/bin/sh", "-c", command],
     // The config's folder is on the machine that applied it, which may not be this one.
-    cwd: cwd !== null && existsSync(cwd) ? cwd : job.root,
+    cwd: cwd !== null && existsSync(cwd) ? cwd : root,
     env: {
-      ...job.baseEnv,
-      PATH: [job.binDirectory, job.baseEnv.PATH].filter(Boolean).join(":"),
+      ...context.baseEnv,
+      PATH: [binDirectory, context.baseEnv.PATH].filter(Boolean).join(":"),
       WAKELOCK_ACCOUNT: account,
       WAKELOCK_REASON: reason,
-      WAKELOCK_DATA: job.dataDirectory,
+      WAKELOCK_DATA: dataDirectory,
     },
     output: "log",
   });

@@ -2,8 +2,8 @@ import { ApiError, type CallOptions } from "../../client/transport.js";
 import { messageOf } from "../../model/fields.js";
 import { limits } from "../../model/limits.js";
 import type { Ending, FinishRequest } from "../../model/protocol.js";
-import type { RunReport, SupervisorPorts } from "../ports.js";
-import { isRejected, type Retrier } from "./retrier.js";
+import type { RunLog, RunReport, SupervisorPorts } from "../ports.js";
+import { isOutage, isRejected, type Retrier } from "./retrier.js";
 
 /** After this many, the result goes without the end of its log rather than not at all. */
 const logTries = 5;
@@ -21,11 +21,12 @@ export async function deliverResult(
   retrier: Retrier,
   signal: AbortSignal,
   report: RunReport,
-  flushLog?: () => Promise<void>,
+  { upload, takesLogWithResult }: { upload?: RunLog; takesLogWithResult?: boolean } = {},
 ): Promise<void> {
   const { client, results, log } = ports;
   const { runId, ...request } = report;
   let blocked = 0;
+  let lastChunk: FinishRequest["log"];
 
   async function finish(body: FinishRequest, options: CallOptions): Promise<void> {
     const { accepted } = await client.finishRun(runId, body, options);
@@ -33,13 +34,14 @@ export async function deliverResult(
   }
 
   async function attempt(options: CallOptions, failures: number): Promise<void> {
-    await flushLog?.().catch((error: unknown) => {
+    // Only the first try carries the log, so that a refusal of its text cannot hold up the result.
+    lastChunk = await upload?.flush(takesLogWithResult && failures === 0).catch((error) => {
       if (failures < logTries) throw error;
-      if (failures > logTries) return;
+      if (failures > logTries) return undefined;
       log.warn("Could not send the end of a run's log", { runId, error: messageOf(error) });
     });
     try {
-      await finish(request, options);
+      await finish({ ...request, log: lastChunk }, options);
     } catch (error) {
       if (!mayBeFiltered(error)) throw error;
       // If another call gets through, the proxy objects to this body and is not simply down.
@@ -51,7 +53,11 @@ export async function deliverResult(
   }
 
   try {
-    await retrier.retry(signal, attempt);
+    await retrier.retry(
+      signal,
+      attempt,
+      (error) => isOutage(error) || (!!lastChunk && isRejected(error)),
+    );
   } catch (error) {
     if (!isRejected(error)) throw error;
     const why = `The control plane refused the run's result: ${error.message}`;

@@ -7,8 +7,9 @@ import {
   type RunnerSetup,
   type SyncReply,
 } from "../../model/protocol.js";
+import { sharedAbort } from "../../system/shared-abort.js";
 import { type Instant, msUntil } from "../guard/deadline.js";
-import { isLockedOut, sharedAbort } from "./retrier.js";
+import { isLockedOut } from "./retrier.js";
 import { Workload, type WorkloadContext } from "./workload.js";
 
 export interface LeaseContext extends Omit<WorkloadContext, "loss" | "onChange"> {
@@ -24,7 +25,7 @@ const longestSyncMs = 5 * secondMs;
 /** How long a sync may go unanswered before another is sent. */
 const longestPatienceMs = 10 * secondMs;
 /** After a run ends its successor is usually claimed within moments, so syncs come sooner. */
-const eager = { forMs: 3 * secondMs, leastGapMs: 150 };
+const eager = { forMs: 2 * secondMs, leastGapMs: 150 };
 /** More than the two clocks drift apart in a lease, unless the machine was suspended. */
 const sleepGapMs = secondMs;
 
@@ -44,11 +45,12 @@ export class HeldLease {
   /** The last sync failed because the control plane's own disk is full or gone. */
   private isStoreDown = false;
   private isAwaitingReply = false;
-  private hasNews = false;
+  private wantsSync = false;
   private isDraining = false;
   private isFetchingSetup = false;
   private isLongPolling = false;
   private settledAtMs = Number.NEGATIVE_INFINITY;
+  private nextSyncAtMs = Number.POSITIVE_INFINITY;
   private cancelSync = (): void => undefined;
   private cancelFence = (): void => undefined;
 
@@ -67,7 +69,7 @@ export class HeldLease {
 
   /** Syncs now, or as soon as the sync that is under way, or backing off, has been answered. */
   syncSoon(): void {
-    if (this.isAwaitingReply || this.failures > 0) this.hasNews = true;
+    if (this.isAwaitingReply || this.failures > 0) this.wantsSync = true;
     else void this.sync();
   }
 
@@ -99,7 +101,7 @@ export class HeldLease {
     const number = ++this.latestSync;
     const sentAt = ports.clock.now();
     this.isAwaitingReply = true;
-    this.hasNews = false;
+    this.wantsSync = false;
     this.syncIn(
       this.renewal ? Math.min(longestPatienceMs, this.renewal.leaseMs / 3) : longestPatienceMs,
     );
@@ -152,8 +154,8 @@ export class HeldLease {
     if (number < this.latestSync) return;
     this.isAwaitingReply = false;
     this.failures = 0;
-    if (reply.rings !== null) void this.awaitDoorbell(reply.rings);
-    if (this.hasNews) void this.sync();
+    if (reply.rings !== null) void this.longPoll(reply.rings);
+    if (this.wantsSync) void this.sync();
     else this.syncIn(this.pauseMs(ports.clock.now().monotonicMs - sentAt.monotonicMs));
   }
 
@@ -161,21 +163,23 @@ export class HeldLease {
     const usualMs = Math.max(0, this.intervalMs - sinceSentMs);
     const sinceSettledMs = this.context.ports.clock.now().monotonicMs - this.settledAtMs;
     if (this.isLongPolling || sinceSettledMs > eager.forMs) return usualMs;
-    return Math.min(usualMs, Math.max(eager.leastGapMs, sinceSettledMs / 2));
+    return Math.min(usualMs, Math.max(eager.leastGapMs, sinceSettledMs));
   }
 
   private beEager(): void {
     const nowMs = this.context.ports.clock.now().monotonicMs;
     this.settledAtMs = nowMs;
     if (this.loss || this.isAwaitingReply || this.failures > 0 || !this.renewal) return;
-    // Counted from the last sync, so that a stream of endings cannot put the next one off.
-    const sinceSentMs = nowMs - this.renewal.sentAt.monotonicMs;
-    if (!this.isLongPolling) this.syncIn(Math.max(0, eager.leastGapMs - sinceSentMs));
+    // A sync at once would precede the claim. One that is due sooner is never put off.
+    if (!this.isLongPolling && this.nextSyncAtMs > nowMs + eager.leastGapMs)
+      this.syncIn(eager.leastGapMs);
   }
 
   private syncIn(ms: number): void {
+    const { clock } = this.context.ports;
     this.cancelSync();
-    if (!this.loss) this.cancelSync = this.context.ports.clock.after(ms, () => void this.sync());
+    this.nextSyncAtMs = clock.now().monotonicMs + ms;
+    if (!this.loss) this.cancelSync = clock.after(ms, () => void this.sync());
   }
 
   private renew(sentAt: Instant, leaseMs: number): void {
@@ -231,16 +235,13 @@ export class HeldLease {
   }
 
   /** If it fails, the timer still syncs, and the next reply comes back here. */
-  private async awaitDoorbell(after: number): Promise<void> {
+  private async longPoll(after: number): Promise<void> {
     if (this.isLongPolling) return;
     const { client, environment } = this.context.ports;
     this.isLongPolling = true;
     try {
-      const { rings } = await client.awaitDoorbell(
-        environment,
-        { after },
-        { signal: this.over.signal },
-      );
+      const { signal } = this.over;
+      const { rings } = await client.awaitDoorbell(environment, { after }, { signal });
       this.isLongPolling = false;
       // A server that is closing answers at once with no news, which must not spin this loop.
       if (rings !== after) this.syncSoon();

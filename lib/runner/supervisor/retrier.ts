@@ -1,5 +1,5 @@
-import { setMaxListeners } from "node:events";
 import { ApiError, type CallOptions } from "../../client/transport.js";
+import { exponentialBackoff } from "../../model/backoff.js";
 import { minuteMs, secondMs } from "../../model/duration.js";
 import { messageOf } from "../../model/fields.js";
 import type { Log } from "../../model/log.js";
@@ -60,8 +60,11 @@ export class Retrier {
 
   /** How long to wait after `error`. Its `Retry-After` may lengthen the wait past `mostMs`. */
   backoffMs(failures: number, error: unknown, mostMs = longestBackoffMs): number {
-    const ownMs = Math.min(firstBackoffMs * 2 ** failures, mostMs);
-    return Math.max(ownMs * (1 - this.ports.ids.random() / 2), retryAfterMsOf(error));
+    const jitter = { jitter: 0.5, random: () => this.ports.ids.random() };
+    return Math.max(
+      exponentialBackoff(firstBackoffMs, mostMs, jitter)(failures),
+      retryAfterMsOf(error),
+    );
   }
 
   failed(error: unknown): void {
@@ -96,11 +99,4 @@ export class Retrier {
 
 export function retryAfterMsOf(error: unknown): number {
   return Math.min((error instanceof ApiError && error.retryAfterMs) || 0, longestRetryAfterMs);
-}
-
-/** A controller whose signal many calls may wait on at once, without Node's warning of a leak. */
-export function sharedAbort(): AbortController {
-  const controller = new AbortController();
-  setMaxListeners(0, controller.signal);
-  return controller;
 }

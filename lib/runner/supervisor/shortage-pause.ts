@@ -1,8 +1,9 @@
+import { exponentialBackoff } from "../../model/backoff.js";
 import { minuteMs, secondMs } from "../../model/duration.js";
 import type { SupervisorPorts } from "../ports.js";
 
 const probeEveryMs = secondMs;
-const longestHoldMs = 30 * secondMs;
+const firstProbeMsAfter = exponentialBackoff(probeEveryMs, 30 * secondMs);
 /** A shortage that comes back sooner than this is the same one, and is given longer to pass. */
 const relapseMs = minuteMs;
 
@@ -26,7 +27,7 @@ export class ShortagePause {
     this.relapses = isRelapse ? this.relapses + 1 : 0;
     this.reason = reason;
     log.warn(`${reason} The runner takes no work until that passes`);
-    this.probeIn(Math.min(probeEveryMs * 2 ** this.relapses, longestHoldMs));
+    this.probeIn(firstProbeMsAfter(this.relapses));
     this.onChange();
   }
 

@@ -6,10 +6,11 @@
 import { minuteMs, secondMs } from "../../model/duration.js";
 import { clipBytes, messageOf } from "../../model/fields.js";
 import { limits } from "../../model/limits.js";
+import { sharedAbort } from "../../system/shared-abort.js";
 import type { AbandonedLease, LeaseScope, RunnerHandle, SupervisorPorts } from "../ports.js";
 import { deliverResult } from "./deliver-result.js";
 import { HeldLease } from "./held-lease.js";
-import { isLockedOut, isOutage, isRejected, Retrier, sharedAbort } from "./retrier.js";
+import { isLockedOut, isOutage, isRejected, Retrier } from "./retrier.js";
 import { ShortagePause } from "./shortage-pause.js";
 
 const defaultDrainMs = 10 * minuteMs;

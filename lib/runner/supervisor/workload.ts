@@ -4,10 +4,11 @@ import { messageOf } from "../../model/fields.js";
 import { errorFields, type LogFields } from "../../model/log.js";
 import type { ClaimRef, Ending, RunResult, SyncReply, SyncRequest } from "../../model/protocol.js";
 import { formatToken, hashToken } from "../../model/token.js";
+import { sharedAbort } from "../../system/shared-abort.js";
 import type { Execution, LeaseScope, RunReport, SupervisorPorts } from "../ports.js";
 import { deliverResult, runnerError } from "./deliver-result.js";
 import { ProgressReporter } from "./progress-reporter.js";
-import { isOutage, type Retrier, sharedAbort } from "./retrier.js";
+import { isOutage, type Retrier } from "./retrier.js";
 import type { ShortagePause } from "./shortage-pause.js";
 
 export interface WorkloadContext {
@@ -43,17 +44,18 @@ export class Workload {
   private readonly claims = new Map<string, ActiveClaim>();
   /** The claims that have been reported, each with the number of the last sync sent by then. */
   private readonly reported = new Map<string, { report: RunReport; afterSync: number }>();
-  private readonly errands = new Set<string>();
+  private readonly tasks = new Set<string>();
   private readonly halt = sharedAbort();
   private syncsSent = 0;
   private passedOverOffers = false;
+  private takesLogWithResult = false;
   /** False once a result has had to be left on disk. */
   allReported = true;
 
   constructor(private readonly context: WorkloadContext) {}
 
   get isIdle(): boolean {
-    return this.claims.size + this.errands.size === 0;
+    return this.claims.size + this.tasks.size === 0;
   }
 
   get hasProcesses(): boolean {
@@ -71,18 +73,16 @@ export class Workload {
   }
 
   /** Acts on the newest reply so far. A run that it leaves out is left alone. */
-  reconcile(
-    { assigned, offered, errands }: SyncReply,
-    syncNumber: number,
-    takesWork: boolean,
-  ): void {
+  reconcile(reply: SyncReply, syncNumber: number, takesWork: boolean): void {
+    const { assigned, offered, errands: tasks } = reply;
+    this.takesLogWithResult = reply.takesLogWithResult ?? false;
     for (const [claimId, { report, afterSync }] of this.reported) {
       if (syncNumber <= afterSync || this.claims.has(claimId)) continue;
       this.reported.delete(claimId);
       // The acknowledgement was not the control plane's, which still believes that the run is live.
       const ref = assigned.find((claim) => claim.claimId === claimId);
-      if (ref)
-        void this.serve({ ...ref, phase: "reporting", isAssigned: true, stop: undefined }, report);
+      const again = { phase: "reporting", isAssigned: true, stop: undefined } as const;
+      if (ref) void this.serve({ ...ref, ...again }, report);
     }
     for (const ref of assigned) {
       const stop = ref.stop === null ? undefined : ({ outcome: "stopped" } as const);
@@ -95,7 +95,7 @@ export class Workload {
       this.passedOverOffers = this.count("starting") >= maxStarting;
       if (!this.passedOverOffers) this.take(ref, false);
     }
-    for (const id of errands) if (!this.errands.has(id)) void this.performTask(id);
+    for (const id of tasks) if (!this.tasks.has(id)) void this.performTask(id);
   }
 
   stopAll(ending: Ending): void {
@@ -139,12 +139,11 @@ export class Workload {
     ports.results.save(report);
     claim.phase = "reporting";
     onChange("ended");
-    await deliverResult(ports, retrier, giveUp, report, claim.execution?.flushLog).catch(
-      (error) => {
-        this.allReported = false;
-        ports.log.warn("Kept a result for the next start", { runId, error: messageOf(error) });
-      },
-    );
+    const runLog = { upload: claim.execution?.upload, takesLogWithResult: this.takesLogWithResult };
+    await deliverResult(ports, retrier, giveUp, report, runLog).catch((error) => {
+      this.allReported = false;
+      ports.log.warn("Kept a result for the next start", { runId, error: messageOf(error) });
+    });
     this.reported.set(claimId, { report, afterSync: this.syncsSent });
   }
 
@@ -166,7 +165,7 @@ export class Workload {
       )
       .catch((error: unknown) => {
         refusal = messageOf(error);
-        return this.complain("Could not start a run", { runId }, error);
+        return this.warnUnlessStopped("Could not start a run", { runId }, error);
       });
     if (reply?.spec === null) return claim.isAssigned ? { ending: vanished } : undefined;
     // Without a reply the start may still have landed, so a stop is reported all the same.
@@ -194,27 +193,27 @@ export class Workload {
   private async performTask(taskId: string): Promise<void> {
     const { ports, retrier, leaseId, scope, giveUp, loss, onChange } = this.context;
     const attemptId = ports.ids.uuid();
-    this.errands.add(taskId);
+    this.tasks.add(taskId);
     try {
       const { spec } = await retrier.retry(this.halt.signal, (options) =>
         ports.client.takeErrand(taskId, { leaseId, attemptId }, options),
       );
       if (!spec || loss()) return;
       const outcome = await scope.runTask(spec, this.halt.signal);
-      ports.log[outcome.ok ? "info" : "warn"]("Errand ended", { taskId, ...outcome });
+      ports.log[outcome.ok ? "info" : "warn"]("Runner task ended", { taskId, ...outcome });
       await retrier.retry(giveUp, (options) =>
         ports.client.finishErrand(taskId, { attemptId, ...outcome }, options),
       );
     } catch (error) {
-      this.complain("Could not see an errand through", { taskId }, error);
+      this.warnUnlessStopped("Could not complete a runner task", { taskId }, error);
     } finally {
-      this.errands.delete(taskId);
+      this.tasks.delete(taskId);
       onChange("settled");
     }
   }
 
   /** Calls that were cut short by a stop are no news. */
-  private complain(message: string, fields: LogFields, error: unknown): undefined {
+  private warnUnlessStopped(message: string, fields: LogFields, error: unknown): undefined {
     if (this.halt.signal.aborted) return;
     this.context.ports.log.warn(message, { ...fields, error: messageOf(error) });
   }

@@ -2,7 +2,8 @@ import { toMs } from "../../model/duration.js";
 import type { FailureCode } from "../../model/protocol.js";
 import type { RunEnvironment } from "../environments/run-environment.js";
 import { errorOutputOf } from "../git/git.js";
-import { type Env, RunFailure, type RunHost } from "../processes/launch.js";
+import type { Env } from "../machine/programs.js";
+import { RunFailure } from "../processes/run-failure.js";
 import type { WorkspaceRecord } from "./record.js";
 
 const failureCodes = {
@@ -13,22 +14,22 @@ const failureCodes = {
 
 /** Runs one of a worktree's commands, if it is set. They run its code, so they are confined too. */
 export async function runCommand(
-  host: RunHost,
-  runEnvironment: RunEnvironment,
+  environment: RunEnvironment,
   { spec, baseRef }: WorkspaceRecord,
   name: keyof typeof failureCodes,
   env: Env = {},
 ): Promise<void> {
+  const { context } = environment;
   const { [name]: command, commandTimeout } = spec.strategy;
   if (command === undefined) return;
-  host.log(`Running ${name}: ${command}`);
-  const launch = runEnvironment.launch(["/bin/sh", "-c", command], {
+  context.log(`Running ${name}: ${command}`);
+  const launch = environment.launch(["/bin/sh", "-c", command], {
     WAKELOCK_BRANCH: spec.branch ?? "",
     WAKELOCK_BASE_REF: baseRef,
     WAKELOCK_CHECKOUT: spec.checkout?.path ?? "",
     ...env,
   });
-  const result = await host.exec({ ...launch, output: "log", timeoutMs: toMs(commandTimeout) });
+  const result = await context.exec({ ...launch, output: "log", timeoutMs: toMs(commandTimeout) });
   if (result.exitCode === 0 && !result.timedOut) return;
   const subject = `The ${name} \`${command.slice(0, 200)}\``;
   throw new RunFailure(

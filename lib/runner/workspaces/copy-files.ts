@@ -14,7 +14,7 @@ import {
 } from "../git/git.js";
 import type { GitData } from "../git/git-data.js";
 import { isWithin, tryLstat } from "../machine/files.js";
-import type { RunHost } from "../processes/launch.js";
+import type { RunContext } from "../processes/run-context.js";
 
 interface Folders {
   /** A real path. */
@@ -24,7 +24,7 @@ interface Folders {
 
 /** Copies what each pattern matches. Gives the patterns that are done, which need no second look. */
 export async function copyFiles(
-  host: RunHost,
+  context: RunContext,
   checkout: string,
   data: GitData,
   patterns: readonly string[],
@@ -32,12 +32,12 @@ export async function copyFiles(
   const folders = { checkout: await realpath(checkout), workTree: data.workTree };
   const done: string[] = [];
   for (const pattern of patterns) {
-    const listing = await gitIn(host, checkout).run(listIgnoredArguments(pattern));
+    const listing = await gitIn(context, checkout).run(listIgnoredArguments(pattern));
     // A name that ends in a slash is a repository of its own.
     const paths = linesOf(listing, "\0").filter((path) => !path.endsWith("/"));
     if (paths.length === 0) {
-      host.log(`copyFiles: ${pattern} matches no file that git ignores in ${checkout}`);
-    } else if (await copyMatches(host, gitInWorktree(host, data), folders, pattern, paths)) {
+      context.log(`copyFiles: ${pattern} matches no file that git ignores in ${checkout}`);
+    } else if (await copyMatches(context, gitInWorktree(context, data), folders, pattern, paths)) {
       done.push(pattern);
     }
   }
@@ -46,7 +46,7 @@ export async function copyFiles(
 
 /** Says whether the worktree has every one of `paths` afterwards. */
 async function copyMatches(
-  host: RunHost,
+  context: RunContext,
   git: GitRunner,
   folders: Folders,
   pattern: string,
@@ -69,9 +69,11 @@ async function copyMatches(
   }
 
   const copied = rules.length + ignored.size;
-  if (copied > 0) host.log(`copyFiles: copied ${count(copied, "file")} for ${pattern}`);
+  if (copied > 0) context.log(`copyFiles: copied ${count(copied, "file")} for ${pattern}`);
   if (refused.length > 0) {
-    host.log(`copyFiles: left out ${count(refused.length, "file")} for ${pattern}: ${refused[0]}`);
+    context.log(
+      `copyFiles: left out ${count(refused.length, "file")} for ${pattern}: ${refused[0]}`,
+    );
   }
   return refused.length === 0;
 }

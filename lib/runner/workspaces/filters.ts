@@ -18,7 +18,6 @@ import {
 } from "../git/git.js";
 import { type GitData, removeUnsafeFiles } from "../git/git-data.js";
 import { ifPresent } from "../machine/files.js";
-import type { RunHost } from "../processes/launch.js";
 
 /** Writes the files of a new worktree. Says whether some of them still await their filter. */
 export async function checkOut(
@@ -37,15 +36,15 @@ export async function checkOut(
 }
 
 /**
- * Writes the filtered files again, in the run's runEnvironment, and leaves out any that was edited. If a
+ * Writes the filtered files again, in the run's environment, and leaves out any that was edited. If a
  * filter fails, the files are put back as they are stored, and the result is git's complaint.
  */
 export async function applyFilters(
-  host: RunHost,
-  runEnvironment: RunEnvironment,
+  environment: RunEnvironment,
   data: GitData,
 ): Promise<string | undefined> {
-  const git = gitInWorktree(host, data);
+  const { context } = environment;
+  const git = gitInWorktree(context, data);
   const filters = await listDeferredFilters(git);
   const unfiltered = withoutFilters(git, filters);
   const paths = await listFiltered(unfiltered, filters);
@@ -64,8 +63,13 @@ export async function applyFilters(
   const stdin = terminated(unedited);
 
   await forgetTimes();
-  const launch = runEnvironment.launch(["git", ...rewrite]);
-  const result = await host.exec({ ...launch, stdin, output: "capture", timeoutMs: gitTimeoutMs });
+  const launch = environment.launch(["git", ...rewrite]);
+  const result = await context.exec({
+    ...launch,
+    stdin,
+    output: "capture",
+    timeoutMs: gitTimeoutMs,
+  });
   if (result.exitCode === 0) return undefined;
   await removeUnsafeFiles(data);
   await forgetTimes();

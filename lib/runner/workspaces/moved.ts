@@ -8,7 +8,7 @@ import { writeWholeFile } from "../../system/whole-file.js";
 import { relinkSubmodules } from "../git/repair.js";
 import { findWorktree, type LocalRepository } from "../git/repository.js";
 import { removeTree } from "../machine/files.js";
-import type { RunHost } from "../processes/launch.js";
+import type { RunContext } from "../processes/run-context.js";
 import { listRecords, stateDirectory, writeRecord } from "./record.js";
 
 /**
@@ -28,9 +28,12 @@ export function findNewPath(
     .find((candidate) => existsSync(join(candidate, ".git")));
 }
 
-export function findNewPathOf({ root }: RunHost, spec: WorkspaceSpec): string | undefined {
+export function findNewPathOf(
+  { directories }: RunContext,
+  spec: WorkspaceSpec,
+): string | undefined {
   const { worktreeParentDir } = spec.strategy;
-  return findNewPath(root, spec.path, worktreeParentDir ? [worktreeParentDir] : []);
+  return findNewPath(directories.root, spec.path, worktreeParentDir ? [worktreeParentDir] : []);
 }
 
 /**
@@ -58,18 +61,16 @@ export function createMovedFolderFinder(
  * If the files at `spec.path` are a worktree that this runner made elsewhere, tells git and the
  * record its new path. Each step can be taken again after a crash.
  */
-export async function adoptMoved(
-  host: RunHost,
-  repository: LocalRepository,
-  spec: WorkspaceSpec,
-): Promise<void> {
-  const record = listRecords(host.root, "worktree").records.find(
+export async function adoptMoved(repository: LocalRepository, spec: WorkspaceSpec): Promise<void> {
+  const { context } = repository;
+  const { root } = context.directories;
+  const record = listRecords(root, "worktree").records.find(
     ({ spec: made }) =>
       made.branch === spec.branch &&
-      findNewPath(host.root, made.path, [dirname(spec.path)]) === spec.path,
+      findNewPath(root, made.path, [dirname(spec.path)]) === spec.path,
   );
   if (!record) return;
-  const [from, to] = [stateDirectory(host, record.spec), stateDirectory(host, spec)];
+  const [from, to] = [stateDirectory(context, record.spec), stateDirectory(context, spec)];
   const listed = await findWorktree(repository, record.spec.path);
   if (listed) {
     const link = join(listed.gitDirectory, "gitdir");
@@ -77,11 +78,11 @@ export async function adoptMoved(
   }
   const data = await findWorktree(repository, spec.path);
   if (!data) return;
-  await relinkSubmodules(host, data);
+  await relinkSubmodules(context, data);
   if (existsSync(from)) {
     await removeTree(to);
     await rename(from, to);
   }
-  await writeRecord(host, { ...record, spec: { ...record.spec, path: spec.path } });
-  host.log(`The worktree has moved from ${record.spec.path} to ${spec.path}`);
+  await writeRecord(context, { ...record, spec: { ...record.spec, path: spec.path } });
+  context.log(`The worktree has moved from ${record.spec.path} to ${spec.path}`);
 }

@@ -1,44 +1,41 @@
 import { join } from "node:path";
+import { isConfined } from "../../model/config.js";
 import { messageOf } from "../../model/fields.js";
-import type { RunSpec } from "../../model/protocol.js";
-import type { ServiceAddress } from "../adapters/adapter.js";
-import { describeIdentityGaps } from "../adapters/claude/cloud-identity.js";
+import type { RunSpec, WorkspaceSpec } from "../../model/protocol.js";
+import { driverOf } from "../environments/drivers.js";
 import { openEnvironment, type RunEnvironment } from "../environments/run-environment.js";
 import { errorOutputOf, invalidWorkspace } from "../git/git.js";
 import { replaceFile } from "../machine/files.js";
-import { type Env, type Launch, RunFailure, type RunHost } from "../processes/launch.js";
+import type { ServiceAddress } from "../machine/loopback-ports.js";
+import type { Env } from "../machine/programs.js";
+import type { RunContext } from "../processes/run-context.js";
+import { RunFailure } from "../processes/run-failure.js";
 import { runCommand } from "./commands.js";
 import { provision } from "./provision.js";
+import { stateDirectory } from "./record.js";
 import { startServices } from "./services.js";
 import { tearDownIfMade, tearDownLeftovers } from "./teardown.js";
-import { type OpenedWorkspace, openWorkspace } from "./workspace.js";
+import { openWorkspace } from "./workspace.js";
 
-/** All that a run's agent works in: its folder, home, confinement and services. */
-export interface PreparedWorkspace {
-  readonly cwd: string;
-  /** The variables that the agent will find, before its adapter adds any. */
-  readonly env: Env;
-  /** Folders outside `cwd` that the agent must be able to write. */
-  readonly writablePaths: readonly string[];
+/** A run's environment, with its folder provisioned and its services up. */
+export interface PreparedWorkspace extends RunEnvironment {
   readonly services: readonly ServiceAddress[];
   /** Whether the agent's session will still be there for its next run. */
   readonly keepsSession: boolean;
-  /** How to start `argv` here. Throws a `RunFailure` if it is plain that it cannot start. */
-  launch(argv: readonly string[], extraEnv?: Env): Launch;
-  /** Runs the `finishCommand`, after a success. */
+  /** Runs the `finishCommand`. Call it after a success. */
   finish(summary: string | undefined): Promise<void>;
   /** Never throws: what cannot be cleaned up is kept and logged, and the run's result stands. */
   close(): Promise<void>;
 }
 
-/** Sets a run's site up. The caller holds the folder's operating-system lock. */
+/** The caller must hold the folder's lock. */
 export async function prepareWorkspace(
-  host: RunHost,
+  context: RunContext,
   spec: RunSpec,
-  runEnv: Env,
+  env: Env,
 ): Promise<PreparedWorkspace> {
-  const { agentId, environment } = spec;
-  if (environment.network === false && Object.keys(spec.services).length > 0) {
+  const { agentId, agent, workspace } = spec;
+  if (driverOf(spec.environment).isOffline && Object.keys(spec.services).length > 0) {
     throw new RunFailure(
       "service_failed",
       "The project has services, which an agent cannot reach from a sandbox with network: false. " +
@@ -49,49 +46,44 @@ export async function prepareWorkspace(
   const cleanUps: (() => Promise<unknown>)[] = [];
   async function close(): Promise<void> {
     for (const cleanUp of cleanUps.splice(0).reverse()) {
-      await cleanUp().catch((error) => host.log(`Could not clean up: ${messageOf(error)}`));
+      await cleanUp().catch((error) => context.log(`Could not clean up: ${messageOf(error)}`));
     }
   }
 
   try {
-    if (spec.workspace.kind === "ephemeral") {
-      cleanUps.push(() => tearDownLeftovers(host));
-      cleanUps.push(() => tearDownIfMade(host, spec.workspace));
+    if (workspace.kind === "ephemeral") {
+      cleanUps.push(() => tearDownLeftovers(context));
+      cleanUps.push(() => tearDownIfMade(context, workspace));
     }
-    const workspace = await openWorkspace(host, spec, runEnv);
-    const { gitData, record } = workspace;
-    const runEnvironment = await openEnvironment(host, {
+    const { gitData, record, catchUpTo } = await openWorkspace(context, spec, env);
+    const environment = await openEnvironment(context, {
       agentId,
-      environment,
-      mode: spec.agent.isolation,
-      workspace: spec.workspace,
+      environment: spec.environment,
+      mode: agent.isolation,
+      cwd: workspace.path,
+      state: stateDirectory(context, workspace),
       gitData,
-      env: runEnv,
+      env,
     });
-    cleanUps.push(runEnvironment.close);
-    await catchUp(host, runEnvironment, spec, workspace);
-    if (record && gitData) await provision(host, runEnvironment, environment, gitData, record);
-    const hasUserHome = runEnvironment.isolation.home.path === null;
-    for (const gap of describeIdentityGaps(spec.agent, runEnvironment.env, hasUserHome))
-      host.log(gap);
-    const services = await startServices(host, runEnvironment, spec.services);
+    cleanUps.push(environment.close);
+    if (catchUpTo !== undefined) await catchUp(environment, workspace, catchUpTo);
+    const confined = isConfined(spec.environment.kind);
+    if (record && gitData) await provision(environment, confined, gitData, record);
+    const services = await startServices(environment, spec.services);
     cleanUps.push(services.stop);
 
     return {
-      cwd: runEnvironment.isolation.cwd,
-      env: { ...runEnvironment.env, ...services.env },
-      writablePaths: runEnvironment.writablePaths,
+      ...environment,
+      env: { ...environment.env, ...services.env },
+      launch: (argv, extraEnv) => environment.launch(argv, { ...services.env, ...extraEnv }),
       services: services.addresses,
-      keepsSession: runEnvironment.isolation.session === "persistent",
-      launch: (argv, extraEnv) => runEnvironment.launch(argv, { ...services.env, ...extraEnv }),
+      keepsSession: agent.isolation !== "run",
       async finish(summary) {
         // A mentioned agent has only been asked to read and comment.
         if (record?.spec.strategy.finishCommand === undefined || spec.role === "mentioned") return;
-        const file = join(host.scratchDirectory, "summary.md");
+        const file = join(context.scratchDirectory, "summary.md");
         await replaceFile(file, summary ?? "");
-        await runCommand(host, runEnvironment, record, "finishCommand", {
-          WAKELOCK_SUMMARY_FILE: file,
-        });
+        await runCommand(environment, record, "finishCommand", { WAKELOCK_SUMMARY_FILE: file });
       },
       close,
     };
@@ -101,19 +93,19 @@ export async function prepareWorkspace(
   }
 }
 
-/** Brings in what was pushed from another machine. Git reads the worktree, so it is confined. */
+/** Merges what another machine pushed. This git reads the worktree's files, so it runs confined. */
 async function catchUp(
-  host: RunHost,
-  runEnvironment: RunEnvironment,
-  { workspace: spec }: RunSpec,
-  { catchUpTo }: OpenedWorkspace,
+  { context, launch }: RunEnvironment,
+  spec: WorkspaceSpec,
+  commit: string,
 ): Promise<void> {
-  if (catchUpTo === undefined) return;
-  const launch = runEnvironment.launch(["git", "merge", "--ff-only", "--quiet", catchUpTo]);
-  const result = await host.exec({ ...launch, output: "log" });
-  if (result.exitCode === 0) return host.worktreeMade();
-  throw invalidWorkspace(
-    `The worktree ${spec.path} cannot be brought up to what ${spec.movedFrom} pushed to ` +
-      `${spec.branch}: ${errorOutputOf(result)}\nMerge the two there.`,
-  );
+  const merge = launch(["git", "merge", "--ff-only", "--quiet", commit]);
+  const result = await context.exec({ ...merge, output: "log" });
+  if (result.exitCode !== 0) {
+    throw invalidWorkspace(
+      `The worktree ${spec.path} cannot be brought up to what ${spec.movedFrom} pushed to ` +
+        `${spec.branch}: ${errorOutputOf(result)}\nMerge the two there.`,
+    );
+  }
+  context.madeWorktree = true;
 }

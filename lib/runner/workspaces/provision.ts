@@ -1,9 +1,7 @@
 /** Makes a worktree ready for its agent: copied files, content filters and `provisionCommand`. */
-import { type Environment, isConfined } from "../../model/config.js";
 import type { RunEnvironment } from "../environments/run-environment.js";
 import { invalidWorkspace } from "../git/git.js";
 import type { GitData } from "../git/git-data.js";
-import type { RunHost } from "../processes/launch.js";
 import { runCommand } from "./commands.js";
 import { copyFiles } from "./copy-files.js";
 import { applyFilters } from "./filters.js";
@@ -11,28 +9,28 @@ import { type WorkspaceRecord, writeRecord } from "./record.js";
 
 /** Each step is recorded when it is done, so that the next run takes only those that are left. */
 export async function provision(
-  host: RunHost,
-  runEnvironment: RunEnvironment,
-  environment: Environment,
+  environment: RunEnvironment,
+  isConfined: boolean,
   data: GitData,
   stored: WorkspaceRecord,
 ): Promise<void> {
+  const { context } = environment;
   const { checkout, strategy } = stored.spec;
   let record = stored;
   async function save(changes: Partial<WorkspaceRecord>): Promise<void> {
     record = { ...record, ...changes };
-    await writeRecord(host, record);
+    await writeRecord(context, record);
   }
   async function filter(): Promise<string | undefined> {
     if (!record.awaitsFilters) return undefined;
-    const problem = await applyFilters(host, runEnvironment, data);
+    const problem = await applyFilters(environment, data);
     if (problem === undefined) await save({ awaitsFilters: false });
     return problem;
   }
 
   const patterns = strategy.copyFiles?.filter((pattern) => !record.copied.includes(pattern)) ?? [];
   const copied =
-    checkout && patterns.length > 0 && (await copyFiles(host, checkout.path, data, patterns));
+    checkout && patterns.length > 0 && (await copyFiles(context, checkout.path, data, patterns));
   if (copied && copied.length > 0) await save({ copied: [...record.copied, ...copied] });
 
   let problem = await filter();
@@ -40,16 +38,16 @@ export async function provision(
   if (command !== undefined && command !== record.provisionedWith) {
     // A command that fails half-way may have undone the one before it.
     if (record.provisionedWith) await save({ provisionedWith: null });
-    await runCommand(host, runEnvironment, record, "provisionCommand");
+    await runCommand(environment, record, "provisionCommand");
     await save({ provisioned: true, provisionedWith: command });
     problem = await filter();
   }
   if (problem === undefined) return;
   const message = `A content filter failed in ${data.workTree}: ${problem}\n`;
-  if (!isConfined(environment.kind)) {
+  if (!isConfined) {
     throw invalidWorkspace(`${message}Give it its key or its program in provisionCommand.`);
   }
   // The filter's program may be hidden from the run on purpose, and most work does not need it.
-  host.log(`${message}Its files are left as they are stored.`);
+  context.log(`${message}Its files are left as they are stored.`);
   await save({ awaitsFilters: false });
 }

@@ -1,13 +1,12 @@
-import { createHash } from "node:crypto";
 import { readdirSync, readFileSync } from "node:fs";
 import { mkdir, rename, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import * as z from "zod";
-import { Environment } from "../../model/config.js";
-import { WorkspaceSpec } from "../../model/protocol.js";
+import { TolerantEnvironment, WorkspaceSpec } from "../../model/protocol.js";
 import { unless } from "../../system/os-error.js";
+import { folderId } from "../machine/data-directories.js";
 import { readPlainFile } from "../machine/files.js";
-import type { RunHost } from "../processes/launch.js";
+import type { RunContext } from "../processes/run-context.js";
 
 /** What the runner knows of a workspace that it made. It is kept where no sandbox can write. */
 const WorkspaceRecord = z.object({
@@ -25,20 +24,15 @@ const WorkspaceRecord = z.object({
   /** The branch that it started from and is to be merged into, else a tag or a commit. */
   baseRef: z.string(),
   /** The last sandbox or plugin that it was open to. Its teardown command runs there too. */
-  confinedBy: z.object(Environment.shape).nullable(),
+  confinedBy: TolerantEnvironment.nullable(),
 });
 export type WorkspaceRecord = z.infer<typeof WorkspaceRecord>;
 
 const recordName = "record.json";
 
-/** Names a folder in a form that fits a file name or a container's label. */
-export function folderId(path: string): string {
-  return createHash("sha256").update(path).digest("hex").slice(0, 20);
-}
-
 /** Holds all that lasts just as long as the workspace: its record and its agents' homes. */
-export function stateDirectory(host: RunHost, spec: WorkspaceSpec): string {
-  return join(stateRootOf(host.root, spec.kind), folderId(spec.path));
+export function stateDirectory(context: RunContext, spec: WorkspaceSpec): string {
+  return join(stateRootOf(context.directories.root, spec.kind), folderId(spec.path));
 }
 
 function stateRootOf(root: string, kind: WorkspaceSpec["kind"]): string {
@@ -56,16 +50,16 @@ export function isForeign(record: WorkspaceRecord, spec: WorkspaceSpec): boolean
   return record.spec.branch !== spec.branch;
 }
 
-export function recordFile(host: RunHost, spec: WorkspaceSpec): string {
-  return join(stateDirectory(host, spec), recordName);
+export function recordFile(context: RunContext, spec: WorkspaceSpec): string {
+  return join(stateDirectory(context, spec), recordName);
 }
 
 /** Undefined if there is none, or if it is damaged. The caller then goes by what is on the disk. */
 export async function readRecord(
-  host: RunHost,
+  context: RunContext,
   spec: WorkspaceSpec,
 ): Promise<WorkspaceRecord | undefined> {
-  const text = await readPlainFile(recordFile(host, spec));
+  const text = await readPlainFile(recordFile(context, spec));
   return text === undefined ? undefined : parseRecord(text);
 }
 
@@ -81,8 +75,8 @@ function parseRecord(text: string): WorkspaceRecord | undefined {
   }
 }
 
-export async function writeRecord(host: RunHost, record: WorkspaceRecord): Promise<void> {
-  const file = recordFile(host, record.spec);
+export async function writeRecord(context: RunContext, record: WorkspaceRecord): Promise<void> {
+  const file = recordFile(context, record.spec);
   await mkdir(dirname(file), { recursive: true, mode: 0o700 });
   // Not `writeWholeFile`, whose flush would hold up the runner's other runs on a busy disk.
   await writeFile(`${file}.new`, JSON.stringify(record), { flush: true });

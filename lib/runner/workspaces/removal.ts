@@ -7,7 +7,7 @@ import { repairHead } from "../git/repair.js";
 import type { LocalRepository } from "../git/repository.js";
 import { takeSnapshot } from "../git/snapshot.js";
 import { listEntries, moveTree, removeTree, tryLstat } from "../machine/files.js";
-import type { RunHost } from "../processes/launch.js";
+import type { RunContext } from "../processes/run-context.js";
 import { type WorkspaceRecord, writeRecord } from "./record.js";
 
 interface SavedRef {
@@ -17,7 +17,6 @@ interface SavedRef {
 
 /** Saves a worktree's commits and files to a ref, which takes the place of `earlier`. */
 export async function saveWorktree(
-  host: RunHost,
   repository: LocalRepository,
   data: GitData,
   spec: WorkspaceSpec,
@@ -25,7 +24,7 @@ export async function saveWorktree(
 ): Promise<{ saved: SavedRef | undefined; nested: readonly string[] }> {
   const { git } = repository;
   await repairHead(data, spec.branch);
-  const { commit, nested } = await takeSnapshot(host, repository, data, earlier?.commit);
+  const { commit, nested } = await takeSnapshot(repository, data, earlier?.commit);
   if (commit === undefined) return { saved: earlier, nested };
   if (spec.kind === "ephemeral") {
     // One ref for every run that changed nothing would bury those that matter.
@@ -53,20 +52,20 @@ export async function checkUnlocked(data: GitData, record: WorkspaceRecord): Pro
 
 /** The only way that a worktree goes: whatever is work is saved first, and the branch stays. */
 export async function removeWorktree(
-  host: RunHost,
   repository: LocalRepository,
   data: GitData,
   record: WorkspaceRecord,
   earlier?: SavedRef,
 ): Promise<string | undefined> {
+  const { context } = repository;
   const { spec } = record;
   await checkUnlocked(data, record);
-  const { saved, nested } = await saveWorktree(host, repository, data, spec, earlier);
-  if (saved) host.log(`Saved the worktree ${spec.path} as ${saved.ref}`);
-  await writeRecord(host, { ...record, whole: false });
-  const destination = savedFolderOf(host, spec);
+  const { saved, nested } = await saveWorktree(repository, data, spec, earlier);
+  if (saved) context.log(`Saved the worktree ${spec.path} as ${saved.ref}`);
+  await writeRecord(context, { ...record, whole: false });
+  const destination = savedFolderOf(context, spec);
   if (await setNestedAside(repository.git, data, nested, destination)) {
-    host.log(`Moved the repositories that were inside it to ${destination}`);
+    context.log(`Moved the repositories that were inside it to ${destination}`);
   }
   await removeTree(spec.path);
   // `git worktree prune` would also forget the user's own worktrees on disks that are not mounted.
@@ -75,14 +74,14 @@ export async function removeWorktree(
 }
 
 /** Removes a folder that no repository answers for, by moving it if it holds anything. */
-export async function removePlainFolder(host: RunHost, spec: WorkspaceSpec): Promise<void> {
+export async function removePlainFolder(context: RunContext, spec: WorkspaceSpec): Promise<void> {
   if ((await listEntries(spec.path)).length === 0) return removeTree(spec.path);
-  const destination = savedFolderOf(host, spec);
+  const destination = savedFolderOf(context, spec);
   await moveTree(spec.path, destination);
-  host.log(`Moved the files of ${spec.path} to ${destination}`);
+  context.log(`Moved the files of ${spec.path} to ${destination}`);
 }
 
-function savedFolderOf(host: RunHost, { path }: WorkspaceSpec): string {
+function savedFolderOf(context: RunContext, { path }: WorkspaceSpec): string {
   const time = new Date().toISOString().replace(/[-:.]/g, "");
-  return join(host.root, "saved", `${basename(path)}-${time}`);
+  return join(context.directories.root, "saved", `${basename(path)}-${time}`);
 }

@@ -4,11 +4,17 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { Service } from "../../model/config.js";
 import { secondMs, toMs } from "../../model/duration.js";
 import { messageOf } from "../../model/fields.js";
-import type { ServiceAddress } from "../adapters/adapter.js";
 import type { RunEnvironment } from "../environments/run-environment.js";
 import { errorOutputOf } from "../git/git.js";
-import { loopback, releasePort, reservePort } from "../machine/loopback-ports.js";
-import { type Env, RunFailure, type RunHost } from "../processes/launch.js";
+import {
+  loopback,
+  releasePort,
+  reservePort,
+  type ServiceAddress,
+} from "../machine/loopback-ports.js";
+import type { Env } from "../machine/programs.js";
+import type { RunContext } from "../processes/run-context.js";
+import { RunFailure } from "../processes/run-failure.js";
 
 const probeEveryMs = 50;
 const probeTimeoutMs = 5 * secondMs;
@@ -28,10 +34,10 @@ interface ServiceEnding {
 
 /** Starts a project's services one after another, each once the one before it is ready. */
 export async function startServices(
-  host: RunHost,
-  runEnvironment: RunEnvironment,
+  environment: RunEnvironment,
   services: Readonly<Record<string, Service>>,
 ): Promise<Services> {
+  const { context } = environment;
   const stopping = new AbortController();
   const addresses: ServiceAddress[] = [];
   const env: Record<string, string> = {};
@@ -51,15 +57,15 @@ export async function startServices(
       const prefix = `WAKELOCK_SERVICE_${name.toUpperCase().replaceAll("-", "_")}`;
       Object.assign(env, { [`${prefix}_URL`]: address.url, [`${prefix}_PORT`]: String(port) });
 
-      host.log(`Starting the service ${name} on port ${port}: ${service.command}`);
+      context.log(`Starting the service ${name} on port ${port}: ${service.command}`);
       const argv = ["/bin/sh", "-c", service.command];
-      const launch = runEnvironment.launch(argv, { ...env, PORT: String(port) });
-      const ending = host.exec({ ...launch, output: "log", signal: stopping.signal }).then(
+      const launch = environment.launch(argv, { ...env, PORT: String(port) });
+      const ending = context.exec({ ...launch, output: "log", signal: stopping.signal }).then(
         (result) => ({ lastWords: errorOutputOf(result) }),
         (cause: unknown) => ({ lastWords: messageOf(cause), cause }),
       );
       endings.push(ending);
-      await waitUntilReady(host, service, address, ending);
+      await waitUntilReady(context, service, address, ending);
     }
   } catch (error) {
     await stop();
@@ -69,7 +75,7 @@ export async function startServices(
 }
 
 async function waitUntilReady(
-  host: RunHost,
+  context: RunContext,
   { readyPath, readyTimeout }: Service,
   { name, port, url }: ServiceAddress,
   ending: Promise<ServiceEnding>,
@@ -85,7 +91,7 @@ async function waitUntilReady(
       () => undefined,
       (cause: unknown) => ({ cause }),
     );
-    host.signal.throwIfAborted();
+    context.signal.throwIfAborted();
     if (ended !== undefined) {
       throw new RunFailure(
         "service_failed",

@@ -1,7 +1,7 @@
 import { mkdir } from "node:fs/promises";
 import { isDeepStrictEqual } from "node:util";
 import type { RunSpec, WorkspaceSpec } from "../../model/protocol.js";
-import { isWrapped } from "../environments/run-environment.js";
+import { driverOf } from "../environments/drivers.js";
 import { type GitData, readGitData } from "../git/git-data.js";
 import {
   type CheckoutSpec,
@@ -11,7 +11,8 @@ import {
 } from "../git/repository.js";
 import { clearStaleLocks } from "../git/stale-locks.js";
 import { tryLstat } from "../machine/files.js";
-import type { Env, RunHost } from "../processes/launch.js";
+import type { Env } from "../machine/programs.js";
+import type { RunContext } from "../processes/run-context.js";
 import { blankRecord, readRecord, type WorkspaceRecord, writeRecord } from "./record.js";
 import { ensureWorktree } from "./worktree.js";
 
@@ -25,49 +26,53 @@ export interface OpenedWorkspace {
 
 /** Makes sure that the run's folder is there and usable. There is no fallback directory. */
 export async function openWorkspace(
-  host: RunHost,
+  context: RunContext,
   run: RunSpec,
   runEnv: Env,
 ): Promise<OpenedWorkspace> {
   const { workspace: spec, environment } = run;
   // Credentials in the agent's `env` serve the runner's clone and fetch too, but not its folders.
-  const env = { ...runEnv, ...host.baseEnv };
+  const env = { ...runEnv, ...context.baseEnv };
 
   if (spec.kind === "shared") {
-    await ensureCheckout(host, { path: spec.path, repoUrl: spec.checkout?.repoUrl ?? null }, env);
+    await ensureCheckout(
+      context,
+      { path: spec.path, repoUrl: spec.checkout?.repoUrl ?? null },
+      env,
+    );
     const gitData = await readGitData(spec.path);
-    if (gitData && run.concurrentHolders.length === 0) await clearStaleLocks(host, gitData);
+    if (gitData && run.concurrentHolders.length === 0) await clearStaleLocks(context, gitData);
     return { gitData };
   }
   if (spec.kind === "managed" || spec.checkout === null) {
-    if (spec.kind === "ephemeral") await writeRecord(host, blankRecord(spec));
+    if (spec.kind === "ephemeral") await writeRecord(context, blankRecord(spec));
     await mkdir(spec.path, { recursive: true });
     return { gitData: undefined };
   }
 
-  const checkout = await findCheckout(host, spec, spec.checkout);
-  await ensureCheckout(host, checkout, env);
-  const repository = await openRepository(host, checkout.path);
+  const checkout = await findCheckout(context, spec, spec.checkout);
+  await ensureCheckout(context, checkout, env);
+  const repository = await openRepository(context, checkout.path);
   const placed = { ...spec, checkout };
-  const worktree = await ensureWorktree({ host, repository, spec: placed, environment, env });
+  const worktree = await ensureWorktree({ repository, spec: placed, environment, env });
   // Until it has caught up, the other machine's is still the one that counts.
-  if (spec.kind === "worktree" && worktree.catchUpTo === undefined) host.worktreeMade();
-  await clearStaleLocks(host, worktree.data);
-  const confinedBy = isWrapped(environment) ? environment : worktree.record.confinedBy;
+  if (spec.kind === "worktree" && worktree.catchUpTo === undefined) context.madeWorktree = true;
+  await clearStaleLocks(context, worktree.data);
+  const confinedBy = driverOf(environment).confine ? environment : worktree.record.confinedBy;
   const record = { ...worktree.record, spec: placed, confinedBy };
-  if (!isDeepStrictEqual(record, worktree.record)) await writeRecord(host, record);
+  if (!isDeepStrictEqual(record, worktree.record)) await writeRecord(context, record);
   return { gitData: worktree.data, record, catchUpTo: worktree.catchUpTo };
 }
 
 /** A renamed project gets a new clone, but its worktrees stay with the clone that has their commits. */
 async function findCheckout(
-  host: RunHost,
+  context: RunContext,
   spec: WorkspaceSpec,
   named: CheckoutSpec,
 ): Promise<CheckoutSpec> {
-  if (named.repoUrl === null || named.path !== cloneNamedAs(host, named.path)) return named;
-  const made = (await readRecord(host, spec))?.spec.checkout;
+  if (named.repoUrl === null || named.path !== cloneNamedAs(context, named.path)) return named;
+  const made = (await readRecord(context, spec))?.spec.checkout;
   if (made?.repoUrl !== named.repoUrl) return named;
-  const path = cloneNamedAs(host, made.path);
+  const path = cloneNamedAs(context, made.path);
   return (await tryLstat(path)) ? { ...named, path } : named;
 }

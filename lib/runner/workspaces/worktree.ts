@@ -16,7 +16,8 @@ import {
 } from "../git/repository.js";
 import { findBase } from "../git/start-point.js";
 import { listEntries, tryLstat } from "../machine/files.js";
-import type { Env, RunHost } from "../processes/launch.js";
+import type { Env } from "../machine/programs.js";
+import type { RunContext } from "../processes/run-context.js";
 import { checkOut } from "./filters.js";
 import { adoptMoved, findNewPathOf } from "./moved.js";
 import {
@@ -37,7 +38,6 @@ export interface OpenedWorktree {
 }
 
 interface WorktreeRequest {
-  readonly host: RunHost;
   readonly repository: LocalRepository;
   readonly spec: WorkspaceSpec;
   readonly environment: Environment;
@@ -47,14 +47,15 @@ interface WorktreeRequest {
 
 /** Finds the worktree as the last run left it, or makes it. */
 export async function ensureWorktree(request: WorktreeRequest): Promise<OpenedWorktree> {
-  const { host, repository, spec } = request;
-  let stored = await readRecord(host, spec);
+  const { repository, spec } = request;
+  const { context } = repository;
+  let stored = await readRecord(context, spec);
   const hasFiles = async (): Promise<boolean> => (await listEntries(spec.path)).length > 0;
   if (stored?.spec.path !== spec.path && (await hasFiles())) {
-    await adoptMoved(host, repository, spec);
-    stored = await readRecord(host, spec);
+    await adoptMoved(repository, spec);
+    stored = await readRecord(context, spec);
   }
-  if (stored) checkNotMoved(host, spec);
+  if (stored) checkNotMoved(context, spec);
   const data = await findWorktree(repository, spec.path);
   if (data) {
     const record = stored ?? (await rebuildRecord(request, data));
@@ -66,10 +67,10 @@ export async function ensureWorktree(request: WorktreeRequest): Promise<OpenedWo
       );
     }
     if (record.whole && (await tryLstat(spec.path))) return reuse(request, data, record);
-    host.log(`The worktree ${spec.path} is missing or incomplete, so it is made again`);
-    await removeWorktree(host, repository, data, record);
+    context.log(`The worktree ${spec.path} is missing or incomplete, so it is made again`);
+    await removeWorktree(repository, data, record);
   } else if (stored && !isForeign(stored, spec) && (await hasFiles())) {
-    await clearPath(host, stored, spec);
+    await clearPath(context, stored, spec);
   }
   if (await hasFiles()) {
     const repair = `git -C ${shellQuote(repository.checkout)} worktree repair`;
@@ -82,8 +83,8 @@ export async function ensureWorktree(request: WorktreeRequest): Promise<OpenedWo
 }
 
 /** Making the worktree again at its old path would leave the issue's edits behind at the new one. */
-function checkNotMoved(host: RunHost, spec: WorkspaceSpec): void {
-  const path = existsSync(spec.path) ? undefined : findNewPathOf(host, spec);
+function checkNotMoved(context: RunContext, spec: WorkspaceSpec): void {
+  const path = existsSync(spec.path) ? undefined : findNewPathOf(context, spec);
   if (path === undefined) return;
   throw invalidWorkspace(
     `The worktree ${spec.path} has been moved to ${path}. Restart the runner, which then tells ` +
@@ -94,32 +95,36 @@ function checkNotMoved(host: RunHost, spec: WorkspaceSpec): void {
 
 /** Stands in for a record that is missing or damaged. Git writes the index last in a checkout. */
 async function rebuildRecord(request: WorktreeRequest, data: GitData): Promise<WorkspaceRecord> {
-  const { host, repository, spec, env } = request;
-  host.log(`${recordFile(host, spec)} is missing or damaged, so it is written again`);
+  const { repository, spec, env } = request;
+  const { context } = repository;
+  context.log(`${recordFile(context, spec)} is missing or damaged, so it is written again`);
   await repairLinks(data);
   await repairHead(data, spec.branch);
-  const remote = await openRemote(host, repository, spec.strategy.baseRef, env);
-  const base = await findBase(host, repository, remote, spec);
+  const remote = await openRemote(repository, spec.strategy.baseRef, env);
+  const base = await findBase(repository, remote, spec);
   const whole = (await tryLstat(join(data.gitDirectory, "index"))) !== undefined;
   const record = { ...blankRecord(spec), whole, baseRef: base.name };
-  await writeRecord(host, record);
+  await writeRecord(context, record);
   return record;
 }
 
 /** Saves and removes what the runner itself left at the path, and the repository does not list. */
 async function clearPath(
-  host: RunHost,
+  context: RunContext,
   stored: WorkspaceRecord,
   spec: WorkspaceSpec,
 ): Promise<void> {
-  if (!stored.whole) return removePlainFolder(host, spec);
+  if (!stored.whole) return removePlainFolder(context, spec);
   if (stored.spec.id === spec.id) return;
-  host.log("The issue has moved to a project with another repository, so it gets a new worktree");
+  context.log(
+    "The issue has moved to a project with another repository, so it gets a new worktree",
+  );
   const checkout = stored.spec.checkout?.path;
-  const former = checkout && (await tryLstat(checkout)) && (await openRepository(host, checkout));
+  const former =
+    checkout && (await tryLstat(checkout)) && (await openRepository(context, checkout));
   const data = former && (await findWorktree(former, spec.path));
-  if (former && data) await removeWorktree(host, former, data, stored);
-  else await removePlainFolder(host, spec);
+  if (former && data) await removeWorktree(former, data, stored);
+  else await removePlainFolder(context, spec);
 }
 
 async function reuse(
@@ -127,29 +132,31 @@ async function reuse(
   data: GitData,
   record: WorkspaceRecord,
 ): Promise<OpenedWorktree> {
-  const { host, repository, spec, env } = request;
+  const { repository, spec, env } = request;
+  const { context } = repository;
   if ((await tryLstat(join(spec.path, ".git")))?.isDirectory()) {
     throw invalidWorkspace(
       `The worktree ${spec.path} has been made a repository of its own, so commits there would ` +
         `not reach ${repository.checkout}. Move its .git directory away.`,
     );
   }
-  await repairWorktree(host, data, spec.branch);
-  if (record.spec.checkout?.path !== spec.checkout?.path) await relinkSubmodules(host, data);
+  await repairWorktree(context, data, spec.branch);
+  if (record.spec.checkout?.path !== spec.checkout?.path) await relinkSubmodules(context, data);
   if (spec.movedFrom === null || spec.branch === null) {
     return { data, record, catchUpTo: undefined };
   }
-  const remote = await openRemote(host, repository, spec.strategy.baseRef, env);
+  const remote = await openRemote(repository, spec.strategy.baseRef, env);
   const pushed = await remote?.fetchBranch(spec.branch);
   return { data, record, catchUpTo: await findCatchUpCommit(request, pushed) };
 }
 
 async function create(request: WorktreeRequest): Promise<OpenedWorktree> {
-  const { host, repository, spec, environment, env } = request;
+  const { repository, spec, environment, env } = request;
+  const { context } = repository;
   const { branch, path } = spec;
   if (branch !== null) await checkBranchName(repository, branch);
-  const remote = await openRemote(host, repository, spec.strategy.baseRef, env);
-  const base = await findBase(host, repository, remote, spec);
+  const remote = await openRemote(repository, spec.strategy.baseRef, env);
+  const base = await findBase(repository, remote, spec);
   const pushed = branch === null ? undefined : await remote?.fetchBranch(branch);
   if (spec.movedFrom !== null && !pushed) throw notPushed(spec, remote);
   const catchUpTo = spec.movedFrom === null ? undefined : await findCatchUpCommit(request, pushed);
@@ -158,19 +165,19 @@ async function create(request: WorktreeRequest): Promise<OpenedWorktree> {
   await mkdir(dirname(path), { recursive: true });
   await repository.exclusively(async () => {
     const { args, origin } = await planBranch(request, pushed ?? base.commit);
-    await writeRecord(host, { ...record, whole: false });
+    await writeRecord(context, { ...record, whole: false });
     await repository.git.run(["worktree", "add", "--quiet", "--no-checkout", ...args]);
     const from = pushed ? `${remote?.name}/${branch}` : base.name;
-    host.log(`Made the worktree ${path} ${origin ?? `from ${from}`}`);
+    context.log(`Made the worktree ${path} ${origin ?? `from ${from}`}`);
   });
   const data = await findWorktree(repository, path);
   if (!data) throw invalidWorkspace(`git made a worktree at ${path}, but does not list it.`);
   await repairLinks(data);
   // The slow part, which needs no lock on the repository.
-  const git = gitInWorktree(host, data, env);
+  const git = gitInWorktree(context, data, env);
   const awaitsFilters = await checkOut(git, data, isConfined(environment.kind));
   const made = { ...record, awaitsFilters };
-  await writeRecord(host, made);
+  await writeRecord(context, made);
   return { data, record: made, catchUpTo };
 }
 

@@ -69,7 +69,7 @@ export function invoke(cli: Cli, options?: SpecOptions, context?: Partial<Adapte
   const log: string[] = [];
   const states: string[] = [];
   const reports: RunProgress[] = [];
-  const invocation = (cli === "claude" ? claudeAdapter : codexAdapter)({
+  const invocation = (cli === "claude" ? claudeAdapter : codexAdapter).invoke({
     spec: specOf(cli, options),
     services: [],
     resultFile: "/scratch/result.json",

@@ -13,7 +13,7 @@ const script = `
   const ignore = () => {};
   const context = { spec, services: [], writablePaths: [], resultFile: home + "/result.json", env: { HOME: home },
     write: ignore, redact: (text) => text, onState: ignore, onProgress: ignore };
-  const invocations = Object.values(adapters).map((adapter) => adapter(context));
+  const invocations = Object.values(adapters).map((adapter) => adapter.invoke(context));
   const log = console.log.bind(console);
   log("ready");
   try { for (;;) openSync("/dev/null"); } catch {}
@@ -23,7 +23,7 @@ const script = `
     log(await invocation.readResult({ exitCode: 0, signal: null }, false).then(JSON.stringify, (error) => error.code));
   }`;
 
-it("lets an agent work on when the runner has no descriptors, and throws in place of a verdict", () => {
+it("lets an agent work on when the runner has no descriptors, and throws in place of a result", () => {
   const home = scratchDirectory();
   mkdirSync(join(home, ".claude/projects"), { recursive: true });
   writeFileSync(join(home, "result.json"), "{}");

@@ -139,7 +139,7 @@ describeWith("bubblewrap", "a sandbox", () => {
     symlinkSync("../lib/node_modules/agent/cli.js", join(bin, "coder"));
     const site = await machine.open({ environment, env: { PATH: `${bin}:${process.env.PATH}` } });
     const start = async (...argv: string[]) =>
-      (await site.job.exec({ ...site.launch(argv), output: "capture" })).stdout;
+      (await site.context.exec({ ...site.launch(argv), output: "capture" })).stdout;
     expect(await start("coder")).toBe("helped\n");
     expect(await start(agent)).toBe("helped\n");
     expect(await start("sh", script)).toBe("scripted\n");
@@ -154,7 +154,7 @@ describeWith("bubblewrap", "a sandbox", () => {
     await site.sh(`ln -s ${key} input`);
     const input = join(site.cwd, "input");
     expect(lstatSync(input).isSymbolicLink()).toBe(true);
-    const read = await site.job.exec({ ...site.launch(["cat", input]), output: "capture" });
+    const read = await site.context.exec({ ...site.launch(["cat", input]), output: "capture" });
     expect([read.exitCode, read.stdout]).toEqual([1, ""]);
   });
 
@@ -199,7 +199,7 @@ describeWith("bubblewrap", "a sandbox", () => {
     const script = "trap 'sleep 0.3; touch tidied; exit' TERM; touch up; sleep 600 & wait";
     const agent = site.attempt(script);
     await until("the agent", () => existsSync(join(site.cwd, "up")));
-    site.job.stop();
+    site.context.stop();
     await expect(agent).rejects.toThrow("stopped");
     expect(existsSync(join(site.cwd, "tidied"))).toBe(true);
   });

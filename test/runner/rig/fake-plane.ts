@@ -77,11 +77,11 @@ export function specOf(agent: object, workspace: Partial<RunSpec["workspace"]>):
 
 export function createFakePlane({ leaseMs = 120_000, hasLongPoll = false } = {}) {
   const runs = new Map<string, FakeRun>();
-  const errands = new Map<
+  const tasks = new Map<
     string,
     { spec: RunnerTaskSpec; taken?: boolean; result?: RunnerTaskResult }
   >();
-  const state = { rings: 0, revision: "1", paths: [] as string[] };
+  const state = { rings: 0, revision: "1", paths: [] as string[], takesLogWithResult: true };
   const syncs: SyncRequest[] = [];
   const revoked = new Set<string>();
   const calls: { name: CallName; id: string }[] = [];
@@ -89,7 +89,7 @@ export function createFakePlane({ leaseMs = 120_000, hasLongPoll = false } = {})
   const waiters: (() => void)[] = [];
   const refOf = ({ spec: { runId, claimId } }: FakeRun) => ({ runId, claimId });
 
-  function ring() {
+  function notify() {
     state.rings++;
     for (const wake of waiters.splice(0)) wake();
   }
@@ -113,7 +113,8 @@ export function createFakePlane({ leaseMs = 120_000, hasLongPoll = false } = {})
         offered: live
           .filter((run) => run.starts.length === 0 && run.environment === request.environment)
           .map(refOf),
-        errands: [...errands].filter(([, { taken }]) => !taken).map(([id]) => id),
+        errands: [...tasks].filter(([, { taken }]) => !taken).map(([id]) => id),
+        takesLogWithResult: state.takesLogWithResult || undefined,
         rings: hasLongPoll ? state.rings : null,
       };
     },
@@ -136,15 +137,17 @@ export function createFakePlane({ leaseMs = 120_000, hasLongPoll = false } = {})
       runs.get(request.claimId)!.progress = request;
       return { accepted: true };
     },
-    finishRun(_: string, request: FinishRequest) {
+    finishRun(id: string, { log, ...request }: FinishRequest) {
+      if (log && state.takesLogWithResult)
+        handlers.appendLog(id, { ...log, leaseId: request.leaseId });
       runs.get(request.claimId)!.result ??= request;
       return { accepted: true };
     },
     takeErrand(id: string) {
-      return { spec: Object.assign(errands.get(id)!, { taken: true }).spec };
+      return { spec: Object.assign(tasks.get(id)!, { taken: true }).spec };
     },
     finishErrand(id: string, result: RunnerTaskResult) {
-      errands.get(id)!.result = result;
+      tasks.get(id)!.result = result;
       return { accepted: true };
     },
   };
@@ -159,23 +162,23 @@ export function createFakePlane({ leaseMs = 120_000, hasLongPoll = false } = {})
   }
 
   return {
-    ...{ state, syncs, revoked, calls, intercept, call, ring },
+    ...{ state, syncs, revoked, calls, intercept, call, notify },
     count: (name: CallName) => calls.filter((call) => call.name === name).length,
     offer(spec: RunSpec, environment = "local") {
       const run: FakeRun = { spec, environment, starts: [], stop: null, log: Buffer.alloc(0) };
       runs.set(spec.claimId, run);
-      ring();
+      notify();
       return run;
     },
     stop(run: FakeRun) {
       run.stop = "cancelled_by_operator";
-      ring();
+      notify();
     },
     offerTask(spec: RunnerTaskSpec) {
-      const errand: { spec: RunnerTaskSpec; result?: RunnerTaskResult } = { spec };
-      errands.set(randomUUID(), errand);
-      ring();
-      return errand;
+      const task: { spec: RunnerTaskSpec; result?: RunnerTaskResult } = { spec };
+      tasks.set(randomUUID(), task);
+      notify();
+      return task;
     },
   };
 }

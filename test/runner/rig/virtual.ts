@@ -109,7 +109,7 @@ export async function superviseVirtually(options: Options = {}) {
         runs.push(run);
         own.push(run);
         const stop = (ending: Ending) => void run.stops.push(ending);
-        return { result, stop, silentForMs: () => 7, flushLog: async () => undefined };
+        return { result, stop, silentForMs: () => 7 };
       },
       ...(options.run && { run: options.run }),
       async close() {

@@ -9,8 +9,8 @@ import {
 } from "node:fs";
 import { dirname, join } from "node:path";
 import { describe, expect, test } from "vitest";
+import { folderId } from "../../../lib/runner/machine/data-directories.js";
 import { createMovedFolderFinder } from "../../../lib/runner/workspaces/moved.js";
-import { folderId } from "../../../lib/runner/workspaces/record.js";
 import { createRepository, git } from "../../support/scratch.js";
 import { createMachine, write } from "../../support/site.js";
 import { describeWith } from "../../support/tools.js";

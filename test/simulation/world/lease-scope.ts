@@ -100,7 +100,6 @@ export class GuardedScope implements LeaseScope {
       result,
       stop,
       silentForMs: () => (script.isSilent ? Math.round(machine.now().monotonicMs - startedMs) : 0),
-      flushLog: async () => undefined,
     };
   }
 

@@ -1,23 +1,35 @@
 import { dirname } from "node:path";
+import { environmentKinds } from "../../../model/environment-kinds.js";
 import type { RunSpec } from "../../../model/protocol.js";
-import type { Adapter, AdapterContext } from "../adapter.js";
+import { type Adapter, type AdapterContext, type Invocation, proxyVariables } from "../adapter.js";
 import { anyOf } from "../errors/patterns.js";
 import { CliInvocation } from "../json-cli/invocation.js";
+import { cloudVariablesOf, describeIdentityGaps, describeWithheldKeys } from "./cloud-identity.js";
 import { ClaudeReader } from "./reader.js";
 
-/** What `permissions: edit` allows beside edits and the commands that Claude knows to only read. */
-const gitCommands = [
-  "add",
-  "commit",
-  "diff",
-  "log",
-  "merge",
-  "mv",
-  "restore",
-  "rm",
-  "show",
-  "status",
-];
+export const claudeAdapter: Adapter = {
+  variables: (agent, runnerEnv) => [
+    proxyVariables,
+    /^ANTHROPIC_\w+$/,
+    /^CLAUDE_CODE_(OAUTH_TOKEN|USE_(BEDROCK|VERTEX|FOUNDRY)|MAX_OUTPUT_TOKENS)$/,
+    /^(CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC|DISABLE_(TELEMETRY|AUTOUPDATER|ERROR_REPORTING))$/,
+    /^(AWS_BEARER_TOKEN_BEDROCK|AWS_REGION|CLOUD_ML_REGION)$/,
+    ...cloudVariablesOf(agent, runnerEnv),
+  ],
+  homeVariables: ["CLAUDE_CONFIG_DIR"],
+  output: "json",
+  installCommand: "npm install -g @anthropic-ai/claude-code",
+  configHints: [
+    "Under `edit`, Claude cannot run tests or builds until you allow them (docs/agents.md):",
+    'args: [--allowedTools, "Bash(npm test:*)"]',
+  ],
+  diagnose: describeWithheldKeys,
+  describeLoginGaps: describeIdentityGaps,
+  invoke,
+};
+
+/** What `permissions: edit` allows, besides edits and commands that Claude knows to be read-only. */
+const gitCommands = "add commit diff log merge mv restore rm show status".split(" ");
 const editCommands = ["wakelock", ...gitCommands.map((command) => `git ${command}`)];
 
 /** One would leave the folder that the run holds, and the others plan for after it has ended. */
@@ -44,12 +56,11 @@ function budgetUsd({ remainingBudget: { costUsd } }: RunSpec): number | undefine
   return costUsd === null ? undefined : Math.max(leastBudgetUsd, Number(costUsd.toFixed(6)));
 }
 
-/** Runs Claude Code. */
-export const claudeAdapter: Adapter = (context) => {
+function invoke(context: AdapterContext): Invocation {
   const { spec } = context;
   const { agent, environment } = spec;
   // As root, Claude skips its checks only where it is told that something else confines it.
-  const confined = environment.kind === "sandbox" || environment.kind === "kubernetes";
+  const { containsRoot } = environmentKinds[environment.kind];
   return new CliInvocation(context, {
     name: "Claude Code",
     argv: [
@@ -66,7 +77,7 @@ export const claudeAdapter: Adapter = (context) => {
     env: {
       // By default Claude stops its subagents 10 minutes after a turn, and still reports success.
       CLAUDE_CODE_PRINT_BG_WAIT_CEILING_MS: context.env.CLAUDE_CODE_PRINT_BG_WAIT_CEILING_MS ?? "0",
-      ...(confined && agent.permissions === "full" && { IS_SANDBOX: "1" }),
+      ...(containsRoot && agent.permissions === "full" && { IS_SANDBOX: "1" }),
     },
     createReader: (progress, transcript) => new ClaudeReader(context, progress, transcript),
     dropsSeconds: false,
@@ -87,4 +98,4 @@ export const claudeAdapter: Adapter = (context) => {
       [/unknown option/, "Check the agent's `args`, and update Claude Code."],
     ],
   });
-};
+}

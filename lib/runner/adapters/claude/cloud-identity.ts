@@ -53,14 +53,21 @@ export function cloudVariablesOf(agent: Agent, source: Variables): RegExp[] {
   );
 }
 
-/** The credentials among `source` that the agent's provider would use, and that it does not get. */
-export function withheldCredentialsOf(agent: Agent, source: Variables): string[] {
-  return providersOf(agent, source)
+/** Names the credentials in `source` that the agent's provider would use, and that it does not get. */
+export function describeWithheldKeys(
+  agent: Agent,
+  source: Variables,
+): { message: string; fix: string }[] {
+  const withheld = providersOf(agent, source)
     .filter((provider) => !hasOwnKeys(agent, provider))
     .flatMap(({ withheld }) => withheld.filter((name) => source[name]));
+  if (withheld.length === 0) return [];
+  const bindings = withheld.map((each) => `${each}: { fromEnv: ${each} }`).join(", ");
+  const message = `It does not inherit ${withheld.join(", ")}, which may administer Wakelock.`;
+  const fix = `Use AWS_PROFILE or a role or, if these are for Bedrock, add env: { ${bindings} }.`;
+  return [{ message, fix }];
 }
 
-/** For the run's log: why a login at the provider may fail, given the variables that the run has. */
 export function describeIdentityGaps(agent: Agent, env: Variables, hasUserHome: boolean): string[] {
   return providersOf(agent, env).flatMap(({ name, identity, withheld }) => {
     const names = Object.keys(env).filter(
@@ -80,7 +87,6 @@ export function describeIdentityGaps(agent: Agent, env: Variables, hasUserHome: 
 }
 
 function providersOf(agent: Agent, source: Variables): Provider[] {
-  if (agent.adapter !== "claude") return [];
   return providers.filter((provider) => {
     const value = agent.env[provider.switch] ?? source[provider.switch] ?? "";
     return typeof value !== "string" || !/^(0|false|no|off|)$/i.test(value);

@@ -2,8 +2,7 @@ import { join } from "node:path";
 import type { Usage } from "../../../model/run.js";
 import type { AdapterContext } from "../adapter.js";
 import { listNames, readLastRecords } from "../json-cli/session-files.js";
-import { storedTotals } from "../json-cli/state.js";
-import { addUsage, combineUsage } from "../usage.js";
+import { addUsage, combineUsage, noUsage, storedTotals } from "../usage.js";
 import { CostRecord, type Result } from "./events.js";
 
 /** Subagents interleave their messages, so the last few are told apart. */
@@ -16,7 +15,7 @@ export class ClaudeMeter {
   private streamedTokens = 0;
   /** The part of `streamedTokens` that came after `reported` and `totals` were last set. */
   private recentTokens = 0;
-  private reported: Usage = { costUsd: 0, tokens: 0 };
+  private reported = noUsage;
   /** The session's, if this version of Claude carries them over from run to run. */
   private totals: Usage | undefined;
 

@@ -1,7 +1,20 @@
-import type { Adapter, AdapterContext } from "../adapter.js";
+import { environmentKinds } from "../../../model/environment-kinds.js";
+import { type Adapter, type AdapterContext, type Invocation, proxyVariables } from "../adapter.js";
 import { anyOf } from "../errors/patterns.js";
 import { CliInvocation } from "../json-cli/invocation.js";
 import { CodexReader } from "./reader.js";
+
+export const codexAdapter: Adapter = {
+  variables: () => [
+    proxyVariables,
+    /^OPENAI_(API_KEY|BASE_URL|ORGANIZATION|PROJECT)$/,
+    /^CODEX_(API_KEY|CA_CERTIFICATE)$/,
+  ],
+  homeVariables: ["CODEX_HOME"],
+  output: "json",
+  installCommand: "npm install -g @openai/codex",
+  invoke,
+};
 
 const settings = [
   // A login shell resets PATH, and `wakelock` is on it.
@@ -29,8 +42,8 @@ function permissionArguments({ spec, writablePaths }: AdapterContext): string[] 
   if (agent.permissions === "full") {
     return choosesOwn ? [] : ["--dangerously-bypass-approvals-and-sandbox"];
   }
-  // Wakelock's sandbox allows the same writes and fewer reads, and Codex's may not start in it.
-  const sandbox = environment.kind === "sandbox" ? "danger-full-access" : "workspace-write";
+  const { replacesCliSandbox } = environmentKinds[environment.kind];
+  const sandbox = replacesCliSandbox ? "danger-full-access" : "workspace-write";
   return [
     ...(choosesOwn ? [] : ["--sandbox", sandbox]),
     ...configure(editSettings),
@@ -38,8 +51,7 @@ function permissionArguments({ spec, writablePaths }: AdapterContext): string[] 
   ];
 }
 
-/** Runs Codex. */
-export const codexAdapter: Adapter = (context) => {
+function invoke(context: AdapterContext): Invocation {
   const { agent, session } = context.spec;
   return new CliInvocation(context, {
     name: "Codex",
@@ -69,4 +81,4 @@ export const codexAdapter: Adapter = (context) => {
       [/unexpected argument/, "Check the agent's `args`, and update Codex."],
     ],
   });
-};
+}

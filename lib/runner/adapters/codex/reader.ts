@@ -3,8 +3,9 @@ import type { Ending } from "../../../model/protocol.js";
 import type { Usage } from "../../../model/run.js";
 import type { AdapterContext } from "../adapter.js";
 import { loose } from "../json-cli/json-lines.js";
-import { type CliState, type EventReader, logEntry, storedTotals } from "../json-cli/state.js";
+import { type CliState, type EventReader, logEntry } from "../json-cli/state.js";
 import type { Transcript } from "../json-cli/transcript.js";
+import { storedTotals } from "../usage.js";
 import { CodexTokens, readSandboxRefusals, readSavedTokens, sandboxRefusalIn } from "./rollout.js";
 
 const OrEmpty = z.string().catch("");

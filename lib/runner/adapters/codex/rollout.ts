@@ -2,7 +2,7 @@
 import { join } from "node:path";
 import { DateTime } from "luxon";
 import * as z from "zod";
-import type { Env } from "../../processes/launch.js";
+import type { Env } from "../../machine/programs.js";
 import { Amount, loose } from "../json-cli/json-lines.js";
 import { listNames, readLastRecords } from "../json-cli/session-files.js";
 

@@ -1,5 +1,5 @@
 import type { Ending } from "../../../model/protocol.js";
-import type { ProcessExit } from "../adapter.js";
+import type { ProcessExit } from "../../processes/command.js";
 import { anyOf } from "../errors/patterns.js";
 import { plainText } from "../errors/plain-text.js";
 import {

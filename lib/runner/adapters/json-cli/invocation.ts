@@ -2,18 +2,13 @@ import { stripVTControlCharacters } from "node:util";
 import { limits } from "../../../model/limits.js";
 import type { Ending, RunProgress } from "../../../model/protocol.js";
 import type { Usage } from "../../../model/run.js";
+import { parseJsonLine } from "../../../system/json-line.js";
 import { unlessMachineFault } from "../../../system/os-error.js";
-import type { Env } from "../../processes/launch.js";
-import type {
-  AdapterContext,
-  AgentResult,
-  AgentState,
-  Invocation,
-  ProcessExit,
-} from "../adapter.js";
+import type { Env } from "../../machine/programs.js";
+import type { ProcessExit } from "../../processes/command.js";
+import type { AdapterContext, AgentResult, AgentState, Invocation } from "../adapter.js";
 import { buildFollowUp, buildPrompt } from "../prompt.js";
 import { type Cli, classifyEnding, rejectsSession } from "./ending.js";
-import { parseJsonLine } from "./json-lines.js";
 import { LineSplitter } from "./lines.js";
 import { budgetExceeded, CliState, type EventReader, RecentLines } from "./state.js";
 import { Transcript } from "./transcript.js";

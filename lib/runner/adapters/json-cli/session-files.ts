@@ -1,7 +1,7 @@
 import { closeSync, constants, fstatSync, openSync, readdirSync, readSync } from "node:fs";
 import type * as z from "zod";
+import { parseJsonLine } from "../../../system/json-line.js";
 import { hasCode, machineFaultCodes } from "../../../system/os-error.js";
-import { parseJsonLine } from "./json-lines.js";
 
 const tailBytes = 512 * 1024;
 

@@ -1,4 +1,4 @@
-import type { Ending, RunSpec } from "../../../model/protocol.js";
+import type { Ending } from "../../../model/protocol.js";
 import type { Usage } from "../../../model/run.js";
 import { classifyRefusal, isLasting, type ProviderRefusal } from "../errors/refusal.js";
 import { BackgroundTasks } from "./background-tasks.js";
@@ -91,11 +91,6 @@ export interface EventReader {
   readSessionFiles(): void;
   /** Set once the run must be stopped for a limit that the CLI cannot keep itself. */
   readonly overLimit?: Ending | undefined;
-}
-
-/** The running totals with which the session was stored. They have been charged. */
-export function storedTotals({ session }: RunSpec): Usage {
-  return { costUsd: session?.totals.costUsd ?? 0, tokens: session?.totals.tokens ?? 0 };
 }
 
 export function budgetExceeded(what: string): Ending {
