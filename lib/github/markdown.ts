@@ -1,42 +1,38 @@
 /** What has to change in text that crosses between GitHub and Wakelock. */
+
 import { byteLength, clipBytes } from "../model/fields.js";
 import { limits } from "../model/limits.js";
+import { findMentions, matchOutsideCode } from "../model/markdown.js";
 
-/** After an `@`, it is invisible and ends the mention on either side. */
-const zeroWidthSpace = "\u200b";
-
-/** Only forms that are code for certain. Whatever is in doubt is treated as prose. */
-const fencedCode =
-  /^(?<fence>`{3,}(?=[^`\n]*$)|~{3,}(?!~))[^\n]*\n[\s\S]*?^ {0,3}\k<fence>[`~]*[ \t]*$/;
-const inlineCode = /(?<![`\\])(?<ticks>`{1,2})[^`\n]+\k<ticks>(?!`)/;
-
-function replaceInProse(text: string, pattern: RegExp, replacement: string): string {
-  const either = `${fencedCode.source}|${inlineCode.source}|${pattern.source}`;
-  return text.replace(new RegExp(either, "gm"), (found, fence, ticks) =>
-    fence || ticks ? found : replacement,
-  );
+/** Puts a zero-width space after each `@`, which ends a mention on GitHub and in Wakelock. */
+function breakMentions(text: string, mentions: readonly RegExpExecArray[]): string {
+  const starts = [0, ...mentions.map(({ index }) => index + 1)];
+  return starts.map((start, nth) => text.slice(start, starts[nth + 1])).join("\u200b");
 }
 
-/** Keeps an agent's words from notifying people or teams. Code is left fit to copy. */
+/** Keeps an agent's text from notifying GitHub users or teams. Code is left unchanged. */
 export function withoutPings(text: string): string {
-  return replaceInProse(text, /(?<![A-Za-z0-9])@(?=[A-Za-z0-9])/, `@${zeroWidthSpace}`);
+  return breakMentions(text, matchOutsideCode(text, /(?<![a-z\d])@(?=[a-z\d])/gi, "github"));
 }
 
-/**
- * On GitHub `@coder` is a person, and must not wake an agent that has the same name. What Wakelock
- * takes for code or for a package's scope is no mention, and is left fit to copy.
- */
+/** On GitHub `@coder` is a person, and must not wake an agent that has the same name. */
 export function withoutMentionsOf(agents: readonly string[], text: string): string {
-  const names = new Set(agents.map((agent) => agent.toLowerCase()));
-  const codeOrMention = /```[\s\S]*?(?:```|$)|`[^`\n]*`|(?<!\w)@([\w-]+)(?![\w/-])/g;
-  return text.replace(codeOrMention, (found, name?: string) =>
-    name && names.has(name.toLowerCase()) ? `@${zeroWidthSpace}${name}` : found,
-  );
+  const names = new Set(agents.map((agent) => `@${agent.toLowerCase()}`));
+  const mentions = findMentions(text).filter(([mention]) => names.has(mention.toLowerCase()));
+  return breakMentions(text, mentions);
 }
 
 /** GitHub does not show HTML comments, so whoever approved the text has not read them. */
 export function withoutHiddenText(text: string): string {
-  return replaceInProse(text, /<!--[\s\S]*?(?:-->|(?![\s\S]))/, "");
+  let [shown, from] = ["", 0];
+  // `<!-->` and `<!--->` are complete comments, and hide nothing.
+  for (const { index } of matchOutsideCode(text, /<!--(?!-?>)/g, "github")) {
+    if (index < from) continue;
+    shown += text.slice(from, index);
+    const end = text.indexOf("-->", index + "<!--".length);
+    from = end === -1 ? text.length : end + "-->".length;
+  }
+  return shown + text.slice(from);
 }
 
 /** At most `max` UTF-16 units, which is never more than `max` characters by any count. */

@@ -1,13 +1,10 @@
-const code = /```[\s\S]*?(?:```|$)|`[^`\n]*`/g;
-
-/** Not after a word, as in an address, and not before a slash, as in a package's scope. */
-const mention = /(?<![\w@./\\-])@([A-Za-z][\w-]*)(?![\w/-])/g;
+import { findMentions } from "../model/markdown.js";
 
 /** A pasted log can hold thousands of names. */
 const maxUnknownNames = 10;
 
 function namesIn(text: string): string[] {
-  return [...text.replace(code, " ").matchAll(mention)].map(([, name = ""]) => name);
+  return findMentions(text).map(([mention]) => mention.slice(1));
 }
 
 /** The agents that a text names as `@agent`, in any letter case, outside code. Each once. */

@@ -17,6 +17,10 @@ describe("text that crosses over", () => {
     ["``` not a fence ``` @a\n```", "``` not a fence ``` @|a\n```"],
     ["an odd ` then @a", "an odd ` then @|a"],
     ["\\`@a`", "\\`@|a`"],
+    ["<div>\n`@a`\n</div>", "<div>\n`@|a`\n</div>"],
+    ["| `x | @a` |\n|-|-|", "| `x | @|a` |\n|-|-|"],
+    ["- ```\r\n  @Test\r\n  ```", "- ```\r\n  @Test\r\n  ```"],
+    ["```\n@a\n\n", "```\n@|a\n\n"],
   ])("an agent's %j pings nobody", (text, expected) => {
     expect(shown(markdown.withoutPings(text))).toBe(expected);
   });
@@ -40,6 +44,11 @@ describe("text that crosses over", () => {
     const text = "a<!-- one\n`two` -->b `<!-- c -->`\n```\n<!-- d -->\n```\n<!-- never closed";
     expect(markdown.withoutHiddenText(text)).toBe("ab `<!-- c -->`\n```\n<!-- d -->\n```\n");
   });
+
+  test.each(["<div>\n`<!-- secret -->`", "![`<!-- secret -->`](x)", "``` <!-- secret -->\n```"])(
+    "backticks do not protect the hidden comment in %j",
+    (text) => expect(markdown.withoutHiddenText(text)).not.toContain("secret"),
+  );
 
   test("text is cut between characters, within each side's limit", () => {
     const inward = markdown.fitWakelock("🙂".repeat(30_000), "http://127.0.0.1/1");

@@ -12,6 +12,11 @@ test.each([
   ["me@coder.example and https://example.com/@coder", []],
   ["@coder/package @coders @coder-two @\u200bcoder", []],
   ["`@coder`\n```\n@reviewer\n```", []],
+  ["~~~\n@coder\n~~~\n``a ` @coder`` and `a\n@coder`", []],
+  ["````\n```\n@coder\n```\n````\n@reviewer", ["reviewer"]],
+  ["> ```\n> @coder\n\n@reviewer\n\n<details>\n```\n@coder", ["reviewer"]],
+  ["Type ``` to start a block, @coder", ["coder"]],
+  ["@coder `\ue0000\ue000`\n\n    @reviewer", ["coder", "reviewer"]],
 ])("%j mentions %j", (text, agents) => {
   expect(mentionsIn(text, ["coder", "reviewer"])).toEqual(agents);
 });
