@@ -1,5 +1,6 @@
 /** Reading a request: its caller, and its query or body. */
 import type { Context } from "hono";
+import { bodyLimit } from "hono/body-limit";
 import type { Endpoint } from "../model/endpoints.js";
 import { describeProblems, messageOf } from "../model/fields.js";
 import { limits } from "../model/limits.js";
@@ -7,6 +8,14 @@ import { anyOf } from "../model/phrases.js";
 import type { Plane } from "../plane/ports/plane.js";
 import { forbid, RequestError } from "../plane/replies/request-error.js";
 import { authenticate, type Principal } from "../plane/requests/tokens.js";
+
+const limitBody = bodyLimit({
+  maxSize: limits.requestBytes,
+  onError() {
+    const message = "A request may have at most 1 MiB. Put long text in a file and name its path.";
+    throw new RequestError("too_large", "request_too_large", message);
+  },
+});
 
 export async function authenticateRequest(
   plane: Plane,
@@ -30,7 +39,7 @@ export async function authenticateRequest(
 }
 
 export async function readInput(context: Context, endpoint: Endpoint): Promise<unknown> {
-  const raw = endpoint.method === "GET" ? queryOf(context) : jsonOf(await bodyOf(context.req.raw));
+  const raw = endpoint.method === "GET" ? queryOf(context) : jsonOf(await readBody(context));
   const input = endpoint.input.safeParse(raw);
   if (input.success) return input.data;
   throw new RequestError("invalid", "invalid_request", describeProblems(input.error));
@@ -43,25 +52,9 @@ function queryOf(context: Context): Record<string, string> {
   );
 }
 
-async function bodyOf(request: Request): Promise<string> {
-  const tooLarge = (): RequestError =>
-    new RequestError(
-      "too_large",
-      "request_too_large",
-      "A request may have at most 1 MiB. Put long text in a file and name its path.",
-    );
-  const declared = request.headers.get("content-length");
-  if (Number(declared) > limits.requestBytes) throw tooLarge();
-  if (declared !== null) return request.text();
-
-  const chunks: Uint8Array[] = [];
-  let bytes = 0;
-  for await (const chunk of request.body ?? []) {
-    bytes += chunk.length;
-    if (bytes > limits.requestBytes) throw tooLarge();
-    chunks.push(chunk);
-  }
-  return new TextDecoder().decode(Buffer.concat(chunks));
+async function readBody(context: Context): Promise<string> {
+  await limitBody(context, async () => {});
+  return context.req.text();
 }
 
 function jsonOf(body: string): unknown {

@@ -74,14 +74,12 @@ async function readBounded(
       hint: "Put the text in the repository and name its path instead.",
     });
   }
-  return decode(Buffer.concat(chunks), name).replaceAll("\r\n", "\n").trimEnd();
-}
-
-/** Windows tools write a byte-order mark, and some of them UTF-16. */
-function decode(bytes: Buffer, name: string): string {
-  const encoding = bytes[0] === 0xff && bytes[1] === 0xfe ? "utf-16le" : "utf-8";
+  // Imported here because most commands read no text. Windows tools may write UTF-16.
+  const { getBOMEncoding } = await import("@exodus/bytes/encoding-lite.js");
+  const bytes = Buffer.concat(chunks);
   try {
-    return new TextDecoder(encoding, { fatal: true }).decode(bytes);
+    const text = new TextDecoder(getBOMEncoding(bytes) ?? "utf-8", { fatal: true }).decode(bytes);
+    return text.replaceAll("\r\n", "\n").trimEnd();
   } catch (cause) {
     throw new CliError(`What ${name} holds is not UTF-8 text. Convert it first.`, { cause });
   }

@@ -1,4 +1,5 @@
 import { readFile } from "node:fs/promises";
+import { legacyHookDecode } from "@exodus/bytes/encoding-lite.js";
 import { messageOf } from "../../model/fields.js";
 import { systemCodeOf } from "../../system/os-error.js";
 
@@ -12,7 +13,7 @@ const readProblems = new Map<unknown, string>([
   ["EACCES", "may not be read by this user."],
 ]);
 
-/** Reads text as editors and shells save it: UTF-8 or UTF-16, with any line ends. */
+/** Reads text as editors and shells save it: UTF-8, or UTF-16 with a byte-order mark. */
 export async function readTextFile(path: string): Promise<TextFile> {
   let bytes: Buffer;
   try {
@@ -22,15 +23,8 @@ export async function readTextFile(path: string): Promise<TextFile> {
       problem: readProblems.get(systemCodeOf(error)) ?? `cannot be read: ${messageOf(error)}`,
     };
   }
-  const text = new TextDecoder(encodingOf(bytes)).decode(bytes).replace(/\r\n?/g, "\n");
+  const text = legacyHookDecode(bytes).replace(/\r\n?/g, "\n");
   const damaged = text.split("\n").findIndex((line) => /[\0\ufffd]/.test(line));
   if (damaged === -1) return { text };
   return { problem: "has bytes that are not UTF-8. Save it as UTF-8.", line: damaged + 1 };
-}
-
-/** Without a byte-order mark, UTF-16 shows in the zero byte of its first, ASCII, character. */
-function encodingOf([first, second]: Buffer): string {
-  if ((first === 0xff && second === 0xfe) || second === 0) return "utf-16le";
-  if ((first === 0xfe && second === 0xff) || first === 0) return "utf-16be";
-  return "utf-8";
 }

@@ -37,7 +37,6 @@ describe("the config is the same", () => {
     ["with CRLF", sample.replaceAll("\n", "\r\n")],
     ["in UTF-16", Buffer.from(`\ufeff${sample}`, "utf16le")],
     ["in big-endian UTF-16", Buffer.from(`\ufeff${sample}`, "utf16le").swap16()],
-    ["in UTF-16 without a mark", Buffer.from(sample, "utf16le")],
     ["as JSON indented with tabs", JSON.stringify(parse(sample), null, "\t")],
     ["with a time as git prints it", sample.replace("T09:00:00+01:00", " 09:00:00 +0100")],
     [
@@ -76,6 +75,7 @@ describe("the error gives the line and the cause of", () => {
     ["an unquoted template", agent("model: {{slug}}-x"), 4, "must be in quotes"],
     ["an unknown alias", agent("env: *shared"), 4, "No &shared"],
     ["Latin-1", Buffer.from("agents:\n# Café", "latin1"), 2, "not UTF-8"],
+    ["UTF-16 without a mark", Buffer.from("agents:", "utf16le"), 1, "Save it as UTF-8"],
     ["an empty file", "# nothing\n", 1, "empty"],
     ["a list at the top", "- agents", 1, "the config must be a map"],
     ["a reference to nothing", agent("canDelegateTo:\n      - coder\n      - codr"), 6, 'Did you mean "coder"?'],
