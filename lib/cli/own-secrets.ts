@@ -3,14 +3,15 @@ import { Redactor, secretNamesVariable } from "../runner/logs/redaction.js";
 /** The fields of a request that hold an agent's own words. */
 const freeText = new Set(["title", "description", "body"]);
 
-/** Inside a run, takes its secrets out of a request's JSON, as the runner does for its log. */
-export function withoutOwnSecrets(json: string): string {
-  const names = process.env[secretNamesVariable]?.split(" ") ?? [];
-  if (names.length === 0) return json;
-
+/** Inside a run, redacts the run's secrets from a request, as the runner does for its log. */
+export function withoutOwnSecrets(input: object): object {
   const redactor = new Redactor();
+  const names = process.env[secretNamesVariable]?.split(" ") ?? [];
   for (const name of names) redactor.add(process.env[name] ?? "");
-  return JSON.stringify(JSON.parse(json), (field, value: unknown) =>
-    freeText.has(field) && typeof value === "string" ? redactor.redact(value) : value,
+  const fields = Object.entries(input).map(([field, value]) =>
+    freeText.has(field) && typeof value === "string"
+      ? [field, redactor.redact(value)]
+      : [field, value],
   );
+  return Object.fromEntries(fields);
 }

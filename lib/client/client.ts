@@ -21,10 +21,15 @@ export type Client = Calls<typeof endpoints> & {
 
 /** A client with one method for each call of the HTTP API. Failures throw an `ApiError`. */
 export function createClient(client: ClientOptions): Client {
+  return createClientOver(client, send);
+}
+
+/** A client whose requests go through `transport`, which can add retries to `send`. */
+export function createClientOver(client: ClientOptions, transport: typeof send): Client {
   return {
-    ...createCalls(client, endpoints),
+    ...createCalls(client, endpoints, transport),
     async readLog(runId, offset = 0, options = {}) {
-      const { text, headers } = await send(client, logEndpoint, runId, { offset }, options);
+      const { text, headers } = await transport(client, logEndpoint, runId, { offset }, options);
       return {
         text,
         nextOffset: Number(headers.get(logHeaders.nextOffset) ?? offset),

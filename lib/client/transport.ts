@@ -67,10 +67,11 @@ const defaultTimeoutMs = 35_000;
 export function createCalls<T extends Record<string, Endpoint>>(
   client: ClientOptions,
   table: T,
+  transport: typeof send = send,
 ): Calls<T> {
   const calls = Object.entries(table).map(([name, endpoint]) => {
     const call = async (id: string, input?: object, options?: CallOptions): Promise<unknown> =>
-      parseReply(client, endpoint, await send(client, endpoint, id, input, options));
+      parseReply(client, endpoint, await transport(client, endpoint, id, input, options));
     return [name, endpoint.path.includes("{") ? call : call.bind(null, "")];
   });
   return Object.fromEntries(calls);

@@ -13,6 +13,8 @@ type Audience = operations.Role | "run";
 export interface Endpoint {
   readonly summary: string;
   readonly method: "GET" | "POST" | "PUT" | "PATCH" | "DELETE";
+  /** Says when a POST may be sent twice. Other methods always may, as HTTP defines them. */
+  readonly idempotent?: "always" | "withKey";
   /** It has at most one `{parameter}`. */
   readonly path: string;
   readonly roles: readonly Audience[];
@@ -20,6 +22,12 @@ export interface Endpoint {
   readonly input: z.ZodType;
   readonly reply: z.ZodType;
   readonly status?: 201 | 202;
+}
+
+/** Whether a request that may have taken effect can be sent again. */
+export function isSafeToRetry({ method, idempotent }: Endpoint, input: object): boolean {
+  if (idempotent === "withKey") return "idempotencyKey" in input && Boolean(input.idempotencyKey);
+  return idempotent === "always" || method !== "POST";
 }
 
 const admins = ["admin"] as const;
@@ -32,6 +40,7 @@ export const endpoints = {
   createIssue: {
     summary: "Create an issue, and wake its assignee",
     method: "POST",
+    idempotent: "withKey",
     path: "/v1/issues",
     roles: [...operators, "run"],
     input: issue.IssueRequest,
@@ -98,6 +107,7 @@ export const endpoints = {
   createComment: {
     summary: "Comment, and wake the assignee and each @agent",
     method: "POST",
+    idempotent: "withKey",
     path: "/v1/issues/{issue}/comments",
     roles: [...operators, "run"],
     input: issue.CommentRequest,
@@ -119,6 +129,7 @@ export const endpoints = {
   createWake: {
     summary: "Wake an agent",
     method: "POST",
+    idempotent: "withKey",
     path: "/v1/wakes",
     roles: operators,
     input: WakeRequest,
@@ -152,6 +163,7 @@ export const endpoints = {
   cancelRun: {
     summary: "Cancel a run. A live one keeps its locks until its processes are gone",
     method: "POST",
+    idempotent: "always",
     path: "/v1/runs/{id}/cancel",
     roles: operators,
     input: Nothing,
@@ -184,6 +196,7 @@ export const endpoints = {
   pause: {
     summary: "Keep new runs from starting",
     method: "POST",
+    idempotent: "always",
     path: "/v1/pause",
     roles: operators,
     input: operations.PauseRequest,
@@ -192,6 +205,7 @@ export const endpoints = {
   resume: {
     summary: "Lift a pause",
     method: "POST",
+    idempotent: "always",
     path: "/v1/resume",
     roles: operators,
     input: operations.PauseRequest,
@@ -216,6 +230,7 @@ export const endpoints = {
   reopenAccount: {
     summary: "Reopen a closed gate. One probe run goes first",
     method: "POST",
+    idempotent: "always",
     path: "/v1/accounts/{id}/reopen",
     roles: operators,
     input: Nothing,
@@ -232,6 +247,7 @@ export const endpoints = {
   pruneWorkspace: {
     summary: "Remove a worktree whose issues are all closed, saving its work first",
     method: "POST",
+    idempotent: "always",
     path: "/v1/workspaces/{id}/prune",
     roles: operators,
     input: Nothing,

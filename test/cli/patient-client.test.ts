@@ -33,6 +33,17 @@ test.each([
   expect(unsafe.requests).toHaveLength(1);
 });
 
+test("a write that takes an idempotency key is repeated only if it has one", async () => {
+  for (const [idempotencyKey, tries] of [
+    ["key", 2],
+    [undefined, 1],
+  ] as const) {
+    const { client, requests } = await failingOnce(failWith(503));
+    await expect(client.createWake({ agent: "coder", idempotencyKey })).rejects.toThrow();
+    expect(requests).toHaveLength(tries);
+  }
+});
+
 test("any request is repeated after a throttle, and none after a refusal", async () => {
   const throttled = await failingOnce(failWith(429));
   expect(await throttled.client.redriveDeadLetters()).toEqual({ moved: 1 });

@@ -9,6 +9,7 @@ import type { endpoints } from "../../model/endpoints.js";
 import { QueueName } from "../../model/messages.js";
 import { redactUrl } from "../../model/redact-url.js";
 import { reopenAccount, requireGate } from "../../plane/accounts/gates.js";
+import type { Plane } from "../../plane/ports/plane.js";
 import { firstThatFit } from "../../plane/replies/size.js";
 import { accountView, iso, tokenView, workspaceView } from "../../plane/replies/views.js";
 import { readAccounts, readStatus } from "../../plane/reports/status.js";
@@ -28,6 +29,11 @@ import { onePage, type Routes } from "../route.js";
 /** Of each queue, in one call, which has 30 s. */
 const maxDeadLetters = { listed: 100, redriven: 500 };
 const maxBodyShown = 10_000;
+
+/** A plane that has this method is told of each config from the API, before the reply is sent. */
+export interface ConfigListener {
+  onConfigApplied?(): Promise<void>;
+}
 
 export const operationRoutes = {
   getStatus: ({ plane }) => readStatus(plane),
@@ -124,7 +130,11 @@ export const operationRoutes = {
       ...(unknownKeys.length > 0 && { unknownKeys: [...unknownKeys] }),
     };
   },
-  applyConfig: ({ plane, input }) => applyConfig(plane, input),
+  async applyConfig({ plane, input }) {
+    const reply = await applyConfig(plane, input);
+    await (plane as Plane & ConfigListener).onConfigApplied?.();
+    return reply;
+  },
 
   createToken: ({ plane, input }) => createToken(plane, input),
   async listTokens({ plane, input }) {

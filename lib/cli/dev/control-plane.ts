@@ -1,14 +1,16 @@
 /** The five functions of the control plane, in this process and on one store. */
+
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 import { createApi } from "../../api/app.js";
 import { errorResponse } from "../../api/errors.js";
 import { createLongPoll } from "../../api/long-poll.js";
+import type { ConfigListener } from "../../api/routes/operations.js";
 import { startPoller } from "../../embedded/poller.js";
 import { StoreError } from "../../embedded/store-error.js";
 import { secondMs } from "../../model/duration.js";
-import { endpoints } from "../../model/endpoints.js";
 import { errorFields, type Log } from "../../model/log.js";
+import { QueueName } from "../../model/messages.js";
 import {
   createClaimHandler,
   createRecoveryHandler,
@@ -29,7 +31,7 @@ export interface ControlPlaneOptions {
   /** The present `settings.lease`. */
   leaseMs(): number;
   /** Called when a config comes in through the API, before the reply goes out. */
-  onConfig(): Promise<void>;
+  onConfigApplied(): Promise<void>;
 }
 
 export interface ControlPlane {
@@ -50,6 +52,11 @@ const paces = {
   embedded: { longestSweepMs: 5 * secondMs, concurrency: 8 },
   remote: { longestSweepMs: 20 * secondMs, concurrency: 2 },
 };
+const handlers = {
+  wake: createWakeHandler,
+  claim: createClaimHandler,
+  recovery: createRecoveryHandler,
+};
 const sweepsPerLease = 3;
 const dashboardDirectory = fileURLToPath(new URL("../../../dashboard", import.meta.url));
 
@@ -58,8 +65,9 @@ export async function openControlPlane(options: ControlPlaneOptions): Promise<Co
   const { log } = options;
   const { longestSweepMs, concurrency } = paces[options.isRemote ? "remote" : "embedded"];
   const longPoll = createLongPoll();
-  const plane: Plane = {
+  const plane: Plane & ConfigListener = {
     ...createPlane({ table, queue, log, notifyRunners: longPoll.notify }),
+    onConfigApplied: options.onConfigApplied,
     get sweepEveryMs() {
       const wanted = Math.round(options.leaseMs() / sweepsPerLease);
       return Math.max(secondMs, Math.min(longestSweepMs, wanted));
@@ -72,15 +80,7 @@ export async function openControlPlane(options: ControlPlaneOptions): Promise<Co
     return context.json({ error: { code: "store_unavailable", message: error.message } }, 503);
   });
 
-  async function answer(request: Request): Promise<Response> {
-    const response = await api.fetch(request);
-    const { method, path } = endpoints.applyConfig;
-    const isApply = request.method === method && new URL(request.url).pathname === path;
-    if (isApply && response.ok) await options.onConfig();
-    return response;
-  }
-
-  const listener = await listen(answer, options.port, log);
+  const listener = await listen(api.fetch, options.port, log);
   const { host } = new URL(listener.url);
   return {
     plane,
@@ -90,19 +90,15 @@ export async function openControlPlane(options: ControlPlaneOptions): Promise<Co
       await nextTurn();
       const request = new Request(url, init);
       request.headers.set("host", host);
-      return unlessAborted(answer(request), init.signal);
+      // With a length, the API need not copy the body to check its size.
+      request.headers.set("content-length", `${Buffer.byteLength(String(init.body ?? ""))}`);
+      return unlessAborted(Promise.resolve(api.fetch(request)), init.signal);
     },
     startWork() {
       const workers = [
-        startPoller({ queue, log, concurrency, name: "wake", handler: createWakeHandler(plane) }),
-        startPoller({ queue, log, concurrency, name: "claim", handler: createClaimHandler(plane) }),
-        startPoller({
-          queue,
-          log,
-          concurrency,
-          name: "recovery",
-          handler: createRecoveryHandler(plane),
-        }),
+        ...QueueName.options.map((name) =>
+          startPoller({ queue, log, concurrency, name, handler: handlers[name](plane) }),
+        ),
         repeat({
           name: "The sweep",
           log,

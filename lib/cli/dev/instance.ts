@@ -82,7 +82,7 @@ async function assemble(options: InstanceOptions, undo: Undo): Promise<Instance>
     port,
     log,
     leaseMs: () => toMs(applied.settings.lease),
-    onConfig: () => follow(),
+    onConfigApplied: () => follow(),
   });
   undo.push(control.close);
   const { url, fetch, plane } = control;

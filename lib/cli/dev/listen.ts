@@ -17,17 +17,17 @@ const closeGraceMs = 1_000;
 
 /** Serves on loopback. With no port it takes the default one, or any free one if that is taken. */
 export async function listen(
-  answer: (request: Request) => Promise<Response>,
+  handler: (request: Request) => Response | Promise<Response>,
   port: number | undefined,
   log: Log,
 ): Promise<Listener> {
-  const server = createServer(getRequestListener(answer, { overrideGlobalObjects: false }));
+  const server = createServer(getRequestListener(handler, { overrideGlobalObjects: false }));
   try {
     await once(server.listen(port ?? defaultPort, loopback), "listening");
   } catch (cause) {
     const code = systemCodeOf(cause);
     if (code !== "EADDRINUSE" && code !== "EACCES") throw cause;
-    if (port === undefined) return listen(answer, 0, log);
+    if (port === undefined) return listen(handler, 0, log);
     const why = code === "EACCES" ? "is closed to this user" : "is already in use";
     const hint = "Choose another with --port. Port 0 picks a free one.";
     throw new CliError(`Port ${port} ${why}.`, { exit: "conflict", hint, cause });
