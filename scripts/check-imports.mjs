@@ -32,10 +32,26 @@ const allowedImports = {
 };
 
 /**
- * Folders whose subfolders have an order, as in `"lib/example": ["first", "second"]`. A subfolder
- * may import only earlier ones, and every file must be in a listed subfolder.
+ * Folders whose subfolders have an order. A subfolder may import only earlier ones, and every file
+ * must be in a listed subfolder.
  */
-const subfolderOrders = {};
+const subfolderOrders = {
+  "lib/plane": [
+    "ports",
+    "store",
+    "replies",
+    "outbox",
+    "accounts",
+    "issues",
+    "admission",
+    "runs",
+    "wakes",
+    "runners",
+    "requests",
+    "reports",
+    "handlers",
+  ],
+};
 
 /** Biome has checked the quotes. This matches static, dynamic and type imports, and re-exports. */
 const relativeImport = /\b(?:from|import)\s*\(?\s*["`](\.\.?\/[^"`]*)/g;
