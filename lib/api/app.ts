@@ -29,7 +29,7 @@ export interface ApiOptions {
   readonly loopbackOnly?: boolean;
 }
 
-const publicRoutes: Routes<typeof endpoints> = { ...issueRoutes, ...runRoutes, ...operationRoutes };
+const allEndpoints = { ...endpoints, readLog: logEndpoint, ...runnerEndpoints };
 
 const { startRun, appendLog, reportProgress, finishRun } = runnerEndpoints;
 /** The frequent calls whose path names a run. */
@@ -40,10 +40,17 @@ export function createApi(plane: Plane, options: ApiOptions = {}): Hono {
   const app = new Hono();
   if (options.loopbackOnly) app.use(loopbackOnly);
 
-  mountAll(app, plane, endpoints, publicRoutes);
-  mountAll(app, plane, runnerEndpoints, runnerRoutes(options.longPoll));
-  mount(app, plane, logEndpoint, logRoute);
-  app.get("/v1/openapi.json", (context) => context.json(openApiDocument()));
+  const routes: Routes<typeof endpoints & typeof runnerEndpoints> & { readLog: typeof logRoute } = {
+    ...issueRoutes,
+    ...runRoutes,
+    ...operationRoutes,
+    ...runnerRoutes(options.longPoll),
+    readLog: logRoute,
+  };
+  for (const [name, endpoint] of Object.entries(allEndpoints)) {
+    mount(app, plane, endpoint, routes[name as keyof typeof allEndpoints]);
+  }
+  app.get("/v1/openapi.json", (context) => context.json(openApiDocument(allEndpoints)));
   if (options.dashboardDirectory) app.get("/:file?", dashboardFiles(options.dashboardDirectory));
 
   app.notFound((context) => {
@@ -52,16 +59,6 @@ export function createApi(plane: Plane, options: ApiOptions = {}): Hono {
   });
   app.onError((error, context) => errorResponse(plane, context, error));
   return app;
-}
-
-function mountAll<T extends Record<string, Endpoint>>(
-  app: Hono,
-  plane: Plane,
-  table: T,
-  routes: Routes<T>,
-): void {
-  for (const [name, endpoint] of Object.entries(table))
-    mount(app, plane, endpoint, routes[name as keyof T]);
 }
 
 /** `Routes` ties each route's input to its endpoint's schema, which this loop cannot show. */
@@ -81,7 +78,7 @@ function mount(
     if (runCalls.has(endpoint) && isUuid(id)) tx.prefetch(kinds.run, id);
     const caller = await authenticateRequest(plane, context, endpoint);
     const input = (await readInput(context, endpoint)) as never;
-    const reply = await route({ plane, caller, id, input, signal: context.req.raw.signal });
+    const reply = await route({ plane, tx, caller, id, input, signal: context.req.raw.signal });
 
     const response =
       reply instanceof Response ? reply : context.json(reply, endpoint.status ?? 200);

@@ -23,11 +23,8 @@ export function errorResponse(plane: Plane, context: Context, error: unknown): R
   if (error instanceof RequestError) return reply(statuses[error.kind], error.code, error.message);
   if (error instanceof ContentionError) {
     context.header("retry-after", "1");
-    return reply(
-      503,
-      "busy",
-      "Others kept changing the same thing, and nothing was written. Try again.",
-    );
+    const message = "Others kept changing the same thing, and nothing was written. Try again.";
+    return reply(503, "busy", message);
   }
   const { method, path } = context.req;
   plane.log.error("Request failed", { method, path, ...errorFields(error) });

@@ -1,7 +1,6 @@
 import * as z from "zod";
-import { type Endpoint, endpoints, logEndpoint } from "../model/endpoints.js";
+import { type Endpoint, logEndpoint } from "../model/endpoints.js";
 import { ErrorReply } from "../model/operations.js";
-import { runnerEndpoints } from "../model/runner-endpoints.js";
 
 /** Replies are described as input too, which leaves them open to fields that are added later. */
 function schemaOf(schema: z.ZodType): z.core.JSONSchema.BaseSchema {
@@ -47,10 +46,9 @@ function operationOf(operationId: string, endpoint: Endpoint): object {
   };
 }
 
-export function openApiDocument(): object {
+export function openApiDocument(endpoints: Record<string, Endpoint>): object {
   const paths: Record<string, Record<string, object>> = {};
-  const all: Record<string, Endpoint> = { ...endpoints, readLog: logEndpoint, ...runnerEndpoints };
-  for (const [name, endpoint] of Object.entries(all)) {
+  for (const [name, endpoint] of Object.entries(endpoints)) {
     const method = endpoint.method.toLowerCase();
     paths[endpoint.path] = { ...paths[endpoint.path], [method]: operationOf(name, endpoint) };
   }

@@ -78,6 +78,12 @@ export function lookUp<T>(record: Readonly<Record<string, T>>, key: string | nul
   return key !== null && Object.hasOwn(record, key) ? record[key] : undefined;
 }
 
+/** Copies the fields that `schema` declares and drops the rest. It does not validate or recurse. */
+export function pick<S extends z.ZodObject>(schema: S, fields: z.output<S>): z.output<S> {
+  const entries = Object.keys(schema.shape).map((key) => [key, fields[key]]);
+  return Object.fromEntries(entries);
+}
+
 export function isUuid(text: string): boolean {
   return /^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$/i.test(text);
 }

@@ -9,6 +9,7 @@ const issueId = z.string().nullish();
 
 /** Asks for a stored wake to be resolved. The wake queue also takes a `WakeRequest`. */
 export const WakeMessage = z.object({ wakeId: z.uuid(), issueId });
+export type WakeMessage = z.infer<typeof WakeMessage>;
 
 /** Asks for a pending run to be admitted. */
 export const ClaimMessage = z.object({

@@ -43,6 +43,7 @@ export const ApplyReply = z.object({
   changed: z.boolean(),
   warnings: z.array(z.string()),
 });
+export type ApplyReply = z.infer<typeof ApplyReply>;
 
 /** Before the first `apply`, the revision is null and the config holds only defaults. */
 export const ConfigView = z.object({
@@ -122,22 +123,22 @@ export const SpendView = z.object({
 });
 export type SpendView = z.infer<typeof SpendView>;
 
+export const RunnerView = z.object({
+  leaseId: z.string(),
+  host: z.string(),
+  draining: z.boolean(),
+  shortage: z
+    .string()
+    .optional()
+    .describe("What its machine has run out of. It is given no work until that passes"),
+  since: Time,
+});
+
 const EnvironmentView = z.object({
   id: z.string(),
   kind: open(EnvironmentKind),
   maxConcurrentRuns: z.number(),
-  runners: z.array(
-    z.object({
-      leaseId: z.string(),
-      host: z.string(),
-      draining: z.boolean(),
-      shortage: z
-        .string()
-        .optional()
-        .describe("What its machine has run out of. It is given no work until that passes"),
-      since: Time,
-    }),
-  ),
+  runners: z.array(RunnerView),
 });
 
 export const StatusView = PausesView.extend({

@@ -2,8 +2,7 @@ import type { Budget, Config } from "../model/config.js";
 import { lookUp } from "../model/fields.js";
 import type { SpendView } from "../model/operations.js";
 import type { RunSpec } from "../model/protocol.js";
-import type { Tally } from "../model/stored/resources.js";
-import type { Amounts } from "../model/stored/spend.js";
+import type { Amounts, Tally } from "../model/stored/spend.js";
 
 export const warningShare = 0.8;
 

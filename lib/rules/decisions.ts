@@ -31,6 +31,8 @@ export interface Failed {
   readonly error: RunError;
 }
 
+export type Objection = Dropped | Deferred | Failed;
+
 export function waitIn(queue: string, ...others: string[]): Wait {
   return { outcome: "wait", waitingFor: queue, queues: [queue, ...others], until: null };
 }

@@ -5,28 +5,25 @@ import type { Run } from "../model/stored/run.js";
 import { backoffMs, retryDelaysMs } from "./backoff.js";
 import { runError } from "./decisions.js";
 
+/** A run's final status and error, and what happens `next` to its work. */
+interface Ended<Next, Status, Error = RunError> {
+  readonly next: Next;
+  readonly status: Status;
+  readonly error: Error;
+}
+
+interface Retry extends Ended<"retry", "failed" | "lost"> {
+  readonly attempt: number;
+  readonly delayMs: number;
+  readonly shortages?: number;
+}
+
 export type Conclusion =
-  | { readonly next: "review"; readonly status: "succeeded"; readonly error: null }
-  | { readonly next: "nothing"; readonly status: "cancelled"; readonly error: RunError }
-  | {
-      readonly next: "block";
-      readonly status: "failed" | "lost" | "timed_out";
-      readonly error: RunError;
-    }
-  | {
-      readonly next: "retry";
-      readonly status: "failed" | "lost";
-      readonly error: RunError;
-      readonly attempt: number;
-      readonly delayMs: number;
-      readonly shortages?: number;
-    }
-  | {
-      readonly next: "park";
-      readonly status: "parked";
-      readonly error: RunError;
-      readonly resetAt: number | null;
-    };
+  | Ended<"review", "succeeded", null>
+  | Ended<"nothing", "cancelled">
+  | Ended<"block", "failed" | "lost" | "timed_out">
+  | (Ended<"park", "parked"> & { readonly resetAt: number | null })
+  | Retry;
 
 /** The runner's endings, and the control plane's own for a run whose lease was revoked. */
 export type AnyEnding = Ending | { readonly outcome: "lost"; readonly cause: "revoked" };
@@ -125,11 +122,8 @@ function stopped(reason: StopReason): Conclusion {
   if (reason !== "timeout") {
     return { next: "nothing", status: "cancelled", error: cancellation(reason) };
   }
-  const error = runError(
-    "timeout",
-    "It reached the agent's timeout. Raise it, or split the issue.",
-  );
-  return { next: "block", status: "timed_out", error };
+  const message = "It reached the agent's timeout. Raise it, or split the issue.";
+  return { next: "block", status: "timed_out", error: runError("timeout", message) };
 }
 
 function retried(run: Run, status: "failed" | "lost", error: RunError): Conclusion {

@@ -26,13 +26,8 @@ export function gateAdmits(gate: Gate, runId: string): boolean {
   return gate.state === "open";
 }
 
-/** The first run admitted after a reopening is the probe. */
-export function withProbe(gate: Gate, runId: string): Gate {
-  return gate.state === "probing" ? { ...gate, probeRunId: runId } : gate;
-}
-
 export function probeStarted(gate: Gate, runId: string, now: number): Gate {
-  return gate.state === "probing" ? { ...gate, probeRunId: runId, dueAt: now + probeMs } : gate;
+  return { ...gate, probeRunId: runId, dueAt: now + probeMs };
 }
 
 /** Any ending but a success passes the probe on. */

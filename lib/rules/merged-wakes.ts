@@ -6,14 +6,8 @@ import type { WakeReason } from "../model/wake.js";
 /** How many notes a run is given. Older ones are counted, and stay on their wakes. */
 const maxNotes = 50;
 
-export function wakesOf(wake: Wake): MergedWakes {
-  return {
-    reasons: [wake.wakeReason],
-    noteWakeIds: wake.note ? [wake.id] : [],
-    omittedNotes: 0,
-    count: 1,
-    byPerson: wake.byPerson,
-  };
+export function wakesOf({ id, wakeReason, byPerson, note }: Wake): MergedWakes {
+  return { ...supposedWake(wakeReason, byPerson), noteWakeIds: note ? [id] : [] };
 }
 
 export function mergeWakes(first: MergedWakes, second: MergedWakes): MergedWakes {

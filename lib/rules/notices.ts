@@ -1,8 +1,12 @@
-/** A notice gives the cause, the run and the command to run next. */
+/** The notices on issues, each with its cause, its run and the command to run next. */
+
+import type { Config } from "../model/config.js";
 import type { Notice } from "../model/issue.js";
+import { suggestName } from "../model/nearest.js";
 import type { RunError } from "../model/run.js";
 import type { Issue } from "../model/stored/issue.js";
 import type { Run } from "../model/stored/run.js";
+import type { WakeReport } from "../model/wake.js";
 
 function sentence(text: string): string {
   return /[.!?]$/.test(text.trim()) ? text.trim() : `${text.trim()}.`;
@@ -31,6 +35,13 @@ export function parkedNotice(run: Run, account: string, error: RunError): Notice
     `Run ${run.id} of ${run.agent} is parked, because account ${account} ${cause}. ` +
     `${sentence(error.message)} ${fix}, then run \`wakelock account reopen ${account}\`.`;
   return { code: error.code, message, runId: run.id };
+}
+
+/** What a reply, or a notice after a summary, says of an `@name` that is no agent. */
+export function unknownMention(config: Config, name: string): WakeReport {
+  const suggestion = suggestName(name, Object.keys(config.agents));
+  const message = `@${name} woke nobody: the config has no such agent. ${suggestion}`;
+  return { agent: name, woken: false, reason: "agent_not_found", message };
 }
 
 export function unattendedNotice(issue: Issue, runId: string | null): Notice {

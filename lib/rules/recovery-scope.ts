@@ -4,7 +4,7 @@ import { isClosed } from "../model/issue.js";
 import type { Issue } from "../model/stored/issue.js";
 import type { Run } from "../model/stored/run.js";
 import { scopeOf } from "./budgets.js";
-import type { Deferred, Dropped, Failed } from "./decisions.js";
+import type { Objection } from "./decisions.js";
 import { hasMention, isUninvited } from "./merged-wakes.js";
 import { waitQueues } from "./wait-queues.js";
 
@@ -32,10 +32,7 @@ export function recoveryScope(
 }
 
 /** Whether what stops a scoped recovery leaves the agent free to look for other work. */
-export function wantsOtherWork(
-  stop: Dropped | Deferred | Failed | undefined,
-  project: string | null,
-): boolean {
+export function wantsOtherWork(stop: Objection | undefined, project: string | null): boolean {
   if (!stop || stop.outcome === "fail") return false;
   if (stop.outcome === "wait" && stop.reason === "paused" && project !== null) {
     return stop.waitingFor === waitQueues.pause(scopeOf.project(project));

@@ -1,6 +1,8 @@
 /** Which execution workspace an issue uses, before any machine is involved. */
+
 import { type Config, defaultModeOf, type Project, type WorkspaceMode } from "../model/config.js";
 import { lookUp } from "../model/fields.js";
+import { isClosed } from "../model/issue.js";
 import type { Issue } from "../model/stored/issue.js";
 
 export type WorkspaceRef =
@@ -25,6 +27,11 @@ export function parseWorkspaceId(id: string | null): WorkspaceRef | undefined {
 /** The id of the worktree that an issue is bound to or last used, if any. */
 export function worktreeIdOf(issue: Issue | undefined): string | undefined {
   return issue?.workspaceId?.startsWith("worktree:") ? issue.workspaceId : undefined;
+}
+
+/** The id of the worktree that an issue keeps from being removed, if any. */
+export function worktreeInUse(issue: Issue): string | undefined {
+  return isClosed(issue.status) ? undefined : worktreeIdOf(issue);
 }
 
 /** The mode that an issue asks for itself. */

@@ -14,7 +14,7 @@ import { retryIssue } from "../../plane/requests/retry-issue.js";
 import { setHold, updateIssue } from "../../plane/requests/update-issue.js";
 import { readCurrent } from "../../plane/store/installation.js";
 import { kinds } from "../../plane/store/kinds.js";
-import { readPartition, type Unreadable, unreadableField } from "../../plane/store/read.js";
+import { readPartition, type Unreadable, withUnreadable } from "../../plane/store/read.js";
 import { Transaction } from "../../plane/store/transaction.js";
 import { whyNotRead } from "../../rules/run-rights.js";
 import { sortable } from "../../rules/wait-queues.js";
@@ -35,8 +35,8 @@ async function reply<T extends { issue: Issue }>(
   return { ...(await loadView(plane, issue)), ...effect };
 }
 
-async function readable({ plane, caller: { run }, id }: RouteCall<unknown>): Promise<Issue> {
-  const issue = await requireIssue(new Transaction(plane), id);
+async function readable({ tx, caller: { run }, id }: RouteCall<unknown>): Promise<Issue> {
+  const issue = await requireIssue(tx, id);
   if (run && run.issueId !== issue.id) forbid(whyNotRead(run, issue.project));
   return issue;
 }
@@ -51,7 +51,7 @@ export const issueRoutes = {
     return { ...view, ...effect, ...(isOwnChild && { advice: childAdvice }) };
   },
 
-  async listIssues({ plane, caller: { run }, input }) {
+  async listIssues({ plane, tx, caller: { run }, input }) {
     const current = await readCurrent(plane);
     const { config } = current;
     const { status } = input;
@@ -59,9 +59,7 @@ export const issueRoutes = {
     const project = asked ?? run?.project;
     if (run) forbid(whyNotRead(run, project ?? null));
     const assignee = input.assignee && (findName(config.agents, input.assignee) ?? input.assignee);
-    const parent = input.parent
-      ? await requireIssue(new Transaction(plane), input.parent)
-      : undefined;
+    const parent = input.parent ? await requireIssue(tx, input.parent) : undefined;
 
     const filter = { status, project, assignee, parentId: parent?.id };
     const page = await readIssues(plane, current, filter, input);
@@ -91,18 +89,13 @@ export const issueRoutes = {
     const issue = await readable(call);
     const page = { after: sortable(Number(cursor)), limit };
     const unreadable: Unreadable = new Set();
-    const comments = await readPartition(
-      call.plane.table,
-      kinds.comment,
-      issue.id,
-      page,
-      unreadable,
-    );
+    const { table } = call.plane;
+    const comments = await readPartition(table, kinds.comment, issue.id, page, unreadable);
     const items = firstThatFit(comments.map(commentView));
     // Comments are numbered without gaps, so a page that was not cut ends at a known number.
     const last =
       items.length < comments.length ? (items.at(-1)?.number ?? 0) : Number(cursor) + limit;
     const nextCursor = last < issue.commentCount ? String(last) : null;
-    return { items, nextCursor, ...unreadableField(unreadable) };
+    return withUnreadable({ items, nextCursor }, unreadable);
   },
 } satisfies Partial<Routes<typeof endpoints>>;

@@ -20,8 +20,7 @@ import { pruneWorktree } from "../../plane/runners/worktrees.js";
 import { loadReplaceable, readCurrent } from "../../plane/store/installation.js";
 import { kinds } from "../../plane/store/kinds.js";
 import { lists } from "../../plane/store/lists.js";
-import { readList, type Unreadable, unreadableField } from "../../plane/store/read.js";
-import { Transaction } from "../../plane/store/transaction.js";
+import { readList, type Unreadable, withUnreadable } from "../../plane/store/read.js";
 import { scopeOf } from "../../rules/budgets.js";
 import { whyNoIsolation } from "../../rules/workspace-binding.js";
 import { onePage, type Routes } from "../route.js";
@@ -76,11 +75,11 @@ export const operationRoutes = {
   async listAccounts({ plane }) {
     const unreadable: Unreadable = new Set();
     const accounts = await readAccounts(plane, (await readCurrent(plane)).config, unreadable);
-    return { ...onePage(accounts), ...unreadableField(unreadable) };
+    return withUnreadable(onePage(accounts), unreadable);
   },
-  getAccount: async ({ plane, id }) => accountView(await requireGate(new Transaction(plane), id)),
-  async reopenAccount({ plane, id }) {
-    const before = await requireGate(new Transaction(plane), id);
+  getAccount: async ({ tx, id }) => accountView(await requireGate(tx, id)),
+  async reopenAccount({ plane, tx, id }) {
+    const before = await requireGate(tx, id);
     const gate = await reopenAccount(plane, id);
     return { ...accountView(gate), changed: gate.generation !== before.generation };
   },
@@ -91,10 +90,8 @@ export const operationRoutes = {
   },
   async pruneWorkspace({ plane, id }) {
     const worktree = await pruneWorktree(plane, id);
-    return {
-      ...workspaceView(worktree),
-      changed: !["removing", "removed"].includes(worktree.state),
-    };
+    const changed = !["removing", "removed"].includes(worktree.state);
+    return { ...workspaceView(worktree), changed };
   },
 
   async listDeadLetters({ plane }) {
@@ -119,16 +116,10 @@ export const operationRoutes = {
     return { moved: counts.reduce((sum, count) => sum + count, 0) };
   },
 
-  async getConfig({ plane }) {
-    const { revision, config, unknownKeys, problem } = await loadReplaceable(
-      new Transaction(plane),
-    );
-    return {
-      revision,
-      config,
-      problem,
-      ...(unknownKeys.length > 0 && { unknownKeys: [...unknownKeys] }),
-    };
+  async getConfig({ tx }) {
+    const { revision, config, unknownKeys, problem } = await loadReplaceable(tx);
+    const ignored = unknownKeys.length > 0 ? [...unknownKeys] : undefined;
+    return { revision, config, problem, unknownKeys: ignored };
   },
   async applyConfig({ plane, input }) {
     const reply = await applyConfig(plane, input);

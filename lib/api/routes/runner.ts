@@ -1,13 +1,23 @@
 import type { runnerEndpoints } from "../../model/runner-endpoints.js";
+import type { Plane } from "../../plane/ports/plane.js";
 import { RequestError } from "../../plane/replies/request-error.js";
 import { finishRun, reportProgress } from "../../plane/runners/finish.js";
-import { releaseLease, requireServes } from "../../plane/runners/leases.js";
+import { releaseLease, requireServes, type Serves } from "../../plane/runners/leases.js";
 import { appendLog } from "../../plane/runners/logs.js";
 import { startRun } from "../../plane/runners/start.js";
 import { runnerSetup, sync } from "../../plane/runners/sync.js";
 import { finishRunnerTask, takeRunnerTask } from "../../plane/runners/tasks.js";
 import type { LongPoll } from "../long-poll.js";
-import type { Routes } from "../route.js";
+import type { RouteCall, Routes } from "../route.js";
+
+/** The route of a runner's report, whose reply says only whether the report was accepted. */
+function reportRoute<Input>(
+  report: (plane: Plane, serves: Serves, id: string, input: Input) => Promise<boolean>,
+): (call: RouteCall<Input>) => Promise<{ accepted: boolean }> {
+  return async ({ plane, caller, id, input }) => ({
+    accepted: await report(plane, caller.serves, id, input),
+  });
+}
 
 export function runnerRoutes(longPoll: LongPoll | undefined): Routes<typeof runnerEndpoints> {
   return {
@@ -15,13 +25,9 @@ export function runnerRoutes(longPoll: LongPoll | undefined): Routes<typeof runn
 
     async awaitDoorbell({ caller, id, input, signal }) {
       requireServes(caller.serves, id);
-      if (!longPoll)
-        throw new RequestError(
-          "not_found",
-          "no_doorbell",
-          "This server has no long poll. Sync at intervals.",
-        );
-      return { rings: await longPoll.wait(id, input.after, signal) };
+      if (longPoll) return { rings: await longPoll.wait(id, input.after, signal) };
+      const message = "This server has no long poll. Sync at intervals.";
+      throw new RequestError("not_found", "no_doorbell", message);
     },
 
     async sync({ plane, caller, input }) {
@@ -29,26 +35,16 @@ export function runnerRoutes(longPoll: LongPoll | undefined): Routes<typeof runn
       return { ...(await sync(plane, caller.serves, input)), rings };
     },
 
-    releaseLease: async ({ plane, caller, id }) => ({
-      accepted: await releaseLease(plane, caller.serves, id),
-    }),
+    releaseLease: reportRoute(releaseLease),
     startRun: async ({ plane, caller, id, input }) => ({
       spec: await startRun(plane, caller.serves, id, input),
     }),
-    appendLog: async ({ plane, caller, id, input }) => ({
-      accepted: await appendLog(plane, caller.serves, id, input),
-    }),
-    reportProgress: async ({ plane, caller, id, input }) => ({
-      accepted: await reportProgress(plane, caller.serves, id, input),
-    }),
-    finishRun: async ({ plane, caller, id, input }) => ({
-      accepted: await finishRun(plane, caller.serves, id, input),
-    }),
+    appendLog: reportRoute(appendLog),
+    reportProgress: reportRoute(reportProgress),
+    finishRun: reportRoute(finishRun),
     takeErrand: async ({ plane, caller, id, input }) => ({
       spec: await takeRunnerTask(plane, caller.serves, id, input),
     }),
-    finishErrand: async ({ plane, caller, id, input }) => ({
-      accepted: await finishRunnerTask(plane, caller.serves, id, input),
-    }),
+    finishErrand: reportRoute(finishRunnerTask),
   };
 }

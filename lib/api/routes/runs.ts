@@ -13,14 +13,12 @@ import { cancelRun, requireRun } from "../../plane/requests/cancel-run.js";
 import { readLog } from "../../plane/runners/logs.js";
 import { readCurrent } from "../../plane/store/installation.js";
 import { kinds } from "../../plane/store/kinds.js";
-import { read } from "../../plane/store/read.js";
-import { Transaction } from "../../plane/store/transaction.js";
 import { acceptWake } from "../../plane/wakes/accept.js";
 import type { RouteCall, Routes } from "../route.js";
 
-function readable({ plane, caller, id }: RouteCall<unknown>): Promise<Run> {
+function readable({ tx, caller, id }: RouteCall<unknown>): Promise<Run> {
   if (caller.run && caller.run.id !== id.toLowerCase()) forbid("A run may not read other runs.");
-  return requireRun(new Transaction(plane), id);
+  return requireRun(tx, id);
 }
 
 function isCancelled({ stop, error }: Run): boolean {
@@ -33,19 +31,16 @@ export const runRoutes = {
     return { ...wakeView(wake), replayed };
   },
 
-  async getWake({ plane, id }) {
-    const wake = isUuid(id) ? await read(plane.table, kinds.wake, id.toLowerCase()) : undefined;
+  async getWake({ tx, id }) {
+    const wake = isUuid(id) ? await tx.peek(kinds.wake, id.toLowerCase()) : undefined;
     if (wake) return wakeView(wake);
-    throw new RequestError(
-      "not_found",
-      "wake_not_found",
-      `There is no wake "${id}". Wakes last 30 days.`,
-    );
+    const message = `There is no wake "${id}". Wakes last 30 days.`;
+    throw new RequestError("not_found", "wake_not_found", message);
   },
 
-  async listRuns({ plane, input }) {
+  async listRuns({ plane, tx, input }) {
     const { status } = input;
-    const issue = input.issue ? await requireIssue(new Transaction(plane), input.issue) : undefined;
+    const issue = input.issue ? await requireIssue(tx, input.issue) : undefined;
     const current = input.agent || status ? await readCurrent(plane) : undefined;
     const agent =
       input.agent && (findName(current?.config.agents ?? {}, input.agent) ?? input.agent);
@@ -56,30 +51,25 @@ export const runRoutes = {
   async getRun(call) {
     const run = await readable(call);
     const view = runView(run);
-    const holderRunId = (await loadWait(new Transaction(call.plane), run))?.runId;
+    const holderRunId = (await loadWait(call.tx, run))?.runId;
     return view.deferral && holderRunId
       ? { ...view, deferral: { ...view.deferral, holderRunId } }
       : view;
   },
 
-  async cancelRun({ plane, id }) {
-    const before = await requireRun(new Transaction(plane), id);
+  async cancelRun({ plane, tx, id }) {
+    const before = await requireRun(tx, id);
     const run = await cancelRun(plane, id);
-    return {
-      ...runView(run),
-      changed: before.awaitsRecovery || (isCancelled(run) && !isCancelled(before)),
-    };
+    const changed = before.awaitsRecovery || (isCancelled(run) && !isCancelled(before));
+    return { ...runView(run), changed };
   },
 } satisfies Partial<Routes<typeof endpoints>>;
 
 export async function logRoute(
   call: RouteCall<z.output<typeof logEndpoint.input>>,
 ): Promise<Response> {
-  const { text, nextOffset, complete } = await readLog(
-    call.plane,
-    await readable(call),
-    call.input.offset,
-  );
+  const run = await readable(call);
+  const { text, nextOffset, complete } = await readLog(call.plane, run, call.input.offset);
   const headers = {
     "content-type": "text/plain; charset=utf-8",
     [logHeaders.nextOffset]: String(nextOffset),

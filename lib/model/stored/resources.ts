@@ -18,6 +18,7 @@ export type Folder = z.infer<typeof Folder>;
 
 /** A taken slot. Its id is `agent:<name>/<number>` or `environment:<name>/<number>`. */
 export const Slot = z.object({ id: z.string(), number: z.number(), runId: z.string() });
+export type Slot = z.infer<typeof Slot>;
 
 /** The timer of a line that is not empty. Its id is the line's name. */
 export const WaitQueueTimer = z.object({ id: z.string(), dueAt: z.number() });
@@ -42,17 +43,6 @@ export const Gate = z.object({
   dueAt: z.number().nullable(),
 });
 export type Gate = z.infer<typeof Gate>;
-
-/** Its id is `<month>/<agent>:<project>:<agent slot>`, so it has one writer at a time. */
-export const Tally = z.object({
-  id: z.string(),
-  agent: z.string(),
-  project: z.string().nullable(),
-  costUsd: z.number(),
-  tokens: z.number(),
-  runs: z.number(),
-});
-export type Tally = z.infer<typeof Tally>;
 
 /** Where a runner's files are. */
 export const RunnerVolume = z.object({

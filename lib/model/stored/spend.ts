@@ -3,6 +3,14 @@ import * as z from "zod";
 const Amounts = z.object({ costUsd: z.number(), tokens: z.number(), runs: z.number() });
 export type Amounts = z.infer<typeof Amounts>;
 
+/** Its id is `<month>/<agent>:<project>:<agent slot>`, so it has one writer at a time. */
+export const Tally = Amounts.extend({
+  id: z.string(),
+  agent: z.string(),
+  project: z.string().nullable(),
+});
+export type Tally = z.infer<typeof Tally>;
+
 /** The sum of a share of a month's tallies. Its id is `<month>/<shard>`. */
 export const Total = z.object({
   id: z.string(),

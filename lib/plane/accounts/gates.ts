@@ -13,7 +13,7 @@ import {
   reopened,
 } from "../../rules/gate.js";
 import { waitQueues } from "../../rules/wait-queues.js";
-import { addAlert, addOutboxJob, addWakeOnce } from "../outbox/outbox.js";
+import { addAlert, addOutboxJob, addRunnerTask, addWakeOnce } from "../outbox/outbox.js";
 import type { Plane } from "../ports/plane.js";
 import { requireName } from "../replies/request-error.js";
 import { derivedId } from "../store/ids.js";
@@ -36,18 +36,14 @@ export async function requireGate(tx: Transaction, name: string): Promise<Gate> 
 }
 
 /** Each parked run gets one recovery wake. Its scope is resolved when it is handled. */
-export async function wakeParked(
+export function wakeParked(
   tx: Transaction,
-  { id, agent, issueId }: Pick<Run, "id" | "agent" | "issueId">,
+  run: Pick<Run, "id" | "agent" | "issueId">,
 ): Promise<void> {
+  const { id: parkedRunId, agent, issueId } = run;
+  const id = derivedId("recovery", parkedRunId);
   const wakeReason = "provider_quota_exhausted_recovered";
-  await addWakeOnce(tx, {
-    id: derivedId("recovery", id),
-    agent,
-    issueId,
-    wakeReason,
-    parkedRunId: id,
-  });
+  return addWakeOnce(tx, { id, agent, issueId, wakeReason, parkedRunId });
 }
 
 /** The provider has refused this run. */
@@ -57,10 +53,9 @@ export async function closeGate(
   error: RunError,
   resetAt: number | null,
 ): Promise<void> {
-  const before = await getGate(tx, run.account);
+  const [before, { config }] = await Promise.all([getGate(tx, run.account), loadCurrent(tx)]);
   // If the account has left the config, the next run is on another.
-  const isInConfig = accountsOf((await loadCurrent(tx)).config).includes(run.account);
-  if (isOldRefusal(before, run.start) || !isInConfig) {
+  if (isOldRefusal(before, run.start) || !accountsOf(config).includes(run.account)) {
     return run.awaitsRecovery ? wakeParked(tx, run) : undefined;
   }
 
@@ -70,9 +65,7 @@ export async function closeGate(
 
   const { id: account, dueAt } = gate;
   const reopensAt = new Date(dueAt ?? tx.now).toISOString();
-  tx.afterCommit.run(() =>
-    tx.plane.log.info("Gate closed", { account, reason: error.code, reopensAt }),
-  );
+  tx.afterCommit.log("info", "Gate closed", { account, reason: error.code, reopensAt });
   if (error.code === "provider_auth_failed" && before.reason !== error.code) {
     const fix = `Log in again, then run \`wakelock account reopen ${account}\`.`;
     const text = `Account ${account} could not log in (${error.message}). ${fix}`;
@@ -83,31 +76,20 @@ export async function closeGate(
     const text = `Runs on account ${account} keep failing with one error (${error.message}). ${fix}`;
     await addAlert(tx, { event: "notice", text, account, runId: run.id });
   }
-  await requestHook(tx, gate, run.environment);
+  if (!lookUp(config.accounts, account)?.quotaHook) return;
+  const at = hookDueAt(gate, tx.now);
+  const hook = { kind: "quota_hook", target: account, volume: null } as const;
+  await addRunnerTask(tx, {
+    ...hook,
+    environment: run.environment,
+    dueAt: at > tx.now ? at : null,
+  });
 }
 
 /** A success shows that the errors before it were not the account's. */
 export async function forgetFailures(tx: Transaction, account: string): Promise<void> {
   const gate = await tx.peek(kinds.gate, account);
   if (gate?.failures && gate.state === "open") tx.put(kinds.gate, opened(gate));
-}
-
-async function requestHook(tx: Transaction, gate: Gate, environment: string): Promise<void> {
-  const { config } = await loadCurrent(tx);
-  const id = `quota_hook:${gate.id}`;
-  if (!lookUp(config.accounts, gate.id)?.quotaHook || (await tx.get(kinds.runnerTask, id))) return;
-
-  const at = hookDueAt(gate, tx.now);
-  const errand = {
-    id,
-    kind: "quota_hook",
-    target: gate.id,
-    environment,
-    volume: null,
-    attemptId: null,
-  } as const;
-  tx.schedule(kinds.runnerTask, { ...errand, dueAt: at > tx.now ? at : null });
-  tx.afterCommit.run(() => tx.plane.notifyRunners(environment));
 }
 
 /** Lets one probe through a closed gate, and wakes the runs that are parked behind it. */
@@ -119,7 +101,7 @@ export function reopenGate(
   if (gate.state !== "closed") return gate;
   addOutboxJob(tx, { kind: "wake_parked", account: gate.id, after: null });
   tx.afterCommit.admitNextIn(waitQueues.account(gate.id));
-  tx.afterCommit.run(() => tx.plane.log.info("Gate reopened", { account: gate.id, by }));
+  tx.afterCommit.log("info", "Gate reopened", { account: gate.id, by });
   return tx.put(kinds.gate, reopened(gate));
 }
 

@@ -9,7 +9,7 @@ import { addAlert } from "../outbox/outbox.js";
 import type { Plane } from "../ports/plane.js";
 import { loadCurrent } from "../store/installation.js";
 import { kinds } from "../store/kinds.js";
-import { handlerTries, step } from "../store/step.js";
+import { handlerStep } from "../store/step.js";
 import type { Transaction } from "../store/transaction.js";
 import { addToTotal, loadAmounts, totalIdOf } from "./totals.js";
 
@@ -60,12 +60,9 @@ export async function charge(
 
 /** Warns once for each month, scope and budget. */
 function warnOfBudgets(plane: Plane, agent: string, project: string | null): Promise<void> {
-  const decide = async (tx: Transaction): Promise<void> => {
-    for (const { scope, state, budget, costUsd, tokens, runs } of await loadSpend(
-      tx,
-      agent,
-      project,
-    )) {
+  return handlerStep(plane, async (tx) => {
+    const spend = await loadSpend(tx, agent, project);
+    for (const { scope, state, budget, costUsd, tokens, runs } of spend) {
       const limits = [budget?.monthlyUsd, budget?.monthlyTokens, budget?.monthlyRuns].join();
       const id = `warned:${monthOf(tx.now)}:${scope}:${limits}`;
       if (state === "ok" || (await tx.peek(kinds.marker, id))) continue;
@@ -74,6 +71,5 @@ function warnOfBudgets(plane: Plane, agent: string, project: string | null): Pro
       const warning = `The budget of ${scope} is at least ${warningShare * 100}% used, by ${used}.`;
       await addAlert(tx, { event: "budget_warning", text: `${warning} At 100% its runs wait.` });
     }
-  };
-  return step(plane, decide, handlerTries);
+  });
 }

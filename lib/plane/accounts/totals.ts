@@ -5,8 +5,7 @@
  */
 import { isDeepStrictEqual } from "node:util";
 import { hourMs } from "../../model/duration.js";
-import type { Tally } from "../../model/stored/resources.js";
-import type { Amounts, Total } from "../../model/stored/spend.js";
+import type { Amounts, Tally, Total } from "../../model/stored/spend.js";
 import { allScopes, budgetOf, sumOf, talliesIn } from "../../rules/budgets.js";
 import type { Plane } from "../ports/plane.js";
 import { graceMs } from "../store/grace-periods.js";
@@ -14,7 +13,7 @@ import { readCurrent } from "../store/installation.js";
 import { keyOf, shardOf } from "../store/kind.js";
 import { kinds } from "../store/kinds.js";
 import { readPartition, type Unreadable } from "../store/read.js";
-import { handlerTries, step } from "../store/step.js";
+import { handlerStep } from "../store/step.js";
 import type { Transaction } from "../store/transaction.js";
 
 /** Two concurrent claims write the same total about one time in this many. */
@@ -103,12 +102,10 @@ export async function recountTotals(
 
   // The totals are read before the tallies, so a charge that the tallies miss changes its total.
   const seen = new Map((await readTotals(plane, month)).map((total) => [total.id, total]));
-  const ids = Array.from({ length: totalShards }, (_, shard) => `${month}/${shard}`).filter(
-    (id) => {
-      const total = seen.get(id);
-      return which === "all" || total?.revision !== revision || total.recountAt <= plane.now();
-    },
-  );
+  const isDue = (total: Total | undefined): boolean =>
+    which === "all" || total?.revision !== revision || total.recountAt <= plane.now();
+  const allIds = Array.from({ length: totalShards }, (_, shard) => `${month}/${shard}`);
+  const ids = allIds.filter((id) => isDue(seen.get(id)));
   if (ids.length === 0) return;
   const tallies = await readTalliesToCount(plane, month);
 
@@ -127,5 +124,5 @@ export async function recountTotals(
     if (isFirst && id === ids.at(-1)) requestRecount(tx, month, recountAt);
     tx.put(kinds.total, { id, revision, byScope, charges: total?.charges ?? 0, recountAt });
   }
-  for (const id of ids) await step(plane, (tx) => recount(tx, id), handlerTries);
+  for (const id of ids) await handlerStep(plane, (tx) => recount(tx, id));
 }

@@ -1,15 +1,14 @@
 /** Applies the table of checks. */
+
 import { accountOf, environmentOf } from "../../model/config.js";
 import { lookUp } from "../../model/fields.js";
 import type { Run } from "../../model/stored/run.js";
-import type { Deferred, Dropped, Failed } from "../../rules/decisions.js";
-import { peekIssue } from "../issues/find.js";
+import type { Objection } from "../../rules/decisions.js";
 import { loadCurrent } from "../store/installation.js";
+import { kinds } from "../store/kinds.js";
 import type { Transaction } from "../store/transaction.js";
 import type { Candidate, Check, RunCandidate, Subject, WaitCheck } from "./check.js";
 import { prechecks, resourceChecks } from "./checks.js";
-
-export type Objection = Dropped | Deferred | Failed;
 
 /** Gives the first check's objection, or undefined if none has one. `facts` are in the same order. */
 function admit<C extends Candidate>(
@@ -47,7 +46,10 @@ export async function loadCandidate(
   tx: Transaction,
   { agent, issueId, demand }: Subject,
 ): Promise<Candidate> {
-  const [{ config, paused }, issue] = await Promise.all([loadCurrent(tx), peekIssue(tx, issueId)]);
+  const [{ config, paused }, issue] = await Promise.all([
+    loadCurrent(tx),
+    tx.peek(kinds.issue, issueId),
+  ]);
   return { agent, issueId, demand, now: tx.now, config, paused, issue };
 }
 

@@ -6,7 +6,7 @@ import type { Placement } from "../../model/stored/run.js";
 import type { Failed } from "../../rules/decisions.js";
 import { placementOf } from "../../rules/placement.js";
 import { formatWorkspaceId, workspaceOf, worktreeIdOf } from "../../rules/workspace-binding.js";
-import { findIssue, loadAncestors, peekIssue } from "../issues/find.js";
+import { findIssue, loadAncestors } from "../issues/find.js";
 import { kinds } from "../store/kinds.js";
 import { type RunnerRow, readRunners } from "../store/rows.js";
 import type { Transaction } from "../store/transaction.js";
@@ -58,11 +58,11 @@ async function place(
     ? (lineage.find((each) => each.identifier === workspace.identifier) ??
       (await findIssue(tx, workspace.identifier)))
     : undefined;
-  const parentWorktreeId = worktreeIdOf(await peekIssue(tx, owner?.parentId ?? null));
+  const parentWorktreeId = worktreeIdOf(await tx.peek(kinds.issue, owner?.parentId));
   const [runners, worktree, parentWorktree] = await Promise.all([
     loadRunners(tx, environment),
     isolated ? tx.peek(kinds.worktree, formatWorkspaceId(workspace)) : undefined,
-    parentWorktreeId === undefined ? undefined : tx.peek(kinds.worktree, parentWorktreeId),
+    tx.peek(kinds.worktree, parentWorktreeId),
   ]);
   const volumes = volumesOf(runners);
   const site = volumes.find(({ volume }) => volume === worktree?.volume) ?? volumes[0];

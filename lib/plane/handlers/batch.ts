@@ -60,12 +60,9 @@ async function consume<T>(
   if (handled.as === "hidden") {
     await plane.queue.hide(queue, record.receiptHandle, Math.max(0, handled.until - plane.now()));
   } else if (handled.as === "invalid") {
-    await plane.queue.deadLetter(queue, record.body, handled.reason);
-    plane.log.warn("Message dead-lettered", {
-      queue,
-      messageId: record.messageId,
-      reason: handled.reason,
-    });
+    const { reason } = handled;
+    await plane.queue.deadLetter(queue, record.body, reason);
+    plane.log.warn("Message dead-lettered", { queue, messageId: record.messageId, reason });
   }
   return handled.as !== "hidden";
 }
@@ -108,21 +105,14 @@ async function fail(
   plane.count("Faults");
 
   const isLast = count >= maxReceiveCount;
+  const reason = `Failed ${count} times: ${causesOf(error).map(messageOf).join(": ")}`;
   try {
-    if (isLast)
-      await plane.queue.deadLetter(
-        queue,
-        record.body,
-        `Failed ${count} times: ${causesOf(error).map(messageOf).join(": ")}`,
-      );
+    if (isLast) await plane.queue.deadLetter(queue, record.body, reason);
     else await plane.queue.hide(queue, record.receiptHandle, backoffMs.redelivery(count - 1));
     return isLast;
   } catch (also) {
-    plane.log.warn("The queue is left to bring the message back", {
-      queue,
-      messageId,
-      ...errorFields(also),
-    });
+    const fields = { queue, messageId, ...errorFields(also) };
+    plane.log.warn("The queue is left to bring the message back", fields);
     return false;
   }
 }

@@ -1,5 +1,3 @@
-/** The three queue handlers. Lambda and the pollers call the same ones. */
-import type * as z from "zod";
 import { ClaimMessage, RecoveryMessage, WakeMessage } from "../../model/messages.js";
 import { WakeRequest } from "../../model/wake.js";
 import type { Plane } from "../ports/plane.js";
@@ -14,7 +12,7 @@ import { recoverItem } from "./recovery.js";
 const replaceAtReceiveCount = maxReceiveCount - 3;
 
 export function createWakeHandler(plane: Plane): QueueHandler {
-  return batchHandler<z.infer<typeof WakeMessage> | WakeRequest>(plane, {
+  return batchHandler<WakeMessage | WakeRequest>(plane, {
     queue: "wake",
     schemaFor: (body) => (body instanceof Object && "wakeId" in body ? WakeMessage : WakeRequest),
     async handle(message, { messageId, count }) {

@@ -13,13 +13,13 @@ import { backfillPage } from "../outbox/backfill.js";
 import { addOutboxJob, addWake, addWakeOnce } from "../outbox/outbox.js";
 import type { Plane } from "../ports/plane.js";
 import { iso } from "../replies/views.js";
-import { forgetParked } from "../runs/parked.js";
+import { forgetParked } from "../runs/pending.js";
 import { derivedId } from "../store/ids.js";
 import { loadCurrent } from "../store/installation.js";
 import { kinds } from "../store/kinds.js";
 import { readPartition } from "../store/read.js";
 import { readRows, rows } from "../store/rows.js";
-import { handlerTries, step } from "../store/step.js";
+import { handlerStep } from "../store/step.js";
 import type { Transaction } from "../store/transaction.js";
 import { setHeartbeat } from "../wakes/heartbeats.js";
 
@@ -29,15 +29,14 @@ const maxAlertTries = 8;
 type Work<K extends OutboxWork["kind"]> = Extract<OutboxWork, { kind: K }>;
 
 export function runOutboxJob(plane: Plane, id: string): Promise<void> {
-  const decide = async (tx: Transaction): Promise<void> => {
+  return handlerStep(plane, async (tx) => {
     const chore = await tx.get(kinds.outboxJob, id);
     if (!chore) return;
     if (chore.work.kind === "send_alert") return sendAlert(tx, chore, chore.work);
     const rest = await doPage(tx, chore.work);
     if (rest) addOutboxJob(tx, rest, id);
     else tx.delete(kinds.outboxJob, id);
-  };
-  return step(plane, decide, handlerTries);
+  });
 }
 
 /** Gives the work that is left, if any is. */
@@ -46,6 +45,7 @@ async function doPage(
   work: Exclude<OutboxWork, Work<"send_alert">>,
 ): Promise<OutboxWork | undefined> {
   const { table } = tx.plane;
+  const next = { after: ("after" in work && work.after) || undefined, limit: pageSize };
   switch (work.kind) {
     case "wake_mentioned": {
       const { issueId, byPerson, agents } = work;
@@ -55,27 +55,21 @@ async function doPage(
       return agents.length > pageSize ? { ...work, agents: agents.slice(pageSize) } : undefined;
     }
     case "wake_dependants": {
-      const page = await readPartition(table, kinds.dependant, work.issueId, pageAfter(work));
+      const page = await readPartition(table, kinds.dependant, work.issueId, next);
       await Promise.all(page.map(({ issueId }) => wakeDependant(tx, issueId, work.issueId)));
-      return restOf(
-        work,
-        page.map(({ issueId }) => issueId),
-      );
+      return restOf(work, page[pageSize - 1]?.issueId);
     }
     case "wake_parked": {
-      const page = await readRows(table, rows.parked, work.account, pageAfter(work));
+      const page = await readRows(table, rows.parked, work.account, next);
       await Promise.all(page.map((parked) => wakeParked(tx, { ...parked, id: parked.runId })));
-      return restOf(
-        work,
-        page.map(({ sk }) => sk),
-      );
+      return restOf(work, page[pageSize - 1]?.sk);
     }
     case "set_heartbeats": {
       const { config } = await loadCurrent(tx);
       const agents = Object.keys(config.agents).filter((agent) => agent > (work.after ?? ""));
       const page = agents.sort().slice(0, pageSize);
       await Promise.all(page.map((agent) => setHeartbeat(tx, config, agent)));
-      return restOf(work, page);
+      return restOf(work, page[pageSize - 1]);
     }
     case "backfill_lists":
       return backfillPage(tx, work);
@@ -85,18 +79,9 @@ async function doPage(
   }
 }
 
-function pageAfter({ after }: { readonly after: string | null }): {
-  after?: string;
-  limit: number;
-} {
-  return { after: after ?? undefined, limit: pageSize };
-}
-
-function restOf<T extends { after: string | null }>(
-  work: T,
-  keys: readonly string[],
-): T | undefined {
-  return keys.length < pageSize ? undefined : { ...work, after: keys.at(-1) ?? null };
+/** `after` is the key of a full page's last entry. A page that is not full ends the job. */
+function restOf<T extends OutboxWork>(work: T, after: string | undefined): T | undefined {
+  return after === undefined ? undefined : { ...work, after };
 }
 
 async function wakeDependant(tx: Transaction, issueId: string, blockerId: string): Promise<void> {
@@ -106,11 +91,8 @@ async function wakeDependant(tx: Transaction, issueId: string, blockerId: string
   if (!blockers.every((blocker) => isClosed(blocker.status))) return;
 
   // Blockers that close together each find the others closed, and must make one wake between them.
-  const id = derivedId(
-    "unblocked",
-    issueId,
-    ...blockers.map((each) => `${each.id}@${each.closedAt}`),
-  );
+  const closings = blockers.map((each) => `${each.id}@${each.closedAt}`);
+  const id = derivedId("unblocked", issueId, ...closings);
   const agent = assigneeToWake(issue, system);
   if (agent) await addWakeOnce(tx, { id, agent, issueId, wakeReason: "issue_blockers_resolved" });
   else tx.afterCommit.admitNextIn(waitQueues.blockers(issueId));
@@ -129,11 +111,8 @@ async function sendAlert(
   if (url === undefined || work.tries >= maxAlertTries) return tx.delete(kinds.outboxJob, id);
 
   const tries = work.tries + 1;
-  tx.put(kinds.outboxJob, {
-    ...chore,
-    work: { ...work, tries },
-    dueAt: tx.now + backoffMs.alert(work.tries),
-  });
+  const dueAt = tx.now + backoffMs.alert(work.tries);
+  tx.put(kinds.outboxJob, { ...chore, work: { ...work, tries }, dueAt });
   tx.afterCommit.run(async () => {
     try {
       await plane.post(url, { id, at: iso(createdAt), ...work.alert });
@@ -141,6 +120,6 @@ async function sendAlert(
       const left = maxAlertTries - tries;
       return plane.log.warn("The webhook failed", { ...errorFields(error), triesLeft: left });
     }
-    await step(plane, async (done) => done.delete(kinds.outboxJob, id), handlerTries);
+    await handlerStep(plane, async (done) => done.delete(kinds.outboxJob, id));
   });
 }

@@ -12,7 +12,7 @@ import { waitQueueDue } from "../runs/wait-queue-timers.js";
 import { nextReminderAt } from "../store/grace-periods.js";
 import type { Kind, Stored } from "../store/kind.js";
 import { kinds } from "../store/kinds.js";
-import { handlerTries, step } from "../store/step.js";
+import { handlerStep } from "../store/step.js";
 import type { Transaction } from "../store/transaction.js";
 import { heartbeatDue } from "../wakes/heartbeats.js";
 import { runOutboxJob } from "./outbox-jobs.js";
@@ -28,7 +28,7 @@ function whenDue<T extends Stored>(
     const record = await tx.get(kind, id);
     if (record && (record.dueAt ?? Infinity) <= tx.now) await act(tx, record);
   };
-  return [kind.name, (plane, id) => step(plane, (tx) => decide(tx, id), handlerTries)];
+  return [kind.name, (plane, id) => handlerStep(plane, (tx) => decide(tx, id))];
 }
 
 const recoveries = new Map<string, Recover>([

@@ -28,10 +28,6 @@ export async function requireIssue(
   throw new RequestError(kind, "issue_not_found", message);
 }
 
-export async function peekIssue(tx: Transaction, id: string | null): Promise<Issue | undefined> {
-  return id === null ? undefined : tx.peek(kinds.issue, id);
-}
-
 /** Adds what admission reads of an issue to the request that is about to be sent. */
 export function prefetchIssue(tx: Transaction, id: string | null | undefined): void {
   tx.prefetch(kinds.issue, id);
@@ -41,10 +37,10 @@ export function prefetchIssue(tx: Transaction, id: string | null | undefined): v
 /** Nearest first. */
 export async function loadAncestors(tx: Transaction, issue: Issue | undefined): Promise<Issue[]> {
   const ancestors: Issue[] = [];
-  let parent = await peekIssue(tx, issue?.parentId ?? null);
+  let parent = await tx.peek(kinds.issue, issue?.parentId);
   while (parent && ancestors.length <= limits.ancestors) {
     ancestors.push(parent);
-    parent = await peekIssue(tx, parent.parentId);
+    parent = await tx.peek(kinds.issue, parent.parentId);
   }
   return ancestors;
 }
@@ -63,10 +59,8 @@ export async function loadOpenBlockers(
 
 /** By an index, which may lag. */
 export async function loadLatestRun(tx: Transaction, issue: Issue): Promise<Run | undefined> {
-  const runs = await readList(tx.plane.table, kinds.run, lists.runsByIssue(issue.id), {
-    limit: 1,
-  });
-  return runs.items[0];
+  const list = lists.runsByIssue(issue.id);
+  return (await readList(tx.plane.table, kinds.run, list, { limit: 1 })).items[0];
 }
 
 /** Newest first, by an index, which may lag. */

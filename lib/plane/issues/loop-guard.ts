@@ -2,14 +2,13 @@
 import type { Issue } from "../../model/stored/issue.js";
 import { kinds } from "../store/kinds.js";
 import type { Transaction } from "../store/transaction.js";
-import { peekIssue } from "./find.js";
 
 /** The runs on the issue that a person made, and on all that agents made from it. */
 export async function loadFamilyRuns(tx: Transaction, issue: Issue | undefined): Promise<number> {
   // An issue that a person is creating in this step has no family yet.
   if (!issue || (issue.familyId === null && issue.createdAt === tx.now)) return 0;
   const [origin, family] = await Promise.all([
-    issue.familyId === null ? issue : peekIssue(tx, issue.familyId),
+    issue.familyId === null ? issue : tx.peek(kinds.issue, issue.familyId),
     tx.peek(kinds.family, issue.familyId ?? issue.id),
   ]);
   return (origin?.unattendedRuns ?? 0) + (family?.unattendedRuns ?? 0);

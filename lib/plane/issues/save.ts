@@ -4,13 +4,11 @@ import { toMs } from "../../model/duration.js";
 import { isClosed } from "../../model/issue.js";
 import type { Author, Issue } from "../../model/stored/issue.js";
 import { assigneeToWake, isAssignment, isSettled, stopReasonOf } from "../../rules/issue-events.js";
-import { worktreeIdOf } from "../../rules/workspace-binding.js";
-import { addOutboxJob, addWake } from "../outbox/outbox.js";
-import { requestStop } from "../outbox/stop.js";
+import { worktreeInUse } from "../../rules/workspace-binding.js";
+import { addOutboxJob, addWake, requestStop } from "../outbox/outbox.js";
 import { loadCurrent } from "../store/installation.js";
 import { kinds } from "../store/kinds.js";
 import type { Transaction } from "../store/transaction.js";
-import { peekIssue } from "./find.js";
 
 export interface Saved {
   readonly issue: Issue;
@@ -55,7 +53,8 @@ async function updateParents(
   const [old, current] = [before, after].map((issue) =>
     issue && !isSettled(issue) ? issue.parentId : null,
   );
-  const parent = after.parentId !== before?.parentId && (await peekIssue(tx, after.parentId));
+  const parent =
+    after.parentId !== before?.parentId && (await tx.peek(kinds.issue, after.parentId));
   if (parent && !parent.hadChildren) tx.put(kinds.issue, { ...parent, hadChildren: true });
   if (old === current) return;
   if (old) await countChild(tx, old, -1, author);
@@ -77,18 +76,12 @@ async function countChild(
   if (agent) addWake(tx, { agent, issueId: parentId, wakeReason: "issue_children_completed" });
 }
 
-function worktreeInUse(issue: Issue): string | undefined {
-  return isClosed(issue.status) ? undefined : worktreeIdOf(issue);
-}
-
 /** Restarts the retention timer. `worktreeDue` checks for open issues when it fires. */
 async function scheduleRemoval(tx: Transaction, worktreeId: string): Promise<void> {
   const worktree = await tx.peek(kinds.worktree, worktreeId);
   // A removed worktree gets a timer too, since a live run may have made it again.
   if (!worktree) return;
   const { config } = await loadCurrent(tx);
-  tx.schedule(kinds.worktree, {
-    ...worktree,
-    dueAt: tx.now + toMs(config.settings.worktreeRetention),
-  });
+  const dueAt = tx.now + toMs(config.settings.worktreeRetention);
+  tx.schedule(kinds.worktree, { ...worktree, dueAt });
 }

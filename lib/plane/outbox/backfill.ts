@@ -8,10 +8,10 @@ import type { BackfillWork, Installation } from "../../model/stored/installation
 import type { Plane } from "../ports/plane.js";
 import { tableLimits } from "../ports/table.js";
 import { loadInstallation, saveCurrent } from "../store/installation.js";
-import { decode, encode, keyOf } from "../store/kind.js";
+import { encode, keyOf } from "../store/kind.js";
 import { kinds, listingOf } from "../store/kinds.js";
 import { lists } from "../store/lists.js";
-import { decodeEach, readEntries, readMany } from "../store/read.js";
+import { readEntries, readMany, tryDecode } from "../store/read.js";
 import { step } from "../store/step.js";
 import type { Transaction } from "../store/transaction.js";
 import { addOutboxJob } from "./outbox.js";
@@ -72,14 +72,10 @@ export async function backfillPage(
 /** Writing a run as it is puts it in the lists that this version gives it. */
 async function relistRuns(tx: Transaction, ids: readonly string[]): Promise<void> {
   const items = await tx.plane.table.getMany(ids.map((id) => keyOf(kinds.run, id)));
-  const misplaced = decodeEach(
-    items,
-    (item) => {
-      const run = decode(kinds.run.schema, item);
-      return isDeepStrictEqual(item.listed, encode(kinds.run, run, "").listed) ? [] : [run.id];
-    },
-    new Set(),
-  ).flat();
+  const misplaced = items.flatMap((item) => {
+    const run = tryDecode(kinds.run.schema, item, new Set());
+    return run && !isDeepStrictEqual(item?.listed, encode(kinds.run, run, "").listed) ? run.id : [];
+  });
   const runs = await Promise.all(misplaced.map((id) => tx.get(kinds.run, id)));
   for (const run of runs) if (run) tx.put(kinds.run, run);
 }

@@ -1,5 +1,9 @@
 /** Work that a step leaves for later. It is stored in the step's commit, so it cannot be lost. */
+
+import { isLive, type StopReason } from "../../model/run.js";
 import type { Alert, OutboxWork } from "../../model/stored/installation.js";
+import type { RunnerTask } from "../../model/stored/resources.js";
+import type { Run } from "../../model/stored/run.js";
 import type { Wake } from "../../model/stored/wake.js";
 import type { WakeReason, WakeSource } from "../../model/wake.js";
 import { graceMs } from "../store/grace-periods.js";
@@ -50,10 +54,8 @@ export function addSkippedWake(tx: Transaction, draft: WakeDraft, reason: string
 export async function addWakeOnce(
   tx: Transaction,
   draft: WakeDraft & { id: string },
-): Promise<boolean> {
-  const isNew = !(await tx.peek(kinds.wake, draft.id));
-  if (isNew) addWake(tx, draft);
-  return isNew;
+): Promise<void> {
+  if (!(await tx.peek(kinds.wake, draft.id))) addWake(tx, draft);
 }
 
 /** Adds a chore, or with `id` moves one on to its next page. */
@@ -62,10 +64,36 @@ export function addOutboxJob(tx: Transaction, work: OutboxWork, id = tx.plane.uu
   tx.afterCommit.remind(keyOf(kinds.outboxJob, id), tx.now);
 }
 
+/** Adds a task for an environment's runners, unless its target has one. Null `dueAt` offers it now. */
+export async function addRunnerTask(
+  tx: Transaction,
+  task: Omit<RunnerTask, "id" | "attemptId">,
+): Promise<void> {
+  const id = `${task.kind}:${task.target}`;
+  if (await tx.get(kinds.runnerTask, id)) return;
+  tx.schedule(kinds.runnerTask, { id, ...task, attemptId: null });
+  tx.afterCommit.notifyRunners(task.environment);
+}
+
+/**
+ * Tells a live run to stop, which ends its token at once. The run keeps its locks until its runner
+ * reports that it is gone. A run that has not started falls due now, and recovery ends it.
+ */
+export async function requestStop(
+  tx: Transaction,
+  runId: string,
+  stop: StopReason,
+): Promise<Run | undefined> {
+  const run = await tx.get(kinds.run, runId);
+  if (!run || !isLive(run.status) || run.stop !== null) return run;
+  if (run.environment !== null) tx.afterCommit.notifyRunners(run.environment);
+  return tx.schedule(kinds.run, { ...run, stop, dueAt: run.status === "claimed" ? tx.now : null });
+}
+
 /** Logs what a person should hear of, and tells the webhook if there is one. */
 export async function addAlert(tx: Transaction, alert: Alert): Promise<void> {
   const { text, ...fields } = alert;
-  tx.afterCommit.run(() => tx.plane.log.warn(text, fields));
+  tx.afterCommit.log("warn", text, fields);
   const { config } = await loadCurrent(tx);
   if (config.settings.webhookUrl) addOutboxJob(tx, { kind: "send_alert", alert, tries: 0 });
 }

@@ -20,6 +20,17 @@ export interface Explanation {
   readonly command: string | null;
 }
 
+/** Returns a function that makes explanations whose messages begin with `subject`. */
+function explainer(
+  subject: string,
+): (reason: string, what: string, command?: string) => Explanation {
+  return (reason, what, command) => ({
+    reason,
+    message: `${subject} ${what}`,
+    command: command ?? null,
+  });
+}
+
 /** What a deferred run's check says of it now. Its record names the holder at its last admission. */
 export async function loadWait(
   tx: Transaction,
@@ -35,13 +46,7 @@ export async function loadWait(
 
 /** Of a run that is pending, live or parked. */
 export async function explainRun(tx: Transaction, run: Run): Promise<Explanation> {
-  const name = run.issueIdentifier ?? `A task-less run of ${run.agent}`;
-  const say = (reason: string, what: string, command: string | null = null): Explanation => ({
-    reason,
-    message: `${name} ${what}`,
-    command,
-  });
-
+  const say = explainer(run.issueIdentifier ?? `A task-less run of ${run.agent}`);
   const wait = await loadWait(tx, run);
   if (run.deferral && wait) return say(run.deferral.reason, `waits: ${wait.message}`, wait.command);
   if (run.status === "parked") {
@@ -70,11 +75,7 @@ export function explainIdle(issue: Issue, lastRun: Run | undefined, config: Conf
   const { identifier, status, assignee, notice } = issue;
   const update = `wakelock issue update ${identifier}`;
   const retry = `wakelock issue retry ${identifier}`;
-  const say = (reason: string, what: string, command: string | null): Explanation => ({
-    reason,
-    message: `${identifier} ${what}`,
-    command,
-  });
+  const say = explainer(identifier);
 
   if (isClosed(status)) return say("closed", `is ${status}.`, `${update} --status todo`);
   if (status === "backlog")
@@ -89,11 +90,8 @@ export function explainIdle(issue: Issue, lastRun: Run | undefined, config: Conf
   if (status === "in_review")
     return say("in_review", "waits for a person's review.", `${update} --status done`);
   if (issue.unsettledChildren > 0) {
-    return say(
-      "children",
-      `waits for its children: ${issue.unsettledChildren} unsettled.`,
-      `wakelock issue list --parent ${identifier}`,
-    );
+    const what = `waits for its children: ${issue.unsettledChildren} unsettled.`;
+    return say("children", what, `wakelock issue list --parent ${identifier}`);
   }
   const last = lastRun?.error
     ? ` Its last run ended as ${lastRun.status}. ${lastRun.error.message}`

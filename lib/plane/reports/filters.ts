@@ -1,12 +1,14 @@
 /** Filtered lists of issues and runs, each read from the narrowest lists that hold its matches. */
+
 import { isFinal, type RunStatus } from "../../model/run.js";
 import type { Installation } from "../../model/stored/installation.js";
 import type { Issue } from "../../model/stored/issue.js";
 import type { Run } from "../../model/stored/run.js";
 import { startBackfillIfDue } from "../outbox/backfill.js";
 import type { Plane } from "../ports/plane.js";
+import type { List } from "../store/kind.js";
 import { kinds } from "../store/kinds.js";
-import { inAnyStage, issueStageOf, type List, listingLists, lists } from "../store/lists.js";
+import { inAnyStage, issueStageOf, listingLists, lists } from "../store/lists.js";
 import { type Page, type PageRequest, readList } from "../store/read.js";
 
 /** A field that is undefined matches anything. A null project matches issues that have none. */
@@ -38,13 +40,8 @@ export async function readIssues(
     project && !listing && lists.issuesByProject(project),
     parentId && lists.children(parentId),
   ];
-  return readList(
-    plane.table,
-    kinds.issue,
-    orElse(candidates, lists.issues),
-    page,
-    matches(filter),
-  );
+  const narrowest = orElse(candidates, lists.issues);
+  return readList(plane.table, kinds.issue, narrowest, page, matches(filter));
 }
 
 /** Undefined for a filter that the issue's own lists serve. */

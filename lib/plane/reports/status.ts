@@ -1,24 +1,18 @@
 import { accountsOf, type Config } from "../../model/config.js";
-import { limits } from "../../model/limits.js";
-import type { AccountView, StatusView } from "../../model/operations.js";
+import { pick } from "../../model/fields.js";
+import { type AccountView, RunnerView, type StatusView } from "../../model/operations.js";
 import { isLive } from "../../model/run.js";
 import { allScopes, monthOf, spendOf, talliesIn } from "../../rules/budgets.js";
 import { initialGate } from "../../rules/gate.js";
 import { waitQueues } from "../../rules/wait-queues.js";
 import { readTallies } from "../accounts/totals.js";
+import { readTakenSlots } from "../admission/checks/slots.js";
 import type { Plane } from "../ports/plane.js";
-import type { Table } from "../ports/table.js";
 import { accountView, iso } from "../replies/views.js";
 import { readCurrent } from "../store/installation.js";
-import { decode, keyOf } from "../store/kind.js";
+import { keyOf } from "../store/kind.js";
 import { kinds } from "../store/kinds.js";
-import {
-  decodeEach,
-  readMany,
-  readPartition,
-  type Unreadable,
-  unreadableField,
-} from "../store/read.js";
+import { readMany, tryDecode, type Unreadable, withUnreadable } from "../store/read.js";
 import { readRunners } from "../store/rows.js";
 import { runView } from "./run-view.js";
 import { maxRunsListed, readWaiters } from "./waiters.js";
@@ -32,9 +26,7 @@ export async function readAccounts(
   const accounts = accountsOf(config);
   const items = await plane.table.getMany(accounts.map((id) => keyOf(kinds.gate, id)));
   const gates = accounts.flatMap((id, index) =>
-    items[index]
-      ? decodeEach([items[index]], (item) => decode(kinds.gate.schema, item), unreadable)
-      : initialGate(id),
+    items[index] ? (tryDecode(kinds.gate.schema, items[index], unreadable) ?? []) : initialGate(id),
   );
   return gates.map(accountView);
 }
@@ -45,19 +37,21 @@ export async function readStatus(plane: Plane): Promise<StatusView> {
   const month = monthOf(now);
   const unreadable: Unreadable = new Set();
   const { config, paused } = await readCurrent(plane);
-  const [{ waiting, parked, truncated }, liveIds, accounts, tallies, environments] =
+  // Live runs are read from the slots, so that no number of waiters can crowd them off the list.
+  const slotReads = Object.keys(config.environments).map((name) =>
+    readTakenSlots(table, waitQueues.environment(name), unreadable),
+  );
+  const [{ waiting, parked, truncated }, slots, accounts, tallies, environments] =
     await Promise.all([
       readWaiters(table, accountsOf(config), unreadable),
-      // From the slots, so that no number of waiters can crowd the live runs off the list.
-      Promise.all(
-        Object.keys(config.environments).map((name) => readLiveRunIds(table, name, unreadable)),
-      ),
+      Promise.all(slotReads),
       readAccounts(plane, config, unreadable),
       readTallies(plane, month, unreadable),
       readEnvironments(plane, config, unreadable),
     ]);
-  const live = await readMany(table, kinds.run, liveIds.flat().slice(0, maxRunsListed), unreadable);
-  return {
+  const liveIds = slots.flat().map(({ runId }) => runId);
+  const live = await readMany(table, kinds.run, liveIds.slice(0, maxRunsListed), unreadable);
+  const status = {
     now: iso(now),
     month,
     paused,
@@ -68,11 +62,11 @@ export async function readStatus(plane: Plane): Promise<StatusView> {
       .map(runView),
     waiting: waiting.filter((run) => !live.some(({ id }) => id === run.id)).map(runView),
     parked: parked.map(runView),
-    truncated: truncated || liveIds.flat().length > maxRunsListed,
+    truncated: truncated || liveIds.length > maxRunsListed,
     accounts,
     spend: allScopes(config).map((scope) => spendOf(config, scope, talliesIn(scope, tallies))),
-    ...unreadableField(unreadable),
   };
+  return withUnreadable(status, unreadable);
 }
 
 function readEnvironments(
@@ -80,29 +74,11 @@ function readEnvironments(
   config: Config,
   unreadable: Unreadable,
 ): Promise<StatusView["environments"]> {
-  const views = Object.entries(config.environments).map(
-    async ([id, { kind, maxConcurrentRuns }]) => {
-      const found = await readRunners(plane.table, id, unreadable);
-      const runners = found.map(({ sk, host, draining, shortage, since }) => ({
-        leaseId: sk,
-        host,
-        draining,
-        shortage,
-        since: iso(since),
-      }));
-      return { id, kind, maxConcurrentRuns, runners };
-    },
-  );
+  const views = Object.entries(config.environments).map(async ([id, settings]) => {
+    const runners = (await readRunners(plane.table, id, unreadable)).map((runner) =>
+      pick(RunnerView, { ...runner, leaseId: runner.sk, since: iso(runner.since) }),
+    );
+    return { id, kind: settings.kind, maxConcurrentRuns: settings.maxConcurrentRuns, runners };
+  });
   return Promise.all(views);
-}
-
-async function readLiveRunIds(
-  table: Table,
-  environment: string,
-  unreadable: Unreadable,
-): Promise<string[]> {
-  const [queue, page] = [waitQueues.environment(environment), { limit: limits.concurrentRuns }];
-  return (await readPartition(table, kinds.slot, queue, page, unreadable)).map(
-    ({ runId }) => runId,
-  );
 }

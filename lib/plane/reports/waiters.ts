@@ -1,10 +1,12 @@
 /** The waiting and parked runs that `status` shows. If there are too many, heads come first. */
+
 import { isPending } from "../../model/run.js";
 import type { Run } from "../../model/stored/run.js";
 import { narrownessOf, rankOf } from "../../rules/wait-queues.js";
 import type { Table } from "../ports/table.js";
+import type { List } from "../store/kind.js";
 import { kinds } from "../store/kinds.js";
-import { type List, lists } from "../store/lists.js";
+import { lists } from "../store/lists.js";
 import { readEntries, readMany, type Unreadable } from "../store/read.js";
 import { readRows, rows } from "../store/rows.js";
 

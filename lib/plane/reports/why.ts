@@ -25,6 +25,7 @@ import {
 const maxSteps = 20;
 const maxPlaceCounted = 20_000;
 
+type WhyStep = WhyView["steps"][number];
 type Link = { readonly issue: Issue } | { readonly run: Run };
 
 export async function explainIssue(plane: Plane, reference: string): Promise<WhyView> {
@@ -65,7 +66,7 @@ async function loadLink(tx: Transaction, issue: Issue): Promise<Link> {
     Object.values(pending)[0] ??
     live?.runId ??
     (isClosed(issue.status) ? undefined : Object.values(parked)[0]);
-  const run = runId === undefined ? undefined : await tx.peek(kinds.run, runId);
+  const run = await tx.peek(kinds.run, runId);
   return run ? { run } : { issue };
 }
 
@@ -79,14 +80,14 @@ async function childLink(tx: Transaction, issue: Issue): Promise<Link | undefine
 async function holderLink(tx: Transaction, run: Run): Promise<Link | undefined> {
   const { issue, runId } = (await loadWait(tx, run)) ?? {};
   if (issue) return loadLink(tx, issue);
-  const holder = runId ? await tx.peek(kinds.run, runId) : undefined;
+  const holder = await tx.peek(kinds.run, runId);
   return holder && { run: holder };
 }
 
-async function runStep(tx: Transaction, run: Run): Promise<WhyView["steps"][number]> {
+async function runStep(tx: Transaction, run: Run): Promise<WhyStep> {
   const { deferral, account } = run;
   const [gate, ahead, explanation] = await Promise.all([
-    account === null ? undefined : tx.peek(kinds.gate, account),
+    tx.peek(kinds.gate, account),
     countAhead(tx, run),
     explainRun(tx, run),
   ]);
@@ -111,16 +112,7 @@ async function countAhead(tx: Transaction, run: Run): Promise<number | undefined
   return (await tx.plane.table.query(query)).length;
 }
 
-function issueStep(
-  issue: Issue,
-  explanation: Explanation,
-  lastRun?: Run,
-): WhyView["steps"][number] {
-  return {
-    issueIdentifier: issue.identifier,
-    runId: lastRun?.id ?? null,
-    ...explanation,
-    placeInLine: null,
-    nextCheckAt: null,
-  };
+function issueStep(issue: Issue, explanation: Explanation, lastRun?: Run): WhyStep {
+  const subject = { issueIdentifier: issue.identifier, runId: lastRun?.id ?? null };
+  return { ...subject, ...explanation, placeInLine: null, nextCheckAt: null };
 }

@@ -1,10 +1,9 @@
 import { isDeepStrictEqual } from "node:util";
 import { Config } from "../../model/config.js";
-import type { ConfigProblem } from "../../model/config-checks.js";
-import { checkConfig } from "../../model/config-checks.js";
+import { type ConfigProblem, checkConfig } from "../../model/config-checks.js";
 import { byteLength, lookUp } from "../../model/fields.js";
 import { limits } from "../../model/limits.js";
-import type { ApplyRequest } from "../../model/operations.js";
+import type { ApplyReply, ApplyRequest } from "../../model/operations.js";
 import { isFinal, isLive } from "../../model/run.js";
 import type { Run } from "../../model/stored/run.js";
 import { allScopes, monthOf } from "../../rules/budgets.js";
@@ -21,15 +20,9 @@ import { lists } from "../store/lists.js";
 import { readEach } from "../store/read.js";
 import { step } from "../store/step.js";
 
-export interface Applied {
-  readonly revision: string;
-  readonly changed: boolean;
-  readonly warnings: string[];
-}
-
 const maxStrandedNamed = 5;
 
-export async function applyConfig(plane: Plane, request: ApplyRequest): Promise<Applied> {
+export async function applyConfig(plane: Plane, request: ApplyRequest): Promise<ApplyReply> {
   // As it will be read back, so that comparing it with the stored one finds only real changes.
   const text = JSON.stringify(request.config);
   const config = Config.parse(JSON.parse(text));
@@ -47,23 +40,17 @@ export async function applyConfig(plane: Plane, request: ApplyRequest): Promise<
       return { revision: current.revision, changed: current.revision === revision, warnings };
     }
     if (request.ifRevision !== undefined && request.ifRevision !== current.revision) {
-      throw new RequestError(
-        "conflict",
-        "config_changed",
-        "Somebody has changed the config meanwhile. Apply it again.",
-      );
+      const message = "Somebody has changed the config meanwhile. Apply it again.";
+      throw new RequestError("conflict", "config_changed", message);
     }
     const mayStrand = current.problem !== undefined || removesNames(current.config, config);
     if (mayStrand && !request.force) await refuseToStrand(plane, config);
     if (request.dryRun) return { revision: current.revision ?? "", changed: true, warnings };
 
     const scopes = allScopes(config);
+    const paused = current.paused.filter((scope) => scopes.includes(scope));
     tx.put(kinds.revision, { id: revision, config });
-    saveCurrent(tx, {
-      ...current,
-      revision,
-      paused: current.paused.filter((scope) => scopes.includes(scope)),
-    });
+    saveCurrent(tx, { ...current, revision, paused });
     if (Object.values(config.agents).some((agent) => agent.heartbeat)) {
       addOutboxJob(tx, { kind: "set_heartbeats", after: null });
     }
@@ -105,11 +92,8 @@ async function refuseToStrand(plane: Plane, after: Config): Promise<void> {
   }
   if (stranded.length === 0) return;
   const fix = "Let those runs end or cancel them, or apply with --force.";
-  throw new RequestError(
-    "conflict",
-    "would_strand_work",
-    `This config would strand work: ${stranded.join(", ")}. ${fix}`,
-  );
+  const message = `This config would strand work: ${stranded.join(", ")}. ${fix}`;
+  throw new RequestError("conflict", "would_strand_work", message);
 }
 
 function missingFor(run: Run, config: Config): string | undefined {

@@ -2,11 +2,10 @@ import { isUuid } from "../../model/fields.js";
 import { isPending } from "../../model/run.js";
 import type { Run } from "../../model/stored/run.js";
 import { cancellation } from "../../rules/endings.js";
-import { requestStop } from "../outbox/stop.js";
+import { requestStop } from "../outbox/outbox.js";
 import type { Plane } from "../ports/plane.js";
 import { RequestError } from "../replies/request-error.js";
-import { forgetParked, settleParked } from "../runs/parked.js";
-import { endPending } from "../runs/pending.js";
+import { endPending, forgetParked, settleParked } from "../runs/pending.js";
 import { kinds } from "../store/kinds.js";
 import { step } from "../store/step.js";
 import type { Transaction } from "../store/transaction.js";
@@ -14,11 +13,8 @@ import type { Transaction } from "../store/transaction.js";
 export async function requireRun(tx: Transaction, id: string): Promise<Run> {
   const run = isUuid(id) ? await tx.get(kinds.run, id.toLowerCase()) : undefined;
   if (run) return run;
-  throw new RequestError(
-    "not_found",
-    "run_not_found",
-    `There is no run "${id}". Give a run's UUID.`,
-  );
+  const message = `There is no run "${id}". Give a run's UUID.`;
+  throw new RequestError("not_found", "run_not_found", message);
 }
 
 /** A parked run stays parked, but is not resumed. Any other that has ended is left as it is. */

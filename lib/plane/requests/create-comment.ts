@@ -4,14 +4,13 @@ import { threadOf } from "../../model/stored/run.js";
 import type { WakeReport } from "../../model/wake.js";
 import { assigneeToWake, wakes } from "../../rules/issue-events.js";
 import { mentionsIn, unknownMentionsIn } from "../../rules/mentions.js";
+import { unknownMention } from "../../rules/notices.js";
 import { whyNotDelegate, whyNotRead } from "../../rules/run-rights.js";
-import { unknownMention } from "../../rules/unknown-mention.js";
 import { loadActingRun } from "../issues/authors.js";
 import { appendComment, wakeMentioned } from "../issues/comments.js";
 import { requireIssue } from "../issues/find.js";
 import { resetLoopGuard } from "../issues/loop-guard.js";
-import { addWake } from "../outbox/outbox.js";
-import { requestStop } from "../outbox/stop.js";
+import { addWake, requestStop } from "../outbox/outbox.js";
 import type { Plane } from "../ports/plane.js";
 import { forbid } from "../replies/request-error.js";
 import { derivedId } from "../store/ids.js";
@@ -50,8 +49,8 @@ export function createComment(
 
     const owner = run ? `${run.agent}:${threadOf(run)}` : "";
     const aliasId = idempotencyKey && derivedId("comment", found.id, owner, idempotencyKey);
-    const alias = aliasId ? await tx.peek(kinds.alias, aliasId) : undefined;
-    const first = alias && (await tx.peek(kinds.comment, alias.target));
+    const alias = await tx.peek(kinds.alias, aliasId);
+    const first = await tx.peek(kinds.comment, alias?.target);
     if (first) return { comment: first, replayed: true, wakes: [] };
 
     const byPerson = run === undefined;

@@ -4,7 +4,7 @@ import { threadOf } from "../../model/stored/run.js";
 import type { WakeReport } from "../../model/wake.js";
 import { whyNotCreate } from "../../rules/run-rights.js";
 import { loadActingRun } from "../issues/authors.js";
-import { peekIssue, requireIssue } from "../issues/find.js";
+import { requireIssue } from "../issues/find.js";
 import { saveIssue } from "../issues/save.js";
 import type { Plane } from "../ports/plane.js";
 import { forbid } from "../replies/request-error.js";
@@ -38,7 +38,7 @@ export function createIssue(plane: Plane, author: Author, request: IssueRequest)
     if (run) {
       forbid(whyNotCreate(run));
       tx.put(kinds.run, { ...run, issuesCreated: run.issuesCreated + 1 });
-      base.familyId = (await peekIssue(tx, run.issueId))?.familyId ?? threadOf(run);
+      base.familyId = (await tx.peek(kinds.issue, run.issueId))?.familyId ?? threadOf(run);
     }
     const issue = await applyEdit(tx, base, { config, run, before: undefined, request });
 
@@ -46,11 +46,8 @@ export function createIssue(plane: Plane, author: Author, request: IssueRequest)
     tx.put(kinds.alias, { id: identifier, target: id });
     const saved = await saveIssue(tx, undefined, { ...issue, identifier }, author);
     const cause = { issue: saved.issue, author, wakeReason: "issue_assigned" } as const;
-    return {
-      issue: saved.issue,
-      replayed: false,
-      wakes: await reportAssignee(tx, saved.woke, cause),
-    };
+    const wakes = await reportAssignee(tx, saved.woke, cause);
+    return { issue: saved.issue, replayed: false, wakes };
   });
 }
 

@@ -3,7 +3,7 @@ import { releaseLease } from "../runners/leases.js";
 import { runDue } from "../runs/overdue.js";
 import { dueShards, type Kind, type Stored } from "../store/kind.js";
 import { kinds } from "../store/kinds.js";
-import { type List, lists } from "../store/lists.js";
+import { lists } from "../store/lists.js";
 import { readEach } from "../store/read.js";
 import { step } from "../store/step.js";
 import { skip } from "../wakes/outcome.js";
@@ -17,30 +17,21 @@ const maxDue = 100_000;
  * of the source lives on, and no worktree of the source can be used or removed.
  */
 export async function detachCopy(plane: Plane): Promise<void> {
-  for (const id of await readIds(plane, kinds.run, lists.activeRuns)) {
+  const { table } = plane;
+  for await (const { id } of readEach(table, kinds.run, lists.activeRuns)) {
     await cancelRun(plane, id);
     await step(plane, async (tx) => {
       const run = await tx.get(kinds.run, id);
       if (run?.status === "claimed") await runDue(tx, run);
     });
   }
-  for (const id of await readIds(plane, kinds.lease, lists.leases))
+  for await (const { id } of readEach(table, kinds.lease, lists.leases))
     await releaseLease(plane, null, id);
-  for (const id of await readIds(plane, kinds.token, lists.tokens))
+  for await (const { id } of readEach(table, kinds.token, lists.tokens))
     await remove(plane, kinds.token, id);
-  for (const id of await readIds(plane, kinds.worktree, lists.worktrees))
+  for await (const { id } of readEach(table, kinds.worktree, lists.worktrees))
     await remove(plane, kinds.worktree, id);
   await dropOutbox(plane);
-}
-
-async function readIds<T extends Stored>(
-  plane: Plane,
-  kind: Kind<T>,
-  list: List,
-): Promise<string[]> {
-  const ids: string[] = [];
-  for await (const { id } of readEach(plane.table, kind, list)) ids.push(id);
-  return ids;
 }
 
 function remove<T extends Stored>(plane: Plane, kind: Kind<T>, id: string): Promise<void> {
@@ -51,11 +42,8 @@ function remove<T extends Stored>(plane: Plane, kind: Kind<T>, id: string): Prom
 
 async function dropOutbox(plane: Plane): Promise<void> {
   for (let shard = 0; shard < dueShards; shard++) {
-    for (const { pk } of await plane.table.due({
-      shard,
-      until: Number.MAX_SAFE_INTEGER,
-      limit: maxDue,
-    })) {
+    const due = await plane.table.due({ shard, until: Number.MAX_SAFE_INTEGER, limit: maxDue });
+    for (const { pk } of due) {
       const [name, id = ""] = pk.split("#");
       if (name === kinds.outboxJob.name) await remove(plane, kinds.outboxJob, id);
       if (name !== kinds.wake.name) continue;

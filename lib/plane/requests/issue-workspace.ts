@@ -11,7 +11,7 @@ import {
   parseWorkspaceId,
   whyNoIsolation,
 } from "../../rules/workspace-binding.js";
-import { loadAncestors, peekIssue } from "../issues/find.js";
+import { loadAncestors } from "../issues/find.js";
 import { RequestError } from "../replies/request-error.js";
 import { kinds } from "../store/kinds.js";
 import { readRows, rows } from "../store/rows.js";
@@ -46,7 +46,7 @@ export async function chooseWorkspace(
   const isChosen = [preference, settings, named].some((field) => field !== undefined);
   if (!isReset && !isAdopted && !isChosen) return issue;
 
-  const parent = await peekIssue(tx, issue.parentId);
+  const parent = await tx.peek(kinds.issue, issue.parentId);
   const hasParentHere = parent !== undefined && parent.project === issue.project;
   if (settings !== undefined) issue.settings = settings;
   if (preference !== undefined) issue.preference = preference;

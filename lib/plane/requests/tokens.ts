@@ -39,18 +39,8 @@ export async function createToken(
     const environment = request.environment
       ? requireName("environment", (await loadCurrent(tx)).config.environments, request.environment)
       : null;
-    const first = await tx.get(kinds.token, id);
-    return (
-      first ??
-      tx.put(kinds.token, {
-        id,
-        name,
-        role,
-        environment,
-        hash: hashToken(token),
-        createdAt: tx.now,
-      })
-    );
+    const fresh = { id, name, role, environment, hash: hashToken(token), createdAt: tx.now };
+    return (await tx.get(kinds.token, id)) ?? tx.put(kinds.token, fresh);
   });
   return { ...tokenView(record), token };
 }
@@ -64,11 +54,8 @@ export function revokeToken(plane: Plane, id: string): Promise<TokenView> {
       found = tokenView(token);
     }
     if (found) return found;
-    throw new RequestError(
-      "not_found",
-      "token_not_found",
-      `There is no token "${id}". \`wakelock token list\` shows them.`,
-    );
+    const message = `There is no token "${id}". \`wakelock token list\` shows them.`;
+    throw new RequestError("not_found", "token_not_found", message);
   });
 }
 

@@ -117,9 +117,7 @@ export function setHold(
     for (const runId of Object.values(issue.pending)) tx.afterCommit.requestAdmission(runId);
     const held = hold && { reason: hold.reason ?? null, since: issue.hold?.since ?? tx.now };
     if (isDeepStrictEqual(held, issue.hold)) return { issue, changed: false };
-    return {
-      issue: tx.put(kinds.issue, { ...issue, hold: held, updatedAt: tx.now }),
-      changed: true,
-    };
+    const saved = tx.put(kinds.issue, { ...issue, hold: held, updatedAt: tx.now });
+    return { issue: saved, changed: true };
   });
 }

@@ -75,7 +75,7 @@ async function recordLateReport(
 }
 
 async function refundAttempt(tx: Transaction, lost: Run): Promise<void> {
-  const next = lost.nextRunId === null ? undefined : await tx.get(kinds.run, lost.nextRunId);
+  const next = await tx.get(kinds.run, lost.nextRunId);
   if (!next || isFinal(next.status) || next.attempt <= lost.attempt) return;
   tx.put(kinds.run, { ...next, attempt: lost.attempt, holdOff: null });
   tx.afterCommit.requestAdmission(next.id);

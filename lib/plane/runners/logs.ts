@@ -87,9 +87,6 @@ export async function readLog(plane: Plane, run: Run, offset: number): Promise<S
     nextOffset = chunk.offset + bytes.length;
   }
   const atEnd = parts.length === chunks.length && chunks.length < chunksPerPage;
-  return {
-    text: Buffer.concat(parts).toString(),
-    nextOffset,
-    complete: atEnd && isFinal(run.status),
-  };
+  const complete = atEnd && isFinal(run.status);
+  return { text: Buffer.concat(parts).toString(), nextOffset, complete };
 }

@@ -1,14 +1,14 @@
 /** Gathers all that a runner needs for a run. */
 import { type Config, strategyOf } from "../../model/config.js";
-import { lookUp } from "../../model/fields.js";
-import type { RunSpec, WorkspaceSpec } from "../../model/protocol.js";
+import { lookUp, pick } from "../../model/fields.js";
+import { RunSpec, WorkspaceSpec } from "../../model/protocol.js";
 import type { Comment, Issue } from "../../model/stored/issue.js";
 import type { ClaimedRun, Placement, StartedRun } from "../../model/stored/run.js";
 import { remainingBudget } from "../../rules/budgets.js";
 import { folderIdOf } from "../../rules/placement.js";
 import { sortable } from "../../rules/wait-queues.js";
 import { loadSpend } from "../accounts/spend.js";
-import { loadDescription, peekIssue } from "../issues/find.js";
+import { loadDescription } from "../issues/find.js";
 import { lastThatFit } from "../replies/size.js";
 import { commentView, issueView } from "../replies/views.js";
 import { memoryIdOf } from "../runs/progress.js";
@@ -31,21 +31,22 @@ export function prefetchRunSpec(tx: Transaction, run: ClaimedRun): void {
 export async function loadRunSpec(tx: Transaction, run: StartedRun): Promise<RunSpec> {
   const { plane } = tx;
   const { demand, place } = run;
-  const [config, issue, folder, memory, spend, allComments, wakes, children] = await Promise.all([
-    readRevision(plane, run.claim.revision),
-    peekIssue(tx, run.issueId),
-    place.exclusive ? undefined : tx.peek(kinds.folder, folderIdOf(place)),
-    tx.peek(kinds.memory, memoryIdOf(run)),
-    loadSpend(tx, run.agent, run.project),
-    loadComments(tx, run),
-    readMany(plane.table, kinds.wake, demand.noteWakeIds),
-    loadChildren(tx, run.issueId),
-  ]);
+  const [{ config }, issue, folder, memory, spend, allComments, wakes, children] =
+    await Promise.all([
+      readRevision(plane, run.claim.revision),
+      tx.peek(kinds.issue, run.issueId),
+      place.exclusive ? undefined : tx.peek(kinds.folder, folderIdOf(place)),
+      tx.peek(kinds.memory, memoryIdOf(run)),
+      loadSpend(tx, run.agent, run.project),
+      loadComments(tx, run),
+      readMany(plane.table, kinds.wake, demand.noteWakeIds),
+      loadChildren(tx, run.issueId),
+    ]);
   const agent = lookUp(config.agents, run.agent);
   const environment = lookUp(config.environments, run.environment);
   if (!agent || !environment) throw new Error(`Run ${run.id} was claimed under another config.`);
 
-  const parent = await peekIssue(tx, issue?.parentId ?? null);
+  const parent = await tx.peek(kinds.issue, issue?.parentId);
   const comments = lastThatFit(allComments.map(commentView));
   const notes = lastThatFit(wakes.flatMap((wake) => wake.note ?? []));
   const holders = folder?.holders ?? [];
@@ -74,12 +75,7 @@ export async function loadRunSpec(tx: Transaction, run: StartedRun): Promise<Run
     workspace: workspaceSpec(config, run.project, place),
     concurrentHolders: holders
       .filter((holder) => holder.runId !== run.id)
-      .map(({ runId, agent, issueId, issueIdentifier }) => ({
-        runId,
-        agent,
-        issueId,
-        issueIdentifier,
-      })),
+      .map((holder) => pick(RunSpec.shape.concurrentHolders.element, holder)),
     session: memory?.session ?? null,
     remainingBudget: remainingBudget(spend),
   };
@@ -90,35 +86,22 @@ export function workspaceSpec(
   name: string | null,
   place: Placement,
 ): WorkspaceSpec {
-  const { workspaceId: id, kind, path, exclusive, branch, parentBranch, movedFrom } = place;
   const project = lookUp(config.projects, name);
   const repoUrl = project?.workspace?.repoUrl ?? null;
   const checkout = place.checkout === null ? null : { path: place.checkout, repoUrl };
-  return {
-    id,
-    kind,
-    path,
-    exclusive,
-    checkout,
-    branch,
-    parentBranch,
-    movedFrom,
-    strategy: strategyOf(project),
-  };
+  const strategy = strategyOf(project);
+  return pick(WorkspaceSpec, { ...place, id: place.workspaceId, checkout, strategy });
 }
 
-function relatedIssue({
-  identifier,
-  title,
-  status,
-  assignee,
-}: Issue): NonNullable<RunSpec["parent"]> {
+function relatedIssue(issue: Issue): NonNullable<RunSpec["parent"]> {
+  const { identifier, title, status, assignee } = issue;
   return { identifier, title, status, assignee };
 }
 
 async function loadChildren(tx: Transaction, issueId: string | null): Promise<RunSpec["children"]> {
   if (issueId === null) return undefined;
-  if ((await peekIssue(tx, issueId))?.hadChildren === false) return { listed: [], hasMore: false };
+  if ((await tx.peek(kinds.issue, issueId))?.hadChildren === false)
+    return { listed: [], hasMore: false };
   const { items, nextCursor } = await readList(
     tx.plane.table,
     kinds.issue,

@@ -9,7 +9,6 @@ import {
 } from "../../model/stored/run.js";
 import { gateAdmits, probeStarted } from "../../rules/gate.js";
 import { getGate } from "../accounts/gates.js";
-import { peekIssue } from "../issues/find.js";
 import type { Plane } from "../ports/plane.js";
 import { withStatus } from "../runs/status.js";
 import { withdrawClaim } from "../runs/withdraw.js";
@@ -54,9 +53,9 @@ async function assign(
   run: ClaimedRun,
   { leaseId, tokenHash }: StartRequest,
 ): Promise<StartedRun | undefined> {
-  const [gate, issue, config] = await Promise.all([
+  const [gate, issue, { config }] = await Promise.all([
     getGate(tx, run.account),
-    peekIssue(tx, run.issueId),
+    tx.peek(kinds.issue, run.issueId),
     readRevision(tx.plane, run.claim.revision),
   ]);
   if (!gateAdmits(gate, run.id)) {

@@ -48,11 +48,8 @@ function requireEnvironment(config: Config, name: string): RunnerSetup["environm
   const spelled = requireName("environment", config.environments, name, "not_found");
   const environment = lookUp(config.environments, name);
   if (environment) return environment;
-  throw new RequestError(
-    "not_found",
-    "environment_not_found",
-    `The environment is spelled ${spelled}.`,
-  );
+  const message = `The environment is spelled ${spelled}.`;
+  throw new RequestError("not_found", "environment_not_found", message);
 }
 
 export async function sync(

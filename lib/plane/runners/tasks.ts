@@ -38,16 +38,10 @@ export function takeRunnerTask(
     if (!errand || !lease || lease.revoked || lease.environment !== errand.environment) return null;
     if (errand.dueAt !== null && errand.attemptId !== attemptId) return null;
 
-    const spec = await (errand.kind === "quota_hook" ? beginHook : beginTeardown)(
-      tx,
-      errand.target,
-    );
-    if (spec)
-      tx.put(kinds.runnerTask, {
-        ...errand,
-        attemptId,
-        dueAt: tx.now + spec.timeoutMs + reportingMs,
-      });
+    const begin = errand.kind === "quota_hook" ? beginHook : beginTeardown;
+    const spec = await begin(tx, errand.target);
+    const dueAt = spec && tx.now + spec.timeoutMs + reportingMs;
+    if (spec) tx.put(kinds.runnerTask, { ...errand, attemptId, dueAt });
     else tx.delete(kinds.runnerTask, id);
     return spec;
   });
@@ -69,9 +63,7 @@ export function finishRunnerTask(
     if (kind === "teardown") await endTeardown(tx, target, result);
     else if (result.ok) reopenGate(tx, await getGate(tx, target), "hook");
     if (!result.ok)
-      tx.afterCommit.run(() =>
-        plane.log.warn("An errand failed", { kind, target, error: result.message }),
-      );
+      tx.afterCommit.log("warn", "An errand failed", { kind, target, error: result.message });
     return true;
   });
 }
@@ -79,7 +71,7 @@ export function finishRunnerTask(
 /** Its time has come, or the runner that took it went silent. Either way it goes on offer. */
 export async function runnerTaskDue(tx: Transaction, errand: RunnerTask): Promise<void> {
   tx.put(kinds.runnerTask, { ...errand, attemptId: null, dueAt: null });
-  tx.afterCommit.run(() => tx.plane.notifyRunners(errand.environment));
+  tx.afterCommit.notifyRunners(errand.environment);
   if (errand.kind === "teardown") {
     await endTeardown(tx, errand.target, { ok: false, message: "Its runner went silent." });
   }
@@ -121,20 +113,14 @@ async function beginTeardown(tx: Transaction, worktreeId: string): Promise<Runne
   tx.put(kinds.worktree, { ...worktree, state: "removing", dueAt: null });
 
   const { project, issueIdentifier } = worktree;
-  const place = {
+  const fixed = { kind: "worktree", exclusive: true, movedFrom: null } as const;
+  const workspace = workspaceSpec(config, project, {
     ...worktree,
+    ...fixed,
     workspaceId: worktreeId,
-    kind: "worktree",
-    exclusive: true,
-    movedFrom: null,
-  } as const;
+  });
   const timeoutMs = toMs(strategyOf(lookUp(config.projects, project)).commandTimeout) + removalMs;
-  return {
-    kind: "teardown",
-    timeoutMs,
-    issueIdentifier,
-    workspace: workspaceSpec(config, project, place),
-  };
+  return { kind: "teardown", timeoutMs, issueIdentifier, workspace };
 }
 
 async function endTeardown(

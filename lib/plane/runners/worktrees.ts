@@ -1,7 +1,9 @@
 /** Deciding when a worktree goes. A runner does the removing, as an errand. */
+
 import { hourMs } from "../../model/duration.js";
 import type { Worktree } from "../../model/stored/resources.js";
 import { folderIdOf } from "../../rules/placement.js";
+import { addRunnerTask } from "../outbox/outbox.js";
 import type { Plane } from "../ports/plane.js";
 import { RequestError } from "../replies/request-error.js";
 import { kinds } from "../store/kinds.js";
@@ -26,28 +28,16 @@ export async function isHeld(tx: Transaction, worktree: Worktree): Promise<boole
 
 /** An issue that still uses it sets a new time when it closes. */
 export async function worktreeDue(tx: Transaction, worktree: Worktree): Promise<Worktree> {
-  const id = `teardown:${worktree.id}`;
-  const { environment, volume, state } = worktree;
-  if (
-    state !== "removed" &&
-    !(await loadOpenUser(tx, worktree)) &&
-    !(await tx.get(kinds.runnerTask, id))
-  ) {
-    tx.put(kinds.runnerTask, {
-      id,
-      kind: "teardown",
-      target: worktree.id,
-      environment,
-      volume,
-      attemptId: null,
-      dueAt: null,
-    });
-    tx.afterCommit.run(() => tx.plane.notifyRunners(environment));
+  const { id: target, environment, volume, state } = worktree;
+  if (state !== "removed" && !(await loadOpenUser(tx, worktree))) {
+    await addRunnerTask(tx, { kind: "teardown", target, environment, volume, dueAt: null });
   }
   return tx.put(kinds.worktree, { ...worktree, dueAt: null });
 }
 
 export function pruneWorktree(plane: Plane, id: string): Promise<Worktree> {
+  const inUse = (message: string): Error =>
+    new RequestError("conflict", "workspace_in_use", message);
   return step(plane, async (tx) => {
     const worktree = await tx.get(kinds.worktree, id);
     if (!worktree) {
@@ -57,19 +47,10 @@ export function pruneWorktree(plane: Plane, id: string): Promise<Worktree> {
     const userId = await loadOpenUser(tx, worktree);
     if (userId !== undefined) {
       const name = (await tx.peek(kinds.issue, userId))?.identifier ?? userId;
-      throw new RequestError(
-        "conflict",
-        "workspace_in_use",
-        `${name} is open and uses ${worktree.path}. Close it first.`,
-      );
+      throw inUse(`${name} is open and uses ${worktree.path}. Close it first.`);
     }
-    if (await isHeld(tx, worktree)) {
-      throw new RequestError(
-        "conflict",
-        "workspace_in_use",
-        `A run holds ${worktree.path}. Wait for it to end.`,
-      );
-    }
+    if (await isHeld(tx, worktree))
+      throw inUse(`A run holds ${worktree.path}. Wait for it to end.`);
     return worktreeDue(tx, { ...worktree, problem: null });
   });
 }

@@ -18,14 +18,14 @@ import { prechecks, resourceChecks } from "../admission/checks.js";
 import { loadPlacement } from "../admission/placement.js";
 import { system } from "../issues/authors.js";
 import { addFailureNotice, blockUnattended } from "../issues/block.js";
-import { peekIssue, prefetchIssue } from "../issues/find.js";
+import { prefetchIssue } from "../issues/find.js";
 import { saveIssue } from "../issues/save.js";
 import type { Plane } from "../ports/plane.js";
 import { queueLimits } from "../ports/queue.js";
 import { graceMs } from "../store/grace-periods.js";
 import { loadCurrent, prefetchCurrent } from "../store/installation.js";
 import { kinds } from "../store/kinds.js";
-import { ContentionError, handlerTries, step } from "../store/step.js";
+import { ContentionError, handlerStep, handlerTries } from "../store/step.js";
 import type { Transaction } from "../store/transaction.js";
 import { takeLocks } from "./locks.js";
 import { endPending } from "./pending.js";
@@ -52,11 +52,10 @@ export async function claimRun(
   // The holder may have left, and found the wait queue empty, just before this run joined it.
   // So a run that joins a queue checks once more.
   for (let count = 0; count < handlerTries; count++) {
-    const decide = (tx: Transaction): Promise<Round> => {
+    const round = await handlerStep(plane, (tx) => {
       for (const queue of joined) tx.prefetch(kinds.waitQueueTimer, queue);
       return claimStep(tx, message, { ...delivery, recheck: count > 0 });
-    };
-    const round = await step(plane, decide, handlerTries);
+    });
     if (!round.unchanged) hideUntil = round.hideUntil;
     if (!round.joined) return hideUntil;
     joined = round.joined;
@@ -145,7 +144,7 @@ async function endRefused(tx: Transaction, run: Run, objection: Dropped | Failed
   const error = isFailed ? objection.error : runError(objection.reason, objection.message);
   await endPending(tx, run, isFailed ? "failed" : "cancelled", error);
 
-  const issue = await peekIssue(tx, run.issueId);
+  const issue = await tx.peek(kinds.issue, run.issueId);
   if (issue && isFailed) {
     const failed = await addFailureNotice(tx, issue, run.agent, failureNotice(issue, run, error));
     await saveIssue(tx, issue, failed, system);

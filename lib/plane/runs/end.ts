@@ -18,7 +18,6 @@ import { tallyIdOf } from "../accounts/spend.js";
 import { authorOf } from "../issues/authors.js";
 import { addFailureNotice } from "../issues/block.js";
 import { addSummary } from "../issues/comments.js";
-import { peekIssue } from "../issues/find.js";
 import { countRun } from "../issues/loop-guard.js";
 import { saveIssue } from "../issues/save.js";
 import { kinds } from "../store/kinds.js";
@@ -51,21 +50,18 @@ export async function endRun(tx: Transaction, live: ClaimedRun, report: RunOutco
     awaitsRecovery: conclusion.next === "park",
   };
 
-  const issue = await peekIssue(tx, run.issueId);
-  if (issue)
-    await saveIssue(
-      tx,
-      issue,
-      await concludeIssue(tx, issue, run, conclusion, summary),
-      authorOf(run),
-    );
+  const issue = await tx.peek(kinds.issue, run.issueId);
+  if (issue) {
+    const concluded = await concludeIssue(tx, issue, run, conclusion, summary);
+    await saveIssue(tx, issue, concluded, authorOf(run));
+  }
   await releaseLocks(tx, run, conclusion.next === "review");
   if (conclusion.next === "review") await forgetFailures(tx, run.account);
   await recordWorktree(tx, run, report);
 
   if (refusal && wasStarted(run)) await closeGate(tx, run, refusal.error, refusal.resetAt);
-  if (conclusion.next === "park") tx.afterCommit.run(() => tx.plane.count("RunsParked"));
-  if (conclusion.status === "lost") tx.afterCommit.run(() => tx.plane.count("RunsLost"));
+  if (conclusion.next === "park") tx.afterCommit.count("RunsParked");
+  if (conclusion.status === "lost") tx.afterCommit.count("RunsLost");
   const retries =
     conclusion.next === "retry" && !(issue && (isClosed(issue.status) || isUninvited(run, issue)));
   tx.put(kinds.run, retries ? { ...run, nextRunId: await retry(tx, run, conclusion) } : run);
@@ -111,18 +107,14 @@ async function concludeIssue(
       // A run that was told to stop has no voice any more, though its work stands.
       if (run.stop !== null) return issue;
       const status = run.claim.mentioned ? issue.status : statusAfterSuccess(issue);
-      return {
-        ...(summary ? await addSummary(tx, issue, summary, authorOf(run)) : issue),
-        status,
-      };
+      const summarised = summary ? await addSummary(tx, issue, summary, authorOf(run)) : issue;
+      return { ...summarised, status };
     }
     case "block":
       return addFailureNotice(tx, issue, run.agent, failureNotice(issue, run, conclusion.error));
     case "park": {
-      const parked = {
-        ...(await countRun(tx, issue, -1)),
-        parked: { ...issue.parked, [run.agent]: run.id },
-      };
+      const uncounted = await countRun(tx, issue, -1);
+      const parked = { ...uncounted, parked: { ...issue.parked, [run.agent]: run.id } };
       if (conclusion.error.code === "provider_quota_exhausted") return parked;
       // Shown, but not added as a comment: a probe is refused again at each reopening.
       return { ...parked, notice: parkedNotice(run, run.account, conclusion.error) };
@@ -160,11 +152,6 @@ async function recordWorktree(tx: Transaction, run: ClaimedRun, report: RunOutco
   const worktree =
     kind === "worktree" && exists ? await tx.peek(kinds.worktree, workspaceId) : undefined;
   if (!worktree || (worktree.state === "ready" && worktree.volume === volume)) return;
-  const where = {
-    environment: run.environment,
-    volume,
-    path,
-    checkout: checkout ?? worktree.checkout,
-  };
-  tx.put(kinds.worktree, { ...worktree, ...where, state: "ready" });
+  const where = { volume, path, checkout: checkout ?? worktree.checkout };
+  tx.put(kinds.worktree, { ...worktree, ...where, environment: run.environment, state: "ready" });
 }

@@ -1,11 +1,11 @@
 /** The one path that takes a run's locks, and the one that releases them. */
 
 import { toMs } from "../../model/duration.js";
-import { lookUp } from "../../model/fields.js";
+import { lookUp, pick } from "../../model/fields.js";
 import type { Issue } from "../../model/stored/issue.js";
-import type { Holder } from "../../model/stored/resources.js";
+import { Holder } from "../../model/stored/resources.js";
 import type { ClaimedRun, Placement, Run } from "../../model/stored/run.js";
-import { probeEnded, withProbe } from "../../rules/gate.js";
+import { probeEnded } from "../../rules/gate.js";
 import { folderIdOf } from "../../rules/placement.js";
 import { waitQueues } from "../../rules/wait-queues.js";
 import { getGate } from "../accounts/gates.js";
@@ -13,14 +13,12 @@ import { charge } from "../accounts/spend.js";
 import type { RunCandidate } from "../admission/check.js";
 import { loadSlots } from "../admission/checks/slots.js";
 import { system } from "../issues/authors.js";
-import { peekIssue } from "../issues/find.js";
 import { countRun } from "../issues/loop-guard.js";
 import { saveIssue } from "../issues/save.js";
 import { loadCurrent } from "../store/installation.js";
 import { kinds } from "../store/kinds.js";
 import type { Transaction } from "../store/transaction.js";
-import { settleParked } from "./parked.js";
-import { merged, without } from "./pending.js";
+import { merged, settleParked, without } from "./pending.js";
 import { withStatus } from "./status.js";
 
 function slotsOf({ agent, environment, claim }: ClaimedRun): [queue: string, number: number][] {
@@ -44,45 +42,37 @@ export async function takeLocks(
     loadSlots(tx, candidate, "environment"),
   ]);
   // A slot is picked at random, so that concurrent claims seldom want the same one.
-  const pick = ({ free }: typeof agentSlots): number =>
+  const anyOf = ({ free }: typeof agentSlots): number =>
     free[Math.floor(tx.plane.random() * free.length)] ?? 0;
 
-  const run = withStatus<ClaimedRun>(
-    tx,
-    {
-      ...(await absorbParked(tx, pending, issue)),
-      environment,
-      account,
-      place,
-      claim: {
-        id: tx.plane.uuid(),
-        revision: revision ?? "",
-        mentioned: issue !== undefined && issue.assignee !== pending.agent,
-        agentSlot: pick(agentSlots),
-        environmentSlot: pick(environmentSlots),
-        at: tx.now,
-      },
-      deferral: null,
-      dueAt: tx.now + toMs(config.settings.lease),
-    },
-    "claimed",
-  );
+  const claim = {
+    id: tx.plane.uuid(),
+    revision: revision ?? "",
+    mentioned: issue !== undefined && issue.assignee !== pending.agent,
+    agentSlot: anyOf(agentSlots),
+    environmentSlot: anyOf(environmentSlots),
+    at: tx.now,
+  };
+  const claimed = withStatus(tx, await absorbParked(tx, { ...pending, place }, issue), "claimed");
+  const dueAt = tx.now + toMs(config.settings.lease);
+  const run = { ...claimed, environment, account, place, claim, deferral: null, dueAt };
   tx.put(kinds.run, run);
 
   if (issue) await lockIssue(tx, issue, run);
-  await holdFolder(tx, run, issue);
+  await holdFolder(tx, run);
+  if (issue?.project) await planWorktree(tx, run, issue.project);
   for (const [queue, number] of slotsOf(run)) {
     tx.put(kinds.slot, { id: `${queue}/${number}`, number, runId: run.id });
   }
-  if (gate.state === "probing") tx.put(kinds.gate, withProbe(gate, run.id));
+  // The first run that is admitted after a reopening is the probe.
+  if (gate.state === "probing") tx.put(kinds.gate, { ...gate, probeRunId: run.id });
   await charge(tx, run, { runs: 1 });
-  tx.afterCommit.run(() => tx.plane.notifyRunners(environment));
+  tx.afterCommit.notifyRunners(environment);
 }
 
 /** A run that reaches an issue before a parked run's recovery does takes over that run's wakes. */
 async function absorbParked(tx: Transaction, run: Run, issue: Issue | undefined): Promise<Run> {
-  const parkedId = issue && lookUp(issue.parked, run.agent);
-  const parked = parkedId === undefined ? undefined : await tx.get(kinds.run, parkedId);
+  const parked = await tx.get(kinds.run, issue && lookUp(issue.parked, run.agent));
   if (!parked?.awaitsRecovery) return run;
   settleParked(tx, parked, run.id);
   return merged(run, { ...parked, retryOfRunId: null, holdOff: null });
@@ -107,27 +97,17 @@ async function lockIssue(tx: Transaction, issue: Issue, run: ClaimedRun): Promis
   await saveIssue(tx, issue, locked, system);
 }
 
-async function holdFolder(
-  tx: Transaction,
-  run: ClaimedRun,
-  issue: Issue | undefined,
-): Promise<void> {
-  const { id: runId, agent, issueId, issueIdentifier, place, environment } = run;
-  const id = folderIdOf(place);
+async function holdFolder(tx: Transaction, run: ClaimedRun): Promise<void> {
+  const id = folderIdOf(run.place);
   const holders = (await tx.get(kinds.folder, id))?.holders ?? [];
-  const holder = {
-    runId,
-    agent,
-    issueId,
-    issueIdentifier,
-    exclusive: place.exclusive,
-    stale: false,
-  };
-  tx.put(kinds.folder, { id, holders: [...holders, holder] });
+  const own = pick(Holder, { ...run, runId: run.id, exclusive: run.place.exclusive, stale: false });
+  tx.put(kinds.folder, { id, holders: [...holders, own] });
+}
 
-  const { workspaceId, volume, path, checkout, branch, parentBranch } = place;
-  if (!issue?.project || checkout === null || branch === null) return;
-  // The first claim fixes a worktree's path and branch. Later ones follow a folder that has moved.
+/** The first claim fixes a worktree's path and branch. Later ones follow a folder that has moved. */
+async function planWorktree(tx: Transaction, run: ClaimedRun, project: string): Promise<void> {
+  const { workspaceId, volume, path, checkout, branch, parentBranch } = run.place;
+  if (checkout === null || branch === null) return;
   const worktree = await tx.get(kinds.worktree, workspaceId);
   if (worktree) {
     const hasMoved = worktree.path !== path || worktree.checkout !== checkout;
@@ -137,9 +117,9 @@ async function holdFolder(
   }
   tx.put(kinds.worktree, {
     id: workspaceId,
-    project: issue.project,
+    project,
     issueIdentifier: workspaceId.slice(workspaceId.lastIndexOf(":") + 1),
-    environment,
+    environment: run.environment,
     volume,
     path,
     checkout,
@@ -161,7 +141,7 @@ export async function releaseLocks(
 ): Promise<void> {
   const folderId = folderIdOf(run.place);
   const [issue, folder, gate] = await Promise.all([
-    peekIssue(tx, run.issueId),
+    tx.peek(kinds.issue, run.issueId),
     tx.get(kinds.folder, folderId),
     tx.peek(kinds.gate, run.account),
   ]);

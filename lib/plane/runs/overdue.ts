@@ -1,5 +1,5 @@
 import { type Run, wasClaimed } from "../../model/stored/run.js";
-import { requestStop } from "../outbox/stop.js";
+import { requestStop } from "../outbox/outbox.js";
 import { nextReminderAt } from "../store/grace-periods.js";
 import { kinds } from "../store/kinds.js";
 import type { Transaction } from "../store/transaction.js";

@@ -1,10 +1,9 @@
-/** Making and ending runs that hold nothing. An issue points to its pending run for each agent. */
+/** Pending and parked runs, which hold no locks. An issue points to one of each for each agent. */
 import { lookUp } from "../../model/fields.js";
 import { isPending, type RunError } from "../../model/run.js";
 import type { Issue } from "../../model/stored/issue.js";
 import type { Run } from "../../model/stored/run.js";
 import { mergeWakes } from "../../rules/merged-wakes.js";
-import { peekIssue } from "../issues/find.js";
 import { graceMs } from "../store/grace-periods.js";
 import { kinds } from "../store/kinds.js";
 import type { Transaction } from "../store/transaction.js";
@@ -38,7 +37,7 @@ export async function loadPendingRun(
 
 /** Merges the draft into the pending run of its agent and issue, or makes that run. */
 export async function enqueue(tx: Transaction, draft: RunDraft): Promise<Enqueued> {
-  const issue = await peekIssue(tx, draft.issueId);
+  const issue = await tx.peek(kinds.issue, draft.issueId);
   const pending = await loadPendingRun(tx, issue, draft.agent);
   const run = tx.put(kinds.run, pending ? merged(pending, draft) : newRun(tx, draft, issue));
   if (issue && !pending) {
@@ -64,22 +63,30 @@ export async function endPending(
   status: "cancelled" | "failed",
   error: RunError,
 ): Promise<Run> {
-  const issue = await peekIssue(tx, run.issueId);
+  const issue = await tx.peek(kinds.issue, run.issueId);
   if (issue) tx.put(kinds.issue, { ...issue, pending: without(issue.pending, run.agent) });
   return tx.put(kinds.run, await withFinalStatus(tx, run, status, error));
 }
 
-function newRun(tx: Transaction, draft: RunDraft, issue: Issue | undefined): Run {
-  const run = {
-    ...blankRun(tx.plane.uuid(), draft, issue, tx.now),
-    dueAt: tx.now + graceMs(tx.plane),
-  };
-  return withStatus(tx, run, "queued", draft.demand.reasons[0]);
+/** Ends a parked run's wait for recovery. `nextRunId` is the run that continues its work. */
+export function settleParked(tx: Transaction, parked: Run, nextRunId: string | null): void {
+  tx.put(kinds.run, { ...parked, awaitsRecovery: false, nextRunId });
 }
 
-function blankRun(id: string, draft: RunDraft, issue: Issue | undefined, now: number): Run {
-  return {
-    id,
+/** Takes a parked run off its issue, which may then be in an inbox again. */
+export async function forgetParked(
+  tx: Transaction,
+  issueId: string | null,
+  runId: string,
+): Promise<void> {
+  const issue = await tx.peek(kinds.issue, issueId);
+  const [agent] = Object.entries(issue?.parked ?? {}).find(([, id]) => id === runId) ?? [];
+  if (issue && agent) tx.put(kinds.issue, { ...issue, parked: without(issue.parked, agent) });
+}
+
+function newRun(tx: Transaction, draft: RunDraft, issue: Issue | undefined): Run {
+  const run: Run = {
+    id: tx.plane.uuid(),
     attempt: 0,
     retryOfRunId: null,
     holdOff: null,
@@ -104,9 +111,10 @@ function blankRun(id: string, draft: RunDraft, issue: Issue | undefined, now: nu
     usage: { costUsd: 0, tokens: 0 },
     summary: null,
     events: [],
-    createdAt: now,
+    createdAt: tx.now,
     finishedAt: null,
-    dueAt: null,
+    dueAt: tx.now + graceMs(tx.plane),
     expiresAt: null,
   };
+  return withStatus(tx, run, "queued", draft.demand.reasons[0]);
 }

@@ -39,7 +39,7 @@ export function withStatus<T extends Run>(
   if (lastStatus === status && lastReason === reason) return { ...run, status };
 
   const fields = { ...logFieldsOf(run), reason: reason ?? undefined };
-  tx.afterCommit.run(() => tx.plane.log.info(`Run ${status}`, fields));
+  tx.afterCommit.log("info", `Run ${status}`, fields);
   const events: Run["events"] = [...run.events, [tx.now, status, reason]];
   return { ...run, status, events: events.slice(-maxEvents) };
 }

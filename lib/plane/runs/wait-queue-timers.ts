@@ -4,7 +4,7 @@ import type { Plane } from "../ports/plane.js";
 import { graceMs } from "../store/grace-periods.js";
 import { kinds } from "../store/kinds.js";
 import { readHead } from "../store/rows.js";
-import { handlerTries, step } from "../store/step.js";
+import { handlerStep } from "../store/step.js";
 import type { Transaction } from "../store/transaction.js";
 
 export async function ensureWaitQueueTimer(tx: Transaction, line: string): Promise<void> {
@@ -28,6 +28,5 @@ export async function waitQueueDue(plane: Plane, line: string): Promise<void> {
     return "armed";
   };
   // A run may have joined meanwhile, counting on the timer that was just deleted.
-  if ((await step(plane, rearm, handlerTries)) === "deleted")
-    await step(plane, rearm, handlerTries);
+  if ((await handlerStep(plane, rearm)) === "deleted") await handlerStep(plane, rearm);
 }

@@ -5,7 +5,6 @@ import { cancellation } from "../../rules/endings.js";
 import { folderIdOf } from "../../rules/placement.js";
 import { waitQueues } from "../../rules/wait-queues.js";
 import { charge } from "../accounts/spend.js";
-import { peekIssue } from "../issues/find.js";
 import { countRun } from "../issues/loop-guard.js";
 import { graceMs } from "../store/grace-periods.js";
 import { kinds } from "../store/kinds.js";
@@ -56,11 +55,11 @@ export async function withdrawClaim(
 
 /** Makes it the issue's pending run again. A follow-up that came meanwhile merges into it. */
 async function reclaimPointer(tx: Transaction, run: ClaimedRun): Promise<ClaimedRun> {
-  const followUp = await loadPendingRun(tx, await peekIssue(tx, run.issueId), run.agent);
+  const followUp = await loadPendingRun(tx, await tx.peek(kinds.issue, run.issueId), run.agent);
   if (followUp)
     await endPending(tx, { ...followUp, nextRunId: run.id }, "cancelled", cancellation("merged"));
 
-  const issue = await peekIssue(tx, run.issueId);
+  const issue = await tx.peek(kinds.issue, run.issueId);
   if (issue) {
     const pending = { ...issue.pending, [run.agent]: run.id };
     tx.put(kinds.issue, { ...(await countRun(tx, issue, -1)), pending });

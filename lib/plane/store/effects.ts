@@ -1,6 +1,6 @@
-import { errorFields } from "../../model/log.js";
-import { type ClaimMessage, QueueName } from "../../model/messages.js";
-import type { Plane } from "../ports/plane.js";
+import { errorFields, type LogFields } from "../../model/log.js";
+import type { ClaimMessage, QueueName } from "../../model/messages.js";
+import type { Metric, Plane } from "../ports/plane.js";
 import type { OutgoingMessage } from "../ports/queue.js";
 import type { Key } from "../ports/table.js";
 import { readRows, rows } from "./rows.js";
@@ -10,11 +10,7 @@ const maxNotified = 2_000;
 
 /** What a step does once it has committed. Losing any of it costs time, and nothing else. */
 export class Effects {
-  private readonly messages: Record<QueueName, OutgoingMessage[]> = {
-    wake: [],
-    claim: [],
-    recovery: [],
-  };
+  private readonly messages = new Map<QueueName, OutgoingMessage[]>();
   private readonly claims = new Map<string, ClaimMessage>();
   /** How many runs to admit from the front of each wait queue. */
   private readonly fronts = new Map<string, number>();
@@ -23,7 +19,8 @@ export class Effects {
   constructor(private readonly plane: Plane) {}
 
   send(queue: QueueName, body: object, delayMs = 0): void {
-    this.messages[queue].push({ body: JSON.stringify(body), delayMs });
+    if (!this.messages.has(queue)) this.messages.set(queue, []);
+    this.messages.get(queue)?.push({ body: JSON.stringify(body), delayMs });
   }
 
   /** Puts a pending run through all of admission again. */
@@ -46,7 +43,19 @@ export class Effects {
     this.send("recovery", { pk, sk }, Math.max(0, at - this.plane.now()));
   }
 
-  /** For logs, metrics and other things that must not happen unless the commit does. */
+  notifyRunners(environment: string): void {
+    this.run(() => this.plane.notifyRunners(environment));
+  }
+
+  log(level: "info" | "warn", message: string, fields: LogFields): void {
+    this.run(() => this.plane.log[level](message, fields));
+  }
+
+  count(metric: Metric): void {
+    this.run(() => this.plane.count(metric));
+  }
+
+  /** For anything else that must not happen unless the commit does. */
   run(effect: () => unknown): void {
     this.effects.push(effect);
   }
@@ -63,9 +72,7 @@ export class Effects {
     await Promise.all([...this.fronts].map((front) => this.tolerate(() => findFront(...front))));
     for (const message of this.claims.values()) this.send("claim", message);
 
-    const sends = QueueName.options
-      .filter((name) => this.messages[name].length > 0)
-      .map((name) => () => queue.send(name, this.messages[name]));
+    const sends = [...this.messages].map((batch) => () => queue.send(...batch));
     await Promise.all([...sends, ...this.effects].map((effect) => this.tolerate(effect)));
   }
 
@@ -73,10 +80,8 @@ export class Effects {
     try {
       await effect();
     } catch (error) {
-      this.plane.log.warn(
-        "A message was not sent. A timer will make up for it",
-        errorFields(error),
-      );
+      const fields = errorFields(error);
+      this.plane.log.warn("A message was not sent. A timer will make up for it", fields);
     }
   }
 }

@@ -1,8 +1,8 @@
 /** The config and the pauses, which nearly every step reads. */
 
 import { Config } from "../../model/config.js";
-import { describeProblems } from "../../model/fields.js";
-import type { Installation } from "../../model/stored/installation.js";
+import { describeProblems, pick } from "../../model/fields.js";
+import { Installation } from "../../model/stored/installation.js";
 import { parseTolerantly } from "../../model/tolerant.js";
 import type { Plane } from "../ports/plane.js";
 import type { Table } from "../ports/table.js";
@@ -39,11 +39,7 @@ const noConfig: StoredConfig = { config: Config.parse({}), unknownKeys: [] };
 const caches = new WeakMap<Table, Map<string, StoredConfig>>();
 const cachedRevisions = 4;
 
-export async function readRevision(plane: Plane, revision: string | null): Promise<Config> {
-  return (await readCached(plane, revision)).config;
-}
-
-async function readCached(plane: Plane, revision: string | null): Promise<StoredConfig> {
+export async function readRevision(plane: Plane, revision: string | null): Promise<StoredConfig> {
   if (revision === null) return noConfig;
   const cache = caches.get(plane.table) ?? new Map<string, StoredConfig>();
   caches.set(plane.table, cache);
@@ -77,7 +73,7 @@ export async function loadInstallation(tx: Transaction): Promise<Installation> {
 /** Unchecked, since a check would make every step conflict with every other. */
 export async function loadCurrent(tx: Transaction): Promise<Current> {
   const installation = await loadInstallation(tx);
-  return { ...installation, ...(await readCached(tx.plane, installation.revision)) };
+  return { ...installation, ...(await readRevision(tx.plane, installation.revision)) };
 }
 
 /** For replacing the config. If it cannot be read, `problem` says why and `config` is empty. */
@@ -95,11 +91,8 @@ export function readCurrent(plane: Plane): Promise<Current> {
   return loadCurrent(new Transaction(plane));
 }
 
-export function saveCurrent(
-  tx: Transaction,
-  { id, revision, paused, backfill }: Installation,
-): void {
-  tx.put(kinds.installation, { id, revision, paused, backfill });
+export function saveCurrent(tx: Transaction, current: Installation): void {
+  tx.put(kinds.installation, pick(Installation, current));
 }
 
 /** For a step that first reads the record that says what else it needs. */

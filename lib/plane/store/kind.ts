@@ -5,7 +5,7 @@ import { secondMs } from "../../model/duration.js";
 import { describeProblems } from "../../model/fields.js";
 import { parseTolerantly } from "../../model/tolerant.js";
 import { sortable } from "../../rules/wait-queues.js";
-import type { Item, Key } from "../ports/table.js";
+import { type Item, type Key, type ListPosition, listPositions } from "../ports/table.js";
 
 /** Written on every item. Raise it, with a migration, whenever older code would lose data. */
 export const format = 1;
@@ -24,13 +24,19 @@ export interface Row extends Key {
   readonly listed?: Item["listed"];
 }
 
+/** An ordered list of records, which is spread over the index partitions that `names` gives. */
+export interface List {
+  readonly position: ListPosition;
+  readonly names: readonly string[];
+}
+
 export interface Kind<T extends Stored> {
   readonly name: string;
   readonly schema: z.ZodType<T>;
   /** Its ids are `<partition>/<sort key>`, so that a partition can be read in order. */
   readonly partitioned?: boolean;
-  /** The lists that it is in, by position. Lists are ordered by `createdAt`. */
-  lists?(record: T): readonly (string | null)[];
+  /** The lists that a record is in, at most one for each position. They sort by `createdAt`. */
+  lists?(record: T): readonly (List | false)[];
   rows?(record: T): readonly Row[];
   expiresAt?(record: T): number | null;
 }
@@ -53,8 +59,12 @@ export function keyOf<T extends Stored>(kind: Kind<T>, id: string): Key {
 export function encode<T extends Stored>(kind: Kind<T>, record: T, version: string): Item {
   const key = keyOf(kind, record.id);
   const { dueAt = null, createdAt = 0 } = record;
-  const lists = kind.lists?.(record) ?? [];
-  const names = lists.slice(0, lists.findLastIndex((name) => name !== null) + 1);
+  const lists = kind.lists?.(record).filter((list) => list !== false) ?? [];
+  const partitions = listPositions.map((position) => {
+    const names = lists.find((list) => list.position === position)?.names;
+    return names?.[shardOf(record.id, names.length)] ?? null;
+  });
+  const names = partitions.slice(0, partitions.findLastIndex((name) => name !== null) + 1);
   const expiresAt = kind.expiresAt?.(record) ?? null;
   return {
     ...key,

@@ -1,17 +1,18 @@
 /** Every kind of record, with its lists, rows and retention. `docs/storage.md` describes them. */
+
 import { dayMs } from "../../model/duration.js";
-import { isClosed } from "../../model/issue.js";
+import { pick } from "../../model/fields.js";
 import * as installation from "../../model/stored/installation.js";
 import * as issue from "../../model/stored/issue.js";
 import * as resources from "../../model/stored/resources.js";
 import { Run, StoredLogChunk, wasClaimed } from "../../model/stored/run.js";
-import { Total } from "../../model/stored/spend.js";
+import { Tally, Total } from "../../model/stored/spend.js";
 import { Wake } from "../../model/stored/wake.js";
 import { inboxRankOf } from "../../rules/issue-events.js";
 import { rankOf } from "../../rules/wait-queues.js";
-import { worktreeIdOf } from "../../rules/workspace-binding.js";
+import { worktreeInUse } from "../../rules/workspace-binding.js";
 import { asRow, type Kind, type Row, type Stored } from "./kind.js";
-import { issueStageOf, listed, listingLists, lists, runStageOf } from "./lists.js";
+import { issueStageOf, listingLists, lists, runStageOf } from "./lists.js";
 import { row, rows } from "./rows.js";
 
 /** How long a wake is kept, and so how long its idempotency key lasts. */
@@ -20,40 +21,29 @@ export const wakeRetentionMs = 30 * dayMs;
 /** Of a wake with a note, which is read when its run starts, and that may be long after. */
 const noteRetentionMs = 365 * dayMs;
 
-export function listingOf({
-  id,
-  status,
-  project,
-  assignee,
-  createdAt,
-}: issue.Issue): issue.Listing {
-  return { id, stage: issueStageOf(status), project, assignee, createdAt };
+export function listingOf(record: issue.Issue): issue.Listing {
+  return pick(issue.Listing, { ...record, stage: issueStageOf(record.status) });
 }
 
 const listing = kind({
   name: "listing",
   schema: issue.Listing,
-  lists: ({ id, stage, project, assignee }) =>
-    listed(
-      id,
-      assignee !== null && listingLists.byAssignee(assignee),
-      assignee !== null && listingLists.byStageAndAssignee(stage, assignee),
-      listingLists.byStageAndProject(stage, project),
-      assignee !== null && listingLists.byAll(stage, project, assignee),
-    ),
+  lists: ({ stage, project, assignee }) => [
+    assignee !== null && listingLists.byAssignee(assignee),
+    assignee !== null && listingLists.byStageAndAssignee(stage, assignee),
+    listingLists.byStageAndProject(stage, project),
+    assignee !== null && listingLists.byAll(stage, project, assignee),
+  ],
 });
 
 function issueRows(record: issue.Issue): Row[] {
   const data = { issueId: record.id };
   const rank = inboxRankOf(record);
-  const worktreeId = worktreeIdOf(record);
-  return [
-    asRow(listing, listingOf(record)),
-    ...(rank && record.assignee ? [row(rows.inbox, record.assignee, rank, data)] : []),
-    ...(worktreeId && !isClosed(record.status)
-      ? [row(rows.user, worktreeId, record.id, data)]
-      : []),
-  ];
+  const worktreeId = worktreeInUse(record);
+  const found = [asRow(listing, listingOf(record))];
+  if (rank && record.assignee) found.push(row(rows.inbox, record.assignee, rank, data));
+  if (worktreeId) found.push(row(rows.user, worktreeId, record.id, data));
+  return found;
 }
 
 function runRows(run: Run): Row[] {
@@ -85,11 +75,7 @@ function kind<T extends Stored>(definition: Kind<T>): Kind<T> {
 export const kinds = {
   installation: kind({ name: "installation", schema: installation.Installation }),
   revision: kind({ name: "revision", schema: installation.Revision }),
-  token: kind({
-    name: "token",
-    schema: installation.Token,
-    lists: ({ id }) => listed(id, lists.tokens),
-  }),
+  token: kind({ name: "token", schema: installation.Token, lists: () => [lists.tokens] }),
   heartbeat: kind({ name: "heartbeat", schema: installation.Heartbeat }),
   marker: kind({ name: "marker", schema: installation.Marker }),
   outboxJob: kind({ name: "chore", schema: installation.OutboxJob }),
@@ -98,14 +84,12 @@ export const kinds = {
     name: "issue",
     schema: issue.Issue,
     rows: issueRows,
-    lists: ({ id, status, project, parentId }) =>
-      listed(
-        id,
-        lists.issues,
-        lists.issuesByStatus(status),
-        project !== null && lists.issuesByProject(project),
-        parentId !== null && lists.children(parentId),
-      ),
+    lists: ({ status, project, parentId }) => [
+      lists.issues,
+      lists.issuesByStatus(status),
+      project !== null && lists.issuesByProject(project),
+      parentId !== null && lists.children(parentId),
+    ],
   }),
   listing,
   description: kind({ name: "description", schema: issue.Description }),
@@ -126,14 +110,12 @@ export const kinds = {
     schema: Run,
     rows: runRows,
     expiresAt: (run) => (run.awaitsRecovery ? null : run.expiresAt),
-    lists: (run) =>
-      listed(
-        run.id,
-        lists.runs,
-        lists.runsInStages(runStageOf(run)),
-        lists.runsByAgent(run.agent),
-        run.issueId !== null && lists.runsByIssue(run.issueId),
-      ),
+    lists: (run) => [
+      lists.runs,
+      lists.runsInStages(runStageOf(run)),
+      lists.runsByAgent(run.agent),
+      run.issueId !== null && lists.runsByIssue(run.issueId),
+    ],
   }),
   log: kind({
     name: "log",
@@ -147,24 +129,20 @@ export const kinds = {
   waitQueueTimer: kind({
     name: "lineTimer",
     schema: resources.WaitQueueTimer,
-    lists: ({ id }) => listed(id, lists.waitQueues),
+    lists: () => [lists.waitQueues],
   }),
   gate: kind({ name: "gate", schema: resources.Gate }),
-  tally: kind({ name: "tally", schema: resources.Tally, partitioned: true }),
+  tally: kind({ name: "tally", schema: Tally, partitioned: true }),
   total: kind({ name: "total", schema: Total, partitioned: true }),
   lease: kind({
     name: "lease",
     schema: resources.Lease,
     expiresAt: (lease) => lease.expiresAt,
-    lists: ({ id, dueAt }) => listed(id, dueAt !== null && lists.leases),
+    lists: ({ dueAt }) => [dueAt !== null && lists.leases],
     rows: ({ id, environment, revoked, site, host, draining, shortage, createdAt: since }) =>
       revoked ? [] : [row(rows.runner, environment, id, { site, host, draining, shortage, since })],
   }),
-  worktree: kind({
-    name: "worktree",
-    schema: resources.Worktree,
-    lists: ({ id }) => listed(id, lists.worktrees),
-  }),
+  worktree: kind({ name: "worktree", schema: resources.Worktree, lists: () => [lists.worktrees] }),
   runnerTask: kind({
     name: "errand",
     schema: resources.RunnerTask,

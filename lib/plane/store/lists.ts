@@ -3,14 +3,9 @@ import { IssueStatus } from "../../model/issue.js";
 import type { RunStatus } from "../../model/run.js";
 import type { Run } from "../../model/stored/run.js";
 import type { ListPosition } from "../ports/table.js";
-import { shardOf } from "./kind.js";
+import type { List } from "./kind.js";
 
 const listShards = 4;
-
-export interface List {
-  readonly position: ListPosition;
-  readonly names: readonly string[];
-}
 
 function single(position: ListPosition, name: string): List {
   return { position, names: [name] };
@@ -95,12 +90,3 @@ export const lists = {
   worktrees: single(0, "worktrees"),
   tokens: single(0, "tokens"),
 } as const;
-
-/** The partition that a record is in at each position. */
-export function listed(id: string, ...members: (List | false)[]): (string | null)[] {
-  const names: (string | null)[] = [null, null, null, null];
-  for (const list of members) {
-    if (list) names[list.position] = list.names[shardOf(id, list.names.length)] ?? null;
-  }
-  return names;
-}

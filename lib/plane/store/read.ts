@@ -1,7 +1,8 @@
 /** Reads outside a transaction. */
+import type * as z from "zod";
 import type { Item, Query, Table } from "../ports/table.js";
+import type { List } from "./kind.js";
 import { decode, FormatError, type Kind, keyOf, type Stored } from "./kind.js";
-import type { List } from "./lists.js";
 
 /** Bounds the work that one page of a filtered list may take. */
 const maxRounds = 10;
@@ -12,26 +13,24 @@ const maxRounds = 10;
  */
 export type Unreadable = Set<string>;
 
-/** The field of a reply that names the items that it left out. */
-export function unreadableField(unreadable: Unreadable): { unreadable?: string[] } {
-  return unreadable.size > 0 ? { unreadable: [...unreadable] } : {};
+/** Adds to a reply the field that names the items that were left out, if any were. */
+export function withUnreadable<T>(reply: T, unreadable: Unreadable): T & { unreadable?: string[] } {
+  return { ...reply, ...(unreadable.size > 0 && { unreadable: [...unreadable] }) };
 }
 
-/** Decodes the items that exist, in order. */
-export function decodeEach<T>(
-  items: readonly (Item | undefined)[],
-  decodeOne: (item: Item) => T,
+/** Decodes an item. If that fails, it throws, or notes it in `unreadable` and returns undefined. */
+export function tryDecode<T>(
+  schema: z.ZodType<T>,
+  item: Item | undefined,
   unreadable: Unreadable | undefined,
-): T[] {
-  return items.flatMap((item) => {
-    try {
-      return item ? [decodeOne(item)] : [];
-    } catch (error) {
-      if (!unreadable || !(error instanceof FormatError)) throw error;
-      unreadable.add(error.message);
-      return [];
-    }
-  });
+): T | undefined {
+  try {
+    return item && decode(schema, item);
+  } catch (error) {
+    if (!unreadable || !(error instanceof FormatError)) throw error;
+    unreadable.add(error.message);
+    return undefined;
+  }
 }
 
 export async function read<T extends Stored>(
@@ -51,7 +50,7 @@ export async function readMany<T extends Stored>(
   unreadable?: Unreadable,
 ): Promise<T[]> {
   const items = ids.length > 0 ? await table.getMany(ids.map((id) => keyOf(kind, id))) : [];
-  return decodeEach(items, (item) => decode(kind.schema, item), unreadable);
+  return items.flatMap((item) => tryDecode(kind.schema, item, unreadable) ?? []);
 }
 
 export async function readPartition<T extends Stored>(
@@ -62,7 +61,7 @@ export async function readPartition<T extends Stored>(
   unreadable?: Unreadable,
 ): Promise<T[]> {
   const items = await table.query({ pk: `${kind.name}#${partition}`, ...page });
-  return decodeEach(items, (item) => decode(kind.schema, item), unreadable);
+  return items.flatMap((item) => tryDecode(kind.schema, item, unreadable) ?? []);
 }
 
 export interface Page<T> {
@@ -106,11 +105,8 @@ export async function readList<T extends Stored>(
 ): Promise<Page<T>> {
   const items: T[] = [];
   const unreadable: Unreadable = new Set();
-  const pageTo = (nextCursor: string | null): Page<T> => ({
-    items,
-    nextCursor,
-    ...unreadableField(unreadable),
-  });
+  const pageTo = (nextCursor: string | null): Page<T> =>
+    withUnreadable({ items, nextCursor }, unreadable);
 
   let before = cursor;
   for (let round = 0; round < maxRounds && items.length < limit; round++) {

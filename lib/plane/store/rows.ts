@@ -4,8 +4,8 @@ import { StopReason } from "../../model/run.js";
 import { RunnerVolume } from "../../model/stored/resources.js";
 import type { Waiter } from "../../rules/wait-queues.js";
 import type { Query, Table } from "../ports/table.js";
-import { decode, type Row } from "./kind.js";
-import { decodeEach, type Unreadable } from "./read.js";
+import type { Row } from "./kind.js";
+import { tryDecode, type Unreadable } from "./read.js";
 
 export interface RowKind<T> {
   readonly name: string;
@@ -76,7 +76,10 @@ export async function readRows<T>(
   unreadable?: Unreadable,
 ): Promise<(T & { sk: string })[]> {
   const items = await table.query({ pk: `${kind.name}#${owner}`, ...page });
-  return decodeEach(items, (item) => ({ ...decode(kind.schema, item), sk: item.sk }), unreadable);
+  return items.flatMap((item) => {
+    const data = tryDecode(kind.schema, item, unreadable);
+    return data ? { ...data, sk: item.sk } : [];
+  });
 }
 
 export async function readHead(table: Table, queue: string): Promise<Waiter | undefined> {

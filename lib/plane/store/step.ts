@@ -44,18 +44,15 @@ export async function step<T>(
     const late = await findLanded(plane, unanswered);
     if (late) return finish(late);
 
-    const id = plane.uuid();
-    const attempt = { tx, result, commit: { id, actions: tx.actions(id) } };
+    const commitId = plane.uuid();
+    const attempt = { tx, result, commit: { id: commitId, actions: tx.actions(commitId) } };
     if (attempt.commit.actions.length === 0) return finish(attempt);
     try {
       const outcome = await plane.table.commit(attempt.commit).finally(() => tx.reader.clear());
       if (outcome === "committed") return finish(attempt);
     } catch (error) {
       if (error instanceof LimitError) throw error;
-      plane.log.warn("A commit failed, and may have landed", {
-        commitId: id,
-        ...errorFields(error),
-      });
+      plane.log.warn("A commit failed, and may have landed", { commitId, ...errorFields(error) });
       fault = error;
       unanswered.push(attempt);
       if (unanswered.length === handlerTries) break;
@@ -64,6 +61,11 @@ export async function step<T>(
   const landed = await findLanded(plane, unanswered);
   if (landed) return finish(landed);
   throw fault ?? new ContentionError(`Each of ${tries} tries met a concurrent write.`);
+}
+
+/** A step for a queue handler. */
+export function handlerStep<T>(plane: Plane, decide: (tx: Transaction) => Promise<T>): Promise<T> {
+  return step(plane, decide, handlerTries);
 }
 
 async function finish<T>({ tx, result }: Attempt<T>): Promise<T> {

@@ -3,10 +3,13 @@ import type { Plane } from "../ports/plane.js";
 import { type Action, type Expected, type Key, tableLimits } from "../ports/table.js";
 import { Effects } from "./effects.js";
 import { lookAheadMs } from "./grace-periods.js";
-import { decode, encode, format, type Kind, keyOf, type Row, type Stored } from "./kind.js";
-import { decodeEach, type Unreadable } from "./read.js";
+import { encode, format, type Kind, keyOf, type Row, type Stored } from "./kind.js";
+import { tryDecode, type Unreadable } from "./read.js";
 import { type Reader, readerOf } from "./reader.js";
 import { readHead, waitQueueOfRow } from "./rows.js";
+
+/** A record's id. Reading a null or undefined one, such as a run's missing issue, finds nothing. */
+type Id = string | null | undefined;
 
 interface Entry {
   readonly kind: Kind<Stored>;
@@ -22,29 +25,29 @@ interface Entry {
  * Every write is conditional on the version that was read.
  */
 export class Transaction {
-  readonly plane: Plane;
   readonly now: number;
   readonly afterCommit: Effects;
-  private readonly entries = new Map<string, Entry>();
   readonly reader: Reader;
+  private readonly entries = new Map<string, Entry>();
   private readonly loaded = new Map<string, Promise<unknown>>();
 
-  constructor(plane: Plane) {
-    this.plane = plane;
+  constructor(readonly plane: Plane) {
     this.now = plane.now();
     this.afterCommit = new Effects(plane);
     this.reader = readerOf(plane);
   }
 
   /** Reads a record that the decision rests on: the commit fails if it has changed. */
-  async get<T extends Stored>(kind: Kind<T>, id: string): Promise<T | undefined> {
+  async get<T extends Stored>(kind: Kind<T>, id: Id): Promise<T | undefined> {
+    if (typeof id !== "string") return undefined;
     const entry = await this.load(kind, id);
     if (entry.use === "peeked") entry.use = "checked";
     return entry.after as T | undefined;
   }
 
   /** Reads a record that may change before the commit, unless this step writes it. */
-  async peek<T extends Stored>(kind: Kind<T>, id: string): Promise<T | undefined> {
+  async peek<T extends Stored>(kind: Kind<T>, id: Id): Promise<T | undefined> {
+    if (typeof id !== "string") return undefined;
     return (await this.load(kind, id)).after as T | undefined;
   }
 
@@ -57,7 +60,7 @@ export class Transaction {
   }
 
   /** Adds a record that will be needed later to the request that is about to be sent. */
-  prefetch<T extends Stored>(kind: Kind<T>, id: string | null | undefined): void {
+  prefetch<T extends Stored>(kind: Kind<T>, id: Id): void {
     if (id) void this.reader.read(keyOf(kind, id));
   }
 
@@ -135,20 +138,10 @@ export class Transaction {
     const item = await this.reader.read(key);
 
     const isNewer = item !== undefined && item.format > format;
-    const [before] = decodeEach(
-      [item],
-      (each) => decode(kind.schema, each),
-      isNewer ? undefined : damaged,
-    );
+    const before = tryDecode(kind.schema, item, isNewer ? undefined : damaged);
     const expected = item ? { version: item.version } : "absent";
-    const entry = this.entries.get(name) ?? {
-      kind,
-      key,
-      expected,
-      before,
-      after: before,
-      use: "peeked",
-    };
+    const read: Entry = { kind, key, expected, before, after: before, use: "peeked" };
+    const entry = this.entries.get(name) ?? read;
     this.entries.set(name, entry);
     return entry;
   }

@@ -1,7 +1,7 @@
 import { inboxRankOf } from "../../rules/issue-events.js";
 import { supposedWake } from "../../rules/merged-wakes.js";
 import { precheck } from "../admission/admit.js";
-import { peekIssue } from "../issues/find.js";
+import { kinds } from "../store/kinds.js";
 import { readRows, rows } from "../store/rows.js";
 import type { Transaction } from "../store/transaction.js";
 
@@ -22,7 +22,7 @@ export async function bestOfInbox(tx: Transaction, agent: string): Promise<strin
   for (let count = 0; count < maxPages; count++) {
     const page = await readRows(tx.plane.table, rows.inbox, agent, { after, limit: pageSize });
     for (const { issueId } of page) {
-      const issue = await peekIssue(tx, issueId);
+      const issue = await tx.peek(kinds.issue, issueId);
       if (!issue || inboxRankOf(issue) === undefined) continue;
       const stop = await precheck(tx, { agent, issueId, demand });
       // An issue at its limit is chosen all the same, so that it is blocked and a person hears of it.

@@ -1,9 +1,9 @@
 /** Giving a pending wake its outcome. */
 import { lookUp } from "../../model/fields.js";
 import type { Wake } from "../../model/stored/wake.js";
-import { type Objection, precheck } from "../admission/admit.js";
+import type { Objection } from "../../rules/decisions.js";
+import { precheck } from "../admission/admit.js";
 import { blockUnattended } from "../issues/block.js";
-import { peekIssue } from "../issues/find.js";
 import { resetLoopGuard } from "../issues/loop-guard.js";
 import { enqueue, type RunDraft } from "../runs/pending.js";
 import { kinds } from "../store/kinds.js";
@@ -23,21 +23,21 @@ export function skip(tx: Transaction, wake: Wake, reason: string): WakeResult {
   tx.put(kinds.wake, { ...wake, outcome: "skipped", reason, dueAt: null });
   const fields = { wakeId: wake.id, agent: wake.agent, issueId: wake.issueId ?? undefined, reason };
   // An idle timer is the normal case, and would fill the log.
-  if (wake.source !== "timer") tx.afterCommit.run(() => tx.plane.log.info("Wake skipped", fields));
+  if (wake.source !== "timer") tx.afterCommit.log("info", "Wake skipped", fields);
   return { runId: null };
 }
 
 /** Queues a run on the wake's issue, or a task-less one if it has none. */
 export async function answer(tx: Transaction, wake: Wake, ask: Ask): Promise<WakeResult> {
   const { agent, issueId } = wake;
-  const named =
-    wake.byPerson && wake.source === "on_demand" ? await peekIssue(tx, issueId) : undefined;
+  const isAsked = wake.byPerson && wake.source === "on_demand";
+  const named = isAsked ? await tx.peek(kinds.issue, issueId) : undefined;
   if (named) tx.put(kinds.issue, await resetLoopGuard(tx, named));
 
   const demand = { ...ask.demand, byPerson: wake.byPerson };
   const stop = await precheck(tx, { agent, issueId, demand });
   if (stop?.outcome === "drop") {
-    const issue = await peekIssue(tx, issueId);
+    const issue = await tx.peek(kinds.issue, issueId);
     if (issue && stop.reason === "unattended_limit") await blockUnattended(tx, issue);
     // The step that added this wake left it to the wake to have the pending run admitted again.
     const pendingId = issue && lookUp(issue.pending, agent);

@@ -6,9 +6,9 @@ import type { Wake } from "../../model/stored/wake.js";
 import { mergeWakes, wakesOf } from "../../rules/merged-wakes.js";
 import { recoveryScope, wantsOtherWork } from "../../rules/recovery-scope.js";
 import { precheck } from "../admission/admit.js";
-import { loadOpenBlockers, peekIssue } from "../issues/find.js";
+import { loadOpenBlockers } from "../issues/find.js";
 import { addOutboxJob, addWake } from "../outbox/outbox.js";
-import { forgetParked, settleParked } from "../runs/parked.js";
+import { forgetParked, settleParked } from "../runs/pending.js";
 import { logFieldsOf } from "../runs/status.js";
 import { kinds } from "../store/kinds.js";
 import type { Transaction } from "../store/transaction.js";
@@ -31,11 +31,8 @@ export async function recover(
       if (delivery < lastScopedDelivery) throw error;
       return giveUpScope(tx, parked, error);
     });
-    settleParked(
-      tx,
-      parked,
-      facts ? await resume(tx, wake, parked, facts) : await lookElsewhere(tx, wake),
-    );
+    const next = facts ? await resume(tx, wake, parked, facts) : await lookElsewhere(tx, wake);
+    settleParked(tx, parked, next);
   } else if (parked.nextRunId !== null) {
     tx.put(kinds.wake, { ...wake, outcome: "coalesced", runId: parked.nextRunId, dueAt: null });
   } else {
@@ -51,7 +48,7 @@ interface ScopeFacts {
 /** It runs the prechecks as well, so that any record that cannot be read is met here. */
 async function loadScopeFacts(tx: Transaction, parked: Run): Promise<ScopeFacts> {
   await precheck(tx, parked);
-  const issue = await peekIssue(tx, parked.issueId);
+  const issue = await tx.peek(kinds.issue, parked.issueId);
   return { issue, openBlockers: await loadOpenBlockers(tx, issue) };
 }
 
@@ -62,7 +59,6 @@ async function resume(
   parked: Run,
   { issue, openBlockers }: ScopeFacts,
 ): Promise<string | null> {
-  const { log, count } = tx.plane;
   const { attempt, requestedAt } = parked;
   const ask: Ask = { demand: mergeWakes(wakesOf(wake), parked.demand), attempt, requestedAt };
   const scope = recoveryScope(parked, issue, openBlockers);
@@ -73,13 +69,12 @@ async function resume(
       .runId;
   }
   if (scope.scope === "dropped") {
-    tx.afterCommit.run(() => {
-      log.info("Recovery scope dropped", { ...logFieldsOf(parked), reason: scope.reason });
-      count("RecoveryScopeDropped");
-    });
+    const fields = { ...logFieldsOf(parked), reason: scope.reason };
+    tx.afterCommit.log("info", "Recovery scope dropped", fields);
+    tx.afterCommit.count("RecoveryScopeDropped");
     return lookElsewhere(tx, wake);
   }
-  tx.afterCommit.run(() => count("RecoveryScoped"));
+  tx.afterCommit.count("RecoveryScoped");
   const { runId, stop } = await answer(tx, { ...wake, issueId: scope.issueId }, ask);
   if (wantsOtherWork(stop, issue?.project ?? null)) {
     addWake(tx, { agent: wake.agent, issueId: null, wakeReason: wake.wakeReason });
@@ -96,12 +91,8 @@ async function lookElsewhere(tx: Transaction, wake: Wake): Promise<null> {
 function giveUpScope(tx: Transaction, parked: Run, error: unknown): undefined {
   const { id: runId, issueId } = parked;
   if (issueId !== null) addOutboxJob(tx, { kind: "forget_parked", issueId, runId });
-  tx.afterCommit.run(() => {
-    tx.plane.log.warn("Recovery scope unreadable", {
-      ...logFieldsOf(parked),
-      ...errorFields(error),
-    });
-    tx.plane.count("RecoveryScopeError");
-  });
+  const fields = { ...logFieldsOf(parked), ...errorFields(error) };
+  tx.afterCommit.log("warn", "Recovery scope unreadable", fields);
+  tx.afterCommit.count("RecoveryScopeError");
   return undefined;
 }

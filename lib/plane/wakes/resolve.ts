@@ -1,22 +1,20 @@
-import type * as z from "zod";
 import type { WakeMessage } from "../../model/messages.js";
 import { wakesOf } from "../../rules/merged-wakes.js";
 import { prefetchIssue } from "../issues/find.js";
 import type { Plane } from "../ports/plane.js";
 import { prefetchCurrent } from "../store/installation.js";
 import { kinds } from "../store/kinds.js";
-import { handlerTries, step } from "../store/step.js";
-import type { Transaction } from "../store/transaction.js";
+import { handlerStep } from "../store/step.js";
 import { answer, answerUnscoped } from "./outcome.js";
 import { recover } from "./recover.js";
 
 /** The wake step: resolve the scope, then merge into the pending run, make one, or skip. */
 export function resolveWake(
   plane: Plane,
-  { wakeId, issueId }: z.infer<typeof WakeMessage>,
+  { wakeId, issueId }: WakeMessage,
   delivery: number,
 ): Promise<void> {
-  const decide = async (tx: Transaction): Promise<void> => {
+  return handlerStep(plane, async (tx) => {
     prefetchCurrent(tx);
     prefetchIssue(tx, issueId);
     const wake = await tx.get(kinds.wake, wakeId);
@@ -30,6 +28,5 @@ export function resolveWake(
     if (wake.parkedRunId !== null) await recover(tx, wake, wake.parkedRunId, delivery);
     else if (wake.issueId !== null) await answer(tx, wake, ask);
     else await answerUnscoped(tx, wake, ask, wake.source === "on_demand" ? "taskless" : "skip");
-  };
-  return step(plane, decide, handlerTries);
+  });
 }
