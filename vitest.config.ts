@@ -11,7 +11,7 @@ const longTests = [
   "test/plane/{late-reports,unreadable}.test.ts",
   "test/runner/{logs,survivors}.test.ts",
   "test/runner/workspaces/{filters,repair,teardown}.test.ts",
-  "test/simulation/long-line.test.ts",
+  "test/simulation/long-wait-queue.test.ts",
 ];
 
 const common = { env: offlineEnv, testTimeout: 120_000, hookTimeout: 120_000 };

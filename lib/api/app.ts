@@ -32,10 +32,10 @@ export interface ApiOptions {
 const allEndpoints = { ...endpoints, readLog: logEndpoint, ...runnerEndpoints };
 
 const { startRun, appendLog, reportProgress, finishRun } = runnerEndpoints;
-/** The frequent calls whose path names a run. */
+/** The frequent endpoints whose path names a run. That run is read along with the token. */
 const runCalls = new Set<Endpoint>([startRun, appendLog, reportProgress, finishRun, logEndpoint]);
 
-/** The one app that serves both Lambda and `wakelock dev`. */
+/** Creates the HTTP API, which is the same on Lambda and in `wakelock dev`. */
 export function createApi(plane: Plane, options: ApiOptions = {}): Hono {
   const app = new Hono();
   if (options.loopbackOnly) app.use(loopbackOnly);
@@ -72,7 +72,7 @@ function mount(
     context.header(endpointHeader, "1");
     const id = context.req.param("id") ?? "";
     const plane = withSharedReads(sharedPlane);
-    // These go in one request with the caller's token.
+    // The installation and the run are read in the same request as the caller's token.
     const tx = new Transaction(plane);
     prefetchCurrent(tx);
     if (runCalls.has(endpoint) && isUuid(id)) tx.prefetch(kinds.run, id);

@@ -1,35 +1,36 @@
-/** Lets a long-lived server tell its runners of news at once. No Lambda waits on a long poll. */
+/** Lets a long-lived server notify its runners at once. The API on Lambda has no long poll. */
 export interface LongPoll {
   notify(environment: string): void;
   notifications(environment: string): number;
-  /** Resolves with the count when it differs from `seen`, or after a while. */
+  /** Resolves with the count of notifications once it differs from `seen`, or on a timeout. */
   wait(environment: string, seen: number, signal: AbortSignal): Promise<number>;
   /** Ends the waits that are under way, so that the server can close. */
   close(): void;
 }
 
-/** Under the client's timeout. */
+/** A wait ends before the client's own timeout does. */
 const longestWaitMs = 25_000;
 
 export function createLongPoll(): LongPoll {
   const counts = new Map<string, number>();
   const waiters = new Map<() => void, string>();
-  const rings = (environment: string): number => counts.get(environment) ?? 0;
+  const notifications = (environment: string): number => counts.get(environment) ?? 0;
 
   return {
-    notifications: rings,
+    notifications,
     notify(environment) {
-      counts.set(environment, rings(environment) + 1);
+      counts.set(environment, notifications(environment) + 1);
       for (const [wake, awaited] of waiters) if (awaited === environment) wake();
     },
     wait(environment, seen, signal) {
-      if (rings(environment) !== seen || signal.aborted) return Promise.resolve(rings(environment));
+      if (notifications(environment) !== seen || signal.aborted)
+        return Promise.resolve(notifications(environment));
       return new Promise((resolve) => {
         const wake = (): void => {
           clearTimeout(timer);
           signal.removeEventListener("abort", wake);
           waiters.delete(wake);
-          resolve(rings(environment));
+          resolve(notifications(environment));
         };
         const timer = setTimeout(wake, longestWaitMs).unref();
         signal.addEventListener("abort", wake);

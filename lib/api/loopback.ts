@@ -3,7 +3,7 @@ import { forbid } from "../plane/replies/request-error.js";
 
 const loopbackHost = /^(localhost|127\.0\.0\.1|\[::1\])(:\d+)?$/i;
 
-/** Keeps web pages out of a local server: one that rebinds its own name, or posts across sites. */
+/** Protects a local server from web pages, by refusing DNS rebinding and cross-site requests. */
 export const loopbackOnly: MiddlewareHandler = async ({ req }, next) => {
   const host = req.header("host") ?? new URL(req.url).host;
   if (!loopbackHost.test(host))

@@ -2,7 +2,9 @@ import * as z from "zod";
 import { type Endpoint, logEndpoint } from "../model/endpoints.js";
 import { ErrorReply } from "../model/operations.js";
 
-/** Replies are described as input too, which leaves them open to fields that are added later. */
+/**
+ * Uses zod's input mode for replies too, so that their schemas allow fields that are added later.
+ */
 function schemaOf(schema: z.ZodType): z.core.JSONSchema.BaseSchema {
   const { $schema: _, ...rest } = z.toJSONSchema(schema, { io: "input" });
   return rest;

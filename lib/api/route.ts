@@ -25,7 +25,7 @@ export type Routes<T extends Record<string, Endpoint>> = {
   ) => Promise<z.output<T[Name]["reply"]>>;
 };
 
-/** A list that is short enough to need no second page. */
+/** Wraps a list that is short enough to need no second page. */
 export function onePage<T>(items: T[]): { items: T[]; nextCursor: null } {
   return { items, nextCursor: null };
 }

@@ -1,7 +1,7 @@
 /** What a pattern of `copyFiles` means, for the config's checks, the runner and `doctor`. */
 import { posix } from "node:path";
 
-/** Why `pattern` cannot name files of a checkout, if it cannot. */
+/** Returns the reason why `pattern` cannot name files of a checkout, if there is one. */
 export function whyNotCopyable(pattern: string): string | undefined {
   const [first] = posix.normalize(pattern).split("/");
   if (posix.isAbsolute(pattern) || first === "~" || first === "..") {
@@ -13,7 +13,7 @@ export function whyNotCopyable(pattern: string): string | undefined {
   return undefined;
 }
 
-/** Git's arguments to list the ignored files that `pattern` matches, or that are in such a folder. */
+/** Git's arguments to list the ignored files that match `pattern`, or are in a folder that does. */
 export function listIgnoredArguments(pattern: string): string[] {
   const path = posix.normalize(pattern).replace(/\/$/, "");
   const pathspecs = [`:(glob)${path}`, `:(glob)${path}/**`];

@@ -31,7 +31,7 @@ export function formatDuration(ms: number): string {
   return parts.slice(0, 2).join(" ").trim();
 }
 
-/** In seconds this is the year 5138, and in milliseconds 1973. */
+/** As seconds this number is the year 5138, and as milliseconds it is 1973. */
 const leastEpochMs = 1e11;
 
 /** Epoch milliseconds, from a time that is in either seconds or milliseconds. */

@@ -30,7 +30,7 @@ export const LongText = z
 
 export const IdempotencyKey = z.string().min(1).max(limits.idempotencyKeyCharacters);
 
-/** ISO 8601, in replies. Stored records count epoch milliseconds. */
+/** A time in a reply is ISO 8601. Stored records use epoch milliseconds. */
 export const Time = z.string().meta({ format: "date-time" });
 
 /** An enum in a reply. A newer server may send values that this client does not know. */
@@ -73,7 +73,7 @@ export const PageQuery = z.strictObject({
   limit: z.coerce.number<number>().int().min(1).max(limits.pageSize).default(100),
 });
 
-/** `record[key]`, for a key from outside: `constructor` is nobody's agent. */
+/** Looks up an untrusted key. Inherited properties such as `constructor` are not found. */
 export function lookUp<T>(record: Readonly<Record<string, T>>, key: string | null): T | undefined {
   return key !== null && Object.hasOwn(record, key) ? record[key] : undefined;
 }
@@ -88,7 +88,7 @@ export function isUuid(text: string): boolean {
   return /^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$/i.test(text);
 }
 
-/** One line that names each field at fault. */
+/** Returns one line that names each invalid field. */
 export function describeProblems(error: z.ZodError): string {
   return error.issues
     .map(({ path, message }) => (path.length > 0 ? `${path.join(".")}: ${message}` : message))

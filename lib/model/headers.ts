@@ -1,2 +1,2 @@
-/** Set on an endpoint's own replies, so that a client can tell its refusal from a proxy's. */
+/** This header marks an endpoint's own replies, so that a client can tell them from a proxy's. */
 export const endpointHeader = "wakelock-reply";

@@ -14,7 +14,7 @@ export const IssueStatus = z.enum([
 ]);
 export type IssueStatus = z.infer<typeof IssueStatus>;
 
-/** Most urgent first. */
+/** The priorities are listed most urgent first. */
 export const Priority = z.enum(["critical", "high", "medium", "low"]);
 export type Priority = z.infer<typeof Priority>;
 
@@ -99,7 +99,7 @@ export const IssueQuery = PageQuery.extend({
 
 const AuthorView = z.object({
   type: open(AuthorType),
-  /** A token's name, or an agent. */
+  /** The name of the token or the agent. */
   name: z.string(),
   runId: z.string().nullable(),
 });
@@ -140,7 +140,7 @@ export type IssueSummary = z.infer<typeof IssueSummary>;
 
 export const IssueView = IssueSummary.extend({
   description: z.string(),
-  /** Only in the reply to a run that created a child: what to do next. */
+  /** Tells a run that has created a child what to do next. No other reply has it. */
   advice: z.string().optional(),
 });
 export type IssueView = z.infer<typeof IssueView>;
@@ -155,7 +155,7 @@ export type CommentRequest = z.infer<typeof CommentRequest>;
 export const CommentView = z.object({
   id: z.string(),
   issueId: z.string(),
-  /** Counts from 1 on each issue. As a `cursor`, it lists the comments after this one. */
+  /** Comments are numbered from 1 on each issue. As a `cursor`, this lists the later ones. */
   number: z.number(),
   kind: open(CommentKind),
   body: z.string(),

@@ -1,4 +1,4 @@
-/** Limits that callers meet. Each is refused at once, with 400 or 413. */
+/** The limits on requests. A request past one is refused at once, with 400 or 413. */
 export const limits = {
   requestBytes: 1024 * 1024,
   titleCharacters: 500,
@@ -12,7 +12,7 @@ export const limits = {
   logChunkBytes: 64 * 1024,
   /** The highest `maxConcurrentRuns`, and so the most slots, or runs of one runner. */
   concurrentRuns: 1_000,
-  /** Of one run's log in the control plane. The runner's copy has its own, larger bound. */
+  /** The most that the control plane keeps of a run's log. The runner's copy may be larger. */
   logBytes: 4 * 1024 * 1024,
   errorMessageCharacters: 2_000,
   pageSize: 200,

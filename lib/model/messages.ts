@@ -1,10 +1,10 @@
-/** What travels on the queues. Apart from an outside producer's wake, a message is only a hint. */
+/** The queue messages. All but an outside producer's wake only point to a stored record. */
 import * as z from "zod";
 
 export const QueueName = z.enum(["wake", "claim", "recovery"]);
 export type QueueName = z.infer<typeof QueueName>;
 
-/** Saves the handler a round trip, since it can read the issue together with the wake or run. */
+/** The issue's id lets the handler read the issue in the same request as the wake or run. */
 const issueId = z.string().nullish();
 
 /** Asks for a stored wake to be resolved. The wake queue also takes a `WakeRequest`. */
@@ -22,5 +22,5 @@ export const ClaimMessage = z.object({
 });
 export type ClaimMessage = z.infer<typeof ClaimMessage>;
 
-/** The item with this key may be due. */
+/** Asks the recovery handler to check whether the item with this key is due. */
 export const RecoveryMessage = z.object({ pk: z.string().min(1), sk: z.string().min(1) });

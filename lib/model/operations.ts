@@ -29,9 +29,9 @@ export const CallerView = z.object({ name: z.string(), role: z.string() });
 
 export const ApplyRequest = z.strictObject({
   config: Config,
-  /** Refuse if the current revision is another. Null: if there is any. */
+  /** The apply is refused unless this is the current revision. Null expects no config yet. */
   ifRevision: z.string().nullish(),
-  /** Apply even if it strands live or pending runs. */
+  /** Applies the config even if that strands live or pending runs. */
   force: z.boolean().optional(),
   dryRun: z.boolean().optional(),
   reindex: z.boolean().optional().describe("Also put every issue and run in its lists again"),
@@ -61,7 +61,7 @@ export const ProjectView = z.object({
   cwd: z.string().nullable(),
   repoUrl: z.string().nullable(),
   trust: z.string(),
-  /** After all defaults. */
+  /** The workspace mode, with all defaults applied. */
   defaultMode: z.string(),
   sharedWorkspaceConcurrency: z.string(),
   /** Whether its issues may ask for `isolated_workspace`. */
@@ -89,21 +89,23 @@ export const AccountView = z.object({
   id: z.string(),
   state: open(AccountState),
   reopensAt: Time.nullable(),
-  /** `provider_quota_exhausted`, `provider_auth_failed` or `provider_refused`, unless it is open. */
+  /**
+   * Null if open, else `provider_quota_exhausted`, `provider_auth_failed` or `provider_refused`.
+   */
   reason: z.string().nullable(),
   message: z.string().nullable(),
   probeRunId: z.string().nullable(),
 });
 export type AccountView = z.infer<typeof AccountView>;
 
-/** With neither field, the whole installation. */
+/** A request with neither field applies to the whole installation. */
 export const PauseRequest = z.strictObject({
   agent: Reference.optional(),
   project: Reference.optional(),
 });
 export type PauseRequest = z.infer<typeof PauseRequest>;
 
-/** Each is a scope: `installation`, `agent:NAME` or `project:NAME`. */
+/** The paused scopes, each as `installation`, `agent:NAME` or `project:NAME`. */
 export const PausesView = z.object({ paused: z.array(z.string()) });
 
 export const SpendView = z.object({
@@ -147,9 +149,9 @@ export const StatusView = PausesView.extend({
   month: z.string(),
   environments: z.array(EnvironmentView),
   live: z.array(RunView),
-  /** In the order of their lines. If `truncated`, the front of each line. */
+  /** The pending runs, in rank order. If `truncated`, only the front of each wait queue. */
   waiting: z.array(RunView),
-  /** Those that await their account's reopening, newest first. */
+  /** The runs that wait for their account to reopen, newest first. */
   parked: z.array(RunView),
   /** Whether there are more live, waiting and parked runs than are listed. */
   truncated: z.boolean(),
@@ -168,10 +170,12 @@ export const WhyView = z.object({
       /** A deferral reason, or a state such as `running`, `parked`, `closed` or `unassigned`. */
       reason: z.string(),
       message: z.string(),
-      /** 1 is next. Null for a run that is in no line, or too far back to count. */
+      /**
+       * The position in the wait queue, from 1. Null if it is in none, or too far back to count.
+       */
       placeInLine: z.number().nullable(),
       nextCheckAt: Time.nullable(),
-      /** What would help. */
+      /** A command that would end the wait. */
       command: z.string().nullable(),
     }),
   ),

@@ -13,7 +13,7 @@ export function count(amount: number, noun: string): string {
   return `${amount.toLocaleString("en-US")} ${noun}${amount === 1 ? "" : "s"}`;
 }
 
-/** `a, b or c`. */
+/** Joins words as `a, b or c`. */
 export function anyOf(words: readonly string[]): string {
   return new Intl.ListFormat("en-GB", { type: "disjunction" }).format(words);
 }
@@ -60,7 +60,7 @@ export function gateCause(reason: string | null): string | null {
   return lookUp(causes, reason) ?? reason;
 }
 
-/** `paused` is an environment whose runners all have a shortage, apart from those that drain. */
+/** An environment is `paused` if each of its runners that is not draining has a shortage. */
 export function runnersState(
   runners: readonly { readonly draining: boolean; readonly shortage?: string }[],
 ): "offline" | "draining" | "paused" | "online" {
@@ -88,7 +88,7 @@ export function awaited(run: RunView, showPath = (path: string): string => path)
   return cwd === null ? summary : summary.replace(cwd, () => showPath(cwd));
 }
 
-/** How long it has run, or ran. */
+/** How long a run has been running, or ran. */
 export function runTime({ startedAt, finishedAt }: RunView, now = Date.now()): string | null {
   const end = finishedAt ? Date.parse(finishedAt) : now;
   return startedAt && formatDuration(end - Date.parse(startedAt));

@@ -17,12 +17,12 @@ export const RunStatus = z.enum([
 ]);
 export type RunStatus = z.infer<typeof RunStatus>;
 
-/** Waiting to be admitted. It holds nothing. */
+/** A pending run waits to be admitted, and holds no locks. */
 export function isPending(status: string): boolean {
   return status === "queued" || status === "deferred";
 }
 
-/** Holding its locks. */
+/** A live run holds its locks. */
 export function isLive(status: string): boolean {
   return status === "claimed" || status === "running";
 }
@@ -82,21 +82,21 @@ export const RunView = z.object({
   priority: open(Priority),
   status: open(RunStatus),
   wakeReason: open(WakeReason),
-  /** How many wakes the run answers. */
+  /** How many wakes were merged into the run. */
   wakeCount: z.number(),
   retryOfRunId: z.string().nullable(),
   /** The retry, or the run that resumed this parked one. */
   nextRunId: z.string().nullable(),
-  /** Parked, and still to be resumed. */
+  /** The run is parked, and is still to be resumed. */
   awaitsRecovery: z.boolean(),
-  /** Retries used so far. */
+  /** The number of retries used so far. */
   attempt: z.number(),
   deferral: z
     .object({
       reason: open(DeferralReason),
       /** The thing waited for, as `kind:name`: `agent:coder`, `folder:host:/src/app`. */
       waitingFor: z.string(),
-      /** The same in words, to follow "waits for". */
+      /** `waitingFor` in words, which complete "waits for". */
       summary: z.string().optional(),
       holderRunId: z.string().nullable(),
       executionWorkspaceId: z.string().nullable(),
@@ -109,13 +109,13 @@ export const RunView = z.object({
   account: z.string().nullable(),
   executionWorkspaceId: z.string().nullable(),
   volume: z.string().nullable(),
-  /** The folder that it holds, held or waits for. */
+  /** The folder that the run holds, held or waits for. */
   cwd: z.string().nullable(),
   stopRequested: open(StopReason).nullable(),
-  /** Silent for longer than `settings.staleAfter`. */
+  /** The run has been silent for longer than `settings.staleAfter`. */
   stale: z.boolean(),
   usage: Usage,
-  /** The first lines. On an issue, the whole summary is a comment. */
+  /** The start of the summary. On an issue, the whole summary is a comment. */
   summary: z.string().nullable(),
   /** The latest changes of status or of the reason for waiting, oldest first. */
   events: z.array(z.object({ at: Time, status: open(RunStatus), reason: z.string().nullable() })),

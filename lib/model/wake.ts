@@ -31,7 +31,7 @@ const WakeReport = z.object({
   /** Null for the assignee of an issue that has none. */
   agent: z.string().nullable(),
   woken: z.boolean(),
-  /** Why it was not woken, such as `issue_terminal_status` or `agent_not_found`. */
+  /** Why the agent was not woken, such as `issue_terminal_status` or `agent_not_found`. */
   reason: z.string().nullable(),
   message: z.string(),
 });
@@ -50,7 +50,7 @@ export const WakeView = z.object({
   wakeReason: open(WakeReason),
   note: z.string().nullable(),
   outcome: open(WakeOutcome),
-  /** Why it was skipped. */
+  /** Why the wake was skipped. */
   reason: z.string().nullable(),
   runId: z.string().nullable(),
   createdAt: Time,

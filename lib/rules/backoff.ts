@@ -1,10 +1,10 @@
 import { exponentialBackoff } from "../model/backoff.js";
 import { hourMs, minuteMs, secondMs } from "../model/duration.js";
 
-/** Each takes the number of earlier tries. */
+/** Each function takes the number of earlier tries, and returns the delay before the next. */
 export const backoffMs = {
-  carrier: exponentialBackoff(5 * secondMs, hourMs),
-  /** A run polls for a folder that is locked outside the control plane, since nothing notifies it. */
+  retryMessage: exponentialBackoff(5 * secondMs, hourMs),
+  /** A run polls for a folder that is locked outside Wakelock, since nothing notifies it. */
   handBack: exponentialBackoff(secondMs, minuteMs),
   gate: exponentialBackoff(5 * minuteMs, hourMs),
   quotaHook: exponentialBackoff(minuteMs, hourMs),
@@ -14,5 +14,5 @@ export const backoffMs = {
   conflict: exponentialBackoff(10, secondMs),
 } as const;
 
-/** Before the first, second and third retry of a run. There is no fourth. */
+/** The delays before the first, second and third retry of a run. There is no fourth. */
 export const retryDelaysMs: readonly number[] = [0, 30 * secondMs, 2 * minuteMs];

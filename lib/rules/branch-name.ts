@@ -2,7 +2,9 @@ import type { Issue } from "../model/stored/issue.js";
 
 const maxSlugLength = 48;
 
-/** Lower-case letters, digits and single hyphens: safe in a ref, a path and a shell. */
+/**
+ * A slug has only lower-case letters, digits and single hyphens, so any ref or path may hold it.
+ */
 export function slugOf(title: string): string {
   const words = title
     .normalize("NFKD")

@@ -57,7 +57,7 @@ export function sumOf(parts: readonly (Amounts | undefined)[]): Amounts {
 /** `parts` are the amounts that were spent in the scope. */
 export function spendOf(config: Config, scope: string, parts: readonly Amounts[]): SpendView {
   const { tokens, runs, ...sum } = sumOf(parts);
-  // Rounded, or ten runs at 10 cents would come to just under a dollar.
+  // The cost is rounded, or ten runs at 10 cents would come to just under a dollar.
   const costUsd = Math.round(sum.costUsd * 1e6) / 1e6;
   const budget = budgetOf(config, scope) ?? null;
   const share = Math.max(

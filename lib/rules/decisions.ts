@@ -16,7 +16,7 @@ export interface Wait {
   readonly queues: readonly string[];
   /** When the wait will end by itself, if that is known. */
   readonly until: number | null;
-  /** Set only if it is not the reason of the check that decided. */
+  /** Is set only if it differs from the reason of the check that decided. */
   readonly reason?: DeferralReason;
 }
 

@@ -56,10 +56,10 @@ export function cancellation(reason: keyof typeof cancellations): RunError {
   return runError(reason, cancellations[reason]);
 }
 
-/** A run that exhausts a healthy machine this many times in a row is itself the cause. */
+/** After this many shortages in a row, the run itself is taken to be their cause. */
 const maxShortages = 10;
 
-/** No agent ran, so the run has not ended. It goes back to waiting. */
+/** The conclusion for a run whose agent never started. The run goes back to waiting. */
 export interface HandBack {
   readonly next: "wait";
   readonly reason: "workspace_busy" | "runner_offline";

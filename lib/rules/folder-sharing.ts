@@ -6,11 +6,11 @@ import { type Failed, misconfigured, type Wait, waitIn } from "./decisions.js";
 import { folderIdOf } from "./placement.js";
 import { isAhead, type Waiter, waitQueues } from "./wait-queues.js";
 
-/** Bounds the folder's item. Further runs wait. */
+/** This limit keeps the folder's item small. Further runs wait. */
 const maxHolders = 200;
 
 export interface FolderFacts {
-  readonly place: Placement;
+  readonly placement: Placement;
   /** `exclusive` for a worktree. */
   readonly policy: Concurrency;
   /** The run's environment is `sandbox`, `plugin` or `kubernetes`. */
@@ -20,28 +20,28 @@ export interface FolderFacts {
   readonly beingRemoved: boolean;
 }
 
-/** The holder that a waiting run is told of. */
+/** Returns the holder that is reported to a waiting run. */
 export function mainHolderOf(holders: readonly Holder[]): Holder | undefined {
   return (
     holders.find((each) => each.exclusive) ?? holders.find((each) => !each.stale) ?? holders[0]
   );
 }
 
-/** Undefined means that the run may have the folder, alone or alongside its holders. */
+/** Returns undefined if the run may have the folder, alone or alongside its holders. */
 export function decideFolder(run: Run, facts: FolderFacts): Wait | Failed | undefined {
-  const { place, policy, confined, holders } = facts;
+  const { placement, policy, confined, holders } = facts;
   const holder = mainHolderOf(holders);
-  const wait = waitIn(waitQueues.folder(folderIdOf(place)));
+  const wait = waitIn(waitQueues.folder(folderIdOf(placement)));
 
   if (holder) {
     if (policy === "exclusive") return wait;
-    if (confined && policy === "allow") return cannotShare(place, holder);
+    if (confined && policy === "allow") return cannotShare(placement, holder);
     if (confined)
-      return holders.some((each) => !each.stale) ? wait : behindStaleHolder(place, holder);
+      return holders.some((each) => !each.stale) ? wait : behindStaleHolder(placement, holder);
     if (holder.exclusive || holders.length >= maxHolders) return wait;
   }
   // The worktree may be on another volume than this folder, so its removal has its own queue.
-  const removal = waitQueues.teardown(place.workspaceId);
+  const removal = waitQueues.teardown(placement.workspaceId);
   if (facts.beingRemoved) return waitIn(wait.waitingFor, removal);
   return isAhead(facts.head, run) ? wait : undefined;
 }
@@ -50,19 +50,19 @@ function describe({ runId, agent, issueIdentifier }: Holder): string {
   return `Run ${runId} (${[agent, issueIdentifier].filter(Boolean).join(", ")})`;
 }
 
-function cannotShare(place: Placement, holder: Holder): Failed {
+function cannotShare(placement: Placement, holder: Holder): Failed {
   return misconfigured(
     "shared_realization_unsupported",
-    `${describe(holder)} holds ${place.path}, and this environment cannot share a folder. ` +
+    `${describe(holder)} holds ${placement.path}, and this environment cannot share a folder. ` +
       "Change sharedWorkspaceConcurrency from `allow` to `auto` so that runs wait, " +
       "or give the issue an isolated workspace.",
   );
 }
 
-function behindStaleHolder(place: Placement, holder: Holder): Failed {
+function behindStaleHolder(placement: Placement, holder: Holder): Failed {
   return misconfigured(
     "shared_realization_unsupported",
-    `${describe(holder)} holds ${place.path} and has gone silent, and this environment cannot ` +
+    `${describe(holder)} holds ${placement.path} and has gone silent, and this environment cannot ` +
       `share a folder. Look at it with \`wakelock logs ${holder.runId}\`, and if it is stuck, ` +
       `end it with \`wakelock run cancel ${holder.runId}\`.`,
     true,

@@ -13,7 +13,7 @@ const longestClosingMs = 32 * dayMs;
 
 /** One unknown error on this many issues in a row is the account's fault, and not theirs. */
 const failuresToClose = 3;
-/** After this many closings for it, about an hour, each probe that meets it blocks its own issue. */
+/** After this many closings, about an hour, a probe with that error blocks its own issue. */
 const excusedClosings = 4;
 
 export function initialGate(id: string): Gate {
@@ -30,7 +30,7 @@ export function probeStarted(gate: Gate, runId: string, now: number): Gate {
   return { ...gate, probeRunId: runId, dueAt: now + probeMs };
 }
 
-/** Any ending but a success passes the probe on. */
+/** A successful probe opens the gate. After any other ending, the next run is the probe. */
 export function probeEnded(gate: Gate, succeeded: boolean): Gate {
   return succeeded ? opened(gate) : { ...gate, probeRunId: null, dueAt: null };
 }
@@ -43,7 +43,7 @@ export function reopened(gate: Gate): Gate {
   return { ...gate, state: "probing", generation: gate.generation + 1, dueAt: null };
 }
 
-/** The run started before the last reopening, so its refusal is old news. */
+/** Whether the run started before the last reopening, so that its refusal is out of date. */
 export function isOldRefusal(gate: Gate, start: RunStart): boolean {
   return start.generation < gate.generation;
 }
@@ -73,7 +73,7 @@ export function closed(gate: Gate, { error, resetAt, start }: ProviderRefusal, n
   };
 }
 
-/** When the hook of a gate that has just closed may run. It slows down while it does not help. */
+/** Returns when a newly closed gate's quota hook may run. The delay grows with each closing. */
 export function hookDueAt(gate: Gate, now: number): number {
   if (gate.lastHookAt === null) return now;
   return Math.max(now, gate.lastHookAt + backoffMs.quotaHook(gate.closings - 1));
@@ -90,7 +90,10 @@ export function isFailingEveryRun({ failures }: Gate): boolean {
   return failures?.threadIds.length === failuresToClose;
 }
 
-/** If the error is the probe's own after all, parking it for ever would keep the account closed. */
+/**
+ * Whether a run with the account's error parks. A probe that keeps failing must end, or it would
+ * keep the account closed for ever.
+ */
 export function excusesRun(gate: Gate, runId: string): boolean {
   return gate.probeRunId !== runId || gate.closings < excusedClosings;
 }

@@ -15,11 +15,11 @@ function isOwnRun(issue: Issue, author: Author): boolean {
 /** The assignee, if an event on this issue by this author wakes it. */
 export function assigneeToWake(issue: Issue, author: Author): string | undefined {
   if (isClosed(issue.status) || issue.status === "backlog") return undefined;
-  return wakes(issue, author, issue.assignee) ? (issue.assignee ?? undefined) : undefined;
+  return mayWake(issue, author, issue.assignee) ? (issue.assignee ?? undefined) : undefined;
 }
 
 /** What a run writes on its own issue never wakes its own agent. */
-export function wakes(issue: Issue, author: Author, agent: string | null): boolean {
+export function mayWake(issue: Issue, author: Author, agent: string | null): boolean {
   return !(isOwnRun(issue, author) && author.name === agent);
 }
 
@@ -37,7 +37,7 @@ export function stopReasonOf(before: Issue, after: Issue, author: Author): StopR
   return taken ? "issue_assignee_changed" : undefined;
 }
 
-/** The issue's rank in its assignee's inbox, if it belongs there. Gates are applied on reading. */
+/** The issue's rank in its assignee's inbox, if it belongs there. The reader applies prechecks. */
 export function inboxRankOf(issue: Issue): string | undefined {
   const stage = ["in_progress", "todo"].indexOf(issue.status);
   const runs = Object.keys(issue.pending).length + Object.keys(issue.parked).length;

@@ -7,7 +7,7 @@ import type { WakeReason } from "../model/wake.js";
 const maxNotes = 50;
 
 export function wakesOf({ id, wakeReason, byPerson, note }: Wake): MergedWakes {
-  return { ...supposedWake(wakeReason, byPerson), noteWakeIds: note ? [id] : [] };
+  return { ...hypotheticalWake(wakeReason, byPerson), noteWakeIds: note ? [id] : [] };
 }
 
 export function mergeWakes(first: MergedWakes, second: MergedWakes): MergedWakes {
@@ -31,12 +31,12 @@ export function passesBlockers(demand: MergedWakes): boolean {
   return hasMention(demand) || demand.reasons.includes("issue_commented");
 }
 
-/** Somebody asked for this agent by name, which counts even in the backlog. */
+/** Whether somebody asked for this agent by name, which starts a run even in the backlog. */
 export function isExplicit(demand: MergedWakes): boolean {
   return hasMention(demand) || demand.reasons.includes("on_demand");
 }
 
-/** The issue is not the agent's, and nobody mentioned the agent. */
+/** Whether the issue is not the agent's, and nobody mentioned the agent. */
 export function isUninvited(
   { agent, demand }: Pick<Run, "agent" | "demand">,
   issue: Issue,
@@ -44,7 +44,7 @@ export function isUninvited(
   return issue.assignee !== agent && !hasMention(demand);
 }
 
-/** One wake that is not stored, for asking what admission would say of it. */
-export function supposedWake(reason: WakeReason, byPerson: boolean): MergedWakes {
+/** Returns one wake that is not stored, to ask what admission would say of it. */
+export function hypotheticalWake(reason: WakeReason, byPerson: boolean): MergedWakes {
   return { reasons: [reason], noteWakeIds: [], omittedNotes: 0, count: 1, byPerson };
 }

@@ -25,7 +25,7 @@ export function failureNotice(issue: Issue, run: Run, error: RunError): Notice {
   return { code: causeOf(error), message, runId: run.id };
 }
 
-/** For a refusal that time alone will not lift. */
+/** The notice for a provider's refusal that waiting will not end. */
 export function parkedNotice(run: Run, account: string, error: RunError): Notice {
   const [cause, fix] =
     error.code === "provider_auth_failed"

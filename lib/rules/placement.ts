@@ -19,7 +19,7 @@ export interface PlacementFacts {
   readonly config: Config;
   readonly agent: Agent;
   readonly confined: boolean;
-  readonly site: RunnerVolume;
+  readonly runnerVolume: RunnerVolume;
   readonly workspace: WorkspaceRef;
   /** The run's issue and then its ancestors. */
   readonly lineage: readonly Issue[];
@@ -41,14 +41,15 @@ export function policyOf(config: Config, issue: Issue | undefined): Concurrency 
 }
 
 export function placementOf(run: Run, facts: PlacementFacts): Placement | Failed {
-  const { config, site, workspace, lineage } = facts;
+  const { config, runnerVolume, workspace, lineage } = facts;
   const refused = refusalOf(facts);
   if (refused) return refused;
 
-  const checkout = workspace.type === "agent" ? null : checkoutOf(config, site, workspace.project);
+  const checkout =
+    workspace.type === "agent" ? null : checkoutOf(config, runnerVolume, workspace.project);
   const common = {
     workspaceId: formatWorkspaceId(workspace),
-    volume: site.volume,
+    volume: runnerVolume.volume,
     checkout,
     branch: null,
     parentBranch: null,
@@ -58,14 +59,14 @@ export function placementOf(run: Run, facts: PlacementFacts): Placement | Failed
     return { ...common, kind: "worktree", exclusive: true, ...worktreeOf(run, workspace, facts) };
   }
   if (facts.agent.isolation === "run") {
-    const path = posix.join(site.root, "ephemeral", run.id);
+    const path = posix.join(runnerVolume.root, "ephemeral", run.id);
     return { ...common, kind: "ephemeral", exclusive: true, path };
   }
   const exclusive = policyOf(config, lineage[0]) === "exclusive";
   if (checkout !== null) return { ...common, kind: "shared", exclusive, path: checkout };
 
   const name = workspace.type === "agent" ? workspace.agent : workspace.project;
-  const path = posix.join(site.root, `${workspace.type}s`, name);
+  const path = posix.join(runnerVolume.root, `${workspace.type}s`, name);
   return { ...common, kind: "managed", exclusive, path };
 }
 
@@ -93,31 +94,34 @@ function refusalOf({ config, workspace, confined, lineage }: PlacementFacts): Fa
   return misconfigured("isolation_unavailable", message);
 }
 
-function realPath(site: RunnerVolume, path: string): string {
-  return posix.resolve("/", lookUp(site.realPaths, path) ?? path);
+function realPath(runnerVolume: RunnerVolume, path: string): string {
+  return posix.resolve("/", lookUp(runnerVolume.realPaths, path) ?? path);
 }
 
-function checkoutOf(config: Config, site: RunnerVolume, project: string): string | null {
+function checkoutOf(config: Config, runnerVolume: RunnerVolume, project: string): string | null {
   const workspace = lookUp(config.projects, project)?.workspace;
   if (!workspace) return null;
-  return realPath(site, workspace.cwd ?? posix.join(site.root, "checkouts", project));
+  return realPath(
+    runnerVolume,
+    workspace.cwd ?? posix.join(runnerVolume.root, "checkouts", project),
+  );
 }
 
 function worktreeOf(
   run: Run,
   { project, identifier }: WorkspaceRef & { type: "worktree" },
-  { config, site, owner, worktree, parentWorktree }: PlacementFacts,
+  { config, runnerVolume, owner, worktree, parentWorktree }: PlacementFacts,
 ): Pick<Placement, "path" | "branch" | "parentBranch" | "movedFrom"> {
   const strategy = strategyOf(lookUp(config.projects, project));
-  const parent = strategy.worktreeParentDir ?? posix.join(site.root, "worktrees", project);
-  const path = posix.join(realPath(site, parent), identifier);
+  const parent = strategy.worktreeParentDir ?? posix.join(runnerVolume.root, "worktrees", project);
+  const path = posix.join(realPath(runnerVolume, parent), identifier);
 
   if (worktree) {
     const { branch, parentBranch } = worktree;
-    const here = worktree.volume === site.volume;
+    const here = worktree.volume === runnerVolume.volume;
     const movedFrom = here || worktree.state === "planned" ? null : worktree.volume;
     // The runner reports the folders of worktrees that the user has moved.
-    const folder = realPath(site, posix.dirname(worktree.path));
+    const folder = realPath(runnerVolume, posix.dirname(worktree.path));
     const made = posix.join(folder, posix.basename(worktree.path));
     return { path: here ? made : path, branch, parentBranch, movedFrom };
   }

@@ -32,10 +32,13 @@ export function recoveryScope(
 }
 
 /** Whether what stops a scoped recovery leaves the agent free to look for other work. */
-export function wantsOtherWork(stop: Objection | undefined, project: string | null): boolean {
-  if (!stop || stop.outcome === "fail") return false;
-  if (stop.outcome === "wait" && stop.reason === "paused" && project !== null) {
-    return stop.waitingFor === waitQueues.pause(scopeOf.project(project));
+export function wantsOtherWork(objection: Objection | undefined, project: string | null): boolean {
+  if (!objection || objection.outcome === "fail") return false;
+  if (objection.outcome === "wait" && objection.reason === "paused" && project !== null) {
+    return objection.waitingFor === waitQueues.pause(scopeOf.project(project));
   }
-  return stop.reason === "budget.blocked" || stop.reason === "heartbeat.worktree_execution_cutoff";
+  return (
+    objection.reason === "budget.blocked" ||
+    objection.reason === "heartbeat.worktree_execution_cutoff"
+  );
 }

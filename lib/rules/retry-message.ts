@@ -21,9 +21,9 @@ export interface RetryPlan {
   readonly action: "hide" | "replace" | "leave";
 }
 
-export interface Moment {
+export interface RetryInputs {
   readonly now: number;
-  /** In [0, 1). */
+  /** A random number in [0, 1). */
   readonly random: number;
   /** The longest delay that a fresh message can have. */
   readonly maxDelayMs: number;
@@ -33,7 +33,7 @@ export function planRetry(
   run: Run,
   wait: Deferred,
   delivery: ClaimDelivery,
-  moment: Moment,
+  inputs: RetryInputs,
 ): RetryPlan {
   const { reason, waitingFor, holderRunId, until } = wait;
   const before = run.deferral;
@@ -42,28 +42,28 @@ export function planRetry(
     waitingFor,
     holderRunId,
     lines: [...wait.queues],
-    since: before?.since ?? moment.now,
+    since: before?.since ?? inputs.now,
     lostFolder: (before?.lostFolder ?? false) || reason === "workspace_busy",
   };
 
-  const carrier = before?.carrier ?? null;
+  const retryMessageId = before?.carrier ?? null;
   const isRetryMessage =
-    !delivery.recheck && [null, delivery.messageId, delivery.replaces].includes(carrier);
-  const isTimed = until !== null && until > moment.now;
+    !delivery.recheck && [null, delivery.messageId, delivery.replaces].includes(retryMessageId);
+  const isTimed = until !== null && until > inputs.now;
   const isSooner = before !== null && isTimed && until < before.nextCheckAt;
   if (before && !isRetryMessage && !isSooner)
     return { deferral: { ...before, ...cause }, action: "leave" };
 
   const checks = before?.checks ?? 0;
-  const backoff = backoffMs.carrier(checks) * (1 - jitter * moment.random);
+  const backoff = backoffMs.retryMessage(checks) * (1 - jitter * inputs.random);
   // Only time can help a run that is in no wait queue, so it need not be checked before then.
   const delayMs = isTimed
-    ? Math.min(until - moment.now, wait.queues.length > 0 ? backoff : Infinity)
+    ? Math.min(until - inputs.now, wait.queues.length > 0 ? backoff : Infinity)
     : backoff;
   const timing = {
     nextCheckAt:
-      moment.now +
-      Math.ceil(delivery.isNearReceiveLimit ? Math.min(delayMs, moment.maxDelayMs) : delayMs),
+      inputs.now +
+      Math.ceil(delivery.isNearReceiveLimit ? Math.min(delayMs, inputs.maxDelayMs) : delayMs),
     checks: checks + 1,
     carrier: delivery.messageId,
   };

@@ -29,7 +29,7 @@ export function whyNotCreate(run: Run): string | undefined {
   return `A run may create at most ${limits.issuesPerRun} issues. List the rest in a comment.`;
 }
 
-/** Covers assigning and mentioning. */
+/** Delegating is assigning an issue to another agent, or mentioning one. */
 export function whyNotDelegate(config: Config, from: string, to: string): string | undefined {
   if (from === to || lookUp(config.agents, from)?.canDelegateTo.includes(to)) return undefined;
   return `Agent ${from} may not assign or @mention ${to}, which is not in its canDelegateTo.`;

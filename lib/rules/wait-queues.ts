@@ -16,7 +16,7 @@ export const waitQueues = {
   environment: (environment: string) => `environment:${environment}`,
 } as const;
 
-/** Sorts queues by how many of their kind there can be: the config's things, folders, then issues. */
+/** Sorts queues by how many of their kind there can be: shared ones, folders, then issues. */
 export function narrownessOf(queue: string): number {
   const isOf = (nameOf: (id: string) => string): boolean => queue.startsWith(nameOf(""));
   if ([waitQueues.hold, waitQueues.blockers, waitQueues.issue, waitQueues.teardown].some(isOf))

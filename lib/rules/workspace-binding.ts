@@ -66,8 +66,8 @@ export function workspaceOf(
 }
 
 /**
- * What a child that reuses its parent's workspace is bound to. Without a project that is an agent's
- * folder, and which one is known only at its first run.
+ * Returns the workspace that a child inherits from its parent. Without a project it returns null,
+ * because that workspace is an agent's folder, and the agent is known only at the first run.
  */
 export function inheritedWorkspaceId(config: Config, lineage: readonly Issue[]): string | null {
   const workspace = workspaceOf(config, "", lineage);
@@ -83,8 +83,8 @@ export function whyNoIsolation(config: Config, project: string | null): string |
 }
 
 /**
- * Whether `to` may be the project `from` under a new name: it has the same repository, or `from` has
- * left the config. In the second case only the runner can tell whether the repository is the same.
+ * Whether `to` may be the project `from` under a new name: it has the same repository, or `from`
+ * has left the config. In the second case only the runner can compare the repositories.
  */
 export function mayBeRenamed(config: Config, from: string, to: string): boolean {
   if (whyNoIsolation(config, to) !== undefined) return false;

@@ -4,7 +4,7 @@ import type { Placement, Run } from "../../lib/model/stored/run.js";
 import { decideFolder, mainHolderOf } from "../../lib/rules/folder-sharing.js";
 
 const run = { id: "me", priority: "medium", requestedAt: 0 } as Run;
-const place = { volume: "box", path: "/src" } as Placement;
+const placement = { volume: "box", path: "/src" } as Placement;
 const holder = {
   agent: "coder",
   issueId: null,
@@ -20,7 +20,7 @@ const holders = {
 
 function outcome(policy: Concurrency, confined: boolean, held: (keyof typeof holders)[]) {
   const facts = {
-    place,
+    placement,
     policy,
     confined,
     holders: held.map((name) => holders[name]),

@@ -41,8 +41,8 @@ test("a secret is recognised as JSON, in a URL and in base64", () => {
 });
 
 test("a secret of many lines is recognised with other line endings and indents", () => {
-  const redactor = redactorOf("first-long-line\nsecond-long-line\n");
-  expect(redactor.redact("  first-long-line\r\n  second-long-line")).toBe(
+  const redactor = redactorOf("first-long-wait-queue\nsecond-long-line\n");
+  expect(redactor.redact("  first-long-wait-queue\r\n  second-long-line")).toBe(
     "  [redacted]\r\n  [redacted]",
   );
 });

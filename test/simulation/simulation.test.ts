@@ -8,8 +8,8 @@ import { Coverage } from "./report/coverage.js";
 vi.setConfig({ testTimeout: 600_000 });
 
 const { simulate, scenarioNames } = await build();
-/** It has a file of its own. */
-const longLine = "a line of 1000 is served in order";
+/** This scenario is slow, and has a test file of its own. */
+const longWaitQueue = "a wait queue of 1000 is served in order";
 
 describe("the quick seeds", () => {
   it("keep every promise, and reach every state, wait and fault", async () => {
@@ -38,7 +38,7 @@ describe("the quick seeds", () => {
 });
 
 describe("under the virtual clock", () => {
-  it.each(scenarioNames.filter((name) => name !== longLine))("%s", async (name) => {
+  it.each(scenarioNames.filter((name) => name !== longWaitQueue))("%s", async (name) => {
     expect((await simulate(name)).violation).toBeUndefined();
   });
 });

@@ -14,13 +14,13 @@ export interface Outcome {
   /** How often each state, reason and fault came up. */
   readonly reached: ReadonlyMap<string, number>;
   readonly requestsPerRun: number;
-  /** Empty unless it was asked for. */
+  /** The trace is empty unless it was asked for. */
   readonly trace: readonly string[];
 }
 
-/** One seed in so many has no faults, and there nothing may wait for a timer. */
+/** One seed in this many has no faults. In those, nothing may wait for a timer. */
 const calmEvery = 4;
-/** One seed in so many crosses into a new month, which lifts budgets. */
+/** One seed in this many crosses into a new month, which resets budgets. */
 const monthEndEvery = 5;
 
 const midMonth = Date.UTC(2026, 0, 15);

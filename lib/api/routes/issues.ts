@@ -27,15 +27,15 @@ async function loadView(plane: Plane, issue: Issue): Promise<IssueView> {
   return issueView(issue, await loadDescription(new Transaction(plane), issue));
 }
 
-/** The issue, with what the call says of its own effect. */
-async function reply<T extends { issue: Issue }>(
+/** Returns the issue's view, with the fields that say what the call did. */
+async function loadReply<T extends { issue: Issue }>(
   plane: Plane,
   { issue, ...effect }: T,
 ): Promise<IssueView & Omit<T, "issue">> {
   return { ...(await loadView(plane, issue)), ...effect };
 }
 
-async function readable({ tx, caller: { run }, id }: RouteCall<unknown>): Promise<Issue> {
+async function loadReadableIssue({ tx, caller: { run }, id }: RouteCall<unknown>): Promise<Issue> {
   const issue = await requireIssue(tx, id);
   if (run && run.issueId !== issue.id) forbid(whyNotRead(run, issue.project));
   return issue;
@@ -66,15 +66,15 @@ export const issueRoutes = {
     return { ...page, items: page.items.map(issueSummary) };
   },
 
-  getIssue: async (call) => loadView(call.plane, await readable(call)),
+  getIssue: async (call) => loadView(call.plane, await loadReadableIssue(call)),
   updateIssue: async ({ plane, caller, id, input }) =>
-    reply(plane, await updateIssue(plane, caller.author, id, input)),
+    loadReply(plane, await updateIssue(plane, caller.author, id, input)),
   async retryIssue({ plane, caller, id, input }) {
     const { wake, wakes } = await retryIssue(plane, caller.author, id, input);
     return { ...wakeView(wake), wakes };
   },
-  holdIssue: async ({ plane, id, input }) => reply(plane, await setHold(plane, id, input)),
-  releaseIssue: async ({ plane, id }) => reply(plane, await setHold(plane, id, null)),
+  holdIssue: async ({ plane, id, input }) => loadReply(plane, await setHold(plane, id, input)),
+  releaseIssue: async ({ plane, id }) => loadReply(plane, await setHold(plane, id, null)),
   explainIssue: ({ plane, id }) => explainIssue(plane, id),
   async createComment({ plane, caller, id, input }) {
     const { comment, ...effect } = await createComment(plane, caller.author, id, input);
@@ -86,7 +86,7 @@ export const issueRoutes = {
     if (!/^\d{1,12}$/.test(cursor)) {
       throw new RequestError("invalid", "invalid_request", "cursor: must be a comment's number");
     }
-    const issue = await readable(call);
+    const issue = await loadReadableIssue(call);
     const page = { after: sortable(Number(cursor)), limit };
     const unreadable: Unreadable = new Set();
     const { table } = call.plane;

@@ -25,7 +25,7 @@ import { scopeOf } from "../../rules/budgets.js";
 import { whyNoIsolation } from "../../rules/workspace-binding.js";
 import { onePage, type Routes } from "../route.js";
 
-/** Of each queue, in one call, which has 30 s. */
+/** How many dead letters one call handles for each queue. A call has 30 s. */
 const maxDeadLetters = { listed: 100, redriven: 500 };
 const maxBodyShown = 10_000;
 

@@ -5,7 +5,7 @@ import { finishRun, reportProgress } from "../../plane/runners/finish.js";
 import { releaseLease, requireServes, type Serves } from "../../plane/runners/leases.js";
 import { appendLog } from "../../plane/runners/logs.js";
 import { startRun } from "../../plane/runners/start.js";
-import { runnerSetup, sync } from "../../plane/runners/sync.js";
+import { readRunnerSetup, sync } from "../../plane/runners/sync.js";
 import { finishRunnerTask, takeRunnerTask } from "../../plane/runners/tasks.js";
 import type { LongPoll } from "../long-poll.js";
 import type { RouteCall, Routes } from "../route.js";
@@ -21,8 +21,9 @@ function reportRoute<Input>(
 
 export function runnerRoutes(longPoll: LongPoll | undefined): Routes<typeof runnerEndpoints> {
   return {
-    getRunnerSetup: ({ plane, caller, id }) => runnerSetup(plane, caller.serves, id),
+    getRunnerSetup: ({ plane, caller, id }) => readRunnerSetup(plane, caller.serves, id),
 
+    // In the protocol, the long poll is the doorbell, and `rings` counts its notifications.
     async awaitDoorbell({ caller, id, input, signal }) {
       requireServes(caller.serves, id);
       if (longPoll) return { rings: await longPoll.wait(id, input.after, signal) };

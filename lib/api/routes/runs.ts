@@ -16,7 +16,7 @@ import { kinds } from "../../plane/store/kinds.js";
 import { acceptWake } from "../../plane/wakes/accept.js";
 import type { RouteCall, Routes } from "../route.js";
 
-function readable({ tx, caller, id }: RouteCall<unknown>): Promise<Run> {
+function loadReadableRun({ tx, caller, id }: RouteCall<unknown>): Promise<Run> {
   if (caller.run && caller.run.id !== id.toLowerCase()) forbid("A run may not read other runs.");
   return requireRun(tx, id);
 }
@@ -49,7 +49,7 @@ export const runRoutes = {
   },
 
   async getRun(call) {
-    const run = await readable(call);
+    const run = await loadReadableRun(call);
     const view = runView(run);
     const holderRunId = (await loadWait(call.tx, run))?.runId;
     return view.deferral && holderRunId
@@ -68,7 +68,7 @@ export const runRoutes = {
 export async function logRoute(
   call: RouteCall<z.output<typeof logEndpoint.input>>,
 ): Promise<Response> {
-  const run = await readable(call);
+  const run = await loadReadableRun(call);
   const { text, nextOffset, complete } = await readLog(call.plane, run, call.input.offset);
   const headers = {
     "content-type": "text/plain; charset=utf-8",

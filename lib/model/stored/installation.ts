@@ -1,17 +1,17 @@
 import * as z from "zod";
 import { Role } from "../operations.js";
 
-/** The one mutable pointer to the config. `paused` holds scopes. */
+/** The singleton that points to the current config revision. `paused` lists paused scopes. */
 export const Installation = z.object({
   id: z.string(),
   revision: z.string().nullable(),
   paused: z.array(z.string()),
-  /** Set once every issue and run is in its lists: how many passes have ended, and when the last did. */
+  /** Is set after the first backfill of the lists: how many passes have ended, and when. */
   backfill: z.object({ passes: z.number(), at: z.number() }).optional(),
 });
 export type Installation = z.infer<typeof Installation>;
 
-/** The rest of `config` is parsed apart, so that one which this version cannot read can be replaced. */
+/** `config` is validated separately, so that an unreadable one can still be replaced. */
 export const Revision = z.object({
   id: z.string(),
   config: z.looseObject({ directory: z.string().optional() }),
@@ -30,10 +30,10 @@ export type Token = z.infer<typeof Token>;
 /** An agent's timer. Its id is the agent. */
 export const Heartbeat = z.object({ id: z.string(), everyMs: z.number(), dueAt: z.number() });
 
-/** A record whose existence or version is all that it says. */
+/** A record with no data. Only its existence or its version matters. */
 export const Marker = z.object({ id: z.string() });
 
-/** The body that the webhook gets, less `id` and `at`. */
+/** The body that the webhook gets, apart from `id` and `at`. */
 export const Alert = z.object({
   event: z.enum(["notice", "login_failed", "runner_offline", "budget_warning"]),
   text: z.string(),
@@ -53,7 +53,7 @@ const BackfillWork = z.object({
 });
 export type BackfillWork = z.infer<typeof BackfillWork>;
 
-/** Work that does not fit the commit that causes it, and so goes on in pages. */
+/** Work that is too large for the commit that causes it, and so is done later in pages. */
 export const OutboxWork = z.discriminatedUnion("kind", [
   z.object({
     kind: z.literal("wake_mentioned"),

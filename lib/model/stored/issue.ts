@@ -21,7 +21,7 @@ export const Issue = z.object({
   id: z.string(),
   identifier: z.string(),
   title: z.string(),
-  /** The description is an item of its own, since locks rewrite this one. */
+  /** The description is a separate item, since every claim rewrites the issue. */
   hasDescription: z.boolean(),
   project: z.string().nullable(),
   assignee: z.string().nullable(),
@@ -30,16 +30,16 @@ export const Issue = z.object({
   parentId: z.string().nullable(),
   blockedBy: z.array(z.string()),
   preference: WorkspacePreference.nullable(),
-  /** Binding under `reuse_existing`. Otherwise, only where its last run worked. */
+  /** Under `reuse_existing`, the workspace to use. Otherwise, where the last run worked. */
   workspaceId: z.string().nullable(),
-  /** `workspaceId` is its parent's and no run has used it yet, so a new parent changes it. */
+  /** `workspaceId` came from the parent and is unused so far, so a new parent changes it. */
   followsParent: z.boolean().default(false),
   settings: WorkspaceSettings.nullable(),
   externalUrl: z.string().nullable(),
   pullRequestUrl: z.string().nullable(),
   notice: Notice.nullable(),
   hold: z.object({ reason: z.string().nullable(), since: z.number() }).nullable(),
-  /** The issue's lock. */
+  /** The run that holds the issue's lock. */
   live: z
     .object({
       runId: z.string(),
@@ -50,16 +50,16 @@ export const Issue = z.object({
       statusSet: z.boolean(),
     })
     .nullable(),
-  /** Run ids by agent. */
+  /** The ids of the pending and the parked runs, by agent. */
   pending: z.record(z.string(), z.string()),
   parked: z.record(z.string(), z.string()),
   unsettledChildren: z.number(),
-  /** If this is false, the issue has no children. Issues stored by format 1's first release lack it. */
+  /** False means that the issue has no children. Older records lack this field. */
   hadChildren: z.boolean().optional(),
   commentCount: z.number(),
-  /** Runs since a person's last input. */
+  /** The number of runs since a person's last input. The loop guard limits it. */
   unattendedRuns: z.number(),
-  /** For an issue that an agent made: the thread that the chain of making began in. */
+  /** If an agent made the issue: the issue or task-less run that began that chain. */
   familyId: z.string().nullable(),
   author: Author,
   createdAt: z.number(),
@@ -68,7 +68,7 @@ export const Issue = z.object({
 });
 export type Issue = z.infer<typeof Issue>;
 
-/** What lists of issues are filtered by. It follows from its issue, and has the same id. */
+/** The fields that lists of issues are filtered by. It is derived from the issue with its id. */
 export const Listing = Issue.pick({
   id: true,
   project: true,
@@ -80,10 +80,10 @@ export type Listing = z.infer<typeof Listing>;
 /** An issue's description. Its id is the issue's. */
 export const Description = z.object({ id: z.string(), text: z.string() });
 
-/** Another name for something: an issue's identifier, or a comment's idempotency key. */
+/** Maps an issue's identifier, or a comment's idempotency key, to a record's id. */
 export const Alias = z.object({ id: z.string(), target: z.string() });
 
-/** Its id is `<issue id>/<number>`. */
+/** A comment's id is `<issue id>/<number>`. */
 export const Comment = z.object({
   id: z.string(),
   /** The id that the API shows. */
@@ -97,17 +97,19 @@ export const Comment = z.object({
 });
 export type Comment = z.infer<typeof Comment>;
 
-/** Its id is `<blocker id>/<issue id>`. It may outlast the blocking, so the issue decides. */
+/**
+ * A reverse link, with the id `<blocker id>/<issue id>`. It is ignored if `blockedBy` disagrees.
+ */
 export const Dependant = z.object({ id: z.string(), issueId: z.string() });
 
-/** Unattended runs on all the issues that agents made from one. Its id is their `familyId`. */
+/** Counts unattended runs on all the issues that have this record's id as their `familyId`. */
 export const Family = z.object({ id: z.string(), unattendedRuns: z.number() });
 
 /** What an agent carries from one run on an issue to the next. Its id is `<thread id>:<agent>`. */
 export const Memory = z.object({
   id: z.string(),
   session: Session.nullable(),
-  /** When `session` was last set or dropped. A report of a run that started before then is stale. */
+  /** When `session` was last set or dropped. A run that started earlier cannot replace it. */
   sessionAt: z.number().default(0),
   commentsSeen: z.number(),
 });

@@ -20,18 +20,18 @@ export type Folder = z.infer<typeof Folder>;
 export const Slot = z.object({ id: z.string(), number: z.number(), runId: z.string() });
 export type Slot = z.infer<typeof Slot>;
 
-/** The timer of a line that is not empty. Its id is the line's name. */
+/** The timer of a wait queue that is not empty. Its id is the queue's name. */
 export const WaitQueueTimer = z.object({ id: z.string(), dueAt: z.number() });
 
 export const Gate = z.object({
   /** The account. An account without a record is open. */
   id: z.string(),
   state: AccountState,
-  /** Counts reopenings, so that no clocks are compared to tell an old refusal from a new one. */
+  /** Counts reopenings. It tells an old refusal from a new one without comparing clocks. */
   generation: z.number(),
-  /** Closings since it was last open. */
+  /** How often the gate has closed since it was last fully open. */
   closings: z.number(),
-  /** Those of them for which the provider gave no reset time that could be believed. */
+  /** How many of those closings had no credible reset time from the provider. */
   guesses: z.number(),
   reason: z.string().nullable(),
   message: z.string().nullable(),
@@ -56,13 +56,14 @@ export const Lease = z.object({
   id: z.string(),
   environment: z.string(),
   host: z.string(),
+  /** The runner's volume and data directory. */
   site: RunnerVolume,
   draining: z.boolean(),
   /** What the runner's machine has run out of. */
   shortage: z.string().optional(),
   revoked: z.boolean(),
   createdAt: z.number(),
-  /** Its expiry. Once revoked, when to look again for runs to end; null when none are left. */
+  /** When the lease expires. Once it is revoked, when to retry ending its runs, or null if done. */
   dueAt: z.number().nullable(),
   expiresAt: z.number().nullable(),
 });
@@ -83,7 +84,7 @@ export const Worktree = z.object({
   savedRef: z.string().nullable(),
   problem: z.string().nullable(),
   createdAt: z.number(),
-  /** When to remove it. */
+  /** When the worktree is to be removed. */
   dueAt: z.number().nullable(),
 });
 export type Worktree = z.infer<typeof Worktree>;
@@ -92,13 +93,13 @@ export type Worktree = z.infer<typeof Worktree>;
 export const RunnerTask = z.object({
   id: z.string(),
   kind: z.enum(["quota_hook", "teardown"]),
-  /** An account or a worktree. */
+  /** The id of the account or the worktree. */
   target: z.string(),
   environment: z.string(),
   volume: z.string().nullable(),
-  /** Set while a runner has it. */
+  /** Is set while a runner has taken the task. */
   attemptId: z.string().nullable(),
-  /** When it goes on offer, at first or after its runner went silent. Null while it is. */
+  /** When the task is to be offered, at first or again. Null while it is on offer. */
   dueAt: z.number().nullable(),
 });
 export type RunnerTask = z.infer<typeof RunnerTask>;

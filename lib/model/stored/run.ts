@@ -4,7 +4,7 @@ import { WorkspaceSpec } from "../protocol.js";
 import { DeferralReason, RunError, RunStatus, StopReason, Usage } from "../run.js";
 import { MergedWakes } from "./wake.js";
 
-/** Where a run works, or would. */
+/** Where a run works, or will work once it is admitted. */
 export const Placement = z.object({
   workspaceId: z.string(),
   kind: WorkspaceSpec.shape.kind,
@@ -23,24 +23,24 @@ export const Deferral = z.object({
   reason: DeferralReason,
   waitingFor: z.string(),
   holderRunId: z.string().nullable(),
-  /** The wait queues that the run is in. */
+  /** The names of the wait queues that the run is in. */
   lines: z.array(z.string()),
-  /** The config revision under which it was last admitted in full. */
+  /** The config revision under which the run last went through every check. */
   revision: z.string().nullish(),
   since: z.number(),
   nextCheckAt: z.number(),
-  /** How often its retry message has come back, which sets the next delay. */
+  /** How often the run's retry message has come back, which sets the next delay. */
   checks: z.number(),
-  /** The id of its retry message. If this is null, the next message to arrive takes that part. */
+  /** The id of the run's retry message. If it is null, the next message to arrive becomes that. */
   carrier: z.string().nullable(),
-  /** It has found its folder busy at least once. */
+  /** The run has found its folder busy at least once. */
   lostFolder: z.boolean(),
 });
 export type Deferral = z.infer<typeof Deferral>;
 
 const Claim = z.object({
   id: z.string(),
-  /** The config revision that it was admitted under, and runs under. */
+  /** The config revision that the run was admitted under, and runs under. */
   revision: z.string(),
   mentioned: z.boolean(),
   agentSlot: z.number(),
@@ -66,19 +66,20 @@ export const Run = z.object({
   issueId: z.string().nullable(),
   issueIdentifier: z.string().nullable(),
   project: z.string().nullable(),
-  /** For a task-less run that carries on from others: the first of them. See `threadOf`. */
+  /** For a task-less run that continues others, the first of them. See `threadOf`. */
   firstRunId: z.string().nullable(),
   priority: Priority,
-  /** When its first wake was accepted: its age in a line. */
+  /** When the run's first wake was accepted, which is its age in a wait queue. */
   requestedAt: z.number(),
+  /** The wakes that were merged into the run. */
   demand: MergedWakes,
   status: RunStatus,
   attempt: z.number(),
-  /** How many runs before it in a row met a shortage on their machine after the agent started. */
+  /** How many earlier runs in a row met a shortage on their machine after the agent started. */
   shortages: z.number().optional(),
   retryOfRunId: z.string().nullable(),
   nextRunId: z.string().nullable(),
-  /** Not to be admitted before `until`. */
+  /** The run is not admitted before `until`. */
   holdOff: z
     .object({
       reason: z.enum(["retry_backoff", "workspace_busy"]),
@@ -89,18 +90,19 @@ export const Run = z.object({
   deferral: Deferral.nullable(),
   environment: z.string().nullable(),
   account: z.string().nullable(),
+  /** The run's placement, once it has one. */
   place: Placement.nullable(),
   claim: Claim.nullable(),
   start: RunStart.nullable(),
   stop: StopReason.nullable(),
   stale: z.boolean(),
   issuesCreated: z.number(),
-  /** Parked, and not yet resumed or given up. */
+  /** The run is parked, and has been neither resumed nor given up. */
   awaitsRecovery: z.boolean(),
   error: RunError.nullable(),
   usage: Usage,
   summary: z.string().nullable(),
-  /** Time, status and reason. */
+  /** The run's latest changes, each as time, status and reason. */
   events: z.array(z.tuple([z.number(), RunStatus, z.string().nullable()])),
   createdAt: z.number(),
   finishedAt: z.number().nullable(),
@@ -131,7 +133,7 @@ export function threadOf(run: Run): string {
   return run.issueId ?? run.firstRunId ?? run.id;
 }
 
-/** Its id is `<run id>/<end offset>`. */
+/** A chunk's id is `<run id>/<end offset>`. */
 export const StoredLogChunk = z.object({
   id: z.string(),
   offset: z.number(),

@@ -3,7 +3,7 @@ import * as z from "zod";
 const Amounts = z.object({ costUsd: z.number(), tokens: z.number(), runs: z.number() });
 export type Amounts = z.infer<typeof Amounts>;
 
-/** Its id is `<month>/<agent>:<project>:<agent slot>`, so it has one writer at a time. */
+/** A tally's id is `<month>/<agent>:<project>:<agent slot>`, so it has one writer at a time. */
 export const Tally = Amounts.extend({
   id: z.string(),
   agent: z.string(),
@@ -14,7 +14,7 @@ export type Tally = z.infer<typeof Tally>;
 /** The sum of a share of a month's tallies. Its id is `<month>/<shard>`. */
 export const Total = z.object({
   id: z.string(),
-  /** The config revision whose budgets it was counted for. Under any other it is not used. */
+  /** The config revision that the total was counted for. It is not used under any other. */
   revision: z.string().nullable(),
   byScope: z.record(z.string(), Amounts),
   /** Rises with each charge, so that a recount can tell whether it has missed one. */

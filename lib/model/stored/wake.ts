@@ -10,7 +10,7 @@ export const Wake = z.object({
   wakeReason: WakeReason,
   note: z.string().nullable(),
   byPerson: z.boolean(),
-  /** Of a recovery wake, whose scope is resolved from this run. */
+  /** For a recovery wake, the parked run from which its scope is resolved. */
   parkedRunId: z.string().nullable(),
   outcome: WakeOutcome,
   reason: z.string().nullable(),
@@ -20,9 +20,9 @@ export const Wake = z.object({
 });
 export type Wake = z.infer<typeof Wake>;
 
-/** All the wakes that a run answers, folded so that the run's item stays small. */
+/** A summary of all the wakes that were merged into a run. It keeps the run's item small. */
 export const MergedWakes = z.object({
-  /** Each once, in order of arrival. The first is the run's `wakeReason`. */
+  /** The distinct reasons, in order of arrival. The first is the run's `wakeReason`. */
   reasons: z.tuple([WakeReason], WakeReason),
   /** The latest of the wakes that have a note. */
   noteWakeIds: z.array(z.string()),

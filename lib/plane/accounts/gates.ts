@@ -22,20 +22,20 @@ import { kinds } from "../store/kinds.js";
 import { step } from "../store/step.js";
 import type { Transaction } from "../store/transaction.js";
 
-export async function getGate(tx: Transaction, account: string): Promise<Gate> {
+export async function loadGate(tx: Transaction, account: string): Promise<Gate> {
   return (await tx.get(kinds.gate, account)) ?? initialGate(account);
 }
 
 export async function requireGate(tx: Transaction, name: string): Promise<Gate> {
   const { config } = await loadCurrent(tx);
-  // A crash can come between an account's leaving the config and its reopening.
+  // An account that left the config can still be closed, if a crash prevented its reopening.
   const stored = Name.safeParse(name).success ? await tx.get(kinds.gate, name) : undefined;
   if (stored?.state === "closed") return stored;
   const known = Object.fromEntries(accountsOf(config).map((account) => [account, true]));
-  return getGate(tx, requireName("account", known, name, "not_found"));
+  return loadGate(tx, requireName("account", known, name, "not_found"));
 }
 
-/** Each parked run gets one recovery wake. Its scope is resolved when it is handled. */
+/** Adds the one recovery wake of a parked run. The wake handler resolves its scope. */
 export function wakeParked(
   tx: Transaction,
   run: Pick<Run, "id" | "agent" | "issueId">,
@@ -46,15 +46,15 @@ export function wakeParked(
   return addWakeOnce(tx, { id, agent, issueId, wakeReason, parkedRunId });
 }
 
-/** The provider has refused this run. */
+/** Closes the gate of a run that the provider refused. */
 export async function closeGate(
   tx: Transaction,
   run: StartedRun,
   error: RunError,
   resetAt: number | null,
 ): Promise<void> {
-  const [before, { config }] = await Promise.all([getGate(tx, run.account), loadCurrent(tx)]);
-  // If the account has left the config, the next run is on another.
+  const [before, { config }] = await Promise.all([loadGate(tx, run.account), loadCurrent(tx)]);
+  // The gate stays as it is if it has reopened since, or if its account has left the config.
   if (isOldRefusal(before, run.start) || !accountsOf(config).includes(run.account)) {
     return run.awaitsRecovery ? wakeParked(tx, run) : undefined;
   }
@@ -86,7 +86,7 @@ export async function closeGate(
   });
 }
 
-/** A success shows that the errors before it were not the account's. */
+/** Clears an account's unknown errors after a success, which shows that it was not at fault. */
 export async function forgetFailures(tx: Transaction, account: string): Promise<void> {
   const gate = await tx.peek(kinds.gate, account);
   if (gate?.failures && gate.state === "open") tx.put(kinds.gate, opened(gate));
@@ -109,7 +109,9 @@ export function reopenAccount(plane: Plane, name: string): Promise<Gate> {
   return step(plane, async (tx) => reopenGate(tx, await requireGate(tx, name), "operator"));
 }
 
-/** No agent uses these accounts now, so their parked runs need not wait for a reset. */
+/**
+ * Reopens the accounts that left the config, so that their parked runs need not wait for a reset.
+ */
 export async function reopenRemovedAccounts(
   plane: Plane,
   before: Config,
@@ -117,11 +119,11 @@ export async function reopenRemovedAccounts(
 ): Promise<void> {
   const kept = accountsOf(after);
   for (const account of accountsOf(before).filter((name) => !kept.includes(name))) {
-    await step(plane, async (tx) => reopenGate(tx, await getGate(tx, account), "config"));
+    await step(plane, async (tx) => reopenGate(tx, await loadGate(tx, account), "config"));
   }
 }
 
-/** A closed gate's time has come, or its probe has run for long enough. */
+/** Reopens a closed gate, or fully opens one whose probe has run for long enough. */
 export function gateDue(tx: Transaction, gate: Gate): void {
   if (gate.state === "closed") {
     reopenGate(tx, gate, "time");

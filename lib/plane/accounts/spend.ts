@@ -17,7 +17,7 @@ function budgetedScopes(config: Config, agent: string, project: string | null): 
   return scopesOf(agent, project).filter((scope) => budgetOf(config, scope));
 }
 
-/** This month's spend in each of a run's scopes that has a budget. With none, nothing is read. */
+/** Loads this month's spend in each of a run's scopes that has a budget. */
 export async function loadSpend(
   tx: Transaction,
   agent: string,

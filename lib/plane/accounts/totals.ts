@@ -16,12 +16,12 @@ import { readPartition, type Unreadable } from "../store/read.js";
 import { handlerStep } from "../store/step.js";
 import type { Transaction } from "../store/transaction.js";
 
-/** Two concurrent claims write the same total about one time in this many. */
+/** With this many totals, two concurrent claims seldom write the same one. */
 const totalShards = 16;
 
 const recountEveryMs = hourMs;
 
-/** Far more than agents × projects × slots comes to. */
+/** This is far more than the product of agents, projects and slots. */
 const maxTallies = 100_000;
 
 /** The id of the total that a tally counts towards. */
@@ -33,7 +33,7 @@ export function readTallies(plane: Plane, month: string, unreadable: Unreadable)
   return readPartition(plane.table, kinds.tally, month, { limit: maxTallies }, unreadable);
 }
 
-/** One tally that cannot be read must not keep every run from starting. */
+/** Skips damaged tallies, because one of them must not keep every run from starting. */
 async function readTalliesToCount(plane: Plane, month: string): Promise<Tally[]> {
   const unreadable: Unreadable = new Set();
   const tallies = await readTallies(plane, month, unreadable);
@@ -47,8 +47,8 @@ function readTotals(plane: Plane, month: string): Promise<Total[]> {
 }
 
 /**
- * Gives the amounts that make up a budgeted scope's spend. Until all totals have been counted under
- * the config's `revision`, those are the tallies themselves. Asks for a recount if one is due.
+ * Returns a function that gives the amounts spent in a budgeted scope. It uses the tallies until
+ * all totals have been counted under `revision`. It also requests a recount if one is due.
  */
 export async function loadAmounts(
   tx: Transaction,
@@ -70,8 +70,8 @@ function requestRecount(tx: Transaction, month: string, at: number): void {
 }
 
 /**
- * Adds a charge to a total, in the commit that adds it to its tally. A total that was counted under
- * another revision is marked as uncounted. Either way it changes, which a recount under way sees.
+ * Adds a charge to a total, in the commit that adds it to its tally. A total from another revision
+ * is marked as uncounted. Both cases change the total, so a concurrent recount notices.
  */
 export async function addToTotal(
   tx: Transaction,
@@ -117,7 +117,7 @@ export async function recountTotals(
     const byScope = Object.fromEntries(
       spent.flatMap(([scope, parts]) => (parts.length > 0 ? [[scope, sumOf(parts)]] : [])),
     );
-    // A charge that began under the config before may have no total to add to, and land after this.
+    // A charge under the previous config may land after this, so the first count is redone soon.
     const isFirst = total?.revision !== revision;
     const planned = isFirst ? tx.now + graceMs(plane) : total.recountAt;
     const recountAt = planned > tx.now ? planned : tx.now + recountEveryMs;

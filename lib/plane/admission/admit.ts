@@ -10,7 +10,7 @@ import type { Transaction } from "../store/transaction.js";
 import type { Candidate, Check, RunCandidate, Subject, WaitCheck } from "./check.js";
 import { prechecks, resourceChecks } from "./checks.js";
 
-/** Gives the first check's objection, or undefined if none has one. `facts` are in the same order. */
+/** Returns the first objection, if any check has one. `facts` has an entry for each check. */
 function admit<C extends Candidate>(
   checks: readonly Check<C>[],
   candidate: C,
@@ -32,7 +32,7 @@ function admit<C extends Candidate>(
   return undefined;
 }
 
-/** Nothing that is loaded here is locked. Taking the locks makes the commit depend on it. */
+/** Loads the checks' facts and applies the checks. It locks nothing: `takeLocks` does that. */
 export async function applyChecks<C extends Candidate>(
   tx: Transaction,
   checks: readonly Check<C>[],
@@ -57,7 +57,7 @@ export async function precheck(tx: Transaction, subject: Subject): Promise<Objec
   return applyChecks(tx, prechecks, await loadCandidate(tx, subject));
 }
 
-/** The run, with the environment and account that the config gives its agent now. */
+/** Returns the candidate with the environment and account that the config gives its agent. */
 export function runCandidateOf(candidate: Candidate, run: Run): RunCandidate {
   const { config } = candidate;
   const agent = lookUp(config.agents, run.agent);
@@ -66,7 +66,7 @@ export function runCandidateOf(candidate: Candidate, run: Run): RunCandidate {
   return { ...candidate, run, environment, account: accountOf(config, agent) };
 }
 
-/** A deferred run, with the environment, account and folder that it was given when it began to wait. */
+/** Returns the candidate with the environment, account and folder that its deferral recorded. */
 export function waitingCandidateOf(candidate: Candidate, run: Run): RunCandidate {
   const [environment, account] = [run.environment ?? "", run.account ?? ""];
   return { ...candidate, run, environment, account, knownPlacement: run.place ?? undefined };

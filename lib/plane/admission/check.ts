@@ -57,7 +57,7 @@ export interface WaitCheck<C extends Candidate = Candidate, Facts = unknown>
   decide(candidate: C, facts: Facts): Wait | Failed | undefined;
   /** The run or the issue that is in the way. `why` goes on to explain it. */
   holder?(candidate: C, facts: Facts): { runId?: string | null; issue?: Issue };
-  /** Completes "waits for …" in `status` and the dashboard. `name` is the queue's, after its kind. */
+  /** Completes "waits for …" in `status` and the dashboard. `name` is from `nameInQueue`. */
   waitsFor(name: string, run: Run): string;
   /** Completes "APP-1 waits: …" in `why`. */
   explain(name: string, candidate: C, facts: Facts): Advice;

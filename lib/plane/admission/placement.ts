@@ -25,17 +25,17 @@ export function loadRunners(tx: Transaction, environment: string): Promise<Runne
   });
 }
 
-/** Undefined while the environment has no runner that takes work. */
+/** Returns undefined while the environment has no runner that takes work. */
 export function loadPlacementOrFailure(
   tx: Transaction,
   candidate: RunCandidate,
 ): Promise<Placement | Failed | undefined> {
   const { knownPlacement, run } = candidate;
   if (knownPlacement) return Promise.resolve(knownPlacement);
-  return tx.once(`placement ${run.id}`, () => place(tx, candidate));
+  return tx.once(`placement ${run.id}`, () => loadNewPlacement(tx, candidate));
 }
 
-/** Undefined if the run has no placement, in which case `runnerIsOnline` objects. */
+/** Returns undefined if the run has no placement, in which case `runnerIsOnline` objects. */
 export async function loadPlacement(
   tx: Transaction,
   candidate: RunCandidate,
@@ -44,7 +44,7 @@ export async function loadPlacement(
   return placement && "outcome" in placement ? undefined : placement;
 }
 
-async function place(
+async function loadNewPlacement(
   tx: Transaction,
   candidate: RunCandidate,
 ): Promise<Placement | Failed | undefined> {
@@ -65,10 +65,10 @@ async function place(
     tx.peek(kinds.worktree, parentWorktreeId),
   ]);
   const volumes = volumesOf(runners);
-  const site = volumes.find(({ volume }) => volume === worktree?.volume) ?? volumes[0];
-  if (!site || !agent) return undefined;
+  const runnerVolume = volumes.find(({ volume }) => volume === worktree?.volume) ?? volumes[0];
+  if (!runnerVolume || !agent) return undefined;
   const confined = runsConfined(candidate);
-  const known = { config, agent, confined, site, workspace, lineage };
+  const known = { config, agent, confined, runnerVolume, workspace, lineage };
   return placementOf(run, { ...known, owner, worktree, parentWorktree });
 }
 

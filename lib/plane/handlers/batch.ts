@@ -1,4 +1,4 @@
-/** What the three queue handlers share: a batch in, a partial reply out. */
+/** The loop that the three queue handlers share. It replies with a batch's failed messages. */
 import type * as z from "zod";
 import { secondMs } from "../../model/duration.js";
 import { describeProblems, messageOf } from "../../model/fields.js";
@@ -13,13 +13,13 @@ const maxContentionDelayMs = 2 * secondMs;
 
 export interface Delivery {
   readonly messageId: string;
-  /** From 1. */
+  /** How often the message has been received, counting this time. */
   readonly count: number;
 }
 
 export type Handled =
   | { readonly as: "done" }
-  /** Comes back at `until`. This is no failure. */
+  /** The message is to reappear at `until`. This is not a failure. */
   | { readonly as: "hidden"; readonly until: number }
   | { readonly as: "invalid"; readonly reason: string };
 
@@ -27,14 +27,14 @@ export interface Consumer<T> {
   readonly queue: QueueName;
   schemaFor(body: unknown): z.ZodType<T>;
   handle(message: T, delivery: Delivery): Promise<Handled>;
-  /** A fresh hint to send when the step kept conflicting. With none, the message comes back. */
+  /** A new message to send if the step keeps conflicting. Without one, this one is redelivered. */
   retryMessage(message: T, delivery: Delivery): object | undefined;
 }
 
 export function batchHandler<T>(plane: Plane, consumer: Consumer<T>): QueueHandler {
   return async ({ Records }) => {
     const batchItemFailures: { itemIdentifier: string }[] = [];
-    // One at a time: a batch's messages often concern the same items, and would only conflict.
+    // Messages are handled in turn. They often concern the same items, and would conflict.
     for (const record of Records) {
       const isDone = await consume(plane, consumer, record).catch((error: unknown) =>
         fail(plane, consumer.queue, record, error),
@@ -49,7 +49,7 @@ function deliveryOf({ messageId, attributes }: QueueRecord): Delivery {
   return { messageId, count: Number(attributes.ApproximateReceiveCount) };
 }
 
-/** Whether the message may be deleted. */
+/** Handles one message, and returns whether it may be deleted. */
 async function consume<T>(
   plane: Plane,
   consumer: Consumer<T>,
@@ -85,15 +85,16 @@ async function decodeAndHandle<T>(
   try {
     return await consumer.handle(message.data, delivery);
   } catch (error) {
-    const hint = error instanceof ContentionError && consumer.retryMessage(message.data, delivery);
-    if (!hint) throw error;
+    const replacement =
+      error instanceof ContentionError && consumer.retryMessage(message.data, delivery);
+    if (!replacement) throw error;
     const delayMs = plane.random() * maxContentionDelayMs;
-    await plane.queue.send(consumer.queue, [{ body: JSON.stringify(hint), delayMs }]);
+    await plane.queue.send(consumer.queue, [{ body: JSON.stringify(replacement), delayMs }]);
     return { as: "done" };
   }
 }
 
-/** Brings the message back soon, or on its last delivery dead-letters it with the reason. */
+/** Schedules a failed message's redelivery, or dead-letters it on its last delivery. */
 async function fail(
   plane: Plane,
   queue: QueueName,

@@ -1,4 +1,4 @@
-/** Fan-out, a page for each commit. The chore moves on in the same commit as its page. */
+/** Runs outbox jobs. Each commit does one page of a job's work and advances the job. */
 
 import { isClosed } from "../../model/issue.js";
 import { errorFields } from "../../model/log.js";
@@ -30,16 +30,16 @@ type Work<K extends OutboxWork["kind"]> = Extract<OutboxWork, { kind: K }>;
 
 export function runOutboxJob(plane: Plane, id: string): Promise<void> {
   return handlerStep(plane, async (tx) => {
-    const chore = await tx.get(kinds.outboxJob, id);
-    if (!chore) return;
-    if (chore.work.kind === "send_alert") return sendAlert(tx, chore, chore.work);
-    const rest = await doPage(tx, chore.work);
+    const job = await tx.get(kinds.outboxJob, id);
+    if (!job) return;
+    if (job.work.kind === "send_alert") return sendAlert(tx, job, job.work);
+    const rest = await doPage(tx, job.work);
     if (rest) addOutboxJob(tx, rest, id);
     else tx.delete(kinds.outboxJob, id);
   });
 }
 
-/** Gives the work that is left, if any is. */
+/** Does one page of the work, and returns what is left, if anything is. */
 async function doPage(
   tx: Transaction,
   work: Exclude<OutboxWork, Work<"send_alert">>,
@@ -90,7 +90,7 @@ async function wakeDependant(tx: Transaction, issueId: string, blockerId: string
   const blockers = await loadBlockers(tx, issue);
   if (!blockers.every((blocker) => isClosed(blocker.status))) return;
 
-  // Blockers that close together each find the others closed, and must make one wake between them.
+  // Blockers that close together each see the others closed. A derived id makes that one wake.
   const closings = blockers.map((each) => `${each.id}@${each.closedAt}`);
   const id = derivedId("unblocked", issueId, ...closings);
   const agent = assigneeToWake(issue, system);
@@ -98,21 +98,17 @@ async function wakeDependant(tx: Transaction, issueId: string, blockerId: string
   else tx.afterCommit.admitNextIn(waitQueues.blockers(issueId));
 }
 
-/** Books the next try first and posts afterwards, so that two deliveries make one post. */
-async function sendAlert(
-  tx: Transaction,
-  chore: OutboxJob,
-  work: Work<"send_alert">,
-): Promise<void> {
+/** Schedules the next try before it posts, so that two deliveries of the job make one post. */
+async function sendAlert(tx: Transaction, job: OutboxJob, work: Work<"send_alert">): Promise<void> {
   const { plane } = tx;
-  const { id, createdAt } = chore;
-  if (work.tries > 0 && chore.dueAt > tx.now) return;
+  const { id, createdAt } = job;
+  if (work.tries > 0 && job.dueAt > tx.now) return;
   const url = (await loadCurrent(tx)).config.settings.webhookUrl;
   if (url === undefined || work.tries >= maxAlertTries) return tx.delete(kinds.outboxJob, id);
 
   const tries = work.tries + 1;
   const dueAt = tx.now + backoffMs.alert(work.tries);
-  tx.put(kinds.outboxJob, { ...chore, work: { ...work, tries }, dueAt });
+  tx.put(kinds.outboxJob, { ...job, work: { ...work, tries }, dueAt });
   tx.afterCommit.run(async () => {
     try {
       await plane.post(url, { id, at: iso(createdAt), ...work.alert });

@@ -19,7 +19,7 @@ import { runOutboxJob } from "./outbox-jobs.js";
 
 type Recover = (plane: Plane, id: string) => Promise<void>;
 
-/** The index that led here may lag, so the record itself says whether it is due. */
+/** The due index may lag, so `act` runs only if the record's own `dueAt` has passed. */
 function whenDue<T extends Stored>(
   kind: Kind<T>,
   act: (tx: Transaction, record: T) => unknown,
@@ -47,7 +47,7 @@ const recoveries = new Map<string, Recover>([
   [kinds.total.name, recountTotals],
 ]);
 
-/** False if no item with such a key is ever due. */
+/** Handles an item that may be due. Returns false if items of its kind are never due. */
 export async function recoverItem(plane: Plane, { pk }: Key): Promise<boolean> {
   const cut = pk.indexOf("#");
   const recover = cut > 0 ? recoveries.get(pk.slice(0, cut)) : undefined;

@@ -5,10 +5,10 @@ import { dueShards } from "../store/kind.js";
 
 const pageSize = 500;
 
-/** Of each shard. The earliest come first, and the next sweep takes what is left. */
+/** The most pages that a sweep reads of each shard, earliest first. The next sweep goes on. */
 const maxPages = 10;
 
-/** Sends the recovery queue a hint, timed to arrive then, for each item due now or soon. */
+/** Sends a recovery message for each item that is due now or soon, delayed until it is due. */
 export async function sweep(plane: Plane): Promise<void> {
   const until = plane.now() + lookAheadMs(plane);
   const shards = Array.from({ length: dueShards }, (_, shard) => sweepShard(plane, shard, until));
@@ -24,11 +24,11 @@ async function sweepShard(plane: Plane, shard: number, until: number): Promise<v
   for (let count = 0; count < maxPages; count++) {
     const entries = await plane.table.due({ shard, until, after, limit: pageSize });
     const now = plane.now();
-    const hints = entries.map(({ pk, sk, at }) => ({
+    const messages = entries.map(({ pk, sk, at }) => ({
       body: JSON.stringify({ pk, sk }),
       delayMs: Math.max(0, at - now),
     }));
-    if (hints.length > 0) await plane.queue.send("recovery", hints);
+    if (messages.length > 0) await plane.queue.send("recovery", messages);
     if (entries.length < pageSize) return;
     after = entries.at(-1);
   }

@@ -1,4 +1,4 @@
-/** Who is asking. */
+/** The authors of changes: people, agents' runs and Wakelock itself. */
 import type { Author } from "../../model/stored/issue.js";
 import type { Run } from "../../model/stored/run.js";
 import { RequestError } from "../replies/request-error.js";
@@ -15,7 +15,7 @@ export function authorOf(run: Run): Author {
   return { type: "agent", name: run.agent, runId: run.id };
 }
 
-/** The run, as long as its token lives. The commit fails if that changes meanwhile. */
+/** Loads a run whose token is valid, or throws. The commit fails if the run or lease changes. */
 export async function requireActingRun(tx: Transaction, runId: string): Promise<Run> {
   const run = await tx.get(kinds.run, runId);
   if (run?.status === "running" && run.stop === null && run.start) {
@@ -26,7 +26,7 @@ export async function requireActingRun(tx: Transaction, runId: string): Promise<
   throw new RequestError("unauthenticated", "run_ended", message);
 }
 
-/** The author's run, or undefined for a person. */
+/** Loads the author's run. Returns undefined for a person. */
 export async function loadActingRun(tx: Transaction, author: Author): Promise<Run | undefined> {
   return author.runId === null ? undefined : requireActingRun(tx, author.runId);
 }

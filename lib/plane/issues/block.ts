@@ -21,7 +21,7 @@ export async function addFailureNotice(
   return addNotice(tx, blocks ? { ...issue, status: "blocked" } : issue, notice);
 }
 
-/** The notice names the run that was refused or, if a wake was, the issue's latest. */
+/** Blocks an issue at its unattended limit. The notice names `runId`, or else the latest run. */
 export async function blockUnattended(
   tx: Transaction,
   issue: Issue,

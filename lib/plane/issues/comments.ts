@@ -3,7 +3,7 @@ import { isClosed, type Notice } from "../../model/issue.js";
 import { limits } from "../../model/limits.js";
 import { nearestName } from "../../model/nearest.js";
 import type { Author, Comment, Issue } from "../../model/stored/issue.js";
-import { wakes } from "../../rules/issue-events.js";
+import { mayWake } from "../../rules/issue-events.js";
 import { mentionsIn, unknownMentionsIn } from "../../rules/mentions.js";
 import { unknownMention } from "../../rules/notices.js";
 import { whyNotDelegate } from "../../rules/run-rights.js";
@@ -14,7 +14,9 @@ import { kinds } from "../store/kinds.js";
 import type { Transaction } from "../store/transaction.js";
 import { system } from "./authors.js";
 
-/** Adds a run's summary, which wakes only those that it names. The caller saves the issue. */
+/**
+ * Adds a run's summary, which wakes only the agents that it mentions. The caller saves the issue.
+ */
 export async function addSummary(
   tx: Transaction,
   issue: Issue,
@@ -28,7 +30,7 @@ export async function addSummary(
   wakeMentioned(tx, issue, allowed, author);
   const summarised = appendComment(tx, issue, "summary", summary, author).issue;
 
-  // A summary gets no reply, so a comment tells of the agents that it named in vain.
+  // A summary gets no API reply, so a notice reports the mentions that woke nobody.
   const refused = mentioned.flatMap((agent) => whyNotDelegate(config, author.name, agent) ?? []);
   const mistyped = unknownMentionsIn(summary, agents)
     .filter((name) => nearestName(name, agents) !== undefined)
@@ -39,7 +41,9 @@ export async function addSummary(
   return appendComment(tx, summarised, "notice", text, system).issue;
 }
 
-/** Shows a notice, and keeps it as a comment, which wakes nobody. The caller saves the issue. */
+/**
+ * Sets the issue's notice and adds it as a comment that wakes nobody. The caller saves the issue.
+ */
 export async function addNotice(tx: Transaction, issue: Issue, notice: Notice): Promise<Issue> {
   await addAlert(tx, {
     event: "notice",
@@ -77,7 +81,7 @@ export function wakeMentioned(
   mentioned: string[],
   author: Author,
 ): void {
-  const agents = mentioned.filter((agent) => wakes(issue, author, agent));
+  const agents = mentioned.filter((agent) => mayWake(issue, author, agent));
   if (agents.length === 0 || isClosed(issue.status)) return;
   const byPerson = author.type === "person";
   addOutboxJob(tx, { kind: "wake_mentioned", issueId: issue.id, agents, byPerson });

@@ -34,7 +34,7 @@ export function prefetchIssue(tx: Transaction, id: string | null | undefined): v
   tx.prefetch(kinds.family, id);
 }
 
-/** Nearest first. */
+/** Loads the issue's ancestors, nearest first. */
 export async function loadAncestors(tx: Transaction, issue: Issue | undefined): Promise<Issue[]> {
   const ancestors: Issue[] = [];
   let parent = await tx.peek(kinds.issue, issue?.parentId);
@@ -57,13 +57,13 @@ export async function loadOpenBlockers(
   return (await loadBlockers(tx, issue)).filter((blocker) => !isClosed(blocker.status));
 }
 
-/** By an index, which may lag. */
+/** Loads the issue's latest run from an index, which may lag. */
 export async function loadLatestRun(tx: Transaction, issue: Issue): Promise<Run | undefined> {
   const list = lists.runsByIssue(issue.id);
   return (await readList(tx.plane.table, kinds.run, list, { limit: 1 })).items[0];
 }
 
-/** Newest first, by an index, which may lag. */
+/** Loads an issue's children, newest first, from an index, which may lag. */
 export async function* loadEachChild(tx: Transaction, parentId: string): AsyncGenerator<Issue> {
   for await (const child of readEach(tx.plane.table, kinds.issue, lists.children(parentId))) {
     if (child.parentId === parentId) yield child;

@@ -1,9 +1,9 @@
-/** The count of runs since a person last had a say, which ends loops between agents. */
+/** Counts the runs since a person's last input. A limit on that count ends loops between agents. */
 import type { Issue } from "../../model/stored/issue.js";
 import { kinds } from "../store/kinds.js";
 import type { Transaction } from "../store/transaction.js";
 
-/** The runs on the issue that a person made, and on all that agents made from it. */
+/** Counts the unattended runs on a person's issue and on all that agents made from it. */
 export async function loadFamilyRuns(tx: Transaction, issue: Issue | undefined): Promise<number> {
   // An issue that a person is creating in this step has no family yet.
   if (!issue || (issue.familyId === null && issue.createdAt === tx.now)) return 0;
@@ -23,7 +23,7 @@ export async function countRun(tx: Transaction, issue: Issue, change: 1 | -1): P
   return { ...issue, unattendedRuns: Math.max(0, issue.unattendedRuns + change) };
 }
 
-/** Starts the counts again, on a person's input. The caller saves the issue. */
+/** Resets the counts after a person's input. The caller saves the issue. */
 export async function resetLoopGuard(tx: Transaction, issue: Issue): Promise<Issue> {
   const familyId = issue.familyId ?? issue.id;
   if (await tx.peek(kinds.family, familyId)) tx.delete(kinds.family, familyId);

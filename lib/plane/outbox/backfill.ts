@@ -1,6 +1,6 @@
 /**
  * Puts issues and runs in the lists that an older version did not write. The work is an outbox job,
- * so it goes on from its last page after a crash. Until it is done, filters use the wider lists.
+ * so it resumes from its last page after a crash. Until it is done, filters use the wider lists.
  */
 import { isDeepStrictEqual } from "node:util";
 import { minuteMs } from "../../model/duration.js";
@@ -16,7 +16,7 @@ import { step } from "../store/step.js";
 import type { Transaction } from "../store/transaction.js";
 import { addOutboxJob } from "./outbox.js";
 
-const choreId = "backfill";
+const jobId = "backfill";
 
 /** A commit also holds the job and, on the last page, the installation. */
 const pageSize = tableLimits.actionsPerCommit - 2;
@@ -31,16 +31,16 @@ export async function startBackfillIfDue(plane: Plane, { backfill }: Installatio
     (backfill.passes < 2 && plane.now() >= backfill.at + secondPassAfterMs);
   if (!isDue) return;
   await step(plane, async (tx) => {
-    if (!(await tx.peek(kinds.outboxJob, choreId))) addFirstPage(tx);
+    if (!(await tx.peek(kinds.outboxJob, jobId))) addFirstPage(tx);
   });
 }
 
-/** Starts again from the beginning, for a store that an older version has written to since. */
+/** Restarts the backfill, for a store that an older version has written to since. */
 export function restartBackfill(plane: Plane): Promise<void> {
   return step(plane, async (tx) => {
     const [installation] = await Promise.all([
       loadInstallation(tx),
-      tx.peekUnlessDamaged(kinds.outboxJob, choreId),
+      tx.peekUnlessDamaged(kinds.outboxJob, jobId),
     ]);
     saveCurrent(tx, { ...installation, backfill: undefined });
     addFirstPage(tx);
@@ -48,10 +48,10 @@ export function restartBackfill(plane: Plane): Promise<void> {
 }
 
 function addFirstPage(tx: Transaction): void {
-  addOutboxJob(tx, { kind: "backfill_lists", list: "runs", after: null }, choreId);
+  addOutboxJob(tx, { kind: "backfill_lists", list: "runs", after: null }, jobId);
 }
 
-/** Gives the work that is left, if any is. Records that cannot be read are passed over. */
+/** Backfills one page, and returns the work that is left. Damaged records are skipped. */
 export async function backfillPage(
   tx: Transaction,
   work: BackfillWork,
@@ -69,7 +69,7 @@ export async function backfillPage(
   return undefined;
 }
 
-/** Writing a run as it is puts it in the lists that this version gives it. */
+/** Rewrites the runs whose lists differ from those that this version gives them. */
 async function relistRuns(tx: Transaction, ids: readonly string[]): Promise<void> {
   const items = await tx.plane.table.getMany(ids.map((id) => keyOf(kinds.run, id)));
   const misplaced = items.flatMap((item) => {
@@ -80,7 +80,7 @@ async function relistRuns(tx: Transaction, ids: readonly string[]): Promise<void
   for (const run of runs) if (run) tx.put(kinds.run, run);
 }
 
-/** The listings are read first, so a change to an issue after it is read makes the commit fail. */
+/** Reads the listings before the issues, so that a later change to an issue fails the commit. */
 async function relistIssues(tx: Transaction, ids: readonly string[]): Promise<void> {
   await Promise.all(ids.map((id) => tx.reader.read(keyOf(kinds.listing, id))));
   for (const issue of await readMany(tx.plane.table, kinds.issue, ids, new Set())) {

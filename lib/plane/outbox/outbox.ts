@@ -45,12 +45,12 @@ export function addWake(tx: Transaction, draft: WakeDraft): Wake {
   return wake;
 }
 
-/** Records a wake that is known to be of no use, so that it can be looked up like any other. */
+/** Stores a wake as already skipped, so that it can be looked up like any other. */
 export function addSkippedWake(tx: Transaction, draft: WakeDraft, reason: string): Wake {
   return tx.put(kinds.wake, { ...newWake(tx, draft), outcome: "skipped", reason, dueAt: null });
 }
 
-/** Adds a wake whose id follows from its cause, unless that cause has had its wake. */
+/** Adds a wake whose id is derived from its cause, unless that wake exists. */
 export async function addWakeOnce(
   tx: Transaction,
   draft: WakeDraft & { id: string },
@@ -58,13 +58,13 @@ export async function addWakeOnce(
   if (!(await tx.peek(kinds.wake, draft.id))) addWake(tx, draft);
 }
 
-/** Adds a chore, or with `id` moves one on to its next page. */
+/** Adds an outbox job. With `id`, it advances that job to its next page. */
 export function addOutboxJob(tx: Transaction, work: OutboxWork, id = tx.plane.uuid()): void {
   tx.put(kinds.outboxJob, { id, work, createdAt: tx.now, dueAt: tx.now });
   tx.afterCommit.remind(keyOf(kinds.outboxJob, id), tx.now);
 }
 
-/** Adds a task for an environment's runners, unless its target has one. Null `dueAt` offers it now. */
+/** Adds a runner task, unless its target has one. A null `dueAt` offers it at once. */
 export async function addRunnerTask(
   tx: Transaction,
   task: Omit<RunnerTask, "id" | "attemptId">,
@@ -90,7 +90,7 @@ export async function requestStop(
   return tx.schedule(kinds.run, { ...run, stop, dueAt: run.status === "claimed" ? tx.now : null });
 }
 
-/** Logs what a person should hear of, and tells the webhook if there is one. */
+/** Logs an alert, and sends it to the webhook if there is one. */
 export async function addAlert(tx: Transaction, alert: Alert): Promise<void> {
   const { text, ...fields } = alert;
   tx.afterCommit.log("warn", text, fields);

@@ -1,4 +1,4 @@
-/** The checks that every store makes before it writes, so that all of them refuse the same. */
+/** The checks that every store makes before it writes, so that all refuse the same input. */
 import { type OutgoingMessage, queueLimits } from "./queue.js";
 import {
   type Action,
@@ -12,7 +12,7 @@ import {
 
 const partitionKeyBytes = 2048;
 const sortKeyBytes = 1024;
-/** More than DynamoDB counts for an item's attribute names and numbers. */
+/** This is more than DynamoDB counts for an item's attribute names and numbers. */
 const itemOverheadBytes = 96;
 const reasonCharacters = 1_000;
 
@@ -34,7 +34,7 @@ export function keyText({ pk, sk }: Key): string {
   return `${pk}\0${sk}`;
 }
 
-/** No item can have a key that fails this, so a read of one finds nothing. */
+/** Whether an item can have this key. A read of any other key finds nothing. */
 export function isStorable({ pk, sk }: Key): boolean {
   return fits(pk, partitionKeyBytes) && fits(sk, sortKeyBytes);
 }
@@ -79,7 +79,7 @@ export function sendable(messages: readonly OutgoingMessage[]): OutgoingMessage[
   });
 }
 
-/** A reason may quote a bad message, and must not itself be refused. */
+/** Makes a dead letter's reason safe to send, since it may quote a bad message. */
 export function sendableReason(reason: string): string {
   return reason.slice(0, reasonCharacters).replace(unsendable, "\ufffd") || "No reason was given.";
 }
@@ -88,7 +88,7 @@ export function clamp(ms: number, mostMs: number): number {
   return ms > 0 ? Math.min(ms, mostMs) : 0;
 }
 
-/** Gives the item's size. */
+/** Checks an item against the limits, and returns its size. */
 function checkItem({ pk, sk, version, data, listed }: Item): number {
   const texts = [pk, sk, version, data];
   if (listed !== undefined) {

@@ -19,21 +19,21 @@ export interface Plane {
   readonly table: Table;
   readonly queue: Queue;
   readonly log: Log;
-  /** How often the sweep runs. The margins of all timers follow from it. */
+  /** How often the sweep runs. All grace periods are derived from it. */
   readonly sweepEveryMs: number;
   now(): number;
-  /** In [0, 1). */
+  /** Returns a number in [0, 1). */
   random(): number;
   uuid(): string;
   sleep(ms: number): Promise<void>;
   count(metric: Metric): void;
-  /** Tells an environment's runners to sync now. Where nothing can, they find out by polling. */
+  /** Tells an environment's runners to sync now. On AWS it does nothing, and they poll. */
   notifyRunners(environment: string): void;
   /** Posts JSON to the configured webhook, and throws unless it was accepted. */
   post(url: string, body: unknown): Promise<void>;
 }
 
-/** The schedule's period on AWS. */
+/** The period of the sweep's schedule on AWS. */
 export const defaultSweepEveryMs = 60_000;
 
 /** A plane on the real clock and network. */

@@ -20,20 +20,20 @@ export interface OutgoingMessage {
 export interface DeadLetter {
   readonly id: string;
   readonly body: string;
-  /** Null when the queue moved it, because no handler lived to say why. */
+  /** Null if the queue itself moved the message, because every handler of it crashed. */
   readonly reason: string | null;
   readonly sentAt: number;
 }
 
 /** The queue port: standard queues, at least once and in no order. */
 export interface Queue {
-  /** Any number of messages. Throws unless all were accepted. */
+  /** Sends any number of messages. Throws unless all were accepted. */
   send(queue: QueueName, messages: readonly OutgoingMessage[]): Promise<void>;
   /** `ChangeMessageVisibility`: the received message comes back after `forMs`. */
   hide(queue: QueueName, receipt: string, forMs: number): Promise<void>;
   /** Puts a copy in the queue's dead-letter queue. */
   deadLetter(queue: QueueName, body: string, reason: string): Promise<void>;
-  /** Up to `limit` dead letters, which stay where they are. */
+  /** Reads up to `limit` dead letters, without removing them. */
   deadLetters(queue: QueueName, limit: number): Promise<DeadLetter[]>;
   /** Moves up to `limit` dead letters back to their queue, and says how many. */
   redrive(queue: QueueName, limit: number): Promise<number>;
@@ -60,7 +60,7 @@ export type QueueHandler = (event: QueueEvent) => Promise<QueueReply>;
 
 /** What Lambda's event source does on AWS, and a poller does anywhere else. */
 export interface PollableQueue extends Queue {
-  /** Waits for up to a batch. Gives none when `signal` aborts or the store's long poll ends. */
+  /** Waits for a batch of messages. It is empty if `signal` aborts or the long poll times out. */
   receive(queue: QueueName, signal: AbortSignal): Promise<QueueRecord[]>;
   delete(queue: QueueName, receipts: readonly string[]): Promise<void>;
 }

@@ -42,14 +42,14 @@ export type Action =
 export interface Commit {
   /** A UUID, which is also the `version` of every item put. */
   readonly id: string;
-  /** Each key at most once. */
+  /** Each key may appear in at most one action. */
   readonly actions: readonly Action[];
 }
 
 export interface Query {
   readonly pk: string;
   readonly prefix?: string;
-  /** Continue past this sort key, which need not exist. It starts with `prefix`. */
+  /** The query continues after this sort key, which starts with `prefix` and need not exist. */
   readonly after?: string;
   readonly descending?: boolean;
   readonly limit: number;
@@ -58,14 +58,14 @@ export interface Query {
 export interface ListQuery {
   readonly position: ListPosition;
   readonly name: string;
-  /** Only entries whose `order` is less than this. */
+  /** The query returns only entries whose `order` is less than this. */
   readonly before?: string;
   readonly limit: number;
 }
 
 export interface DueQuery {
   readonly shard: number;
-  /** Inclusive. */
+  /** The latest due time to return. */
   readonly until: number;
   readonly after?: DueEntry;
   readonly limit: number;
@@ -84,15 +84,15 @@ export interface DueEntry extends Key {
  * implementation follows its store's own pages. Sort keys compare as UTF-8 bytes.
  */
 export interface Table {
-  /** Strongly consistent. */
+  /** Reads one item, with strong consistency. */
   get(key: Key): Promise<Item | undefined>;
-  /** Strongly consistent for each item, but not a snapshot. Any number of keys, in order. */
+  /** Reads any number of items, in order. Each is strongly consistent, but they are no snapshot. */
   getMany(keys: readonly Key[]): Promise<(Item | undefined)[]>;
-  /** Strongly consistent for each item, but not a snapshot. */
+  /** Reads a partition's items. Each is strongly consistent, but they are no snapshot. */
   query(query: Query): Promise<Item[]>;
-  /** Greatest `order` first. From an index, so it may lag without bound. */
+  /** Reads a list, greatest `order` first. It uses an index, which may lag without bound. */
   list(query: ListQuery): Promise<ListEntry[]>;
-  /** Earliest first. From an index, so it may lag without bound. */
+  /** Reads the due items, earliest first. It uses an index, which may lag without bound. */
   due(query: DueQuery): Promise<DueEntry[]>;
   /**
    * Applies every action or none. `conflict` means that nothing was written and trying again may

@@ -16,7 +16,7 @@ export async function postWebhook(address: string, body: unknown): Promise<void>
     method: "POST",
     headers,
     body: JSON.stringify(body),
-    // Followed, a redirect becomes a GET with no body, whose 200 would pass for a delivery.
+    // A followed redirect becomes a GET with no body, whose 200 would look like a delivery.
     redirect: "manual",
     signal: AbortSignal.timeout(timeoutMs),
   });

@@ -5,7 +5,7 @@ export type RequestErrorKind =
 
 /** Thrown when a request cannot be granted as it stands. Nothing was written. */
 export class RequestError extends Error {
-  override readonly name = "Refusal";
+  override readonly name = "RequestError";
 
   /** `message` names the cause and the fix. */
   constructor(
@@ -17,12 +17,12 @@ export class RequestError extends Error {
   }
 }
 
-/** Refuses, if a rule gave a reason to. */
+/** Throws a 403 if `reason` is defined. */
 export function forbid(reason: string | undefined): void {
   if (reason !== undefined) throw new RequestError("forbidden", "forbidden", reason);
 }
 
-/** A name as the config spells it, given in any letter case. */
+/** Finds a name in any letter case, and returns it as the config spells it. */
 export function findName(
   known: Readonly<Record<string, unknown>>,
   name: string,

@@ -31,7 +31,7 @@ function explainer(
   });
 }
 
-/** What a deferred run's check says of it now. Its record names the holder at its last admission. */
+/** Asks a deferred run's check for its current advice and holder. The stored holder may be old. */
 export async function loadWait(
   tx: Transaction,
   run: Run,
@@ -44,7 +44,7 @@ export async function loadWait(
   return { ...advice, ...check.holder?.(candidate, facts) };
 }
 
-/** Of a run that is pending, live or parked. */
+/** Explains a run that is pending, live or parked. */
 export async function explainRun(tx: Transaction, run: Run): Promise<Explanation> {
   const say = explainer(run.issueIdentifier ?? `A task-less run of ${run.agent}`);
   const wait = await loadWait(tx, run);
@@ -70,7 +70,7 @@ export async function explainRun(tx: Transaction, run: Run): Promise<Explanation
     : say("running", `${running}.`, `wakelock logs ${run.issueIdentifier ?? run.id} -f`);
 }
 
-/** Of an issue with no such run. */
+/** Explains an issue that has no pending, live or parked run. */
 export function explainIdle(issue: Issue, lastRun: Run | undefined, config: Config): Explanation {
   const { identifier, status, assignee, notice } = issue;
   const update = `wakelock issue update ${identifier}`;
@@ -99,7 +99,7 @@ export function explainIdle(issue: Issue, lastRun: Run | undefined, config: Conf
   return say("idle", `has no run, and nothing has woken ${assignee} for it.${last}`, retry);
 }
 
-/** Of an issue whose children wait, through their blockers, for it to close. */
+/** Explains an issue whose children wait, through their blockers, for it to close. */
 export function explainCycle({ identifier }: Issue): Explanation {
   return {
     reason: "cycle",

@@ -44,7 +44,7 @@ export async function readIssues(
   return readList(plane.table, kinds.issue, narrowest, page, matches(filter));
 }
 
-/** Undefined for a filter that the issue's own lists serve. */
+/** Returns undefined for a filter that the issue's own lists serve. */
 function listingListFor({ status, project, assignee }: IssueFilter): List | undefined {
   const staged = (listOf: (stage: string) => List): List =>
     status ? listOf(issueStageOf(status)) : inAnyStage(listOf);

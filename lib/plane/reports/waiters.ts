@@ -1,4 +1,4 @@
-/** The waiting and parked runs that `status` shows. If there are too many, heads come first. */
+/** Reads the waiting and parked runs for `status`. If there are too many, it prefers the first. */
 
 import { isPending } from "../../model/run.js";
 import type { Run } from "../../model/stored/run.js";
@@ -12,16 +12,16 @@ import { readRows, rows } from "../store/rows.js";
 
 export const maxRunsListed = 1_000;
 
-/** Of the lines that have runs, how many are named, and how many of those are read. */
-const maxLines = { named: 10_000, read: 100 };
+/** How many non-empty wait queues are listed by name, and how many of those are read. */
+const maxQueues = { named: 10_000, read: 100 };
 
-/** Of the runs that stand in no line, when the lines alone could fill the list. */
-const maxOutOfLine = 100;
+/** How many runs in no wait queue are listed, when the queues alone could fill the list. */
+const maxOutsideQueues = 100;
 
 export interface WaitingRuns {
-  /** In the order of their lines. */
+  /** The pending runs, in rank order. */
   readonly waiting: Run[];
-  /** Newest first. */
+  /** The parked runs, newest first. */
   readonly parked: Run[];
   readonly truncated: boolean;
 }
@@ -36,7 +36,7 @@ export async function readWaiters(
   const ids =
     nextCursor === null
       ? items.map(({ id }) => id)
-      : await readForemost(table, accounts, unreadable);
+      : await readFrontIds(table, accounts, unreadable);
   const runs = await readMany(table, kinds.run, [...new Set(ids)], unreadable);
   return {
     waiting: runs
@@ -47,28 +47,28 @@ export async function readWaiters(
   };
 }
 
-/** The ids of the front of each line, of each account's parked runs, and of runs in no line. */
-async function readForemost(
+/** Reads the ids of the first runs of each wait queue, of parked runs, and of runs in no queue. */
+async function readFrontIds(
   table: Table,
   accounts: readonly string[],
   unreadable: Unreadable,
 ): Promise<string[]> {
   const idsOf = async (list: List, limit: number): Promise<string[]> =>
     (await readEntries(table, list, { limit })).items.map(({ id }) => id);
-  const fronts = async (kind: typeof rows.line, owners: readonly string[]): Promise<string[]> => {
+  const fronts = async (kind: typeof rows.waiter, owners: readonly string[]): Promise<string[]> => {
     const limit = Math.ceil(maxRunsListed / owners.length);
     const reads = owners.map((owner) => readRows(table, kind, owner, { limit }, unreadable));
     return (await Promise.all(reads)).flat().map(({ runId }) => runId);
   };
-  // Any number of issues can each have a line, and they must not hide the lines that all share.
-  const lines = (await idsOf(lists.waitQueues, maxLines.named))
+  // Shared queues are read first, so that the many queues of single issues cannot hide them.
+  const queues = (await idsOf(lists.waitQueues, maxQueues.named))
     .sort((a, b) => narrownessOf(a) - narrownessOf(b))
-    .slice(0, maxLines.read);
+    .slice(0, maxQueues.read);
   const found = await Promise.all([
-    fronts(rows.line, lines),
+    fronts(rows.waiter, queues),
     fronts(rows.parked, accounts),
-    idsOf(lists.runsInStages("delayed"), maxOutOfLine),
-    idsOf(lists.runsInStages("queued"), maxOutOfLine),
+    idsOf(lists.runsInStages("delayed"), maxOutsideQueues),
+    idsOf(lists.runsInStages("queued"), maxOutsideQueues),
   ]);
   return found.flat();
 }

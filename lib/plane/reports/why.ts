@@ -49,10 +49,10 @@ export async function explainIssue(plane: Plane, reference: string): Promise<Why
       steps.push(issueStep(link.issue, explanation, lastRun));
       if (explanation.reason !== "children") break;
       parent = link.issue;
-      link = await childLink(tx, parent);
+      link = await loadChildLink(tx, parent);
     } else {
-      steps.push(await runStep(tx, link.run));
-      link = await holderLink(tx, link.run);
+      steps.push(await loadRunStep(tx, link.run));
+      link = await loadHolderLink(tx, link.run);
     }
   }
   return { steps };
@@ -70,21 +70,21 @@ async function loadLink(tx: Transaction, issue: Issue): Promise<Link> {
   return run ? { run } : { issue };
 }
 
-async function childLink(tx: Transaction, issue: Issue): Promise<Link | undefined> {
+async function loadChildLink(tx: Transaction, issue: Issue): Promise<Link | undefined> {
   for await (const child of loadEachChild(tx, issue.id)) {
     if (!isSettled(child)) return loadLink(tx, child);
   }
   return undefined;
 }
 
-async function holderLink(tx: Transaction, run: Run): Promise<Link | undefined> {
+async function loadHolderLink(tx: Transaction, run: Run): Promise<Link | undefined> {
   const { issue, runId } = (await loadWait(tx, run)) ?? {};
   if (issue) return loadLink(tx, issue);
   const holder = await tx.peek(kinds.run, runId);
   return holder && { run: holder };
 }
 
-async function runStep(tx: Transaction, run: Run): Promise<WhyStep> {
+async function loadRunStep(tx: Transaction, run: Run): Promise<WhyStep> {
   const { deferral, account } = run;
   const [gate, ahead, explanation] = await Promise.all([
     tx.peek(kinds.gate, account),
@@ -103,11 +103,11 @@ async function runStep(tx: Transaction, run: Run): Promise<WhyStep> {
   };
 }
 
-/** Undefined for a run that is in no wait queue. Only the rows ahead of it are read. */
+/** Counts the runs ahead in the wait queue. Returns undefined for a run that is in none. */
 async function countAhead(tx: Transaction, run: Run): Promise<number | undefined> {
   const { deferral } = run;
   if (!deferral?.lines.includes(deferral.waitingFor)) return undefined;
-  const { pk, sk } = row(rows.line, deferral.waitingFor, rankOf(run), { runId: run.id });
+  const { pk, sk } = row(rows.waiter, deferral.waitingFor, rankOf(run), { runId: run.id });
   const query = { pk, after: sk, descending: true, limit: maxPlaceCounted };
   return (await tx.plane.table.query(query)).length;
 }

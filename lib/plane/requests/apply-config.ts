@@ -23,10 +23,10 @@ import { step } from "../store/step.js";
 const maxStrandedNamed = 5;
 
 export async function applyConfig(plane: Plane, request: ApplyRequest): Promise<ApplyReply> {
-  // As it will be read back, so that comparing it with the stored one finds only real changes.
+  // The config goes through JSON as the stored one did, so a comparison finds only real changes.
   const text = JSON.stringify(request.config);
   const config = Config.parse(JSON.parse(text));
-  const warnings = check(config, text);
+  const warnings = requireValid(config, text);
   const revision = plane.uuid();
 
   const applied = await step(plane, async (tx) => {
@@ -54,7 +54,7 @@ export async function applyConfig(plane: Plane, request: ApplyRequest): Promise<
     if (Object.values(config.agents).some((agent) => agent.heartbeat)) {
       addOutboxJob(tx, { kind: "set_heartbeats", after: null });
     }
-    tx.afterCommit.run(() => announce(plane, config));
+    tx.afterCommit.run(() => recheckAllWaiters(plane, config));
     tx.afterCommit.run(() => reopenRemovedAccounts(plane, current.config, config));
     return { revision, changed: true, warnings };
   });
@@ -62,8 +62,8 @@ export async function applyConfig(plane: Plane, request: ApplyRequest): Promise<
   return applied;
 }
 
-/** Gives the warnings. */
-function check(config: Config, text: string): string[] {
+/** Throws if the config is too large or invalid. Returns its warnings. */
+function requireValid(config: Config, text: string): string[] {
   if (byteLength(text) > limits.configBytes) {
     const message =
       "The config, with its instructions, may have at most " +
@@ -106,11 +106,13 @@ function missingFor(run: Run, config: Config): string | undefined {
   return undefined;
 }
 
-/** Any wait may have ended, with a raised limit or budget, say. The lines' timers back this up. */
-async function announce(plane: Plane, config: Config): Promise<void> {
+/**
+ * Rechecks all waiting runs, since a new config can end any wait. The queues' timers back it up.
+ */
+async function recheckAllWaiters(plane: Plane, config: Config): Promise<void> {
   for (const environment of Object.keys(config.environments)) plane.notifyRunners(environment);
-  const hints = new Effects(plane);
+  const effects = new Effects(plane);
   for await (const { id } of readEach(plane.table, kinds.waitQueueTimer, lists.waitQueues))
-    hints.admitAllIn(id);
-  await hints.flush();
+    effects.admitAllIn(id);
+  await effects.flush();
 }

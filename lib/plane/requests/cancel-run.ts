@@ -17,7 +17,7 @@ export async function requireRun(tx: Transaction, id: string): Promise<Run> {
   throw new RequestError("not_found", "run_not_found", message);
 }
 
-/** A parked run stays parked, but is not resumed. Any other that has ended is left as it is. */
+/** Cancels a run. A parked run stays parked but is not resumed. An ended run is unchanged. */
 export function cancelRun(plane: Plane, id: string): Promise<Run> {
   return step(plane, async (tx) => {
     const run = await requireRun(tx, id);

@@ -2,7 +2,7 @@ import type { CommentRequest } from "../../model/issue.js";
 import type { Author, Comment } from "../../model/stored/issue.js";
 import { threadOf } from "../../model/stored/run.js";
 import type { WakeReport } from "../../model/wake.js";
-import { assigneeToWake, wakes } from "../../rules/issue-events.js";
+import { assigneeToWake, mayWake } from "../../rules/issue-events.js";
 import { mentionsIn, unknownMentionsIn } from "../../rules/mentions.js";
 import { unknownMention } from "../../rules/notices.js";
 import { whyNotDelegate, whyNotRead } from "../../rules/run-rights.js";
@@ -23,7 +23,7 @@ export interface Commented {
   readonly comment: Comment;
   readonly replayed: boolean;
   readonly wakes: WakeReport[];
-  /** Only if the request asked to interrupt. Null if no run was live. */
+  /** Is present only if the request asked to interrupt. It is null if no run was live. */
   readonly interruptedRunId?: string | null;
 }
 
@@ -54,22 +54,22 @@ export function createComment(
     if (first) return { comment: first, replayed: true, wakes: [] };
 
     const byPerson = run === undefined;
-    const attended = byPerson ? await resetLoopGuard(tx, found) : found;
-    const { issue, comment } = appendComment(tx, attended, "comment", body, author);
+    const reset = byPerson ? await resetLoopGuard(tx, found) : found;
+    const { issue, comment } = appendComment(tx, reset, "comment", body, author);
     tx.put(kinds.issue, issue);
     if (aliasId) tx.put(kinds.alias, { id: aliasId, target: comment.id });
 
     const assignee = assigneeToWake(issue, author);
     if (assignee)
       addWake(tx, { agent: assignee, issueId: issue.id, wakeReason: "issue_commented", byPerson });
-    // An interrupted agent is addressed whether or not it is named, so that its work goes on.
+    // An interrupted agent is woken even if it is not mentioned, so that its work continues.
     const interrupted = interrupt ? issue.live : null;
     const addressed = new Set(interrupted ? [...mentioned, interrupted.agent] : mentioned);
     if (assignee) addressed.delete(assignee);
     wakeMentioned(tx, issue, [...addressed], author);
     if (interrupted) await requestStop(tx, interrupted.runId, "interrupted");
 
-    const others = [...addressed].filter((agent) => wakes(issue, author, agent));
+    const others = [...addressed].filter((agent) => mayWake(issue, author, agent));
     const mention = { issue, author, wakeReason: "issue_comment_mentioned" } as const;
     const reports = await Promise.all([
       others.some((agent) => agent === issue.assignee)

@@ -6,15 +6,15 @@ import { kinds } from "../store/kinds.js";
 import { lists } from "../store/lists.js";
 import { readEach } from "../store/read.js";
 import { step } from "../store/step.js";
-import { skip } from "../wakes/outcome.js";
+import { skipWake } from "../wakes/outcome.js";
 import { cancelRun } from "./cancel-run.js";
 
-/** More than a local instance has due at once. */
+/** This is more than a local instance has due at once. */
 const maxDue = 100_000;
 
 /**
- * Cuts a copied store loose from its source, before anything polls it. No run, wake, lease or token
- * of the source lives on, and no worktree of the source can be used or removed.
+ * Detaches a copied store from its source, before anything polls it. It ends the source's runs,
+ * wakes, leases and tokens, and forgets its worktrees so that they cannot be used or removed.
  */
 export async function detachCopy(plane: Plane): Promise<void> {
   const { table } = plane;
@@ -49,7 +49,7 @@ async function dropOutbox(plane: Plane): Promise<void> {
       if (name !== kinds.wake.name) continue;
       await step(plane, async (tx) => {
         const wake = await tx.get(kinds.wake, id);
-        if (wake?.outcome === "pending") skip(tx, wake, "heartbeat.worktree_execution_cutoff");
+        if (wake?.outcome === "pending") skipWake(tx, wake, "heartbeat.worktree_execution_cutoff");
       });
     }
   }

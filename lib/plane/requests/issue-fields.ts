@@ -13,14 +13,14 @@ import { chooseWorkspace } from "./issue-workspace.js";
 
 export interface Edit {
   readonly config: Config;
-  /** The run that asks, unless a person does. */
+  /** The run that makes the request. It is undefined for a person's request. */
   readonly run: Run | undefined;
-  /** Undefined for a new issue. */
+  /** The issue before the edit. It is undefined for a new issue. */
   readonly before: Issue | undefined;
   readonly request: IssueUpdate;
 }
 
-/** Writes the description. The caller saves the issue. */
+/** Returns the edited issue, and writes its description. The caller saves the issue. */
 export async function applyEdit(tx: Transaction, base: Issue, edit: Edit): Promise<Issue> {
   const { config, run, before, request } = edit;
   const { project, assignee, parent, blockedBy, description } = request;

@@ -12,7 +12,7 @@ import type { Transaction } from "../store/transaction.js";
 /** Bounds the search for a cycle. */
 const maxIssuesSearched = 10_000;
 
-/** Two edits could each add half of a cycle. Both write this, so one sees the other. */
+/** Two edits could each add half of a cycle. Both write this marker, so one of them conflicts. */
 async function serialiseEdits(tx: Transaction): Promise<void> {
   tx.put(kinds.marker, (await tx.get(kinds.marker, "relations")) ?? { id: "relations" });
 }
@@ -24,7 +24,7 @@ export async function checkRelations(
 ): Promise<void> {
   const isMoved = after.parentId !== null && after.parentId !== before?.parentId;
   const added = after.blockedBy.filter((id) => !before?.blockedBy.includes(id));
-  // Nothing can lead to a new issue yet, so it closes no cycle.
+  // No issue links to a new issue yet, so it cannot close a cycle.
   if (before && (isMoved || added.length > 0)) await serialiseEdits(tx);
   if (isMoved) await checkParent(tx, after, before !== undefined);
   if (before) await checkBlockers(tx, after, added);
@@ -83,7 +83,7 @@ async function checkBlockers(
   }
 }
 
-/** Fifty do not fit the issue's commit, so they go first. A spare one does no harm. */
+/** Writes the reverse links first, since 50 exceed one commit. Orphans are ignored on read. */
 async function recordDependants(
   tx: Transaction,
   issue: Issue,

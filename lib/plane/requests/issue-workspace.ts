@@ -21,7 +21,7 @@ function invalid(message: string): RequestError {
   return new RequestError("invalid", "invalid_workspace", message);
 }
 
-/** `edited` has the request's project and parent already. */
+/** Applies a request's workspace fields. `edited` already has its project and parent. */
 export async function chooseWorkspace(
   tx: Transaction,
   config: Config,
@@ -37,7 +37,7 @@ export async function chooseWorkspace(
   const issue = isReset
     ? { ...edited, preference: null, workspaceId: null, settings: null }
     : { ...edited, workspaceId: kept ?? edited.workspaceId };
-  // A client that sends back what it read names the workspace of the last run, and means nothing.
+  // A client that sends back the issue as it read it does not mean to choose a workspace.
   const isEcho =
     request.executionWorkspaceId === before?.workspaceId &&
     (preference !== "reuse_existing" || kept !== undefined);
@@ -73,7 +73,7 @@ export async function chooseWorkspace(
         "reuse_existing needs an executionWorkspaceId, or a parent in the same project.",
       );
     }
-    // Now, and not at its first run, so that the worktree is kept for it meanwhile.
+    // The workspace is bound before the first run, so that the worktree is kept meanwhile.
     issue.workspaceId = inheritedWorkspaceId(config, [issue, ...(await loadAncestors(tx, issue))]);
     issue.followsParent = true;
   }
@@ -81,8 +81,8 @@ export async function chooseWorkspace(
 }
 
 /**
- * When a project is renamed, an issue that moves to the new name takes its worktree along, with the
- * same path and branch. Gives the worktree's new id, or undefined if the issue starts afresh.
+ * Moves an issue's worktree to a renamed project, with the same path and branch. Returns the
+ * worktree's new id, or undefined if the issue is to get a new workspace.
  */
 async function moveWorktree(
   tx: Transaction,
@@ -100,7 +100,7 @@ async function moveWorktree(
   if (!worktree || worktree.state === "removing") return undefined;
   if (lookUp(config.projects, old.project)) {
     // The worktree stays with any other open issue that can still run in the old project.
-    const users = await readRows(tx.plane.table, rows.user, worktree.id, { limit: 2 });
+    const users = await readRows(tx.plane.table, rows.worktreeUser, worktree.id, { limit: 2 });
     if (users.some(({ issueId }) => issueId !== before.id)) return undefined;
   }
   tx.delete(kinds.worktree, worktree.id);

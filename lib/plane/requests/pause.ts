@@ -6,7 +6,7 @@ import { RequestError, requireName } from "../replies/request-error.js";
 import { loadCurrent, saveCurrent } from "../store/installation.js";
 import { step } from "../store/step.js";
 
-/** Pauses or resumes a scope, and gives all that are paused. Live runs go on. */
+/** Pauses or resumes a scope, and returns all paused scopes. Live runs continue. */
 export function setPaused(
   plane: Plane,
   { agent, project }: PauseRequest,

@@ -67,10 +67,10 @@ export function retryIssue(
   });
 }
 
-/** The agent that the notice is about, if that is a mentioned agent and not the assignee. */
+/** Returns the agent that the notice is about, if it was mentioned and is not the assignee. */
 async function loadFailedMention(tx: Transaction, issue: Issue): Promise<string | undefined> {
   const { notice, assignee } = issue;
-  // This notice names the latest run, which has not failed.
+  // An `unattended_limit` notice names the latest run, which has not failed.
   if (!notice?.runId || notice.code === "unattended_limit") return undefined;
   const run = await tx.peekUnlessDamaged(kinds.run, notice.runId);
   if (!run || run.agent === assignee) return undefined;

@@ -18,7 +18,7 @@ export interface Principal {
   readonly role: Role | "run";
   readonly author: Author;
   readonly serves: Serves;
-  /** Of a run's own token. */
+  /** The caller's run, if the token is a run's own. */
   readonly run?: Run;
 }
 

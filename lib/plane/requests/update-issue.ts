@@ -19,7 +19,7 @@ import type { Transaction } from "../store/transaction.js";
 import { applyEdit } from "./issue-fields.js";
 import { reportAssignee } from "./wake-reports.js";
 
-/** A run, and its place in two lines before and after. */
+/** Moving a run writes the run, and replaces its rows in up to two wait queues. */
 const actionsToMoveRun = 5;
 
 export interface Updated {
@@ -55,7 +55,7 @@ export function updateIssue(
     const saved = await saveIssue(tx, before, changed, author);
     const woke = saved.woke ?? (await wakeIfUnblocked(tx, before, saved.issue, author));
 
-    // A wake nudges the run that it merges into. Nudged sooner, the run could start without it.
+    // The woken agent's run is left to its wake. Admitted now, it could start without that wake.
     for (const [agent, runId] of Object.entries(changed.pending)) {
       if (agent !== woke) tx.afterCommit.requestAdmission(runId);
     }
@@ -69,7 +69,7 @@ export function updateIssue(
   });
 }
 
-/** Whoever takes an issue out of work does not need to be told that this woke nobody. */
+/** Whether the update sets the issue aside. The reply then does not say that nobody woke. */
 function setsAside({ status, assignee }: IssueUpdate): boolean {
   const isAtRest = status !== undefined && status !== "todo" && status !== "in_progress";
   return assignee === null || (isAtRest && assignee === undefined);
@@ -89,14 +89,14 @@ async function wakeIfUnblocked(
   return agent;
 }
 
-/** The issue's descendants move with it, and may stand anywhere in an old ancestor's line. */
+/** Rechecks every run under an old ancestor's hold, since the issue's descendants moved too. */
 async function leaveHolds(tx: Transaction, before: Issue): Promise<void> {
   for (const { id, hold } of await loadAncestors(tx, before)) {
     if (hold) tx.afterCommit.admitAllIn(waitQueues.hold(id));
   }
 }
 
-/** Any that do not fit the commit move when their nudge arrives. */
+/** Re-ranks the pending runs. Any that do not fit the commit are re-ranked at their admission. */
 async function movePendingRuns(tx: Transaction, issue: Issue): Promise<void> {
   for (const runId of Object.values(issue.pending)) {
     if (tx.room < actionsToMoveRun) return;

@@ -2,8 +2,8 @@
 import { isClosed } from "../../model/issue.js";
 import type { Author, Issue } from "../../model/stored/issue.js";
 import type { WakeReason, WakeReport } from "../../model/wake.js";
-import { wakes } from "../../rules/issue-events.js";
-import { supposedWake } from "../../rules/merged-wakes.js";
+import { mayWake } from "../../rules/issue-events.js";
+import { hypotheticalWake } from "../../rules/merged-wakes.js";
 import { applyChecks, loadCandidate } from "../admission/admit.js";
 import { prechecks } from "../admission/checks.js";
 import type { Transaction } from "../store/transaction.js";
@@ -16,13 +16,13 @@ interface Cause {
 
 const dropChecks = prechecks.filter((check) => "drops" in check);
 
-/** What will become of a wake that this step adds, by the checks that the wake step applies. */
+/** Predicts the outcome of a wake that this step adds, by the checks of the wake step. */
 export async function predictWake(
   tx: Transaction,
   agent: string,
   { issue, author, wakeReason }: Cause,
 ): Promise<WakeReport> {
-  const demand = supposedWake(wakeReason, author.type === "person");
+  const demand = hypotheticalWake(wakeReason, author.type === "person");
   const candidate = await loadCandidate(tx, { agent, issueId: issue.id, demand });
   const objection = await applyChecks(tx, dropChecks, { ...candidate, issue });
   if (objection?.outcome === "drop") return notWoken(issue, agent, objection.reason);
@@ -38,8 +38,8 @@ export async function reportAssignee(
   const { issue, author } = cause;
   if (woke !== undefined) return [await predictWake(tx, woke, cause)];
   // An agent does not expect what it writes on its own issue to wake it.
-  if (!wakes(issue, author, issue.assignee)) return [];
-  return [notWoken(issue, issue.assignee, whyAssigneeSleeps(issue))];
+  if (!mayWake(issue, author, issue.assignee)) return [];
+  return [notWoken(issue, issue.assignee, whyNotWoken(issue))];
 }
 
 export function notWoken(issue: Issue, agent: string | null, reason: string): WakeReport {
@@ -53,7 +53,7 @@ export function notWoken(issue: Issue, agent: string | null, reason: string): Wa
   return { agent, woken: false, reason, message: `${who}: ${cause}` };
 }
 
-function whyAssigneeSleeps({ status, assignee }: Issue): string {
+function whyNotWoken({ status, assignee }: Issue): string {
   if (isClosed(status)) return "issue_terminal_status";
   if (status === "backlog") return "issue_in_backlog";
   return assignee === null ? "issue_unassigned" : "not_a_trigger";

@@ -8,10 +8,10 @@ import { recordProgress } from "../runs/progress.js";
 import { kinds } from "../store/kinds.js";
 import { step } from "../store/step.js";
 import type { Transaction } from "../store/transaction.js";
-import { getLease, type Serves } from "./leases.js";
+import { loadLease, type Serves } from "./leases.js";
 import { storeChunk } from "./logs.js";
 
-/** False if the report does not end the run, because it is a repeat or its lease was revoked. */
+/** Ends a run with its result. Returns false if that is a repeat or its lease was revoked. */
 export function finishRun(
   plane: Plane,
   serves: Serves,
@@ -19,7 +19,7 @@ export function finishRun(
   report: FinishRequest,
 ): Promise<boolean> {
   return step(plane, async (tx) => {
-    const found = await getOwnRun(tx, serves, runId, report);
+    const found = await loadOwnRun(tx, serves, runId, report);
     if (!found) return false;
     const { run, isLive } = found;
     if (report.log) await storeChunk(tx, runId, report.log);
@@ -29,7 +29,7 @@ export function finishRun(
   });
 }
 
-/** False once the run is over, when its result has taken the place of any progress. */
+/** Stores a run's progress. Returns false once the run is over and its result has replaced that. */
 export function reportProgress(
   plane: Plane,
   serves: Serves,
@@ -37,17 +37,17 @@ export function reportProgress(
   progress: ProgressRequest,
 ): Promise<boolean> {
   return step(plane, async (tx) => {
-    const found = await getOwnRun(tx, serves, runId, progress);
+    const found = await loadOwnRun(tx, serves, runId, progress);
     if (found?.run.status !== "running") return false;
-    // A report that was overtaken has older totals in its session.
+    // A report that arrives after a newer one is ignored, since its session has older totals.
     if (progress.usage && progress.usage.tokens < found.run.usage.tokens) return true;
     tx.put(kinds.run, await recordProgress(tx, found.run, progress));
     return true;
   });
 }
 
-/** The run, if it was started under this claim and lease. */
-async function getOwnRun(
+/** Loads the run, if it was started under this claim and lease. */
+async function loadOwnRun(
   tx: Transaction,
   serves: Serves,
   runId: string,
@@ -56,12 +56,12 @@ async function getOwnRun(
   const run = await tx.get(kinds.run, runId);
   if (!run || !wasStarted(run)) return undefined;
   prefetchEnding(tx, run);
-  const lease = await getLease(tx, serves, leaseId);
+  const lease = await loadLease(tx, serves, leaseId);
   if (!lease || run.claim.id !== claimId || run.start.leaseId !== lease.id) return undefined;
   return { run, isLive: run.status === "running" && !lease.revoked };
 }
 
-/** A late report cannot change how the run ended. Its cost and session count all the same. */
+/** Records a late report's cost and session. It cannot change how a run has ended. */
 async function recordLateReport(
   tx: Transaction,
   run: StartedRun,

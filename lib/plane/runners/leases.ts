@@ -14,7 +14,7 @@ import { readRows, rows } from "../store/rows.js";
 import { step } from "../store/step.js";
 import type { Transaction } from "../store/transaction.js";
 
-/** The one environment that the caller may serve. Null, for an admin, is any. */
+/** The one environment that the caller may serve. It is null for an admin, who may serve any. */
 export type Serves = string | null;
 
 /** A revoked lease is kept this long, so that a runner that slept learns what became of it. */
@@ -26,7 +26,7 @@ export function requireServes(serves: Serves, environment: string): void {
   }
 }
 
-export async function getLease(
+export async function loadLease(
   tx: Transaction,
   serves: Serves,
   id: string,
@@ -53,10 +53,10 @@ export async function leaseDue(plane: Plane, id: string): Promise<void> {
   if (revoked) await endLostRuns(plane, id);
 }
 
-/** For a runner that knows that no process of the lease's runs is left. */
+/** Revokes a lease at its runner's request, once no process of its runs is left. */
 export async function releaseLease(plane: Plane, serves: Serves, id: string): Promise<boolean> {
   const found = await step(plane, async (tx) => {
-    const lease = await getLease(tx, serves, id);
+    const lease = await loadLease(tx, serves, id);
     if (lease && !lease.revoked) revoke(tx, lease);
     return lease !== undefined;
   });
@@ -64,12 +64,12 @@ export async function releaseLease(plane: Plane, serves: Serves, id: string): Pr
   return found;
 }
 
-/** It stays due until its runs have ended, in case this process dies first. */
+/** The lease stays due until its runs have ended, in case this process dies first. */
 function revoke(tx: Transaction, lease: Lease): void {
   tx.put(kinds.lease, { ...lease, revoked: true, dueAt: tx.now + graceMs(tx.plane) });
 }
 
-/** A start checks its lease, so no run can join a revoked one after its rows are read. */
+/** Ends a revoked lease's runs. A start checks its lease, so no run can be added meanwhile. */
 async function endLostRuns(plane: Plane, leaseId: string): Promise<void> {
   const assigned = await readRows(plane.table, rows.assigned, leaseId, {
     limit: limits.concurrentRuns,

@@ -13,7 +13,7 @@ import { kinds } from "../store/kinds.js";
 import { readPartition } from "../store/read.js";
 import { step } from "../store/step.js";
 import type { Transaction } from "../store/transaction.js";
-import { getLease, type Serves } from "./leases.js";
+import { loadLease, type Serves } from "./leases.js";
 
 /** Lambda's 6 MB counts the reply as JSON, in which a control character takes six bytes. */
 const pageBytes = 512 * 1024;
@@ -27,7 +27,7 @@ export interface StoredLogPage {
   readonly complete: boolean;
 }
 
-/** False if the run is not running under that lease. */
+/** Stores a chunk of a run's log. Returns false if the run is not running under that lease. */
 export function appendLog(
   plane: Plane,
   serves: Serves,
@@ -37,7 +37,7 @@ export function appendLog(
   return step(plane, async (tx) => {
     const [run, lease] = await Promise.all([
       tx.peek(kinds.run, runId),
-      getLease(tx, serves, leaseId, "peek"),
+      loadLease(tx, serves, leaseId, "peek"),
     ]);
     const isRunning =
       run?.status === "running" && run.start?.leaseId === leaseId && lease?.revoked === false;
@@ -64,7 +64,7 @@ export async function storeChunk(
   tx.overwrite(kinds.log, { id, offset, text, expiresAt: tx.now + toMs(logRetention) });
 }
 
-/** A log past its limit keeps its start and its newest part, so the chunks between them go. */
+/** Deletes chunks from the middle of a log past its limit, which keeps its start and its end. */
 async function trimMiddle(tx: Transaction, runId: string, endOffset: number): Promise<void> {
   const page = { after: sortable(limits.logBytes - keptTailBytes), limit: trimmedPerAppend };
   for (const { id, offset } of await readPartition(tx.plane.table, kinds.log, runId, page)) {

@@ -1,4 +1,4 @@
-/** The claimed runs and errands that a runner may take. */
+/** The claimed runs and runner tasks that a runner may take. */
 import type { Plane } from "../ports/plane.js";
 import { type RowOf, readRows, readRunners, rows } from "../store/rows.js";
 import { step } from "../store/step.js";
@@ -11,7 +11,7 @@ const maxPages = 25;
 /** A teardown, its row and its worktree are three actions, and a commit takes 25. */
 const expiriesPerSync = 8;
 
-/** The offers for a volume, best first. Offers for other volumes never hide them. */
+/** Reads a volume's offers, best first. Offers for other volumes never hide them. */
 export async function readOffers(
   plane: Plane,
   environment: string,
@@ -32,12 +32,10 @@ export async function readOffers(
 
 /** Withdraws the teardowns on volumes that have no runner, such as a retired host's. */
 async function expireOrphans(plane: Plane, environment: string, offers: Offer[]): Promise<void> {
-  const errands = offers.filter((offer) => "errandId" in offer);
-  if (errands.length === 0) return;
+  const tasks = offers.filter((offer) => "errandId" in offer);
+  if (tasks.length === 0) return;
   const runners = await readRunners(plane.table, environment);
-  const orphans = errands.filter(
-    ({ volume }) => !runners.some(({ site }) => site.volume === volume),
-  );
+  const orphans = tasks.filter(({ volume }) => !runners.some(({ site }) => site.volume === volume));
   await step(plane, async (tx) => {
     const batch = orphans.slice(0, expiriesPerSync);
     await Promise.all(batch.map(({ errandId }) => expireTeardown(tx, errandId)));

@@ -112,7 +112,7 @@ async function loadChildren(tx: Transaction, issueId: string | null): Promise<Ru
   return { listed: items.map(relatedIssue).reverse(), hasMore: nextCursor !== null };
 }
 
-/** Up to the count at the start, so that a repeated start is given the same. */
+/** Loads the comments that existed at the start, so that a repeated start gets the same ones. */
 async function loadComments(tx: Transaction, { issueId, start }: StartedRun): Promise<Comment[]> {
   const limit = Math.min(start.commentsGiven, maxComments);
   if (issueId === null || limit === 0) return [];

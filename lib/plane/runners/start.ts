@@ -8,7 +8,7 @@ import {
   wasStarted,
 } from "../../model/stored/run.js";
 import { gateAdmits, probeStarted } from "../../rules/gate.js";
-import { getGate } from "../accounts/gates.js";
+import { loadGate } from "../accounts/gates.js";
 import type { Plane } from "../ports/plane.js";
 import { withStatus } from "../runs/status.js";
 import { withdrawClaim } from "../runs/withdraw.js";
@@ -16,13 +16,13 @@ import { readRevision } from "../store/installation.js";
 import { kinds } from "../store/kinds.js";
 import { step } from "../store/step.js";
 import type { Transaction } from "../store/transaction.js";
-import { getLease, type Serves } from "./leases.js";
+import { loadLease, type Serves } from "./leases.js";
 import { loadRunSpec, prefetchRunSpec } from "./spec.js";
 
 /** The runner enforces the timeout. The control plane steps in if it has not by then. */
 const timeoutBackstopMs = minuteMs;
 
-/** Assigns a claimed run to a lease. Null if it is not, or no longer, this runner's to start. */
+/** Assigns a claimed run to a lease. Returns null if this runner may not start it. */
 export function startRun(
   plane: Plane,
   serves: Serves,
@@ -34,7 +34,7 @@ export function startRun(
     if (!run || !wasClaimed(run) || run.claim.id !== request.claimId) return null;
     tx.prefetch(kinds.gate, run.account);
     prefetchRunSpec(tx, run);
-    const lease = await getLease(tx, serves, request.leaseId);
+    const lease = await loadLease(tx, serves, request.leaseId);
     if (!lease || lease.revoked || lease.environment !== run.environment) return null;
 
     if (run.status === "running" && wasStarted(run)) {
@@ -54,7 +54,7 @@ async function assign(
   { leaseId, tokenHash }: StartRequest,
 ): Promise<StartedRun | undefined> {
   const [gate, issue, { config }] = await Promise.all([
-    getGate(tx, run.account),
+    loadGate(tx, run.account),
     tx.peek(kinds.issue, run.issueId),
     readRevision(tx.plane, run.claim.revision),
   ]);

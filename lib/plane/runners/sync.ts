@@ -20,13 +20,13 @@ import { kinds } from "../store/kinds.js";
 import { readRows, rows } from "../store/rows.js";
 import { step } from "../store/step.js";
 import type { Transaction } from "../store/transaction.js";
-import { getLease, requireServes, type Serves } from "./leases.js";
+import { loadLease, requireServes, type Serves } from "./leases.js";
 import { readOffers } from "./offers.js";
 
 /** A renewal grants this much more than a lease, so that most syncs need not write. */
 const renewalSlack = 0.125;
 
-export async function runnerSetup(
+export async function readRunnerSetup(
   plane: Plane,
   serves: Serves,
   name: string,
@@ -99,7 +99,7 @@ export async function sync(
   };
 }
 
-/** Gives no volume if the lease is revoked. One that has lapsed unnoticed is simply renewed. */
+/** Creates or renews a lease, even a lapsed one. Returns no volume if the lease is revoked. */
 async function renew(
   tx: Transaction,
   serves: Serves,
@@ -107,11 +107,11 @@ async function renew(
 ): Promise<{ config: Config; revision: string | null; volume?: string }> {
   const [{ config, revision }, lease] = await Promise.all([
     loadCurrent(tx),
-    getLease(tx, serves, id),
+    loadLease(tx, serves, id),
   ]);
   if (lease?.revoked) return { config, revision };
 
-  // A runner whose environment has left the config keeps its lease, to see its runs out.
+  // A runner whose environment has left the config keeps its lease, to finish its runs.
   const settings = lease
     ? lookUp(config.environments, environment)
     : requireEnvironment(config, environment);
@@ -140,7 +140,7 @@ async function renew(
   return { config, revision, volume: site.volume };
 }
 
-/** Staleness changes what waiters do. The holder itself is left alone. */
+/** Marks a run as stale or not. That affects only the runs that wait for its folder. */
 async function markStale(
   tx: Transaction,
   runId: string,

@@ -1,27 +1,27 @@
-/** Quota hooks and teardowns. One runner has an errand at a time, under a lock that expires. */
+/** Runner tasks are quota hooks and teardowns. One runner takes each, under a lock that expires. */
 import { strategyOf } from "../../model/config.js";
 import { dayMs, minuteMs, secondMs, toMs } from "../../model/duration.js";
 import { lookUp } from "../../model/fields.js";
 import type { RunnerTaskResult, RunnerTaskSpec } from "../../model/protocol.js";
 import type { RunnerTask } from "../../model/stored/resources.js";
 import { waitQueues } from "../../rules/wait-queues.js";
-import { getGate, reopenGate } from "../accounts/gates.js";
+import { loadGate, reopenGate } from "../accounts/gates.js";
 import type { Plane } from "../ports/plane.js";
 import { graceMs } from "../store/grace-periods.js";
 import { loadCurrent } from "../store/installation.js";
 import { kinds } from "../store/kinds.js";
 import { step } from "../store/step.js";
 import type { Transaction } from "../store/transaction.js";
-import { getLease, requireServes, type Serves } from "./leases.js";
+import { loadLease, requireServes, type Serves } from "./leases.js";
 import { workspaceSpec } from "./spec.js";
-import { isHeld, loadOpenUser, removalRetryMs } from "./worktrees.js";
+import { loadIsHeld, loadOpenUser, removalRetryMs } from "./worktrees.js";
 
 const hookTimeoutMs = 30 * secondMs;
 
-/** For saving the work and removing the files, beside the teardown command's own timeout. */
+/** The time to save the work and remove the files, beside the teardown command's own timeout. */
 const removalMs = 5 * minuteMs;
 
-/** From an errand's timeout to the end of its lock. */
+/** The time from a task's timeout to the end of its lock, in which its runner reports. */
 const reportingMs = 30 * secondMs;
 
 export function takeRunnerTask(
@@ -31,17 +31,17 @@ export function takeRunnerTask(
   { leaseId, attemptId }: { readonly leaseId: string; readonly attemptId: string },
 ): Promise<RunnerTaskSpec | null> {
   return step(plane, async (tx) => {
-    const [errand, lease] = await Promise.all([
+    const [task, lease] = await Promise.all([
       tx.get(kinds.runnerTask, id),
-      getLease(tx, serves, leaseId),
+      loadLease(tx, serves, leaseId),
     ]);
-    if (!errand || !lease || lease.revoked || lease.environment !== errand.environment) return null;
-    if (errand.dueAt !== null && errand.attemptId !== attemptId) return null;
+    if (!task || !lease || lease.revoked || lease.environment !== task.environment) return null;
+    if (task.dueAt !== null && task.attemptId !== attemptId) return null;
 
-    const begin = errand.kind === "quota_hook" ? beginHook : beginTeardown;
-    const spec = await begin(tx, errand.target);
+    const begin = task.kind === "quota_hook" ? beginHook : beginTeardown;
+    const spec = await begin(tx, task.target);
     const dueAt = spec && tx.now + spec.timeoutMs + reportingMs;
-    if (spec) tx.put(kinds.runnerTask, { ...errand, attemptId, dueAt });
+    if (spec) tx.put(kinds.runnerTask, { ...task, attemptId, dueAt });
     else tx.delete(kinds.runnerTask, id);
     return spec;
   });
@@ -54,41 +54,41 @@ export function finishRunnerTask(
   result: RunnerTaskResult,
 ): Promise<boolean> {
   return step(plane, async (tx) => {
-    const errand = await tx.get(kinds.runnerTask, id);
-    if (errand?.attemptId !== result.attemptId) return false;
-    requireServes(serves, errand.environment);
+    const task = await tx.get(kinds.runnerTask, id);
+    if (task?.attemptId !== result.attemptId) return false;
+    requireServes(serves, task.environment);
     tx.delete(kinds.runnerTask, id);
 
-    const { kind, target } = errand;
+    const { kind, target } = task;
     if (kind === "teardown") await endTeardown(tx, target, result);
-    else if (result.ok) reopenGate(tx, await getGate(tx, target), "hook");
+    else if (result.ok) reopenGate(tx, await loadGate(tx, target), "hook");
     if (!result.ok)
-      tx.afterCommit.log("warn", "An errand failed", { kind, target, error: result.message });
+      tx.afterCommit.log("warn", "A runner task failed", { kind, target, error: result.message });
     return true;
   });
 }
 
-/** Its time has come, or the runner that took it went silent. Either way it goes on offer. */
-export async function runnerTaskDue(tx: Transaction, errand: RunnerTask): Promise<void> {
-  tx.put(kinds.runnerTask, { ...errand, attemptId: null, dueAt: null });
-  tx.afterCommit.notifyRunners(errand.environment);
-  if (errand.kind === "teardown") {
-    await endTeardown(tx, errand.target, { ok: false, message: "Its runner went silent." });
+/** Offers a task whose time has come, or whose runner went silent. */
+export async function runnerTaskDue(tx: Transaction, task: RunnerTask): Promise<void> {
+  tx.put(kinds.runnerTask, { ...task, attemptId: null, dueAt: null });
+  tx.afterCommit.notifyRunners(task.environment);
+  if (task.kind === "teardown") {
+    await endTeardown(tx, task.target, { ok: false, message: "Its runner went silent." });
   }
 }
 
-/** No runner has the teardown's volume. It is offered again each day, in case one comes back. */
-export async function expireTeardown(tx: Transaction, errandId: string): Promise<void> {
-  const errand = await tx.get(kinds.runnerTask, errandId);
-  if (errand?.kind !== "teardown" || errand.dueAt !== null) return;
-  tx.delete(kinds.runnerTask, errandId);
-  const worktree = await tx.get(kinds.worktree, errand.target);
-  const problem = `No runner has the volume ${errand.volume}. Start one there to remove it.`;
+/** Withdraws a teardown whose volume has no runner. It is offered again each day. */
+export async function expireTeardown(tx: Transaction, taskId: string): Promise<void> {
+  const task = await tx.get(kinds.runnerTask, taskId);
+  if (task?.kind !== "teardown" || task.dueAt !== null) return;
+  tx.delete(kinds.runnerTask, taskId);
+  const worktree = await tx.get(kinds.worktree, task.target);
+  const problem = `No runner has the volume ${task.volume}. Start one there to remove it.`;
   if (worktree) tx.put(kinds.worktree, { ...worktree, problem, dueAt: tx.now + dayMs });
 }
 
 async function beginHook(tx: Transaction, account: string): Promise<RunnerTaskSpec | null> {
-  const [{ config }, gate] = await Promise.all([loadCurrent(tx), getGate(tx, account)]);
+  const [{ config }, gate] = await Promise.all([loadCurrent(tx), loadGate(tx, account)]);
   const command = lookUp(config.accounts, account)?.quotaHook;
   if (gate.state !== "closed" || command === undefined) return null;
   tx.put(kinds.gate, { ...gate, lastHookAt: tx.now });
@@ -96,7 +96,9 @@ async function beginHook(tx: Transaction, account: string): Promise<RunnerTaskSp
   return { kind: "quota_hook", timeoutMs: hookTimeoutMs, account, reason, command, cwd };
 }
 
-/** `removing` is the folder's lock: a claim checks it, as this checks for holders. */
+/**
+ * The state `removing` locks the folder: a claim checks that state, and this checks for holders.
+ */
 async function beginTeardown(tx: Transaction, worktreeId: string): Promise<RunnerTaskSpec | null> {
   const [{ config }, worktree] = await Promise.all([
     loadCurrent(tx),
@@ -105,7 +107,7 @@ async function beginTeardown(tx: Transaction, worktreeId: string): Promise<Runne
   if (!worktree || worktree.state === "removed") return null;
   if (worktree.state !== "removing") {
     if (await loadOpenUser(tx, worktree)) return null;
-    if (await isHeld(tx, worktree)) {
+    if (await loadIsHeld(tx, worktree)) {
       tx.put(kinds.worktree, { ...worktree, dueAt: tx.now + graceMs(tx.plane) });
       return null;
     }

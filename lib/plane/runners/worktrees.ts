@@ -1,4 +1,4 @@
-/** Deciding when a worktree goes. A runner does the removing, as an errand. */
+/** Decides when a worktree is removed. A runner task does the removal. */
 
 import { hourMs } from "../../model/duration.js";
 import type { Worktree } from "../../model/stored/resources.js";
@@ -11,22 +11,24 @@ import { readRows, rows } from "../store/rows.js";
 import { step } from "../store/step.js";
 import type { Transaction } from "../store/transaction.js";
 
-/** After a removal that failed. */
+/** The delay before a failed removal is tried again. */
 export const removalRetryMs = hourMs;
 
 export async function loadOpenUser(
   tx: Transaction,
   worktree: Worktree,
 ): Promise<string | undefined> {
-  const [user] = await readRows(tx.plane.table, rows.user, worktree.id, { limit: 1 });
+  const [user] = await readRows(tx.plane.table, rows.worktreeUser, worktree.id, { limit: 1 });
   return user?.issueId;
 }
 
-export async function isHeld(tx: Transaction, worktree: Worktree): Promise<boolean> {
+export async function loadIsHeld(tx: Transaction, worktree: Worktree): Promise<boolean> {
   return (await tx.get(kinds.folder, folderIdOf(worktree))) !== undefined;
 }
 
-/** An issue that still uses it sets a new time when it closes. */
+/**
+ * Adds a teardown task, unless an open issue uses the worktree. Closing that restarts the timer.
+ */
 export async function worktreeDue(tx: Transaction, worktree: Worktree): Promise<Worktree> {
   const { id: target, environment, volume, state } = worktree;
   if (state !== "removed" && !(await loadOpenUser(tx, worktree))) {
@@ -49,7 +51,7 @@ export function pruneWorktree(plane: Plane, id: string): Promise<Worktree> {
       const name = (await tx.peek(kinds.issue, userId))?.identifier ?? userId;
       throw inUse(`${name} is open and uses ${worktree.path}. Close it first.`);
     }
-    if (await isHeld(tx, worktree))
+    if (await loadIsHeld(tx, worktree))
       throw inUse(`A run holds ${worktree.path}. Wait for it to end.`);
     return worktreeDue(tx, { ...worktree, problem: null });
   });

@@ -41,7 +41,7 @@ interface Round {
   readonly joined?: readonly string[];
 }
 
-/** Gives the time at which the message is to come back, or undefined if it is to be deleted. */
+/** Returns the time at which the message is to reappear, or undefined if it is to be deleted. */
 export async function claimRun(
   plane: Plane,
   message: ClaimMessage,
@@ -83,16 +83,16 @@ async function claimStep(
     const runCandidate = runCandidateOf(candidate, run);
     objection = await applyChecks(tx, resourceChecks, runCandidate);
     const { environment, account } = runCandidate;
-    const place = await loadPlacement(tx, runCandidate);
-    if (!objection && place) await takeLocks(tx, runCandidate, place);
-    run = { ...run, environment, account, place: place ?? run.place };
+    const placement = await loadPlacement(tx, runCandidate);
+    if (!objection && placement) await takeLocks(tx, runCandidate, placement);
+    run = { ...run, environment, account, place: placement ?? run.place };
   }
   if (objection?.outcome === "wait") return defer(tx, stored, run, objection, delivery);
   if (objection) await endRefused(tx, run, objection);
   return {};
 }
 
-/** Applies only the check that the run waits on. Undefined unless the wait is exactly as it was. */
+/** Applies only the check that the run waits on. Returns undefined unless the wait is unchanged. */
 async function recheckWait(
   tx: Transaction,
   candidate: Candidate,
@@ -104,7 +104,7 @@ async function recheckWait(
     return undefined;
   const wait = await applyChecks(tx, [check], waitingCandidateOf(candidate, run));
   if (wait?.outcome !== "wait" || !isDeepStrictEqual(wait.queues, deferral.lines)) return undefined;
-  // A new holder is not worth a write. Whoever asks about the run reads the holder afresh.
+  // A new holder is not worth a write. The API reads the current holder when it is asked.
   return { ...wait, holderRunId: deferral.holderRunId };
 }
 
@@ -115,15 +115,15 @@ async function defer(
   wait: Deferred,
   delivery: ClaimDelivery,
 ): Promise<Round> {
-  const moment = { now: tx.now, random: tx.plane.random(), maxDelayMs: queueLimits.delayMs };
-  const { deferral: planned, action } = planRetry(run, wait, delivery, moment);
+  const inputs = { now: tx.now, random: tx.plane.random(), maxDelayMs: queueLimits.delayMs };
+  const { deferral: planned, action } = planRetry(run, wait, delivery, inputs);
   const deferral = { ...planned, revision: (await loadCurrent(tx)).revision };
   const dueAt = action === "leave" ? run.dueAt : deferral.nextCheckAt + graceMs(tx.plane);
   const deferred = withStatus(tx, { ...run, deferral, dueAt }, "deferred", wait.reason);
   if (!isDeepStrictEqual(deferred, stored)) tx.put(kinds.run, deferred);
   const isMoved = run.priority !== stored.priority;
   const hasJoined = wait.queues.some((queue) => isMoved || !stored.deferral?.lines.includes(queue));
-  // A queue's timer can be deleted just as a run joins, so the recheck and retry message restore it.
+  // A queue's timer can be deleted just as a run joins, so later checks restore it too.
   if (hasJoined || delivery.recheck || action !== "leave") {
     await Promise.all(wait.queues.map((queue) => ensureWaitQueueTimer(tx, queue)));
   }

@@ -1,4 +1,4 @@
-/** The write that ends a live run: its locks go, and its work moves on, in one commit. */
+/** Ends a live run. One commit releases its locks, updates its issue and queues any retry. */
 
 import { clipBytes } from "../../model/fields.js";
 import { isClosed } from "../../model/issue.js";
@@ -13,7 +13,7 @@ import { statusAfterSuccess } from "../../rules/issue-events.js";
 import { isUninvited } from "../../rules/merged-wakes.js";
 import { failureNotice, parkedNotice } from "../../rules/notices.js";
 import { folderIdOf } from "../../rules/placement.js";
-import { closeGate, forgetFailures, getGate } from "../accounts/gates.js";
+import { closeGate, forgetFailures, loadGate } from "../accounts/gates.js";
 import { tallyIdOf } from "../accounts/spend.js";
 import { authorOf } from "../issues/authors.js";
 import { addFailureNotice } from "../issues/block.js";
@@ -28,7 +28,7 @@ import { memoryIdOf, recordProgress } from "./progress.js";
 import { withFinalStatus } from "./status.js";
 import { withdrawClaim } from "./withdraw.js";
 
-/** Of the copy on a run whose summary is also a comment. A task-less run has no other. */
+/** How much of a summary is kept on the run. On an issue, the whole of it is also a comment. */
 const summaryBytes = { onIssue: 200, taskless: 8_000 };
 
 export type RunOutcome = Omit<RunResult, "ending"> & { readonly ending: AnyEnding };
@@ -40,7 +40,7 @@ export async function endRun(tx: Transaction, live: ClaimedRun, report: RunOutco
     await recordWorktree(tx, live, report);
     return withdrawClaim(tx, live, own.reason);
   }
-  const { conclusion, refusal } = await weighAgainstAccount(tx, live, own, report.ending);
+  const { conclusion, refusal } = await recordAccountError(tx, live, own, report.ending);
   const final = await withFinalStatus(tx, live, conclusion.status, conclusion.error);
 
   const summary = report.summary?.trim() || null;
@@ -67,7 +67,7 @@ export async function endRun(tx: Transaction, live: ClaimedRun, report: RunOutco
   tx.put(kinds.run, retries ? { ...run, nextRunId: await retry(tx, run, conclusion) } : run);
 }
 
-/** Ending a run is many small steps, whose reads would otherwise go one after another. */
+/** Reads together the records that `endRun` would otherwise read one after another. */
 export function prefetchEnding(tx: Transaction, run: ClaimedRun): void {
   tx.prefetch(kinds.issue, run.issueId);
   tx.prefetch(kinds.folder, folderIdOf(run.place));
@@ -77,8 +77,8 @@ export function prefetchEnding(tx: Transaction, run: ClaimedRun): void {
   if (run.place.kind === "worktree") tx.prefetch(kinds.worktree, run.place.workspaceId);
 }
 
-/** Finds out whether the ending closes the run's account, which may excuse a failure. */
-async function weighAgainstAccount(
+/** Records an unknown error on the gate. If that closes the account, the run may park instead. */
+async function recordAccountError(
   tx: Transaction,
   run: ClaimedRun,
   conclusion: Conclusion,
@@ -87,7 +87,7 @@ async function weighAgainstAccount(
   if (conclusion.next === "park") return { conclusion, refusal: conclusion };
   if (conclusion.next !== "block" || !("signature" in ending) || !ending.signature)
     return { conclusion };
-  const gate = withUnknownError(await getGate(tx, run.account), ending.signature, threadOf(run));
+  const gate = withUnknownError(await loadGate(tx, run.account), ending.signature, threadOf(run));
   tx.put(kinds.gate, gate);
   if (!isFailingEveryRun(gate)) return { conclusion };
   const error = runError("provider_refused", ending.message);
@@ -104,7 +104,7 @@ async function concludeIssue(
 ): Promise<Issue> {
   switch (conclusion.next) {
     case "review": {
-      // A run that was told to stop has no voice any more, though its work stands.
+      // A run that was told to stop does not change its issue, though its work stands.
       if (run.stop !== null) return issue;
       const status = run.claim.mentioned ? issue.status : statusAfterSuccess(issue);
       const summarised = summary ? await addSummary(tx, issue, summary, authorOf(run)) : issue;
@@ -116,11 +116,11 @@ async function concludeIssue(
       const uncounted = await countRun(tx, issue, -1);
       const parked = { ...uncounted, parked: { ...issue.parked, [run.agent]: run.id } };
       if (conclusion.error.code === "provider_quota_exhausted") return parked;
-      // Shown, but not added as a comment: a probe is refused again at each reopening.
+      // The notice is not added as a comment, since it would repeat at each reopening.
       return { ...parked, notice: parkedNotice(run, run.account, conclusion.error) };
     }
     default:
-      // A restart or a crash of the runner is no turn of an agent's loop.
+      // A run that a runner's restart or crash lost does not count towards the loop guard.
       return conclusion.status === "lost" ? countRun(tx, issue, -1) : issue;
   }
 }
@@ -147,7 +147,7 @@ async function retry(
 
 async function recordWorktree(tx: Transaction, run: ClaimedRun, report: RunOutcome): Promise<void> {
   const { kind, workspaceId, volume, path, checkout, movedFrom } = run.place;
-  // A lost run may have worked in it without living to say so.
+  // A lost run may have made the worktree without reporting it.
   const exists = report.worktreeMade || (run.status === "lost" && movedFrom === null);
   const worktree =
     kind === "worktree" && exists ? await tx.peek(kinds.worktree, workspaceId) : undefined;

@@ -8,7 +8,7 @@ import type { ClaimedRun, Placement, Run } from "../../model/stored/run.js";
 import { probeEnded } from "../../rules/gate.js";
 import { folderIdOf } from "../../rules/placement.js";
 import { waitQueues } from "../../rules/wait-queues.js";
-import { getGate } from "../accounts/gates.js";
+import { loadGate } from "../accounts/gates.js";
 import { charge } from "../accounts/spend.js";
 import type { RunCandidate } from "../admission/check.js";
 import { loadSlots } from "../admission/checks/slots.js";
@@ -37,7 +37,7 @@ export async function takeLocks(
   const { run: pending, config, issue, environment, account } = candidate;
   const [{ revision }, gate, agentSlots, environmentSlots] = await Promise.all([
     loadCurrent(tx),
-    getGate(tx, account),
+    loadGate(tx, account),
     loadSlots(tx, candidate, "agent"),
     loadSlots(tx, candidate, "environment"),
   ]);
@@ -104,7 +104,7 @@ async function holdFolder(tx: Transaction, run: ClaimedRun): Promise<void> {
   tx.put(kinds.folder, { id, holders: [...holders, own] });
 }
 
-/** The first claim fixes a worktree's path and branch. Later ones follow a folder that has moved. */
+/** The first claim fixes a worktree's path and branch. Later ones follow a moved folder. */
 async function planWorktree(tx: Transaction, run: ClaimedRun, project: string): Promise<void> {
   const { workspaceId, volume, path, checkout, branch, parentBranch } = run.place;
   if (checkout === null || branch === null) return;
@@ -133,7 +133,7 @@ async function planWorktree(tx: Transaction, run: ClaimedRun, project: string): 
   });
 }
 
-/** Frees all that the run holds, and has whoever is next admitted. The caller saves the run. */
+/** Releases the run's locks, and requests admission of the next runs. The caller saves the run. */
 export async function releaseLocks(
   tx: Transaction,
   run: ClaimedRun,
@@ -169,7 +169,7 @@ export async function releaseLocks(
   }
 }
 
-/** The first waiter may go on waiting while runs behind it must now fail, so all are checked. */
+/** Rechecks all waiters if only stale runs hold the folder, since any of them may have to fail. */
 export function admitAllIfOnlyStale(tx: Transaction, folderId: string, holders: Holder[]): void {
   if (holders.length > 0 && holders.every((holder) => holder.stale)) {
     tx.afterCommit.admitAllIn(waitQueues.folder(folderId));

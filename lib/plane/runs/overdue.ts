@@ -6,7 +6,7 @@ import type { Transaction } from "../store/transaction.js";
 import { endRun } from "./end.js";
 import { withdrawClaim } from "./withdraw.js";
 
-/** A run's `dueAt` has passed, which means something different in each status. */
+/** Handles a run whose `dueAt` has passed. What that means depends on its status. */
 export async function runDue(tx: Transaction, run: Run): Promise<void> {
   if (run.status === "running") {
     await requestStop(tx, run.id, "timeout");
@@ -14,7 +14,7 @@ export async function runDue(tx: Transaction, run: Run): Promise<void> {
     if (run.stop === null) await withdrawClaim(tx, run, "runner_offline");
     else await endRun(tx, run, { ending: { outcome: "stopped" } });
   } else {
-    // Its message is lost. The next to arrive takes over.
+    // The run's claim message is lost. The next one to arrive becomes its retry message.
     const deferral = run.deferral && { ...run.deferral, carrier: null };
     const dueAt = nextReminderAt(tx.plane, deferral?.nextCheckAt ?? run.createdAt, tx.now);
     tx.put(kinds.run, { ...run, deferral, dueAt });

@@ -1,4 +1,4 @@
-/** What a run keeps however it ends: its usage, and its session. */
+/** Stores a run's usage and session, which are kept however it ends. */
 import type { RunProgress } from "../../model/protocol.js";
 import { type ClaimedRun, threadOf } from "../../model/stored/run.js";
 import { charge } from "../accounts/spend.js";
@@ -21,12 +21,12 @@ export async function recordProgress<T extends ClaimedRun>(
   const costUsd = Math.max(run.usage.costUsd, reported.costUsd);
   const tokens = Math.max(run.usage.tokens, reported.tokens);
   const added = { costUsd: costUsd - run.usage.costUsd, tokens: tokens - run.usage.tokens };
-  await Promise.all([charge(tx, run, added), remember(tx, run, session)]);
+  await Promise.all([charge(tx, run, added), saveMemory(tx, run, session)]);
   return { ...run, usage: { costUsd, tokens } };
 }
 
-/** Comments count as seen only after a success, so that whatever follows is given them again. */
-async function remember(
+/** Comments count as seen only after a success, so that a retry is given them again. */
+async function saveMemory(
   tx: Transaction,
   run: ClaimedRun,
   session: RunProgress["session"],

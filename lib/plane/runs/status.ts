@@ -25,7 +25,7 @@ export function logFieldsOf(run: Run): LogFields {
   };
 }
 
-/** The only way to change a run's status. It records an event and logs it. The caller saves the run. */
+/** Every change of a run's status goes through this, which logs it. The caller saves the run. */
 export function withStatus<T extends Run>(
   tx: Transaction,
   run: T,
@@ -44,7 +44,7 @@ export function withStatus<T extends Run>(
   return { ...run, status, events: events.slice(-maxEvents) };
 }
 
-/** The run in a final status. The caller saves it. */
+/** Returns the run in a final status. The caller saves it. */
 export async function withFinalStatus<T extends Run>(
   tx: Transaction,
   run: T,

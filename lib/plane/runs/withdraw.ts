@@ -13,7 +13,7 @@ import { releaseLocks } from "./locks.js";
 import { endPending, loadPendingRun, merged } from "./pending.js";
 import { withStatus } from "./status.js";
 
-/** Undoes a claim under which no agent ran. The run is deferred again, and uses up nothing. */
+/** Undoes a claim under which no agent ran. The run is deferred again, and uses no attempt. */
 export async function withdrawClaim(
   tx: Transaction,
   claimed: ClaimedRun,
@@ -21,7 +21,7 @@ export async function withdrawClaim(
 ): Promise<void> {
   await releaseLocks(tx, claimed, false);
   await charge(tx, claimed, { runs: -1 });
-  const run = await reclaimPointer(tx, claimed);
+  const run = await restorePending(tx, claimed);
 
   const isBusy = reason === "workspace_busy";
   const count = run.holdOff?.count ?? 0;
@@ -53,8 +53,8 @@ export async function withdrawClaim(
   tx.afterCommit.requestAdmission(run.id);
 }
 
-/** Makes it the issue's pending run again. A follow-up that came meanwhile merges into it. */
-async function reclaimPointer(tx: Transaction, run: ClaimedRun): Promise<ClaimedRun> {
+/** Makes the run its issue's pending run again, and merges any newer pending run into it. */
+async function restorePending(tx: Transaction, run: ClaimedRun): Promise<ClaimedRun> {
   const followUp = await loadPendingRun(tx, await tx.peek(kinds.issue, run.issueId), run.agent);
   if (followUp)
     await endPending(tx, { ...followUp, nextRunId: run.id }, "cancelled", cancellation("merged"));

@@ -5,10 +5,10 @@ import type { OutgoingMessage } from "../ports/queue.js";
 import type { Key } from "../ports/table.js";
 import { readRows, rows } from "./rows.js";
 
-/** At most this many waiters are notified. The rest are rechecked when their SQS message reappears. */
+/** At most this many waiters are notified. The rest are rechecked by their retry messages. */
 const maxNotified = 2_000;
 
-/** What a step does once it has committed. Losing any of it costs time, and nothing else. */
+/** The effects that follow a step's commit. If one is lost, a timer makes up for it later. */
 export class Effects {
   private readonly messages = new Map<QueueName, OutgoingMessage[]>();
   private readonly claims = new Map<string, ClaimMessage>();
@@ -28,17 +28,20 @@ export class Effects {
     this.claims.set(runId, { runId, issueId });
   }
 
-  /** The queue is read after the commit, so a run that joins it meanwhile is not missed. */
+  /**
+   * Requests admission of the queue's first run. The queue is read after the commit, so a run that
+   * joins it meanwhile is not missed.
+   */
   admitNextIn(queue: string): void {
     if (!this.fronts.has(queue)) this.fronts.set(queue, 1);
   }
 
-  /** For a change that may free any run in the queue, even while the first one goes on waiting. */
+  /** Requests admission of all the queue's runs, for a change that may free any of them. */
   admitAllIn(queue: string): void {
     this.fronts.set(queue, maxNotified);
   }
 
-  /** Has the recovery handler look at an item at `at`. */
+  /** Sends a recovery message for an item, delayed until `at`. */
   remind({ pk, sk }: Key, at: number): void {
     this.send("recovery", { pk, sk }, Math.max(0, at - this.plane.now()));
   }
@@ -55,7 +58,7 @@ export class Effects {
     this.run(() => this.plane.count(metric));
   }
 
-  /** For anything else that must not happen unless the commit does. */
+  /** Adds any other effect that must not happen unless the commit does. */
   run(effect: () => unknown): void {
     this.effects.push(effect);
   }
@@ -63,7 +66,7 @@ export class Effects {
   async flush(): Promise<void> {
     const { table, queue } = this.plane;
     const findFront = async (name: string, limit: number): Promise<void> => {
-      for (const { runId, issueId } of await readRows(table, rows.line, name, { limit })) {
+      for (const { runId, issueId } of await readRows(table, rows.waiter, name, { limit })) {
         if (limit > 1) this.requestAdmission(runId, issueId);
         else if (!this.claims.has(runId))
           this.claims.set(runId, { runId, issueId, isHandOff: true });

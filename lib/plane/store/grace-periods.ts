@@ -1,4 +1,4 @@
-/** The margins of all timers. On AWS, where the sweep runs each minute, both are 90 s. */
+/** The grace periods of all timers. On AWS, where the sweep runs each minute, they are 90 s. */
 import { secondMs } from "../../model/duration.js";
 import type { Plane } from "../ports/plane.js";
 
@@ -10,15 +10,15 @@ export function lookAheadMs(plane: Plane): number {
 }
 
 /**
- * When to send yet another hint for work that was expected at `expectedAt`. It may be in a backlog
- * rather than lost, and hints at a fixed pace would then feed that backlog. So they slow down.
+ * Returns when to send another message for work that was expected at `expectedAt`. The delay grows,
+ * since the first message may be in a backlog that more messages would only lengthen.
  */
 export function nextReminderAt(plane: Plane, expectedAt: number, now: number): number {
   const grace = graceMs(plane);
   return now + Math.min(Math.max(grace, now - expectedAt), longestReminderGraces * grace);
 }
 
-/** How long a hint may be overdue before it counts as lost. */
+/** How long a message may be overdue before it counts as lost. */
 export function graceMs(plane: Plane): number {
   return Math.max(lookAheadMs(plane), 10 * secondMs);
 }

@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
 
-/** A UUID that follows from its parts, so that doing a thing twice makes one record. */
+/** Returns a UUID that is a hash of `parts`, so that doing a thing twice makes one record. */
 export function derivedId(...parts: string[]): string {
   const hex = createHash("sha256").update(JSON.stringify(parts)).digest("hex");
   // The two fixed digits are a UUID's version and variant.

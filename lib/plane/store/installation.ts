@@ -70,13 +70,15 @@ export async function loadInstallation(tx: Transaction): Promise<Installation> {
   return (await tx.peek(kinds.installation, fresh.id).catch(blameConfig)) ?? fresh;
 }
 
-/** Unchecked, since a check would make every step conflict with every other. */
+/** Loads the installation and its config. The commit does not check them, or all steps conflict. */
 export async function loadCurrent(tx: Transaction): Promise<Current> {
   const installation = await loadInstallation(tx);
   return { ...installation, ...(await readRevision(tx.plane, installation.revision)) };
 }
 
-/** For replacing the config. If it cannot be read, `problem` says why and `config` is empty. */
+/**
+ * Loads a config that is to be replaced. If it is unreadable, `problem` says why and it is empty.
+ */
 export async function loadReplaceable(tx: Transaction): Promise<Current & { problem?: string }> {
   try {
     return await loadCurrent(tx);
@@ -95,7 +97,7 @@ export function saveCurrent(tx: Transaction, current: Installation): void {
   tx.put(kinds.installation, pick(Installation, current));
 }
 
-/** For a step that first reads the record that says what else it needs. */
+/** Adds the installation to the request that is about to be sent. */
 export function prefetchCurrent(tx: Transaction): void {
   tx.prefetch(kinds.installation, fresh.id);
 }

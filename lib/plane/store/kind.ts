@@ -7,7 +7,7 @@ import { parseTolerantly } from "../../model/tolerant.js";
 import { sortable } from "../../rules/wait-queues.js";
 import { type Item, type Key, type ListPosition, listPositions } from "../ports/table.js";
 
-/** Written on every item. Raise it, with a migration, whenever older code would lose data. */
+/** Every item has this format. Raise it, with a migration, whenever older code would lose data. */
 export const format = 1;
 
 export const dueShards = 8;
@@ -18,7 +18,7 @@ export interface Stored {
   readonly createdAt?: number;
 }
 
-/** A small item that follows from a record, and is written and deleted along with it. */
+/** A small item that is derived from a record, and is written and deleted along with it. */
 export interface Row extends Key {
   readonly data: object;
   readonly listed?: Item["listed"];
@@ -33,7 +33,7 @@ export interface List {
 export interface Kind<T extends Stored> {
   readonly name: string;
   readonly schema: z.ZodType<T>;
-  /** Its ids are `<partition>/<sort key>`, so that a partition can be read in order. */
+  /** The kind's ids are `<partition>/<sort key>`, so that a partition can be read in order. */
   readonly partitioned?: boolean;
   /** The lists that a record is in, at most one for each position. They sort by `createdAt`. */
   lists?(record: T): readonly (List | false)[];
@@ -77,7 +77,7 @@ export function encode<T extends Stored>(kind: Kind<T>, record: T, version: stri
   };
 }
 
-/** A record that follows from another, as one of that record's rows. */
+/** Turns a record that is derived from another into one of that record's rows. */
 export function asRow<T extends Stored>(kind: Kind<T>, record: T): Row {
   const { pk, sk, listed } = encode(kind, record, "");
   return { pk, sk, listed, data: record };

@@ -18,7 +18,7 @@ import { row, rows } from "./rows.js";
 /** How long a wake is kept, and so how long its idempotency key lasts. */
 export const wakeRetentionMs = 30 * dayMs;
 
-/** Of a wake with a note, which is read when its run starts, and that may be long after. */
+/** A wake with a note is kept longer, because the note is read only when its run starts. */
 const noteRetentionMs = 365 * dayMs;
 
 export function listingOf(record: issue.Issue): issue.Listing {
@@ -42,7 +42,7 @@ function issueRows(record: issue.Issue): Row[] {
   const worktreeId = worktreeInUse(record);
   const found = [asRow(listing, listingOf(record))];
   if (rank && record.assignee) found.push(row(rows.inbox, record.assignee, rank, data));
-  if (worktreeId) found.push(row(rows.user, worktreeId, record.id, data));
+  if (worktreeId) found.push(row(rows.worktreeUser, worktreeId, record.id, data));
   return found;
 }
 
@@ -50,7 +50,7 @@ function runRows(run: Run): Row[] {
   const { id: runId, agent, issueId, stop, stale } = run;
   if (run.status === "deferred") {
     return (run.deferral?.lines ?? []).map((queue) =>
-      row(rows.line, queue, rankOf(run), { runId, issueId }),
+      row(rows.waiter, queue, rankOf(run), { runId, issueId }),
     );
   }
   if (!wasClaimed(run)) return [];
@@ -78,6 +78,7 @@ export const kinds = {
   token: kind({ name: "token", schema: installation.Token, lists: () => [lists.tokens] }),
   heartbeat: kind({ name: "heartbeat", schema: installation.Heartbeat }),
   marker: kind({ name: "marker", schema: installation.Marker }),
+  // A `name` is the prefix of stored keys, so it stays the same when its kind is renamed.
   outboxJob: kind({ name: "chore", schema: installation.OutboxJob }),
 
   issue: kind({

@@ -15,7 +15,7 @@ function sharded(position: ListPosition, name: string): List {
   return { position, names: Array.from({ length: listShards }, (_, shard) => `${name}#${shard}`) };
 }
 
-/** For reading only. The lists must share a position. */
+/** Combines lists for reading. They must share a position. */
 function union(first: List, ...others: List[]): List {
   const names = [first, ...others].flatMap((list) => list.names);
   return { position: first.position, names: [...new Set(names)] };
@@ -27,8 +27,8 @@ export function issueStageOf(status: IssueStatus): string {
 }
 
 /**
- * A run's status, as far as lists tell statuses apart. `active` is a deferred run that stands in a
- * line. Before the backfill it is also any run that an older version left unfinished.
+ * The group of statuses that a run is listed under. `active` is a deferred run in a wait queue.
+ * Before the backfill it is also any run that an older version left unfinished.
  */
 type RunStage =
   | Exclude<RunStatus, "deferred" | "claimed" | "running">
@@ -81,7 +81,7 @@ export const lists = {
   runs: sharded(0, "runs"),
   runsInStages,
   runsByStatus,
-  /** Pending, live, or parked and awaiting recovery. */
+  /** The runs that are pending, live, or parked and awaiting recovery. */
   activeRuns: runsInStages("queued", "active", "delayed", "live", "awaiting"),
   runsByAgent: (agent: string) => sharded(2, `runs:${agent}`),
   runsByIssue: (issueId: string) => single(3, `runs:${issueId}`),

@@ -8,8 +8,8 @@ import { decode, FormatError, type Kind, keyOf, type Stored } from "./kind.js";
 const maxRounds = 10;
 
 /**
- * Collects a sentence for each item that cannot be read. A read that is given one leaves such items
- * out, which suits a report. A read that a decision rests on is given none, and throws.
+ * Collects a sentence for each item that cannot be read. A report passes one to its reads, which
+ * then skip such items. A decision passes none, so its reads throw.
  */
 export type Unreadable = Set<string>;
 
@@ -42,7 +42,7 @@ export async function read<T extends Stored>(
   return item && decode(kind.schema, item);
 }
 
-/** Those that exist, in order. */
+/** Reads the records that exist, in the order of `ids`. */
 export async function readMany<T extends Stored>(
   table: Table,
   kind: Kind<T>,
@@ -75,7 +75,7 @@ export interface PageRequest {
   readonly limit: number;
 }
 
-/** A page of a list as its index has it, newest first. No record is read. */
+/** Reads a page of a list's index entries, newest first, without their records. */
 export async function readEntries(
   table: Table,
   { position, names }: List,
@@ -92,9 +92,9 @@ export async function readEntries(
 }
 
 /**
- * A page of the records that `keep` accepts, newest first. Each of `candidates` must hold them all,
- * and each round follows the one that is sparsest there. The index may lag, so `keep` should repeat
- * the lists' own conditions. A page that is short, or even empty, may still have a cursor.
+ * Reads a page of the records that `keep` accepts, newest first. Each of `candidates` must hold
+ * them all, and each round follows the sparsest. The index may lag, so `keep` should repeat the
+ * lists' own conditions. A page that is short, or even empty, may still have a cursor.
  */
 export async function readList<T extends Stored>(
   table: Table,
@@ -128,13 +128,13 @@ export async function readList<T extends Stored>(
   return pageTo(before ?? null);
 }
 
-/** The page that reaches further back or, if both end their lists, the shorter. */
+/** Returns the page that reaches further back or, if both end their lists, the shorter. */
 function sparser<T>(a: Page<T>, b: Page<T>): Page<T> {
   if (a.nextCursor === b.nextCursor) return a.items.length <= b.items.length ? a : b;
   return (a.nextCursor ?? "") < (b.nextCursor ?? "") ? a : b;
 }
 
-/** All of a list that can be read, a page at a time. */
+/** Yields every readable record of a list, a page at a time. */
 export async function* readEach<T extends Stored>(
   table: Table,
   kind: Kind<T>,

@@ -27,7 +27,7 @@ export class Reader {
 
   private openBatch(): NonNullable<Reader["batch"]> {
     const keys: Key[] = [];
-    // A tick that a microtask asks for comes after all microtasks, however deep their `await`s are.
+    // The batch closes after all pending microtasks, so reads behind nested `await`s join it.
     const filled = new Promise((resolve) => queueMicrotask(() => process.nextTick(resolve)));
     const items = filled.then(async () => {
       this.batch = undefined;
@@ -40,7 +40,7 @@ export class Reader {
 
 const sharedReaders = new WeakMap<Plane, Reader>();
 
-/** A plane for one API request. Its transactions share what they read, until a step commits. */
+/** Returns a plane for one API request. Its transactions share their reads until a step commits. */
 export function withSharedReads(plane: Plane): Plane {
   const scoped = { ...plane };
   sharedReaders.set(scoped, new Reader(plane.table));

@@ -1,4 +1,4 @@
-/** The rows that follow from records. They can be read consistently, which an index cannot. */
+/** The rows that are derived from records. Unlike an index, they can be read consistently. */
 import * as z from "zod";
 import { StopReason } from "../../model/run.js";
 import { RunnerVolume } from "../../model/stored/resources.js";
@@ -24,11 +24,11 @@ const RunRef = z.object({ runId: z.string() });
 const IssueRef = z.object({ issueId: z.string() });
 
 export const rows = {
-  /** By wait queue, in rank order: the deferred runs. */
-  line: rowKind("line", RunRef.extend({ issueId: z.string().nullish() })),
-  /** By agent, best first: the issues that an unscoped wake may take. */
+  /** A wait queue's deferred runs, in rank order. The stored name is `line`. */
+  waiter: rowKind("line", RunRef.extend({ issueId: z.string().nullish() })),
+  /** An agent's issues that an unscoped wake may take, best first. */
   inbox: rowKind("inbox", IssueRef),
-  /** By environment: claimed runs in rank order, then runner tasks. */
+  /** An environment's claimed runs in rank order, then its runner tasks (`errandId`). */
   offer: rowKind(
     "offer",
     z.union([
@@ -36,12 +36,12 @@ export const rows = {
       z.object({ errandId: z.string(), volume: z.string().nullable() }),
     ]),
   ),
-  /** By lease: the running runs. */
+  /** A lease's running runs. */
   assigned: rowKind(
     "assigned",
     RunRef.extend({ claimId: z.string(), stop: StopReason.nullable(), stale: z.boolean() }),
   ),
-  /** By environment: the leases that are not revoked. */
+  /** An environment's leases that are not revoked. */
   runner: rowKind(
     "runner",
     z.object({
@@ -52,10 +52,10 @@ export const rows = {
       since: z.number(),
     }),
   ),
-  /** By account: the runs that await recovery. */
+  /** An account's runs that await recovery. */
   parked: rowKind("parked", RunRef.extend({ agent: z.string(), issueId: z.string().nullable() })),
-  /** By worktree: the open issues that use it. */
-  user: rowKind("user", IssueRef),
+  /** The open issues that use a worktree. */
+  worktreeUser: rowKind("user", IssueRef),
 } as const;
 
 export function row<T extends object>(kind: RowKind<T>, owner: string, sk: string, data: T): Row {
@@ -64,7 +64,7 @@ export function row<T extends object>(kind: RowKind<T>, owner: string, sk: strin
 
 /** The wait queue that a row is in, if it is a waiting run's row. */
 export function waitQueueOfRow({ pk }: Row): string | undefined {
-  const prefix = `${rows.line.name}#`;
+  const prefix = `${rows.waiter.name}#`;
   return pk.startsWith(prefix) ? pk.slice(prefix.length) : undefined;
 }
 
@@ -83,7 +83,7 @@ export async function readRows<T>(
 }
 
 export async function readHead(table: Table, queue: string): Promise<Waiter | undefined> {
-  const [head] = await readRows(table, rows.line, queue, { limit: 1 });
+  const [head] = await readRows(table, rows.waiter, queue, { limit: 1 });
   return head && { runId: head.runId, rank: head.sk };
 }
 

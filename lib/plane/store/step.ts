@@ -4,10 +4,10 @@ import type { Plane } from "../ports/plane.js";
 import { type Commit, LimitError } from "../ports/table.js";
 import { Transaction } from "./transaction.js";
 
-/** A queue handler can send itself a fresh message, so it gives up early. */
+/** A queue handler gives up after this many tries, since it can send itself a new message. */
 export const handlerTries = 4;
 
-/** A caller is waiting, and would only have to try again itself. About 10 s in all. */
+/** An API request tries for about 10 s, since its caller would otherwise have to retry. */
 const requestTries = 24;
 
 /** Thrown when every try of a step met a conflict. Nothing was written. */
@@ -22,8 +22,8 @@ interface Attempt<T> {
 }
 
 /**
- * Loads, decides, commits, and then runs the effects. On a conflict `decide` runs again, so it must do nothing but through
- * its transaction. It may also find the work of its own earlier try done, and must then do no harm.
+ * Loads, decides, commits, and then runs the effects. On a conflict `decide` runs again, so it must
+ * act only through its transaction. It must also be safe if its own earlier try has landed.
  */
 export async function step<T>(
   plane: Plane,
@@ -40,7 +40,7 @@ export async function step<T>(
 
     const tx = new Transaction(plane);
     const result = await decide(tx);
-    // A commit can land late. One that lands after this second look makes ours conflict.
+    // An unanswered commit can land late. If it lands after this check, ours conflicts.
     const late = await findLanded(plane, unanswered);
     if (late) return finish(late);
 
@@ -73,7 +73,7 @@ async function finish<T>({ tx, result }: Attempt<T>): Promise<T> {
   return result;
 }
 
-/** An item's version is the id of the commit that wrote it, so a step knows its own work. */
+/** Finds a try that has landed. An item's version is the id of the commit that wrote it. */
 async function findLanded<T>(
   plane: Plane,
   attempts: readonly Attempt<T>[],

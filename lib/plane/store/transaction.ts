@@ -75,23 +75,23 @@ export class Transaction {
     return this.once(`head ${queue}`, () => readHead(this.plane.table, queue));
   }
 
-  /** Replaces a record that this try has read. Any other must not exist yet. */
+  /** Replaces a record that this try has read, or creates one that must not exist yet. */
   put<T extends Stored>(kind: Kind<T>, record: T): T {
     this.write(kind, record.id, record, "absent");
     return record;
   }
 
-  /** Writes over whatever is there. For a record with no rows, which another one guards. */
+  /** Writes without a condition. The record must have no rows, and another record must guard it. */
   overwrite<T extends Stored>(kind: Kind<T>, record: T): void {
     this.write(kind, record.id, record, "anything");
   }
 
-  /** If this try has not read the record, it must have no rows and another must guard it. */
+  /** Deletes a record. If this try has not read it, the rules of `overwrite` apply. */
   delete<T extends Stored>(kind: Kind<T>, id: string): void {
     this.write(kind, id, undefined, "anything");
   }
 
-  /** Puts a record whose `dueAt` may come before the next sweep could see it. */
+  /** Puts a record, and sends its recovery message if the sweep would see its `dueAt` too late. */
   schedule<T extends Stored & { dueAt: number | null }>(kind: Kind<T>, record: T): T {
     if (record.dueAt !== null && record.dueAt <= this.now + lookAheadMs(this.plane)) {
       this.afterCommit.remind(keyOf(kind, record.id), record.dueAt);
@@ -115,7 +115,7 @@ export class Transaction {
     return [...writes, ...checks];
   }
 
-  /** To be called once the commit has landed. A run that leaves a wait queue makes way for the next. */
+  /** Runs the effects once the commit has landed. Leaving a wait queue notifies its next run. */
   async finish(): Promise<void> {
     for (const entry of this.entries.values()) {
       for (const queue of rowChanges(entry).removed.map(waitQueueOfRow)) {

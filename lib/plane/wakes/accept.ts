@@ -14,8 +14,8 @@ export type Origin =
   { readonly byPerson: true } | { readonly byPerson: false; readonly messageId: string };
 
 /**
- * Stores a wake, or finds the first with the same key. An unknown agent or issue is no error: the
- * wake is skipped, and says why, to a caller and a queue's producer alike.
+ * Stores a wake, or finds the first with the same key. An unknown agent or issue is not an error
+ * here. The wake step skips such a wake and records why.
  */
 export function acceptWake(
   plane: Plane,

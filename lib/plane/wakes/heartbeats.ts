@@ -16,7 +16,7 @@ function periodOf(config: Config, agent: string): number | undefined {
 export async function setHeartbeat(tx: Transaction, config: Config, agent: string): Promise<void> {
   const everyMs = periodOf(config, agent);
   if (everyMs === undefined) return;
-  // Written even if unchanged, so that it conflicts with a deletion under the config before.
+  // An unchanged timer is rewritten, to conflict with a deletion under the previous config.
   const timer = await tx.get(kinds.heartbeat, agent);
   if (timer?.everyMs === everyMs) tx.put(kinds.heartbeat, timer);
   else tx.schedule(kinds.heartbeat, { id: agent, everyMs, dueAt: tx.now + everyMs });

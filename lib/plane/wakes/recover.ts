@@ -1,4 +1,4 @@
-/** A parked run's recovery wake. Its scope is resolved now, not at parking. */
+/** Handles a parked run's recovery wake. Its scope is resolved here, and not at parking. */
 import { errorFields } from "../../model/log.js";
 import type { Issue } from "../../model/stored/issue.js";
 import { type Run, threadOf } from "../../model/stored/run.js";
@@ -12,12 +12,12 @@ import { forgetParked, settleParked } from "../runs/pending.js";
 import { logFieldsOf } from "../runs/status.js";
 import { kinds } from "../store/kinds.js";
 import type { Transaction } from "../store/transaction.js";
-import { type Ask, answer, answerUnscoped, skip } from "./outcome.js";
+import { queueRun, queueUnscopedRun, skipWake, type WantedRun } from "./outcome.js";
 
-/** The delivery on which an issue that cannot be read stops holding up its agent. */
+/** On this delivery, a wake whose issue cannot be read gives up on that issue. */
 const lastScopedDelivery = 3;
 
-export async function recover(
+export async function recoverParkedRun(
   tx: Transaction,
   wake: Wake,
   parkedRunId: string,
@@ -25,18 +25,18 @@ export async function recover(
 ): Promise<void> {
   const parked = await tx.get(kinds.run, parkedRunId);
   if (parked?.agent !== wake.agent) {
-    skip(tx, wake, "parked_run_mismatch");
+    skipWake(tx, wake, "parked_run_mismatch");
   } else if (parked.awaitsRecovery) {
     const facts = await loadScopeFacts(tx, parked).catch((error: unknown) => {
       if (delivery < lastScopedDelivery) throw error;
       return giveUpScope(tx, parked, error);
     });
-    const next = facts ? await resume(tx, wake, parked, facts) : await lookElsewhere(tx, wake);
+    const next = facts ? await resume(tx, wake, parked, facts) : await queueOtherWork(tx, wake);
     settleParked(tx, parked, next);
   } else if (parked.nextRunId !== null) {
     tx.put(kinds.wake, { ...wake, outcome: "coalesced", runId: parked.nextRunId, dueAt: null });
   } else {
-    skip(tx, wake, "cancelled_by_operator");
+    skipWake(tx, wake, "cancelled_by_operator");
   }
 }
 
@@ -45,14 +45,14 @@ interface ScopeFacts {
   readonly openBlockers: Issue[];
 }
 
-/** It runs the prechecks as well, so that any record that cannot be read is met here. */
+/** Also runs the prechecks, so that any unreadable record throws here and not later. */
 async function loadScopeFacts(tx: Transaction, parked: Run): Promise<ScopeFacts> {
   await precheck(tx, parked);
   const issue = await tx.peek(kinds.issue, parked.issueId);
   return { issue, openBlockers: await loadOpenBlockers(tx, issue) };
 }
 
-/** Gives the run that carries on the parked one's work, if any does. */
+/** Returns the id of the run that continues the parked one's work, if any does. */
 async function resume(
   tx: Transaction,
   wake: Wake,
@@ -60,31 +60,36 @@ async function resume(
   { issue, openBlockers }: ScopeFacts,
 ): Promise<string | null> {
   const { attempt, requestedAt } = parked;
-  const ask: Ask = { demand: mergeWakes(wakesOf(wake), parked.demand), attempt, requestedAt };
+  const wanted: WantedRun = {
+    demand: mergeWakes(wakesOf(wake), parked.demand),
+    attempt,
+    requestedAt,
+  };
   const scope = recoveryScope(parked, issue, openBlockers);
   await forgetParked(tx, parked.issueId, parked.id);
 
   if (scope.scope === "none") {
-    return (await answerUnscoped(tx, wake, { ...ask, firstRunId: threadOf(parked) }, "taskless"))
-      .runId;
+    return (
+      await queueUnscopedRun(tx, wake, { ...wanted, firstRunId: threadOf(parked) }, "taskless")
+    ).runId;
   }
   if (scope.scope === "dropped") {
     const fields = { ...logFieldsOf(parked), reason: scope.reason };
     tx.afterCommit.log("info", "Recovery scope dropped", fields);
     tx.afterCommit.count("RecoveryScopeDropped");
-    return lookElsewhere(tx, wake);
+    return queueOtherWork(tx, wake);
   }
   tx.afterCommit.count("RecoveryScoped");
-  const { runId, stop } = await answer(tx, { ...wake, issueId: scope.issueId }, ask);
-  if (wantsOtherWork(stop, issue?.project ?? null)) {
+  const { runId, objection } = await queueRun(tx, { ...wake, issueId: scope.issueId }, wanted);
+  if (wantsOtherWork(objection, issue?.project ?? null)) {
     addWake(tx, { agent: wake.agent, issueId: null, wakeReason: wake.wakeReason });
   }
   return runId;
 }
 
-/** Whatever the agent takes from its inbox is other work, so the parked run has no successor. */
-async function lookElsewhere(tx: Transaction, wake: Wake): Promise<null> {
-  await answerUnscoped(tx, wake, { demand: wakesOf(wake), requestedAt: wake.createdAt }, "skip");
+/** Queues work from the agent's inbox. Returns null, since the parked run has no successor. */
+async function queueOtherWork(tx: Transaction, wake: Wake): Promise<null> {
+  await queueUnscopedRun(tx, wake, { demand: wakesOf(wake), requestedAt: wake.createdAt }, "skip");
   return null;
 }
 

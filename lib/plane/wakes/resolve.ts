@@ -5,8 +5,8 @@ import type { Plane } from "../ports/plane.js";
 import { prefetchCurrent } from "../store/installation.js";
 import { kinds } from "../store/kinds.js";
 import { handlerStep } from "../store/step.js";
-import { answer, answerUnscoped } from "./outcome.js";
-import { recover } from "./recover.js";
+import { queueRun, queueUnscopedRun } from "./outcome.js";
+import { recoverParkedRun } from "./recover.js";
 
 /** The wake step: resolve the scope, then merge into the pending run, make one, or skip. */
 export function resolveWake(
@@ -20,13 +20,14 @@ export function resolveWake(
     const wake = await tx.get(kinds.wake, wakeId);
     if (!wake) return;
     if (wake.outcome !== "pending") {
-      // The handler that resolved it may have died before it could send this.
+      // The handler that resolved the wake may have died before it sent the claim message.
       if (wake.runId !== null && delivery > 1) tx.afterCommit.requestAdmission(wake.runId);
       return;
     }
-    const ask = { demand: wakesOf(wake), requestedAt: wake.createdAt };
-    if (wake.parkedRunId !== null) await recover(tx, wake, wake.parkedRunId, delivery);
-    else if (wake.issueId !== null) await answer(tx, wake, ask);
-    else await answerUnscoped(tx, wake, ask, wake.source === "on_demand" ? "taskless" : "skip");
+    const wanted = { demand: wakesOf(wake), requestedAt: wake.createdAt };
+    if (wake.parkedRunId !== null) await recoverParkedRun(tx, wake, wake.parkedRunId, delivery);
+    else if (wake.issueId !== null) await queueRun(tx, wake, wanted);
+    else
+      await queueUnscopedRun(tx, wake, wanted, wake.source === "on_demand" ? "taskless" : "skip");
   });
 }

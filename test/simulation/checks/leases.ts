@@ -1,4 +1,4 @@
-/** P4, in the table: a run writes only while it has its lease, and keeps it while it renews. */
+/** Checks P4 in the table: a run writes only under its lease, and keeps it while it renews. */
 import type { World } from "../world/world.js";
 import type { Findings } from "./findings.js";
 import type { Commit } from "./ledger.js";

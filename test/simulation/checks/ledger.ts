@@ -11,6 +11,8 @@ import type { Write } from "../world/table.js";
 interface Records {
   installation: Installation;
   revision: { config: Config };
+  // The keys are the stored names: `chore` is an outbox job, `line` a wait queue's row, and
+  // `errand` a runner task.
   chore: OutboxJob;
   issue: Issue;
   comment: Comment;

@@ -1,4 +1,4 @@
-/** P1, P2, P3 and P6, in the table. `Processes` holds the first two where the agents run. */
+/** Checks P1, P2, P3 and P6 in the table. `Processes` checks the first two among processes. */
 import type { Config } from "../../../lib/model/config.js";
 import type { Run } from "../../../lib/model/stored/run.js";
 import { realPathOf } from "../world/machine.js";

@@ -79,7 +79,7 @@ function isFolderTaken(ledger: Ledger, config: Config, run: Run): boolean {
   }
   if (hasHolder && !canShare) return false;
   if (ledger.get("worktree", run.place?.workspaceId)?.state === "removing") return true;
-  // It may not pass one that is ahead, whose own wait is judged in its turn.
+  // A run may not pass one that is ahead of it. That run's own wait is checked separately.
   return [...ledger.waiting.values()].some(
     (each) => each.deferral?.lines.includes(`folder:${folderOf(run)}`) && outranks(each, run),
   );

@@ -1,14 +1,14 @@
-/** P7, over time: work that could run does, at once with no faults and soon after any. */
+/** Checks P7 over time: runnable work runs at once with no faults, and soon after any. */
 import { formatDuration, minuteMs, secondMs } from "../../../lib/model/duration.js";
 import type { Run } from "../../../lib/model/stored/run.js";
 import type { World } from "../world/world.js";
 import type { Findings } from "./findings.js";
 import { unobstructed } from "./obstacles.js";
 
-/** For all work to end. Carriers back off to an hour, so this cannot be met by them alone. */
+/** The time in which all work must end. Retry messages alone, at up to an hour, cannot meet it. */
 const deadlineMs = 45 * minuteMs;
 
-/** A message that was late or not deleted, and a step that stalled, on top of the timers. */
+/** The allowance, beyond the timers, for a late or undeleted message and a stalled step. */
 const strayMs = minuteMs;
 
 function describe({ id, status, deferral }: Run): string {
@@ -48,15 +48,15 @@ function workLeft({ ledger, queue }: World): string | undefined {
   if (queue.produced.size > 0) return "A producer's wake is on the queue";
   const wake = ledger.all("wake").find(({ outcome }) => outcome === "pending");
   if (wake) return `${wake.id} is pending`;
-  const [chore] = ledger.all("chore");
-  if (chore) return `A chore to ${chore.work.kind} is left`;
-  const errand = ledger.all("errand").find(({ kind }) => kind === "teardown");
-  return errand && `${errand.id} is left`;
+  const [job] = ledger.all("chore");
+  if (job) return `An outbox job to ${job.work.kind} is left`;
+  const task = ledger.all("errand").find(({ kind }) => kind === "teardown");
+  return task && `${task.id} is left`;
 }
 
 /** Once all work has ended, nothing is left that would hold up the next. */
 export function* checkNothingIsLeft({ ledger }: World): Findings {
-  for (const { runId } of ledger.all("line")) yield ["P7", `${runId} still stands in a line.`];
+  for (const { runId } of ledger.all("line")) yield ["P7", `${runId} is still in a wait queue.`];
   for (const { id, probeRunId } of ledger.all("gate")) {
     if (probeRunId) yield ["P8", `${probeRunId} has ended, and is still the probe of ${id}.`];
   }

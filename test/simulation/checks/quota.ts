@@ -4,7 +4,7 @@ import type { World } from "../world/world.js";
 import type { Findings } from "./findings.js";
 import { type Commit, isOpen, type Ledger } from "./ledger.js";
 
-/** What may stop any wake, and so a recovery that kept its scope. */
+/** The reasons that may skip any wake, even a recovery wake that kept its scope. */
 const dropReasons = [
   "agent_not_found",
   "issue_in_backlog",

@@ -5,7 +5,7 @@ import type { World } from "../world/world.js";
 import type { Findings } from "./findings.js";
 import type { Commit } from "./ledger.js";
 
-/** A commit with more writes than this may leave a change of place to the nudge that follows. */
+/** A commit with more writes than this may leave re-ranking a run to its next admission. */
 const crowdedWrites = 18;
 
 export function isPending({ status }: Run): boolean {
@@ -50,7 +50,7 @@ export function* checkWaits({ ledger }: World, commit: Commit): Findings {
   }
 }
 
-/** By priority, then age. */
+/** Compares two runs by priority, then age. */
 export function outranks(first: Run, second: Run): boolean {
   const urgency = ({ priority }: Run) => Priority.options.indexOf(priority);
   const lead = urgency(second) - urgency(first) || second.requestedAt - first.requestedAt;

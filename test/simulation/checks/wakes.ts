@@ -1,4 +1,4 @@
-/** P5: what calls for a wake gets one, and a wake gets a run that is given it, or a reason. */
+/** Checks P5: each event makes its wakes, and each wake reaches a run or records a reason. */
 import type { Issue } from "../../../lib/model/stored/issue.js";
 import type { Wake } from "../../../lib/model/stored/wake.js";
 import type { World } from "../world/world.js";
@@ -58,7 +58,7 @@ function* checkOutcome(world: World, commit: Commit, wake: Wake, before?: Wake):
   }
 }
 
-/** Once all work has ended. `notes` are those of the wakes that were accepted. */
+/** Checks the wakes once all work has ended. `notes` are those of the accepted wakes. */
 export function* checkWakesAnswered(world: World, notes: readonly string[]): Findings {
   const wakes = world.ledger.all("wake");
   for (const note of notes) {
@@ -69,7 +69,7 @@ export function* checkWakesAnswered(world: World, notes: readonly string[]): Fin
     }
   }
   for (const wake of wakes) {
-    // A recovery wake that finds its run absorbed has nothing of its own to say.
+    // A recovery wake whose parked run was merged into another adds no reason of its own.
     if (wake.parkedRunId === null) yield* checkGiven(world, wake);
   }
   const comments = world.ledger.all("comment").filter(({ kind }) => kind === "comment");
@@ -78,7 +78,7 @@ export function* checkWakesAnswered(world: World, notes: readonly string[]): Fin
   }
 }
 
-/** Every run that carries the wake's work on, through retries and parking, is given it. */
+/** Every run that continues a wake's work, through retries and parking, is given that wake. */
 function* checkGiven({ ledger, processes }: World, wake: Wake): Findings {
   for (let run = ledger.get("run", wake.runId); run; run = ledger.get("run", run.nextRunId)) {
     const spec = processes.given.get(run.id);

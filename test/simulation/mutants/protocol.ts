@@ -11,9 +11,11 @@ const lease = "lib/runner/supervisor/held-lease.ts";
 
 export const protocolRules: Mutant[] = [
   {
-    without: "a fresh hint when a step's tries are spent",
-    scenario: "a step whose tries are spent sends itself a fresh hint",
-    edits: [["lib/plane/handlers/batch.ts", "[{ body: JSON.stringify(hint), delayMs }]", "[]"]],
+    without: "a new message when a step's tries are spent",
+    scenario: "a step whose tries are spent sends itself a new message",
+    edits: [
+      ["lib/plane/handlers/batch.ts", "[{ body: JSON.stringify(replacement), delayMs }]", "[]"],
+    ],
   },
   {
     without: "claims that write no installation-wide item",
@@ -29,70 +31,70 @@ export const protocolRules: Mutant[] = [
     ],
   },
   {
-    without: "the grace after a carrier is expected",
-    scenario: "a carrier that is a minute late keeps its run, and a lost one is replaced",
+    without: "the grace after a retry message is expected",
+    scenario: "a retry message that is a minute late keeps its run, and a lost one is replaced",
     edits: [[claim, "deferral.nextCheckAt + graceMs(tx.plane)", "deferral.nextCheckAt"]],
   },
   {
-    without: "the replacement of a lost carrier",
-    scenario: "a carrier that is a minute late keeps its run, and a lost one is replaced",
+    without: "the replacement of a lost retry message",
+    scenario: "a retry message that is a minute late keeps its run, and a lost one is replaced",
     edits: [["lib/plane/runs/overdue.ts", "{ ...run.deferral, carrier: null }", "run.deferral"]],
   },
   {
-    without: "the replacement of a worn carrier",
+    without: "the replacement of a retry message near its receive limit",
     scenario: "three hours' wait makes no dead letter",
     edits: [["lib/plane/handlers/handlers.ts", "count >= replaceAtReceiveCount", "false"]],
   },
   {
-    without: "reading the line after the commit",
-    scenario: "a run that joins a line while its holder is ending is handed the folder",
+    without: "reading the wait queue after the commit",
+    scenario: "a run that joins a wait queue while its holder is ending is handed the folder",
     edits: [
       [
         effects,
         "if (!this.fronts.has(queue))",
-        `(this.early ??= {})[queue] = readRows(this.plane.table, rows.line, queue, { limit: 1 });
+        `(this.early ??= {})[queue] = readRows(this.plane.table, rows.waiter, queue, { limit: 1 });
         if (!this.fronts.has(queue))`,
       ],
-      [effects, "await readRows(table, rows.line, name, { limit })", "await this.early[name]"],
+      [effects, "await readRows(table, rows.waiter, name, { limit })", "await this.early[name]"],
     ],
   },
   {
-    without: "the nudge on leaving a line",
-    scenario: "each run that leaves a line nudges the next",
+    without: "notifying the next run on leaving a wait queue",
+    scenario: "each run that leaves a wait queue notifies the next",
     edits: [[transaction, "this.afterCommit.admitNextIn(queue);", ";"]],
   },
   {
-    without: "nudging the next run only",
-    scenario: "a hand-off disturbs only the front of a long line",
+    without: "notifying only the next run",
+    scenario: "a hand-off disturbs only the front of a long wait queue",
     edits: [[effects, "this.fronts.set(queue, 1)", "this.fronts.set(queue, 1000)"]],
   },
   {
-    without: "the second admission on joining a line",
-    scenario: "a run whose folder comes free while it joins the line takes it",
+    without: "the second admission on joining a wait queue",
+    scenario: "a run whose folder comes free while it joins the wait queue takes it",
     edits: [[claim, "if (!round.joined) return", "return"]],
   },
   {
     without: "moving a run in the commit that changes its priority",
-    scenario: "a raised priority moves a run up its line, and lets it go if it can",
+    scenario: "a raised priority moves a run up its wait queue, and lets it go if it can",
     edits: [[update, "await movePendingRuns(tx, changed);", ";"]],
   },
   {
-    without: "the nudge on a change of priority",
-    scenario: "a raised priority moves a run up its line, and lets it go if it can",
+    without: "the admission after a change of priority",
+    scenario: "a raised priority moves a run up its wait queue, and lets it go if it can",
     edits: [
       [update, "if (agent !== woke) tx.afterCommit.requestAdmission(runId);", ""],
       [transaction, "queue !== undefined", 'queue && entry.after?.status !== "deferred"'],
     ],
   },
   {
-    without: "a line's timer",
-    scenario: "a lost nudge costs a minute or two, however long the run has waited",
+    without: "a wait queue's timer",
+    scenario: "a lost hand-off costs a minute or two, however long the run has waited",
     edits: [
       ["lib/plane/runs/wait-queue-timers.ts", "tx.afterCommit.requestAdmission(head.runId);", ""],
     ],
   },
   {
-    without: "keeping a place in the folder's line",
+    without: "keeping a place in the folder's wait queue",
     scenario: "a run that needs a busy folder and a busy agent does not lose each in turn",
     edits: [["lib/plane/admission/checks/slots.ts", "keepsPlace && placement", "false"]],
   },

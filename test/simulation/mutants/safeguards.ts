@@ -68,6 +68,6 @@ export const finerSafeguards: Mutant[] = [
   },
   {
     without: "the sweep",
-    edits: [["lib/plane/handlers/sweep.ts", "hints.length > 0", "false"]],
+    edits: [["lib/plane/handlers/sweep.ts", "messages.length > 0", "false"]],
   },
 ];

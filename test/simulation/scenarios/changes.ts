@@ -1,9 +1,9 @@
-/** Changes that end a wait from the side, so that no hand-off follows from the thing waited for. */
+/** Changes that end a wait without releasing the thing waited for, so no hand-off follows. */
 import { minuteMs, secondMs } from "../../../lib/model/duration.js";
 import type { World } from "../world/world.js";
 import { type Scenarios, sceneConfig, setScene } from "./scene.js";
 
-/** The head of the line is `exclusive`, and so waits on. Those behind it are confined. */
+/** The first waiter is `exclusive`, and so keeps waiting. The runs behind it are confined. */
 async function behindSilentHolder(
   world: World,
   { waiters, liveHolderSeconds }: { waiters: number; liveHolderSeconds: number },
@@ -25,7 +25,7 @@ async function behindSilentHolder(
 }
 
 export const changeScenarios = {
-  async "a config that moves an agent frees its run from the back of a line"(world) {
+  async "a config that moves an agent frees its run from the back of a wait queue"(world) {
     const environments = { ...sceneConfig.environments, away: { kind: "local" } } as const;
     const away = { adapter: "claude", environment: "away" } as const;
     const agents = { ada: away, bo: away };

@@ -1,4 +1,4 @@
-/** What a scenario sets up with and looks through. Every checker watches it, as it does a seed. */
+/** Helpers that set up and inspect a scenario. Every checker watches it, as it does a seed. */
 import assert from "node:assert";
 import type { ConfigInput } from "../../../lib/model/config.js";
 import { formatDuration, secondMs } from "../../../lib/model/duration.js";
@@ -27,7 +27,7 @@ export const sceneConfig = {
   },
 } satisfies ConfigInput;
 
-/** One runner, started. An issue's title is the number of seconds that its runs take. */
+/** Starts one runner. An issue's title is the number of seconds that its runs take. */
 export async function setScene(world: World, more: ConfigInput = {}, { runners = 1 } = {}) {
   const { ledger, stage } = world;
   const { time, faults } = stage;
@@ -104,7 +104,7 @@ export function requesting(ending: string): (call: Call) => boolean {
   return ({ kind, target }) => kind === "http" && target.endsWith(ending);
 }
 
-export function nudging(runId: string): (call: Call) => boolean {
+export function claimMessageFor(runId: string): (call: Call) => boolean {
   return ({ target }) => target.startsWith(`{"runId":"${runId}"`);
 }
 

@@ -2,25 +2,25 @@
 import assert from "node:assert";
 import { minuteMs, secondMs } from "../../../lib/model/duration.js";
 import type { World } from "../world/world.js";
-import { nudging, putting, type Scenarios, setScene } from "./scene.js";
+import { claimMessageFor, putting, type Scenarios, setScene } from "./scene.js";
 
-/** All of them stand in the folder's line before its holder ends. */
-async function drainLine(world: World, waiters: number): Promise<void> {
+/** Queues all the waiters for the folder before its holder ends, and checks their order. */
+async function drainWaitQueue(world: World, waiters: number): Promise<void> {
   const { client, ledger, time, underWay, work, until } = await setScene(world);
   const holder = await underWay(3_600);
   for (let count = 0; count < waiters; count += 10) {
     await Promise.all(Array.from({ length: 10 }, () => work(1)));
   }
-  await until("all stand in line", minuteMs, () => ledger.all("line").length === waiters);
+  await until("all are in the wait queue", minuteMs, () => ledger.all("line").length === waiters);
   await client.cancelRun(holder.run().id);
   while (ledger.live.size + ledger.waiting.size > 0) await time.sleep(secondMs);
   const starts = [...world.processes.given.keys()].map((id) => ledger.get("run", id)!.requestedAt);
   assert.equal(starts.length, waiters + 1);
-  assert.deepEqual(starts, starts.toSorted(), "The line was not served in order.");
+  assert.deepEqual(starts, starts.toSorted(), "The wait queue was not served in order.");
 }
 
 export const lineScenarios = {
-  async "a run that joins a line while its holder is ending is handed the folder"(world) {
+  async "a run that joins a wait queue while its holder is ending is handed the folder"(world) {
     const { faults, until, underWay, work } = await setScene(world);
     faults.plan(putting("succeeded"), { ms: 2 * secondMs });
     await underWay(1);
@@ -28,14 +28,14 @@ export const lineScenarios = {
     await (await work(1)).reaches("succeeded");
   },
 
-  async "a run whose folder comes free while it joins the line takes it"(world) {
+  async "a run whose folder comes free while it joins the wait queue takes it"(world) {
     const { faults, underWay, work } = await setScene(world);
     faults.plan(putting("deferred"), { ms: 2 * secondMs });
     await underWay(1);
     await (await work(1)).reaches("succeeded");
   },
 
-  async "each run that leaves a line nudges the next"(world) {
+  async "each run that leaves a wait queue notifies the next"(world) {
     const { client, waiting, rest } = await setScene(world);
     await client.pause();
     for (let count = 0; count < 3; count++) await waiting(1, { project: "tree" });
@@ -43,19 +43,19 @@ export const lineScenarios = {
     await rest();
   },
 
-  async "a hand-off disturbs only the front of a long line"(world) {
+  async "a hand-off disturbs only the front of a long wait queue"(world) {
     const { client, faults, underWay, waiting } = await setScene(world);
     const holder = await underWay(3_600);
-    const line = [];
-    for (let count = 0; count < 6; count++) line.push(await waiting(3_600));
-    faults.plan(nudging(line[5]!.run().id), {});
+    const waiters = [];
+    for (let count = 0; count < 6; count++) waiters.push(await waiting(3_600));
+    faults.plan(claimMessageFor(waiters[5]!.run().id), {});
     await client.cancelRun(holder.run().id);
-    await line[0]!.reaches("running");
-    assert(!faults.isPlanSpent, "The last in line was nudged.");
+    await waiters[0]!.reaches("running");
+    assert(!faults.isPlanSpent, "The last waiter was notified.");
     faults.forgetPlans();
   },
 
-  async "a raised priority moves a run up its line, and lets it go if it can"(world) {
+  async "a raised priority moves a run up its wait queue, and lets it go if it can"(world) {
     const { client, underWay, waiting } = await setScene(world);
     const executionWorkspaceSettings = { sharedWorkspaceConcurrency: "exclusive" } as const;
     await underWay(60, { project: "open" });
@@ -65,14 +65,14 @@ export const lineScenarios = {
     await last.reaches("succeeded");
   },
 
-  async "a lost nudge costs a minute or two, however long the run has waited"(world) {
+  async "a lost hand-off costs a minute or two, however long the run has waited"(world) {
     const { client, faults, time, waiting, until } = await setScene(world);
     await client.pause();
     const waiter = await waiting(1);
-    await until("the carrier is far off", 15 * minuteMs, () => {
+    await until("the retry message is far off", 15 * minuteMs, () => {
       return waiter.run().deferral!.nextCheckAt > time.now + 4 * minuteMs;
     });
-    faults.plan(nudging(waiter.run().id), { fault: "message lost" });
+    faults.plan(claimMessageFor(waiter.run().id), { fault: "message lost" });
     await client.resume();
     await waiter.reaches("succeeded", 2 * minuteMs);
   },
@@ -92,6 +92,6 @@ export const lineScenarios = {
     assert(time.now - victim.run().createdAt > 10 * minuteMs, "It was never starved.");
   },
 
-  "a line of 10 is served in order": (world) => drainLine(world, 10),
-  "a line of 1000 is served in order": (world) => drainLine(world, 1_000),
+  "a wait queue of 10 is served in order": (world) => drainWaitQueue(world, 10),
+  "a wait queue of 1000 is served in order": (world) => drainWaitQueue(world, 1_000),
 } satisfies Scenarios;

@@ -6,14 +6,14 @@ export const agents = ["ada", "bo", "cy"] as const;
 export const accounts = ["hooked", "plain"] as const;
 export const projects = ["app", "twin", "tree", "bare"] as const;
 
-/** The shortest that is drawn. The fence's margin is a fifth of it, which bounds the skew. */
+/** The shortest lease that is drawn. A fifth of it is left after the fence, and bounds the skew. */
 export const leaseSeconds = 20;
 
 export function drawEnvironments(random: Random): string[] {
   return random.pick([["local"], ["local"], ["box"], ["local", "box"]]);
 }
 
-/** A config change draws again. Names and folders stay, and all else may differ. */
+/** Draws a config. Names and folders are the same each time, and all else may differ. */
 export function drawConfig(random: Random, environments: string[], now: number): ConfigInput {
   const budget = () =>
     random.maybe(

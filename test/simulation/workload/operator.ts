@@ -13,7 +13,7 @@ import { accounts, agents, drawConfig, projects, withoutBudgets } from "./config
 interface Move {
   readonly name: string;
   readonly weight: number;
-  /** `issue` is a random one, for the moves that need one. */
+  /** `issue` is a random issue, for the actions that need one. */
   make(issue: Issue): Promise<unknown> | undefined;
 }
 
@@ -33,7 +33,7 @@ export class Operator {
   ) {
     const { random } = world.stage;
     this.projects = [0, 1].map(() => random.pick(["app", "tree", ...projects, null]));
-    // Leaving moves out makes the rest dense enough to collide.
+    // Each seed leaves some actions out, so that the rest collide more often.
     this.moves = this.allMoves().filter((_, index) => index === 0 || random.chance(0.6));
   }
 

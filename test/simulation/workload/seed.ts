@@ -44,7 +44,7 @@ export async function playSeed(world: World, hasFaults: boolean): Promise<void> 
   // Most seeds are small, which keeps them cheap and their traces short.
   const size = random.chance(0.1) ? 6 : 3;
   for (let count = random.between(2, size); count > 0; count--) void operator.createIssue();
-  // In bursts, since a race needs two things to happen at once.
+  // The work comes in bursts, since a race needs two things to happen at once.
   for (let bursts = random.between(size - 1, size); bursts > 0; bursts--) {
     const at = random.between(0, stormMs);
     for (let count = random.between(1, 4); count > 0; count--) {
@@ -63,7 +63,7 @@ export async function playSeed(world: World, hasFaults: boolean): Promise<void> 
   for (const [rule, message] of findings) stage.fail(rule, message);
 }
 
-/** A late request can put an obstacle back. */
+/** A late request can restore a pause or a hold. */
 async function keepClearing(stage: Stage, operator: Operator): Promise<void> {
   for (;;) {
     await operator.clearTheWay();
@@ -71,7 +71,7 @@ async function keepClearing(stage: Stage, operator: Operator): Promise<void> {
   }
 }
 
-/** Together with the guard's delay, all of it stays within the fence's margin. */
+/** Together with the guard's delay, the skew stays within the last fifth of the lease. */
 function skewClocks(world: World): void {
   const { random, faults, time } = world.stage;
   faults.strike("clock skew", "every clock");
@@ -99,7 +99,7 @@ async function trouble(machine: Machine, faults: readonly Fault[]): Promise<void
     "runner cut off": () => machine.cutOff(ms),
     "machine asleep": () => machine.sleep(ms),
     "proxy answers": () => machine.intercept(ms),
-    // Longer than the third of a lease after which a runner sends its next sync.
+    // The delay exceeds a third of a lease, after which a runner sends its next sync.
     "slow link": () =>
       machine.slowDown(stormMs + ms, random.pick([0.36, 0.7]) * leaseSeconds * secondMs),
     "disk full": () => machine.fillDisk(ms),

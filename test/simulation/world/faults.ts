@@ -4,7 +4,7 @@ import type { Random } from "./random.js";
 
 const anyPort = ["call fails", "crash before a call", "crash after a call", "stall"] as const;
 
-/** By the kind of call that they can strike. */
+/** The faults, by the kind of call that they can affect. */
 const faultsOf = {
   get: anyPort,
   query: [...anyPort, "torn read"],
@@ -30,7 +30,7 @@ export const machineFaults = [
 export type CallFault = (typeof callFaults)[number];
 export type Fault = CallFault | (typeof machineFaults)[number];
 
-/** Of each call, in an average storm. Reads are many, so what can strike them is rare. */
+/** Each fault's chance per call in an average seed. Faults of reads are rare, as reads are many. */
 const usualRates: Record<CallFault, number> = {
   "call fails": 0.006,
   "crash before a call": 0.003,
@@ -59,7 +59,7 @@ export interface Call {
 }
 
 export interface Fate {
-  /** With none, the call is only slow. */
+  /** Without a fault, the call is only slow. */
   readonly fault?: CallFault;
   /** How long the fault holds things up, if it is of that sort. */
   readonly ms: number;
@@ -71,7 +71,7 @@ export interface Fate {
 export const injected = "An injected fault";
 
 export class Faults {
-  /** How many have struck. With none, nothing may wait for a timer. */
+  /** How many faults have been injected. With none, nothing may wait for a timer. */
   struck = 0;
   private rates = new Map<string, [CallFault, number][]>();
   private readonly planned: { match(call: Call): boolean; fate: Fate; times: number }[] = [];
@@ -81,7 +81,7 @@ export class Faults {
     private readonly onStrike: (fault: Fault, target: string) => void,
   ) {}
 
-  /** Makes these faults strike at random, and no others. */
+  /** Injects these faults at random, and no others. */
   allow(faults: readonly Fault[], severity: number): void {
     const entries = Object.entries(faultsOf).map(([kind, possible]) => {
       const chosen = possible.filter((fault) => faults.includes(fault));
@@ -90,7 +90,7 @@ export class Faults {
     this.rates = new Map(entries as [string, [CallFault, number][]][]);
   }
 
-  /** Gives the next calls that match this fate. */
+  /** Plans a fault for the next calls that match. */
   plan(match: (call: Call) => boolean, fate: Partial<Fate>, times = 1): void {
     this.planned.push({ match, fate: { ms: 0, ...fate }, times });
   }
@@ -99,7 +99,7 @@ export class Faults {
     this.planned.length = 0;
   }
 
-  /** Whether every planned fate has met its call, so that a scenario did what it says. */
+  /** Whether every planned fault has met its call, so that a scenario did what it says. */
   get isPlanSpent(): boolean {
     return this.planned.every(({ times }) => times === 0 || times === Infinity);
   }

@@ -14,7 +14,7 @@ interface Message {
   cancelReturn(): void;
 }
 
-/** A message that is due this soon counts as work in hand, and any later one as a timer. */
+/** A message that is due this soon counts as current work, and any later one as a timer. */
 const promptMs = 2 * secondMs;
 
 function wholeSeconds(ms: number): number {
@@ -42,7 +42,7 @@ export class MemoryQueue implements port.Queue {
     });
   }
 
-  /** An outside producer's message. It is no hint, so it is never lost. */
+  /** Sends an outside producer's message. It is the only copy of its wake, so it is never lost. */
   produce(body: object): void {
     this.produced.add(JSON.stringify(body));
     this.add("wake", JSON.stringify(body), 0, false);
@@ -119,7 +119,7 @@ export class MemoryQueue implements port.Queue {
 
   private async invoke(queue: QueueName, batch: Message[]): Promise<void> {
     const done = this.stage.work();
-    // The receive and the delete.
+    // These two requests are the receive and the delete.
     this.stage.requests += 2;
     const Records = batch.map((message) => {
       const receiptHandle = String(++this.receipts);

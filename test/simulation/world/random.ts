@@ -7,7 +7,7 @@ export class Random {
     this.state = Math.imul(seed + 1, 0x2c1b3c6d);
   }
 
-  /** In [0, 1). A Weyl sequence through MurmurHash3's finaliser. */
+  /** Returns a number in [0, 1), from a Weyl sequence through MurmurHash3's finaliser. */
   readonly next = (): number => {
     this.state = (this.state + 0x9e3779b9) | 0;
     let bits = Math.imul(this.state ^ (this.state >>> 16), 0x85ebca6b);
@@ -15,7 +15,9 @@ export class Random {
     return ((bits ^ (bits >>> 16)) >>> 0) / 2 ** 32;
   };
 
-  /** Random in front, so that ids sort in no order, and counted behind, so that none repeats. */
+  /**
+   * A UUID's start is random, so that ids sort in no order. Its end is a count, so none repeats.
+   */
   readonly uuid = (): string => {
     const front = (0x1000_0000 + Math.floor(this.next() * 0x2fff_ffff)).toString(16);
     return `${front}-0000-4000-8000-${String(++this.minted).padStart(12, "0")}`;

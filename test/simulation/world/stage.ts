@@ -50,7 +50,7 @@ export class Stage {
     this.time.stop();
   }
 
-  /** The control plane is at work until the function that this gives is called. */
+  /** Counts the control plane as busy until the returned function is called. */
   work(): () => void {
     this.busy++;
     return () => {

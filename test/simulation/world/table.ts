@@ -132,7 +132,7 @@ export class MemoryTable implements port.Table {
     this.history.push({ at: this.stage.time.now, name: pk, before });
   }
 
-  /** Each item as it is now or as it is a moment later, so a commit between can show in part. */
+  /** Reads each item now or a moment later, so a commit in between can show in part. */
   private async tear(pk: string, { ms }: Fate): Promise<Partition> {
     const first = new Map(this.partitions.get(pk));
     await this.stage.time.sleep(ms % longestTearMs);
@@ -169,7 +169,7 @@ function pageOf(partition: Partition | undefined, query: port.Query): port.Item[
   const precedes = (a: port.Item, b: port.Item) => a.sk < b.sk !== descending;
   let items = [...partition.values()];
   if (prefix || after) items = items.filter(({ sk }) => sk.startsWith(prefix) && isPast(sk));
-  // The head of a long line is read often, and needs no sorting.
+  // The first row of a long wait queue is read often, and needs no sorting.
   if (limit === 1 && items.length > 0) return [items.reduce((a, b) => (precedes(a, b) ? a : b))];
   return items.sort((a, b) => (precedes(a, b) ? -1 : 1)).slice(0, limit);
 }

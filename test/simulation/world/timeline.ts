@@ -5,13 +5,13 @@ interface Event {
 
 /** Virtual time. One event happens at a time, and all that it sets off settles before the next. */
 export class Timeline {
-  /** Latest first, since most new events are due soon and so go near the end. */
+  /** The events are sorted latest first, since most new ones are due soon and go near the end. */
   private readonly events: Event[] = [];
   private isStopped = false;
 
   constructor(public now: number) {}
 
-  /** Gives a function that cancels it. */
+  /** Schedules an event, and returns a function that cancels it. */
   after(ms: number, act: () => void): () => void {
     const event: Event = { at: this.now + Math.max(0, Math.ceil(ms)), act };
     const { events } = this;
@@ -32,7 +32,7 @@ export class Timeline {
     this.isStopped = true;
   }
 
-  /** Until it is stopped, or nothing is left to happen. */
+  /** Runs events until the timeline is stopped, or none is left. */
   run(): Promise<void> {
     return new Promise((resolve, reject) => {
       // A tick that a microtask asks for comes once no microtask is left, and costs no system call.

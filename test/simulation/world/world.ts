@@ -83,7 +83,7 @@ export class World {
     return this.clientOf(await this.tokenFor({ name: "admin", role: "admin" }));
   }
 
-  /** Its runner is not started yet. */
+  /** Adds a machine, without starting its runner. */
   async addMachine(environment: string, volume = "disk"): Promise<Machine> {
     const token = await this.tokenFor({ name: "runner", role: "runner", environment });
     const name = `${environment}-${this.machines.length + 1}`;
@@ -113,8 +113,8 @@ export class World {
 
   private excuse(message: string, fields: LogFields | undefined): void {
     const error = String(fields?.error);
-    if (message === "An errand failed" || error.includes(injected)) return;
-    // A conflict is an answer and not an error, so the step that it exhausts cannot quote it.
+    if (message === "A runner task failed" || error.includes(injected)) return;
+    // A `ContentionError` cannot quote the injected conflicts, since they are not errors.
     const followsConflict = this.stage.time.now - this.stage.lastInjectedConflictAt < secondMs;
     if (followsConflict && error.includes("tries met a concurrent write")) return;
     this.stage.fail("errors", `No fault explains "${message}": ${JSON.stringify(fields)}`);

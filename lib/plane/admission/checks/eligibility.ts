@@ -1,4 +1,4 @@
-/** The checks that find that an agent has no business on an issue. */
+/** The checks of whether an agent may work on an issue at all. */
 import { lookUp } from "../../../model/fields.js";
 import { isClosed } from "../../../model/issue.js";
 import type { Issue } from "../../../model/stored/issue.js";

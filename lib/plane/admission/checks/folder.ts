@@ -8,16 +8,16 @@ import { loadPlacement, runsConfined } from "../placement.js";
 export const folderIsFree: WaitCheck<RunCandidate, FolderFacts | undefined> = {
   reason: "workspace_busy",
   async load(tx, candidate) {
-    const place = await loadPlacement(tx, candidate);
-    if (!place) return undefined;
+    const placement = await loadPlacement(tx, candidate);
+    if (!placement) return undefined;
     const [folder, head, worktree] = await Promise.all([
-      tx.peek(kinds.folder, folderIdOf(place)),
-      tx.head(waitQueues.folder(folderIdOf(place))),
-      place.kind === "worktree" ? tx.peek(kinds.worktree, place.workspaceId) : undefined,
+      tx.peek(kinds.folder, folderIdOf(placement)),
+      tx.head(waitQueues.folder(folderIdOf(placement))),
+      placement.kind === "worktree" ? tx.peek(kinds.worktree, placement.workspaceId) : undefined,
     ]);
     return {
-      place,
-      policy: place.exclusive ? "exclusive" : policyOf(candidate.config, candidate.issue),
+      placement,
+      policy: placement.exclusive ? "exclusive" : policyOf(candidate.config, candidate.issue),
       confined: runsConfined(candidate),
       holders: folder?.holders ?? [],
       head,

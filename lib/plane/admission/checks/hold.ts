@@ -4,7 +4,7 @@ import { waitQueues } from "../../../rules/wait-queues.js";
 import { loadAncestors } from "../../issues/find.js";
 import type { Candidate, WaitCheck } from "../check.js";
 
-/** It loads the nearest issue on hold, among the run's own and its ancestors. */
+/** The fact is the nearest issue on hold, among the run's own and its ancestors. */
 export const notOnHold: WaitCheck<Candidate, Issue | undefined> = {
   reason: "issue_tree_hold_active",
   load: async (tx, { issue }) =>

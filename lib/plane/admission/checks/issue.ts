@@ -18,8 +18,8 @@ export const issueIsFree: WaitCheck<RunCandidate, [Waiter | undefined, Placement
     if (!issue || (!issue.live && !isAhead(head, run))) return undefined;
     const queue = waitQueues.issue(issue.id);
     const folderId = placement && folderIdOf(placement);
-    // If the live run holds this run's folder too, both come free together. A place in both queues
-    // keeps the run from racing those that it outranks.
+    // If the live run holds this run's folder too, both come free together. The run joins both
+    // queues, so that a lower-ranked run cannot take the folder first.
     const holdsFolder = folderId !== undefined && issue.live?.soleFolder === folderId;
     return holdsFolder ? waitIn(queue, waitQueues.folder(folderId)) : waitIn(queue);
   },

@@ -1,6 +1,6 @@
 import type { RunCandidate, WaitCheck } from "../check.js";
 
-/** It also delays a run that a runner handed back, which keeps the reason `workspace_busy`. */
+/** This check also delays a run that a runner handed back, under the reason `workspace_busy`. */
 export const retryIsDue: WaitCheck<RunCandidate> = {
   reason: "retry_backoff",
   decide({ run: { holdOff }, now }) {

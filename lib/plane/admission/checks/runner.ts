@@ -7,7 +7,7 @@ import { loadPlacementOrFailure, loadRunners } from "../placement.js";
 
 const maxShortagesShown = 5;
 
-/** It also fails a run that the config gives no folder. */
+/** This check also fails a run that the config gives no folder. */
 export const runnerIsOnline: WaitCheck<
   RunCandidate,
   [Placement | Failed | undefined, RunnerRow[]]
@@ -28,7 +28,7 @@ export const runnerIsOnline: WaitCheck<
   },
 };
 
-/** Undefined unless there are runners, and every one is short of something. */
+/** Returns undefined unless there are runners, and every one has a shortage. */
 export function explainShortages(
   environment: string,
   runners: readonly RunnerRow[],

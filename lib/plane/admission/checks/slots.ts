@@ -1,4 +1,4 @@
-/** `maxConcurrentRuns`. A live run holds a numbered slot of its agent, and one of its environment. */
+/** Enforces `maxConcurrentRuns`. A live run holds a numbered agent slot and environment slot. */
 
 import { minuteMs } from "../../../model/duration.js";
 import { lookUp } from "../../../model/fields.js";
