@@ -58,7 +58,7 @@ export async function simulate(subject: Subject, isTraced = false): Promise<Outc
 async function play(world: World, subject: Subject): Promise<void> {
   if (typeof subject === "number") return playSeed(world, subject % calmEvery !== 0);
   await scenarios[subject](world);
-  assert(world.stage.faults.isPlanSpent, "A fault that the scenario planned never struck.");
+  assert(world.stage.faults.isPlanSpent, "A fault that the scenario planned was never injected.");
 }
 
 /** Puts `run 3` or `APP-1` in place of a UUID. */

@@ -17,7 +17,7 @@ function describe({ id, status, deferral }: Run): string {
 
 /** Called when no step is under way and no message is due, so that only a timer could help. */
 export function checkNoneWaitsForTimer({ stage, ledger }: World): void {
-  if (stage.faults.struck > 0) return;
+  if (stage.faults.injectedCount > 0) return;
   for (const run of unobstructed(ledger, stage.time.now)) {
     stage.fail("hand-off", `${describe(run)} with nothing in its way, and only a timer to help.`);
   }

@@ -134,7 +134,7 @@ export const leaseScenarios = {
   async "a short sleep does not put off the fence"(world) {
     const { machine, time, underWay } = await setScene(world);
     await underWay(3_600);
-    // With the runner paused, only the guard can strike.
+    // With the runner paused, only the guard can kill its runs.
     void machine.pause(leaseMs);
     await machine.sleep(0.5 * leaseMs);
     await time.sleep(0.3 * leaseMs + secondMs);

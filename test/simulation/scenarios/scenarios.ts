@@ -1,11 +1,11 @@
 import { changeScenarios } from "./changes.js";
 import { leaseScenarios } from "./leases.js";
 import { stepScenarios } from "./steps.js";
-import { lineScenarios } from "./wait-queues.js";
+import { waitQueueScenarios } from "./wait-queues.js";
 
 export const scenarios = {
   ...stepScenarios,
-  ...lineScenarios,
+  ...waitQueueScenarios,
   ...leaseScenarios,
   ...changeScenarios,
 };

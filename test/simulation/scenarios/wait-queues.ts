@@ -19,7 +19,7 @@ async function drainWaitQueue(world: World, waiters: number): Promise<void> {
   assert.deepEqual(starts, starts.toSorted(), "The wait queue was not served in order.");
 }
 
-export const lineScenarios = {
+export const waitQueueScenarios = {
   async "a run that joins a wait queue while its holder is ending is handed the folder"(world) {
     const { faults, until, underWay, work } = await setScene(world);
     faults.plan(putting("succeeded"), { ms: 2 * secondMs });

@@ -74,7 +74,7 @@ async function keepClearing(stage: Stage, operator: Operator): Promise<void> {
 /** Together with the guard's delay, the skew stays within the last fifth of the lease. */
 function skewClocks(world: World): void {
   const { random, faults, time } = world.stage;
-  faults.strike("clock skew", "every clock");
+  faults.record("clock skew", "every clock");
   world.skewMs = (leaseSeconds * secondMs) / 25;
   for (const { skew } of world.machines) {
     skew.rate = 0.98 + 0.04 * random.next();

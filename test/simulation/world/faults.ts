@@ -58,7 +58,7 @@ export interface Call {
   readonly commit?: Commit;
 }
 
-export interface Fate {
+export interface Injection {
   /** Without a fault, the call is only slow. */
   readonly fault?: CallFault;
   /** How long the fault holds things up, if it is of that sort. */
@@ -72,9 +72,10 @@ export const injected = "An injected fault";
 
 export class Faults {
   /** How many faults have been injected. With none, nothing may wait for a timer. */
-  struck = 0;
+  injectedCount = 0;
   private rates = new Map<string, [CallFault, number][]>();
-  private readonly planned: { match(call: Call): boolean; fate: Fate; times: number }[] = [];
+  private readonly planned: { match(call: Call): boolean; injection: Injection; times: number }[] =
+    [];
 
   constructor(
     private readonly random: Random,
@@ -91,8 +92,8 @@ export class Faults {
   }
 
   /** Plans a fault for the next calls that match. */
-  plan(match: (call: Call) => boolean, fate: Partial<Fate>, times = 1): void {
-    this.planned.push({ match, fate: { ms: 0, ...fate }, times });
+  plan(match: (call: Call) => boolean, injection: Partial<Injection>, times = 1): void {
+    this.planned.push({ match, injection: { ms: 0, ...injection }, times });
   }
 
   forgetPlans(): void {
@@ -104,15 +105,15 @@ export class Faults {
     return this.planned.every(({ times }) => times === 0 || times === Infinity);
   }
 
-  strike(fault: Fault, target: string): void {
-    this.struck++;
+  record(fault: Fault, target: string): void {
+    this.injectedCount++;
     this.onStrike(fault, target);
   }
 
-  fateOf(call: Call): Fate | undefined {
-    const fate = this.plannedFate(call) ?? this.randomFate(call);
-    if (fate?.fault) this.strike(fate.fault, call.target);
-    return fate;
+  injectionFor(call: Call): Injection | undefined {
+    const injection = this.plannedInjection(call) ?? this.randomInjection(call);
+    if (injection?.fault) this.record(injection.fault, call.target);
+    return injection;
   }
 
   /** The long tail is what lets one step pass between two calls of another. */
@@ -121,16 +122,16 @@ export class Faults {
     return draw < 0.97 ? 1 + draw * 8 : this.random.between(10, 250);
   }
 
-  private plannedFate(call: Call): Fate | undefined {
+  private plannedInjection(call: Call): Injection | undefined {
     for (const plan of this.planned) {
       if (plan.times === 0 || !plan.match(call)) continue;
       plan.times--;
-      return plan.fate;
+      return plan.injection;
     }
     return undefined;
   }
 
-  private randomFate({ kind }: Call): Fate | undefined {
+  private randomInjection({ kind }: Call): Injection | undefined {
     let draw = this.random.next();
     for (const [fault, rate] of this.rates.get(kind) ?? []) {
       draw -= rate;

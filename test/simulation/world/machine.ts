@@ -96,7 +96,7 @@ export class Machine {
   }
 
   kill(): void {
-    this.world.stage.faults.strike("runner killed", this.name);
+    this.world.stage.faults.record("runner killed", this.name);
     if (this.life) this.bury(this.life);
   }
 
@@ -104,7 +104,7 @@ export class Machine {
   async pause(ms: number): Promise<void> {
     const { life, world } = this;
     if (life?.state !== "running") return;
-    world.stage.faults.strike("runner paused", `${this.name} for ${ms} ms`);
+    world.stage.faults.record("runner paused", `${this.name} for ${ms} ms`);
     life.state = "paused";
     await world.stage.time.sleep(ms);
     if (life.state === "paused") life.state = "running";
@@ -137,7 +137,7 @@ export class Machine {
   }
 
   private async suffer(fault: Fault, ms: number, toggle: (isOn: boolean) => void): Promise<void> {
-    this.world.stage.faults.strike(fault, `${this.name} for ${ms} ms`);
+    this.world.stage.faults.record(fault, `${this.name} for ${ms} ms`);
     toggle(true);
     await this.world.stage.time.sleep(ms);
     toggle(false);
@@ -145,7 +145,7 @@ export class Machine {
 
   async sleep(ms: number): Promise<void> {
     if (this.isAsleep) return;
-    this.world.stage.faults.strike("machine asleep", `${this.name} for ${ms} ms`);
+    this.world.stage.faults.record("machine asleep", `${this.name} for ${ms} ms`);
     this.isAsleep = true;
     await this.world.stage.time.sleep(ms);
     this.sleptMs += ms;

@@ -48,7 +48,7 @@ export class Network {
     if (this.isClosed) return Promise.reject(new Error("The simulation is over"));
     const { time, faults, random } = this.stage;
     const path = url.slice(url.indexOf("/v1"));
-    const { fault, ms = 0, body } = faults.fateOf({ kind: "http", target: path }) ?? {};
+    const { fault, ms = 0, body } = faults.injectionFor({ kind: "http", target: path }) ?? {};
     this.sent.push(path);
 
     return new Promise((resolve, reject) => {

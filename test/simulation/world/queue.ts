@@ -54,11 +54,11 @@ export class MemoryQueue implements port.Queue {
       if (!message) return;
       this.stage.reach("queue: message hidden");
       const target = `hidden ${message.body}`;
-      const fate = this.stage.faults.fateOf({ kind: "message", target });
+      const injection = this.stage.faults.injectionFor({ kind: "message", target });
       message.cancelReturn();
-      if (fate?.fault === "message lost" && queue !== "wake") return;
+      if (injection?.fault === "message lost" && queue !== "wake") return;
       const hiddenMs = wholeSeconds(clamp(forMs, port.queueLimits.hideMs));
-      this.returnIn(message, hiddenMs + (fate?.ms ?? 0));
+      this.returnIn(message, hiddenMs + (injection?.ms ?? 0));
     });
   }
 
@@ -78,13 +78,13 @@ export class MemoryQueue implements port.Queue {
     this.produced.delete(body);
     this.dead.push({ queue, body, reason });
     this.stage.reach("queue: dead letter");
-    if (this.stage.faults.struck > 0) return;
+    if (this.stage.faults.injectedCount > 0) return;
     this.stage.fail("P7", `${body} became a dead letter with no fault: ${reason}`);
   }
 
   private add(queue: QueueName, body: string, delayMs: number, mayBeLost: boolean): void {
     const { faults, random } = this.stage;
-    const { fault, ms = 0 } = faults.fateOf({ kind: "message", target: body }) ?? {};
+    const { fault, ms = 0 } = faults.injectionFor({ kind: "message", target: body }) ?? {};
     if (fault === "message lost" && mayBeLost) return;
     const id = random.uuid();
     const delays = fault === "message repeated" ? [delayMs, delayMs + ms] : [delayMs + ms];

@@ -1,5 +1,5 @@
 /** What every part of a simulated world shares: time, chance, faults and the record. */
-import { type Call, type Fate, Faults, injected } from "./faults.js";
+import { type Call, Faults, type Injection, injected } from "./faults.js";
 import { Random } from "./random.js";
 import { Timeline } from "./timeline.js";
 
@@ -62,16 +62,16 @@ export class Stage {
    * A call to a port takes time, so other steps run meanwhile. In a crash it never returns, which
    * is all that anyone else can tell of a process that died.
    */
-  call<T>(call: Call, effect: (fate: Fate | undefined) => T | Promise<T>): Promise<T> {
+  call<T>(call: Call, effect: (injection: Injection | undefined) => T | Promise<T>): Promise<T> {
     this.requests++;
-    const fate = this.faults.fateOf(call);
-    const fault = fate?.fault;
-    const isHeldUp = fate && (fault === undefined || fault === "stall");
+    const injection = this.faults.injectionFor(call);
+    const fault = injection?.fault;
+    const isHeldUp = injection && (fault === undefined || fault === "stall");
     return new Promise((resolve, reject) => {
       if (fault === "crash before a call") return;
-      this.time.after(isHeldUp ? fate.ms : this.faults.latencyMs(), () => {
+      this.time.after(isHeldUp ? injection.ms : this.faults.latencyMs(), () => {
         if (fault === "call fails") return reject(new Error(injected));
-        const result = effect(fate);
+        const result = effect(injection);
         if (fault !== "crash after a call") resolve(result);
       });
     });

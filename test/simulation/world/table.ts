@@ -1,7 +1,7 @@
 /** The table port in memory, with all that DynamoDB's consistency allows to go wrong. */
 import { checkCommit, targetOf } from "../../../lib/plane/ports/limits.js";
 import type * as port from "../../../lib/plane/ports/table.js";
-import { type Fate, injected } from "./faults.js";
+import { type Injection, injected } from "./faults.js";
 import type { Stage } from "./stage.js";
 
 type Partition = Map<string, port.Item>;
@@ -36,25 +36,25 @@ export class MemoryTable implements port.Table {
 
   getMany(keys: readonly port.Key[]): Promise<(port.Item | undefined)[]> {
     const read = () => keys.map((key) => this.find(key));
-    return this.stage.call({ kind: "query", target: keys[0]?.pk ?? "" }, async (fate) => {
+    return this.stage.call({ kind: "query", target: keys[0]?.pk ?? "" }, async (injection) => {
       const first = read();
-      if (fate?.fault !== "torn read") return first;
-      await this.stage.time.sleep(fate.ms % longestTearMs);
+      if (injection?.fault !== "torn read") return first;
+      await this.stage.time.sleep(injection.ms % longestTearMs);
       return read().map((later, index) => this.stage.random.pick([first[index], later]));
     });
   }
 
   query(query: port.Query): Promise<port.Item[]> {
-    return this.stage.call({ kind: "query", target: query.pk }, (fate) =>
-      fate?.fault === "torn read"
-        ? this.tear(query.pk, fate).then((torn) => pageOf(torn, query))
+    return this.stage.call({ kind: "query", target: query.pk }, (injection) =>
+      injection?.fault === "torn read"
+        ? this.tear(query.pk, injection).then((torn) => pageOf(torn, query))
         : pageOf(this.partitions.get(query.pk), query),
     );
   }
 
   list({ position, name, before, limit }: port.ListQuery): Promise<port.ListEntry[]> {
-    return this.stage.call({ kind: "index", target: name }, (fate) =>
-      this.index(fate)
+    return this.stage.call({ kind: "index", target: name }, (injection) =>
+      this.index(injection)
         .filter(({ listed }) => listed?.names[position] === name)
         .map(({ pk, sk, listed }) => ({ pk, sk, order: listed!.order }))
         .filter(({ order }) => before === undefined || order < before)
@@ -66,8 +66,8 @@ export class MemoryTable implements port.Table {
   due({ shard, until, after, limit }: port.DueQuery): Promise<port.DueEntry[]> {
     const order = (a: port.DueEntry, b: port.DueEntry) =>
       a.at - b.at || Number(a.pk > b.pk) - Number(a.pk < b.pk);
-    return this.stage.call({ kind: "index", target: "due" }, (fate) =>
-      this.index(fate)
+    return this.stage.call({ kind: "index", target: "due" }, (injection) =>
+      this.index(injection)
         .filter(({ due }) => due?.shard === shard && due.at <= until)
         .map(({ pk, sk, due }) => ({ pk, sk, at: due!.at }))
         .filter((entry) => !after || order(after, entry) < 0)
@@ -91,11 +91,11 @@ export class MemoryTable implements port.Table {
       this.stage.fail("limits", `${error} It has: ${keys.join(", ")}`);
     }
     if (keys.length >= crowdedActions) this.stage.reach(`commit: ${keys.length} actions`);
-    return this.stage.call<Outcome>({ kind: "commit", target: keys[0]!, commit }, (fate) => {
-      if (fate?.fault === "conflict") return "conflict";
-      if (fate?.fault === "commit's reply lost") this.apply(commit);
-      else if (fate?.fault !== "commit lands late") return this.apply(commit);
-      else this.stage.time.after(fate.ms, () => this.apply(commit));
+    return this.stage.call<Outcome>({ kind: "commit", target: keys[0]!, commit }, (injection) => {
+      if (injection?.fault === "conflict") return "conflict";
+      if (injection?.fault === "commit's reply lost") this.apply(commit);
+      else if (injection?.fault !== "commit lands late") return this.apply(commit);
+      else this.stage.time.after(injection.ms, () => this.apply(commit));
       return Promise.reject(new Error(injected));
     });
   }
@@ -133,7 +133,7 @@ export class MemoryTable implements port.Table {
   }
 
   /** Reads each item now or a moment later, so a commit in between can show in part. */
-  private async tear(pk: string, { ms }: Fate): Promise<Partition> {
+  private async tear(pk: string, { ms }: Injection): Promise<Partition> {
     const first = new Map(this.partitions.get(pk));
     await this.stage.time.sleep(ms % longestTearMs);
     const later: Partition = this.partitions.get(pk) ?? first;
@@ -145,10 +145,10 @@ export class MemoryTable implements port.Table {
     return torn;
   }
 
-  private index(fate: Fate | undefined): port.Item[] {
-    if (fate?.fault !== "lagging index") return [...this.indexed.values()];
+  private index(injection: Injection | undefined): port.Item[] {
+    if (injection?.fault !== "lagging index") return [...this.indexed.values()];
     const past = new Map(this.indexed);
-    const undone = this.history.filter(({ at }) => at > this.stage.time.now - fate.ms);
+    const undone = this.history.filter(({ at }) => at > this.stage.time.now - injection.ms);
     for (const { name, before } of undone.reverse()) {
       if (before) past.set(name, before);
       else past.delete(name);
