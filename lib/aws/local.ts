@@ -1,4 +1,5 @@
 /** DynamoDB and SQS at an emulator such as LocalStack, where no CloudFormation stack made them. */
+
 import {
   CreateTableCommand,
   DescribeTableCommand,
@@ -17,6 +18,7 @@ import {
   SQSClient,
 } from "@aws-sdk/client-sqs";
 import * as z from "zod";
+import { messageOf } from "../model/fields.js";
 import type { QueueName } from "../model/messages.js";
 import { maxReceiveCount, type PollableQueue } from "../plane/ports/queue.js";
 import type { Table } from "../plane/ports/table.js";
@@ -188,5 +190,5 @@ async function ensureQueue(
 /** A refused connection to `localhost` has an error for each address, and no message itself. */
 function describe(error: unknown): string {
   if (error instanceof AggregateError) return describe(error.errors[0]);
-  return error instanceof Error ? error.message : String(error);
+  return messageOf(error);
 }

@@ -3,7 +3,18 @@
  * its flags and help. All of them load on every start, so each loads the code that does the work,
  * in `actions/` or a folder of its own, with `await import()`.
  */
-import { type Command, Option } from "commander";
+import { Command, Option } from "commander";
+
+export class CliCommand extends Command {
+  override createCommand(name?: string): CliCommand {
+    return new CliCommand(name);
+  }
+
+  /** Adds example command lines to the end of the help. */
+  examples(...lines: string[]): this {
+    return this.addHelpText("after", `\nExamples:\n${lines.map((line) => `  ${line}`).join("\n")}`);
+  }
+}
 
 export interface ConnectionOptions {
   readonly url?: string;
@@ -25,7 +36,7 @@ const connectionFlags = [
 ] as const;
 
 /** Adds `--url`, `--token` and `--data`, but for those that the command has already. */
-export function withConnection(command: Command): Command {
+export function withConnection(command: CliCommand): CliCommand {
   for (const [flags, description] of connectionFlags) {
     const option = new Option(flags, description).helpGroup("Connection:");
     if (!command.options.some(({ long }) => long === option.long)) command.addOption(option);
@@ -34,13 +45,8 @@ export function withConnection(command: Command): Command {
 }
 
 /** Adds `--json` and the connection's flags. */
-export function callsApi(command: Command): Command {
+export function callsApi(command: CliCommand): CliCommand {
   return withConnection(command.option(...jsonOption));
-}
-
-/** For `.addHelpText("after", examples("wakelock status"))`. */
-export function examples(...lines: string[]): string {
-  return `\nExamples:\n${lines.map((line) => `  ${line}`).join("\n")}`;
 }
 
 export interface ListOptions extends ApiOptions {
@@ -49,7 +55,7 @@ export interface ListOptions extends ApiOptions {
 }
 
 /** `callsApi`, with `--limit` and `--all`. */
-export function lists(command: Command): Command {
+export function lists(command: CliCommand): CliCommand {
   const limit = new Option("-n, --limit <count>", "how many to show").default("30", "30");
   return callsApi(command.addOption(limit).option("--all", "show all of them"));
 }
@@ -60,7 +66,7 @@ export interface WaitOptions extends ApiOptions {
 }
 
 /** `callsApi`, with `--wait` and `--timeout`. */
-export function canWait(command: Command): Command {
+export function canWait(command: CliCommand): CliCommand {
   const timeout = new Option("--timeout <duration>", "stop waiting after this long, such as 30m");
   return callsApi(
     command

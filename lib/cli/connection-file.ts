@@ -4,8 +4,7 @@ import { homedir } from "node:os";
 import { dirname, join } from "node:path";
 import * as z from "zod";
 import { systemCodeOf } from "../system/os-error.js";
-import { writeWholeFile } from "../system/whole-file.js";
-import { namingFile } from "./dev/state-file.js";
+import { writeState } from "./dev/state-file.js";
 import { CliError } from "./errors.js";
 
 const Credentials = z.object({
@@ -31,8 +30,7 @@ export async function saveLogin(credentials: Credentials): Promise<string> {
 /** Mode 0600 from its first byte, and never seen half written. */
 export async function writeConnectionFile(file: string, credentials: Credentials): Promise<void> {
   await mkdir(dirname(file), { recursive: true, mode: 0o700 });
-  const text = `${JSON.stringify(Credentials.parse(credentials), null, 2)}\n`;
-  namingFile("write", file, () => writeWholeFile(file, text));
+  writeState(file, Credentials.parse(credentials));
 }
 
 /** Undefined if there is no such file. */

@@ -68,7 +68,7 @@ function endingOf(run: RunView): Text {
   const spent = [runTime(run), usage.costUsd > 0 && dollars(usage.costUsd)].filter(Boolean);
   const goesOn = status === "parked" || run.nextRunId !== null;
   const mark = status === "succeeded" ? green("✓ ") : goesOn ? yellow("… ") : red("✗ ");
-  const verb = /^(cancelled|lost|parked)$/.test(status)
+  const verb = ["cancelled", "lost", "parked"].includes(status)
     ? `was ${status}`
     : status.replace("_", " ");
   const after = spent.length > 0 && dim(" (", joined(spent, ", "), ")");
@@ -117,7 +117,7 @@ export async function firstRunOn(
     if (first) return first.id;
     // The list may lag, so an issue that a run has just moved on is no proof that there was none.
     const hasRun = issue.liveRunId !== null || issue.pendingRunIds.length > 0;
-    const isDropped = issue.assignee !== agent || /^(backlog|cancelled)$/.test(issue.status);
+    const isDropped = issue.assignee !== agent || ["backlog", "cancelled"].includes(issue.status);
     const isSettled = issue.status === "done" || issue.notice !== null;
     if (!hasRun && (isDropped || isSettled)) {
       if (issue.notice?.runId && after === "") return issue.notice.runId;

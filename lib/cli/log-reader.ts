@@ -2,7 +2,7 @@ import type { Client } from "../client/client.js";
 import { createSanitisingStream, sanitisedJson } from "../model/sanitise.js";
 
 /** `harmless` is for a terminal, `raw` keeps escape codes, and `json` is a line for each page. */
-export type LogFormat = "harmless" | "raw" | "json";
+export type LogFormat = "sanitised" | "raw" | "json";
 
 export interface LogReader {
   /** Writes what is new. `complete` means that the run has ended and all of it is written. */
@@ -40,7 +40,7 @@ export function createLogReader(
     },
     end() {
       write(filter.end());
-      if (isLineOpen && format === "harmless") write("\n");
+      if (isLineOpen && format === "sanitised") write("\n");
     },
   };
 }

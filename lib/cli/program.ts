@@ -1,7 +1,7 @@
 import { createRequire } from "node:module";
-import { Command, CommanderError } from "commander";
+import { CommanderError } from "commander";
 import { sanitise } from "../model/sanitise.js";
-import { examples } from "./command.js";
+import { CliCommand } from "./command.js";
 import * as account from "./commands/account.js";
 import * as apply from "./commands/apply.js";
 import * as demo from "./commands/demo.js";
@@ -28,7 +28,7 @@ import { printJson, usesColour } from "./output.js";
 import { bold, render } from "./text.js";
 
 /** The commands, under the headings and in the order that help shows. */
-const groups: Record<string, { register(program: Command): void }[]> = {
+const groups: Record<string, { register(program: CliCommand): void }[]> = {
   "Start:": [demo, init, dev, doctor],
   "Work:": [issue, wake, logs, run],
   "Watch and steer:": [status, why, pause, account, workspace],
@@ -56,9 +56,9 @@ async function exitCodeOf(error: unknown, json: boolean): Promise<number> {
   return exitCodes.usage;
 }
 
-export function createProgram(): Command {
+export function createProgram(): CliCommand {
   const { version } = createRequire(import.meta.url)("wakelock/package.json");
-  const program = new Command("wakelock")
+  const program = new CliCommand("wakelock")
     .description("Wakes coding agents, and gives each run sole use of its issue and its folder.")
     .version(version)
     .exitOverride()
@@ -72,13 +72,10 @@ export function createProgram(): Command {
       styleTitle: (title) => render(bold(title), true),
     })
     .showHelpAfterError("Add --help to see the options and examples.")
-    .addHelpText(
-      "after",
-      examples(
-        "wakelock init && wakelock dev",
-        'wakelock issue create "Fix the flaky login test" --wait',
-        "wakelock why APP-12",
-      ),
+    .examples(
+      "wakelock init && wakelock dev",
+      'wakelock issue create "Fix the flaky login test" --wait',
+      "wakelock why APP-12",
     );
   for (const [heading, commands] of Object.entries(groups)) {
     program.commandsGroup(heading);

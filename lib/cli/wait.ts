@@ -48,7 +48,7 @@ export function prepareWait(options: WaitOptions): Wait | undefined {
       const run = await follow(
         {
           watcher,
-          format: "harmless",
+          format: "sanitised",
           logOutput: options.json ? process.stderr : process.stdout,
           onRun: (latest) => {
             seen.last = latest;

@@ -1,11 +1,12 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Client } from "../client/client.js";
 import { ApiError } from "../client/transport.js";
+import { exponentialBackoff } from "../model/backoff.js";
 import { note, warn } from "./output.js";
 import { dim } from "./text.js";
 
 /** Quick while things happen. A wait of hours costs one round of requests every `longest`. */
-const pauseMs = { first: 50, longest: 2_000 };
+const pauseMs = exponentialBackoff(50, 2_000, { factor: 1.5 });
 
 /** The reads of a command that may watch for hours, and so has to outlast the API's outages. */
 export interface Watcher
@@ -21,11 +22,11 @@ export function isOutage(error: unknown): error is ApiError {
 
 /** Once `signal` aborts, every method throws its reason. */
 export function createWatcher(client: Client, signal?: AbortSignal): Watcher {
-  let nextPauseMs = pauseMs.first;
+  let quietPolls = 0;
 
   async function pause(hadNews: boolean): Promise<void> {
-    nextPauseMs = hadNews ? pauseMs.first : Math.min(nextPauseMs * 1.5, pauseMs.longest);
-    await sleep(nextPauseMs, undefined, { signal }).catch(() => signal?.throwIfAborted());
+    quietPolls = hadNews ? 0 : quietPolls + 1;
+    await sleep(pauseMs(quietPolls), undefined, { signal }).catch(() => signal?.throwIfAborted());
   }
 
   async function persist<T>(read: () => Promise<T>): Promise<T> {

@@ -1,4 +1,5 @@
 import { endpoints, logEndpoint } from "../model/endpoints.js";
+import { limits } from "../model/limits.js";
 import { logHeaders } from "../model/run.js";
 import {
   type CallOptions,
@@ -49,4 +50,30 @@ export async function* paginate<T>(
     yield* page.items;
     cursor = page.nextCursor ?? undefined;
   } while (cursor !== undefined);
+}
+
+export interface Page<T> {
+  readonly items: T[];
+  readonly nextCursor: string | null;
+  readonly unreadable?: string[];
+}
+
+type ReadPage<T> = (query: { cursor: string | undefined; limit: number }) => Promise<Page<T>>;
+
+/** Reads up to `count` items. `nextCursor` is the API's own, so a script can continue from it. */
+export async function collect<T>(list: ReadPage<T>, count = Infinity): Promise<Page<T>> {
+  const items: T[] = [];
+  const unreadable = new Set<string>();
+  let cursor: string | undefined;
+  do {
+    const page = await list({ cursor, limit: Math.min(count - items.length, limits.pageSize) });
+    items.push(...page.items);
+    for (const problem of page.unreadable ?? []) unreadable.add(problem);
+    cursor = page.nextCursor ?? undefined;
+  } while (cursor !== undefined && items.length < count);
+  return {
+    items,
+    nextCursor: cursor ?? null,
+    ...(unreadable.size > 0 && { unreadable: [...unreadable] }),
+  };
 }

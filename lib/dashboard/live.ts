@@ -86,19 +86,6 @@ export function useAction(): Action {
   return { busy: state.busy, error: state.error, run };
 }
 
-/** The first `limit` items of a list, and whether there are more. */
-export async function take<T>(
-  items: AsyncIterable<T>,
-  limit: number,
-): Promise<{ items: T[]; more: boolean }> {
-  const taken: T[] = [];
-  for await (const item of items) {
-    if (taken.length === limit) return { items: taken, more: true };
-    taken.push(item);
-  }
-  return { items: taken, more: false };
-}
-
 /** `crypto.randomUUID` is missing from pages that are not served over HTTPS or from localhost. */
 export function newKey(): string {
   return crypto.getRandomValues(new Uint32Array(4)).join("-");

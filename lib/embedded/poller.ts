@@ -4,7 +4,7 @@ import { exponentialBackoff } from "../model/backoff.js";
 import { errorFields, type Log } from "../model/log.js";
 import type { QueueName } from "../model/messages.js";
 import type { PollableQueue, QueueHandler, QueueRecord } from "../plane/ports/queue.js";
-import { createWaiters } from "./waiters.js";
+import { pause } from "../system/pause.js";
 
 export interface PollerOptions {
   readonly queue: PollableQueue;
@@ -21,14 +21,12 @@ export interface Poller {
 }
 
 const defaultConcurrency = 8;
-const longestWaitMs = 10_000;
-const backoffMs = exponentialBackoff(100, longestWaitMs);
+const backoffMs = exponentialBackoff(100, 10_000);
 
 export function startPoller(options: PollerOptions): Poller {
   const { queue, name, handler, log, concurrency = defaultConcurrency } = options;
   const stopping = new AbortController();
   const { signal } = stopping;
-  const waiters = createWaiters<"room" | "retry">();
   const batches = new Set<Promise<void>>();
   let failures = 0;
 
@@ -44,7 +42,7 @@ export function startPoller(options: PollerOptions): Poller {
     } catch (error) {
       if (failures === 0)
         log.error("Cannot read the queue", { queue: name, ...errorFields(error) });
-      await waiters.wait("retry", backoffMs(failures), signal);
+      await pause(backoffMs(failures), signal);
       failures += 1;
       return [];
     }
@@ -66,15 +64,12 @@ export function startPoller(options: PollerOptions): Poller {
   async function poll(): Promise<void> {
     while (!signal.aborted) {
       if (batches.size >= concurrency) {
-        await waiters.wait("room", longestWaitMs, signal);
+        await Promise.race(batches);
         continue;
       }
       const records = await receive();
       if (records.length === 0) continue;
-      const batch = deliver(records).then(() => {
-        batches.delete(batch);
-        waiters.wake("room");
-      });
+      const batch = deliver(records).then(() => void batches.delete(batch));
       batches.add(batch);
     }
     await Promise.all(batches);

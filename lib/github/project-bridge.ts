@@ -1,24 +1,21 @@
 import { join } from "node:path";
-import { type Client, paginate } from "../client/client.js";
+import { paginate } from "../client/client.js";
 import { ApiError } from "../client/transport.js";
 import type { CommentView, IssueView } from "../model/issue.js";
-import { errorFields, type Log } from "../model/log.js";
+import { errorFields } from "../model/log.js";
 import { createAccessChecks } from "./access.js";
 import type { GitHubApi } from "./api.js";
 import { GitHubError, RateLimited } from "./errors.js";
-import type { GitHubSettings, Poll } from "./poll.js";
+import type { Poll } from "./poll.js";
 import { Repository } from "./repository.js";
 import type { Issue } from "./resources.js";
 import { openState, type State } from "./state.js";
 import { adoptIssue, syncIssue } from "./sync-issue.js";
 
-export interface ProjectBridgeOptions {
-  readonly project: string;
-  readonly settings: GitHubSettings;
+export interface ProjectBridgeOptions
+  extends Pick<Poll, "project" | "settings" | "client" | "log"> {
   readonly api: GitHubApi;
-  readonly client: Client;
   readonly dataDirectory: string;
-  readonly log: Log;
   readonly signal?: AbortSignal;
 }
 

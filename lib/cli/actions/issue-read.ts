@@ -1,10 +1,11 @@
 import type { Client } from "../../client/client.js";
+import { collect } from "../../client/client.js";
 import { ApiError } from "../../client/transport.js";
 import { IssueStatus, type IssueView } from "../../model/issue.js";
 import type { ApiOptions, ListOptions } from "../command.js";
 import { connect } from "../connect.js";
 import { choose } from "../input.js";
-import { collect, countOf, printList, warnOfUnreadable } from "../listing.js";
+import { countOf, printList, warnOfUnreadable } from "../listing.js";
 import { print, printJson } from "../output.js";
 import { issueOrOwn, ownRunId } from "../references.js";
 import { suggest } from "../text.js";

@@ -27,7 +27,7 @@ export async function showLogs(name: string | undefined, options: LogsOptions): 
   }
   const client = await connect(options);
   const run = await runNamed(client, name, options);
-  const format = options.json ? "json" : options.raw ? "raw" : "harmless";
+  const format = options.json ? "json" : options.raw ? "raw" : "sanitised";
   if (options.follow) {
     if (run.id === ownRunId()) throw new CliError("A run cannot follow its own log to the end.");
     await follow({ watcher: createWatcher(client), format, logOutput: process.stdout }, run.id);

@@ -1,9 +1,10 @@
+import { collect } from "../../client/client.js";
 import { shortId } from "../../model/phrases.js";
 import { isLive, RunStatus, type RunView } from "../../model/run.js";
 import type { ApiOptions, ListOptions } from "../command.js";
 import { connect } from "../connect.js";
 import { choose } from "../input.js";
-import { collect, countOf, printList } from "../listing.js";
+import { countOf, printList } from "../listing.js";
 import { printResult } from "../output.js";
 import { findRun } from "../references.js";
 import { bold, suggest, type Text } from "../text.js";

@@ -1,6 +1,7 @@
+import { collect } from "../../client/client.js";
 import type { ApiOptions } from "../command.js";
 import { connect } from "../connect.js";
-import { collect, warnOfUnreadable } from "../listing.js";
+import { warnOfUnreadable } from "../listing.js";
 import { print, printJson } from "../output.js";
 import { describeStatus, glance } from "../views/status.js";
 

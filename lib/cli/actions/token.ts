@@ -1,3 +1,4 @@
+import { collect } from "../../client/client.js";
 import { Role, type TokenView } from "../../model/operations.js";
 import { age, shortId } from "../../model/phrases.js";
 import type { ApiOptions } from "../command.js";
@@ -5,7 +6,7 @@ import { connect } from "../connect.js";
 import { CliError } from "../errors.js";
 import { choose } from "../input.js";
 import type { Column } from "../layout.js";
-import { collect, printList } from "../listing.js";
+import { printList } from "../listing.js";
 import { note, printResult } from "../output.js";
 import { bold, dim } from "../text.js";
 

@@ -52,7 +52,8 @@ export async function reportWake(
   const deadline = Date.now() + wakeLatencyMs;
   const wake = { ...accepted, ...(await outcomeOf(createWatcher(client), accepted, deadline)) };
   if (wake.outcome === "skipped") {
-    process.exitCode = wake.reason?.endsWith("_not_found") ? exitCodes.notFound : exitCodes.failed;
+    const isNotFound = wake.reason === "agent_not_found" || wake.reason === "issue_not_found";
+    process.exitCode = isNotFound ? exitCodes.notFound : exitCodes.failed;
   }
   if (!wait || wake.outcome === "skipped") return printResult(options, wake, describeWake);
   const run = await wait(client, async (watcher) => (await outcomeOf(watcher, wake)).runId);

@@ -1,4 +1,5 @@
 import type { Client } from "../../client/client.js";
+import { collect } from "../../client/client.js";
 import { ApiError } from "../../client/transport.js";
 import type { WorkspaceView } from "../../model/operations.js";
 import { count, fromNow } from "../../model/phrases.js";
@@ -6,7 +7,7 @@ import type { ApiOptions, ListOptions } from "../command.js";
 import { connect } from "../connect.js";
 import { CliError, exitCodes } from "../errors.js";
 import type { Column } from "../layout.js";
-import { collect, countOf, printList } from "../listing.js";
+import { countOf, printList } from "../listing.js";
 import { note, warn } from "../output.js";
 import { bold, dim, red } from "../text.js";
 import { coloured, homely } from "../views/words.js";

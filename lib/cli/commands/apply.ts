@@ -1,7 +1,6 @@
-import type { Command } from "commander";
-import { callsApi, configOption, examples } from "../command.js";
+import { type CliCommand, callsApi, configOption } from "../command.js";
 
-export function register(program: Command): void {
+export function register(program: CliCommand): void {
   const apply = program
     .command("apply")
     .description("show how the config differs, and apply it")
@@ -10,6 +9,6 @@ export function register(program: Command): void {
     .option("--force", "apply it even if that strands live or waiting runs")
     .option("--reindex", "also rebuild the lists, after an older version has used the store");
   callsApi(apply)
-    .addHelpText("after", examples("wakelock apply --dry-run", "wakelock apply --config prod.yaml"))
+    .examples("wakelock apply --dry-run", "wakelock apply --config prod.yaml")
     .action(async (options) => (await import("../actions/apply.js")).applyConfig(options));
 }

@@ -1,7 +1,6 @@
-import type { Command } from "commander";
-import { examples } from "../command.js";
+import type { CliCommand } from "../command.js";
 
-export function register(program: Command): void {
+export function register(program: CliCommand): void {
   program
     .command("demo")
     .summary("watch Wakelock work on a scratch repository")
@@ -10,7 +9,7 @@ export function register(program: Command): void {
         "limit, with real processes. It needs no config or account, and leaves nothing behind.",
     )
     .option("--dashboard", "print a link to the dashboard, and stay up until Ctrl-C")
-    .addHelpText("after", examples("wakelock demo", "wakelock demo --dashboard"))
+    .examples("wakelock demo", "wakelock demo --dashboard")
     .action(async (options: { dashboard?: boolean }) => {
       const { demo } = await import("../demo/demo.js");
       await demo(options);

@@ -1,11 +1,11 @@
-import { type Command, InvalidArgumentError, Option } from "commander";
-import { configOption, examples } from "../command.js";
+import { InvalidArgumentError, Option } from "commander";
+import { type CliCommand, configOption } from "../command.js";
 import { defaultPort } from "../dev/defaults.js";
 import type { DevOptions } from "../dev/serve.js";
 
 const highestPort = 65_535;
 
-export function register(program: Command): void {
+export function register(program: CliCommand): void {
   program
     .command("dev")
     .summary("run the control plane and its runners on this machine")
@@ -27,13 +27,10 @@ export function register(program: Command): void {
         "awsEndpoint",
       ),
     )
-    .addHelpText(
-      "after",
-      examples(
-        "wakelock dev",
-        "wakelock dev --aws-endpoint http://localhost:4566",
-        "cd ../app-experiment && wakelock dev --seed-from ../app",
-      ),
+    .examples(
+      "wakelock dev",
+      "wakelock dev --aws-endpoint http://localhost:4566",
+      "cd ../app-experiment && wakelock dev --seed-from ../app",
     )
     .action(async (options: DevOptions) => {
       const { keepHeapSmall } = await import("../dev/small-heap.js");

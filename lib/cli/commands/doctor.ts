@@ -1,7 +1,6 @@
-import type { Command } from "commander";
-import { callsApi, configOption, examples } from "../command.js";
+import { type CliCommand, callsApi, configOption } from "../command.js";
 
-export function register(program: Command): void {
+export function register(program: CliCommand): void {
   const doctor = program
     .command("doctor")
     .summary("check this machine and the connection")
@@ -12,6 +11,6 @@ export function register(program: Command): void {
     .option(...configOption)
     .option("--environment <id>", "check only what this environment's runner needs");
   callsApi(doctor)
-    .addHelpText("after", examples("wakelock doctor", "wakelock doctor --environment box"))
+    .examples("wakelock doctor", "wakelock doctor --environment box")
     .action(async (options) => (await import("../actions/doctor.js")).runDoctor(options));
 }

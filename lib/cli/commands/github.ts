@@ -1,7 +1,6 @@
-import type { Command } from "commander";
-import { configOption, examples, withConnection } from "../command.js";
+import { type CliCommand, configOption, withConnection } from "../command.js";
 
-export function register(program: Command): void {
+export function register(program: CliCommand): void {
   const command = program
     .command("github")
     .summary("turn labelled GitHub issues into work, and post the results back")
@@ -15,7 +14,7 @@ export function register(program: Command): void {
       "where to keep its state; without a URL, also which `wakelock dev` to use",
     )
     .option("--once", "poll once and exit, with 1 if anything failed")
-    .addHelpText("after", examples("wakelock github", "wakelock github --once"));
+    .examples("wakelock github", "wakelock github --once");
   withConnection(command).action(async (options) =>
     (await import("../actions/github.js")).runBridge(options),
   );

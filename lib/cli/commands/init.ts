@@ -1,7 +1,6 @@
-import type { Command } from "commander";
-import { examples, jsonOption } from "../command.js";
+import { type CliCommand, jsonOption } from "../command.js";
 
-export function register(program: Command): void {
+export function register(program: CliCommand): void {
   program
     .command("init")
     .summary("write a config for this repository")
@@ -11,7 +10,7 @@ export function register(program: Command): void {
     )
     .option("--force", "replace the config that is there, and keep that as a .bak file")
     .option(...jsonOption)
-    .addHelpText("after", examples("wakelock init && wakelock dev"))
+    .examples("wakelock init && wakelock dev")
     .action(async (options: { force?: boolean; json?: boolean }) => {
       const { init } = await import("../init/init.js");
       await init(process.cwd(), options);

@@ -1,5 +1,4 @@
-import type { Command } from "commander";
-import { callsApi, canWait, examples, lists } from "../command.js";
+import { type CliCommand, callsApi, canWait, lists } from "../command.js";
 
 const creating = () => import("../actions/issue-create.js");
 const reading = () => import("../actions/issue-read.js");
@@ -10,21 +9,18 @@ const ownIssue = `${anIssue}; inside a run, its own by default`;
 const statuses = "backlog, todo, in_progress, in_review, blocked, done or cancelled";
 const keyHelp = "with the same key, doing it again changes nothing";
 
-export function register(program: Command): void {
+export function register(program: CliCommand): void {
   const issue = program
     .command("issue")
     .description("create, read and change issues")
-    .addHelpText(
-      "after",
-      examples('wakelock issue create "Fix the login test" --wait', "wakelock issue show APP-12"),
-    );
+    .examples('wakelock issue create "Fix the login test" --wait', "wakelock issue show APP-12");
   registerCreate(issue);
   registerReads(issue);
   registerChanges(issue);
   registerControls(issue);
 }
 
-function withFields(command: Command): Command {
+function withFields(command: CliCommand): CliCommand {
   return command
     .option("-d, --description <text>", "what to do; - reads standard input")
     .option("--description-file <file>", "read the description from a file")
@@ -44,7 +40,7 @@ function addIssues(list: string, earlier: string[] | false | undefined): string[
   return [...(earlier || []), ...list.split(/[\s,]+/).filter(Boolean)];
 }
 
-function registerCreate(issue: Command): void {
+function registerCreate(issue: CliCommand): void {
   const create = issue
     .command("create")
     .summary("create an issue and wake its assignee")
@@ -54,19 +50,16 @@ function registerCreate(issue: Command): void {
     )
     .argument("<title>", "one line that says what to do");
   canWait(withFields(create).option("--idempotency-key <key>", keyHelp))
-    .addHelpText(
-      "after",
-      examples(
-        'wakelock issue create "Fix the login test" --wait',
-        'wakelock issue create "Add search" -a coder --description-file spec.md',
-        'git diff | wakelock issue create "Review this" -a reviewer -d -',
-        'wakelock issue create "Release" --blocked-by APP-12,APP-13 --priority high',
-      ),
+    .examples(
+      'wakelock issue create "Fix the login test" --wait',
+      'wakelock issue create "Add search" -a coder --description-file spec.md',
+      'git diff | wakelock issue create "Review this" -a reviewer -d -',
+      'wakelock issue create "Release" --blocked-by APP-12,APP-13 --priority high',
     )
     .action(async (title, options) => (await creating()).createIssue(title, options));
 }
 
-function registerReads(issue: Command): void {
+function registerReads(issue: CliCommand): void {
   const list = issue
     .command("list")
     .alias("ls")
@@ -76,10 +69,7 @@ function registerReads(issue: Command): void {
     .option("-a, --assignee <agent>", "only this agent's")
     .option("--parent <issue>", "only this issue's children");
   lists(list)
-    .addHelpText(
-      "after",
-      examples("wakelock issue list --status in-review", "wakelock issue list --all --json"),
-    )
+    .examples("wakelock issue list --status in-review", "wakelock issue list --all --json")
     .action(async (options) => (await reading()).listIssues(options));
 
   const show = issue
@@ -88,11 +78,11 @@ function registerReads(issue: Command): void {
     .argument("[issue]", ownIssue)
     .option("--all", "show every comment, not only the latest");
   callsApi(show)
-    .addHelpText("after", examples("wakelock issue show APP-12"))
+    .examples("wakelock issue show APP-12")
     .action(async (name, options) => (await reading()).showIssue(name, options));
 }
 
-function registerChanges(issue: Command): void {
+function registerChanges(issue: CliCommand): void {
   const update = issue
     .command("update")
     .description("change an issue")
@@ -103,12 +93,9 @@ function registerChanges(issue: Command): void {
     .option("--no-blocked-by", "no blockers")
     .option("--pull-request-url <url>", "the pull request that holds its work");
   callsApi(update)
-    .addHelpText(
-      "after",
-      examples(
-        "wakelock issue update APP-12 --status done",
-        "wakelock issue update APP-12 --assignee reviewer --priority high",
-      ),
+    .examples(
+      "wakelock issue update APP-12 --status done",
+      "wakelock issue update APP-12 --assignee reviewer --priority high",
     )
     .action(async (name, options) => (await changing()).updateIssue(name, options));
 
@@ -121,29 +108,23 @@ function registerChanges(issue: Command): void {
     .option("--interrupt", "stop the live run, and resume its session with this comment")
     .option("--idempotency-key <key>", keyHelp);
   callsApi(comment)
-    .addHelpText(
-      "after",
-      examples(
-        'wakelock issue comment APP-12 "Keep the old endpoint too"',
-        'wakelock issue comment APP-12 "Wrong branch, use main" --interrupt',
-        "npm test 2>&1 | tail -50 | wakelock issue comment APP-12 -",
-        'wakelock issue comment APP-12 -- "- a body that starts with a dash"',
-      ),
+    .examples(
+      'wakelock issue comment APP-12 "Keep the old endpoint too"',
+      'wakelock issue comment APP-12 "Wrong branch, use main" --interrupt',
+      "npm test 2>&1 | tail -50 | wakelock issue comment APP-12 -",
+      'wakelock issue comment APP-12 -- "- a body that starts with a dash"',
     )
     .action(async (name, body, options) => (await changing()).commentOnIssue(name, body, options));
 }
 
-function registerControls(issue: Command): void {
+function registerControls(issue: CliCommand): void {
   const retry = issue
     .command("retry")
     .description("clear a notice, and wake the agent that failed or else the assignee")
     .argument("<issue>", anIssue)
     .option("--fresh", "drop the agent's session, so that the run starts a new one");
   canWait(retry)
-    .addHelpText(
-      "after",
-      examples("wakelock issue retry APP-12 --wait", "wakelock issue retry APP-12 --fresh"),
-    )
+    .examples("wakelock issue retry APP-12 --wait", "wakelock issue retry APP-12 --fresh")
     .action(async (name, options) => (await changing()).retryIssue(name, options));
 
   const hold = issue
@@ -152,10 +133,10 @@ function registerControls(issue: Command): void {
     .argument("<issue>", anIssue)
     .option("--reason <text>", "why, for whoever finds it waiting");
   callsApi(hold)
-    .addHelpText("after", examples('wakelock issue hold APP-12 --reason "Release freeze"'))
+    .examples('wakelock issue hold APP-12 --reason "Release freeze"')
     .action(async (name, options) => (await changing()).holdIssue(name, options));
 
   callsApi(issue.command("release").description("lift a hold").argument("<issue>", anIssue))
-    .addHelpText("after", examples("wakelock issue release APP-12"))
+    .examples("wakelock issue release APP-12")
     .action(async (name, options) => (await changing()).releaseIssue(name, options));
 }

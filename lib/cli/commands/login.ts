@@ -1,7 +1,7 @@
-import { type Command, Option } from "commander";
-import { examples, jsonOption } from "../command.js";
+import { Option } from "commander";
+import { type CliCommand, jsonOption } from "../command.js";
 
-export function register(program: Command): void {
+export function register(program: CliCommand): void {
   const forStack = (flags: string, description: string): Option =>
     new Option(flags, description).conflicts("token").helpGroup("With AWS credentials:");
   program
@@ -14,12 +14,9 @@ export function register(program: Command): void {
     .addOption(forStack("--region <region>", "the stack's region (default: AWS_REGION)"))
     .addOption(forStack("--profile <profile>", "the AWS profile (default: AWS_PROFILE)"))
     .option(...jsonOption)
-    .addHelpText(
-      "after",
-      examples(
-        "wakelock login --stack Wakelock",
-        "wakelock login --url https://wakelock.example.com --token - < token.txt",
-      ),
+    .examples(
+      "wakelock login --stack Wakelock",
+      "wakelock login --url https://wakelock.example.com --token - < token.txt",
     )
     .action(async (options) => (await import("../actions/login.js")).login(options));
 }

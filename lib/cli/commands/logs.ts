@@ -1,7 +1,7 @@
-import { type Command, Option } from "commander";
-import { callsApi, examples } from "../command.js";
+import { Option } from "commander";
+import { type CliCommand, callsApi } from "../command.js";
 
-export function register(program: Command): void {
+export function register(program: CliCommand): void {
   const logs = program
     .command("logs")
     .description("print the log of a run, or of an issue's latest")
@@ -9,6 +9,6 @@ export function register(program: Command): void {
     .option("-f, --follow", "keep printing, through retries and parking, until the work ends")
     .addOption(new Option("--raw", "keep escape codes and control characters").conflicts("json"));
   callsApi(logs)
-    .addHelpText("after", examples("wakelock logs APP-12 -f", "wakelock logs 3f9c2a71 > run.log"))
+    .examples("wakelock logs APP-12 -f", "wakelock logs 3f9c2a71 > run.log")
     .action(async (name, options) => (await import("../actions/logs.js")).showLogs(name, options));
 }

@@ -1,12 +1,12 @@
-import { type Command, Option } from "commander";
-import { callsApi, examples } from "../command.js";
+import { Option } from "commander";
+import { type CliCommand, callsApi } from "../command.js";
 
 const descriptions = [
   ["pause", "keep new runs from starting"],
   ["resume", "lift a pause"],
 ] as const;
 
-export function register(program: Command): void {
+export function register(program: CliCommand): void {
   for (const [name, description] of descriptions) {
     const command = program
       .command(name)
@@ -14,7 +14,7 @@ export function register(program: Command): void {
       .addOption(new Option("--agent <agent>", "only for this agent").conflicts("project"))
       .option("--project <name>", "only for this project");
     callsApi(command)
-      .addHelpText("after", examples(`wakelock ${name}`, `wakelock ${name} --agent coder`))
+      .examples(`wakelock ${name}`, `wakelock ${name} --agent coder`)
       .action(async (options) => (await import("../actions/pause.js"))[name](options));
   }
 }

@@ -1,7 +1,6 @@
-import type { Command } from "commander";
-import { callsApi, examples } from "../command.js";
+import { type CliCommand, callsApi } from "../command.js";
 
-export function register(program: Command): void {
+export function register(program: CliCommand): void {
   const command = program
     .command("pull-request")
     .summary("push this worktree's branch and open a draft pull request")
@@ -14,10 +13,7 @@ export function register(program: Command): void {
     .option("--api-url <url>", "GitHub's API, unless it is github.com (default: GITHUB_API_URL)")
     .option("--remote <name>", "where to push", "origin")
     .option("--base <branch>", "what to merge into (default: what the branch started from)")
-    .addHelpText(
-      "after",
-      examples("finishCommand: wakelock pull-request", "wakelock pull-request APP-12 --base next"),
-    );
+    .examples("finishCommand: wakelock pull-request", "wakelock pull-request APP-12 --base next");
   callsApi(command).action(async (issue, options) =>
     (await import("../actions/pull-request.js")).openPullRequest(issue, options),
   );

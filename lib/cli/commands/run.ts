@@ -1,15 +1,14 @@
-import type { Command } from "commander";
-import { callsApi, examples, lists } from "../command.js";
+import { type CliCommand, callsApi, lists } from "../command.js";
 
 const actions = () => import("../actions/run.js");
 
 const aRun = "its id, or the short id that lists show";
 
-export function register(program: Command): void {
+export function register(program: CliCommand): void {
   const run = program
     .command("run")
     .description("list, show and cancel runs")
-    .addHelpText("after", examples("wakelock run list --issue APP-12"));
+    .examples("wakelock run list --issue APP-12");
 
   const list = run
     .command("list")
@@ -22,10 +21,7 @@ export function register(program: Command): void {
       "queued, deferred, claimed, running, succeeded, failed, timed_out, cancelled, lost or parked",
     );
   lists(list)
-    .addHelpText(
-      "after",
-      examples("wakelock run list --issue APP-12", "wakelock run list --status failed"),
-    )
+    .examples("wakelock run list --issue APP-12", "wakelock run list --status failed")
     .action(async (options) => (await actions()).listRuns(options));
 
   const show = run
@@ -33,12 +29,12 @@ export function register(program: Command): void {
     .description("show a run and its events")
     .argument("[run]", `${aRun}; inside a run, itself by default`);
   callsApi(show)
-    .addHelpText("after", examples("wakelock run show 3f9c2a71"))
+    .examples("wakelock run show 3f9c2a71")
     .action(async (name, options) => (await actions()).showRun(name, options));
 
   callsApi(
     run.command("cancel").description("cancel a waiting or live run").argument("<run>", aRun),
   )
-    .addHelpText("after", examples("wakelock run cancel 3f9c2a71"))
+    .examples("wakelock run cancel 3f9c2a71")
     .action(async (name, options) => (await actions()).cancelRun(name, options));
 }

@@ -1,7 +1,6 @@
-import type { Command } from "commander";
-import { examples, withConnection } from "../command.js";
+import { type CliCommand, withConnection } from "../command.js";
 
-export function register(program: Command): void {
+export function register(program: CliCommand): void {
   const command = program
     .command("runner")
     .summary("run an environment's agents on this machine")
@@ -14,12 +13,9 @@ export function register(program: Command): void {
     .option("--drain-timeout <duration>", "how long live runs get after a signal (default: 10m)")
     .option("--token-stdin", "read the token from standard input, and stop when that ends");
   withConnection(command)
-    .addHelpText(
-      "after",
-      examples(
-        "WAKELOCK_URL=https://… WAKELOCK_TOKEN=wl_… wakelock runner --environment local",
-        "wakelock runner -e local --data /var/lib/wakelock --drain-timeout 1h",
-      ),
+    .examples(
+      "WAKELOCK_URL=https://… WAKELOCK_TOKEN=wl_… wakelock runner --environment local",
+      "wakelock runner -e local --data /var/lib/wakelock --drain-timeout 1h",
     )
     .action(async (options) => (await import("../actions/runner.js")).serveEnvironment(options));
 }

@@ -1,13 +1,12 @@
-import type { Command } from "commander";
-import { callsApi, examples } from "../command.js";
+import { type CliCommand, callsApi } from "../command.js";
 
 const actions = () => import("../actions/token.js");
 
-export function register(program: Command): void {
+export function register(program: CliCommand): void {
   const token = program
     .command("token")
     .description("create, list and revoke tokens")
-    .addHelpText("after", examples("wakelock token create ci --role operator"));
+    .examples("wakelock token create ci --role operator");
 
   const create = token
     .command("create")
@@ -16,21 +15,18 @@ export function register(program: Command): void {
     .option("--role <role>", "admin, operator, viewer or runner")
     .option("--environment <id>", "the environment that a runner token serves");
   callsApi(create)
-    .addHelpText(
-      "after",
-      examples(
-        "wakelock token create ci --role operator",
-        "wakelock token create build-box --role runner --environment local",
-      ),
+    .examples(
+      "wakelock token create ci --role operator",
+      "wakelock token create build-box --role runner --environment local",
     )
     .action(async (name, options) => (await actions()).createToken(name, options));
 
   callsApi(token.command("list").alias("ls").description("list tokens"))
-    .addHelpText("after", examples("wakelock token list"))
+    .examples("wakelock token list")
     .action(async (options) => (await actions()).listTokens(options));
 
   const revoke = token.command("revoke").description("revoke a token");
   callsApi(revoke.argument("<token>", "its name, id or short id"))
-    .addHelpText("after", examples("wakelock token revoke ci"))
+    .examples("wakelock token revoke ci")
     .action(async (name, options) => (await actions()).revokeToken(name, options));
 }

@@ -1,7 +1,6 @@
-import type { Command } from "commander";
-import { canWait, examples } from "../command.js";
+import { type CliCommand, canWait } from "../command.js";
 
-export function register(program: Command): void {
+export function register(program: CliCommand): void {
   const wake = program
     .command("wake")
     .summary("wake an agent")
@@ -11,13 +10,7 @@ export function register(program: Command): void {
     .option("--note <text>", "added to the prompt; - reads standard input")
     .option("--idempotency-key <key>", "the same key within 30 days gives the first wake");
   canWait(wake)
-    .addHelpText(
-      "after",
-      examples(
-        "wakelock wake lint --wait",
-        'wakelock wake coder --issue APP-12 --note "CI is red"',
-      ),
-    )
+    .examples("wakelock wake lint --wait", 'wakelock wake coder --issue APP-12 --note "CI is red"')
     .action(async (agent, options) =>
       (await import("../actions/wake.js")).wakeAgent(agent, options),
     );

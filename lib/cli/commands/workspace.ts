@@ -1,16 +1,15 @@
-import type { Command } from "commander";
-import { callsApi, examples, lists } from "../command.js";
+import { type CliCommand, callsApi, lists } from "../command.js";
 
 const actions = () => import("../actions/workspace.js");
 
-export function register(program: Command): void {
+export function register(program: CliCommand): void {
   const workspace = program
     .command("workspace")
     .description("list and prune worktrees")
-    .addHelpText("after", examples("wakelock workspace list"));
+    .examples("wakelock workspace list");
 
   lists(workspace.command("list").alias("ls").description("list worktrees, newest first"))
-    .addHelpText("after", examples("wakelock workspace list"))
+    .examples("wakelock workspace list")
     .action(async (options) => (await actions()).listWorkspaces(options));
 
   const prune = workspace
@@ -23,9 +22,6 @@ export function register(program: Command): void {
     .argument("[issues...]", "only these issues' worktrees; a workspace's id works too")
     .option("--dry-run", "only show what would go");
   callsApi(prune)
-    .addHelpText(
-      "after",
-      examples("wakelock workspace prune --dry-run", "wakelock workspace prune APP-12"),
-    )
+    .examples("wakelock workspace prune --dry-run", "wakelock workspace prune APP-12")
     .action(async (names, options) => (await actions()).pruneWorkspaces(names, options));
 }

@@ -1,11 +1,10 @@
 import { join } from "node:path";
 import * as z from "zod";
-import { createClient } from "../../client/client.js";
-import { ApiError } from "../../client/transport.js";
 import { lookUp } from "../../model/fields.js";
 import { errorFields, type Log } from "../../model/log.js";
 import type { TokenRequest } from "../../model/operations.js";
-import { createToken } from "../../plane/requests/tokens.js";
+import { RequestError } from "../../plane/replies/request-error.js";
+import { authenticate, createToken } from "../../plane/requests/tokens.js";
 import type { ControlPlane } from "./control-plane.js";
 import { readState, writeState } from "./state-file.js";
 
@@ -43,12 +42,12 @@ export function openKeptTokens(control: ControlPlane, dataDirectory: string, log
   };
 }
 
-async function isAccepted({ url, fetch }: ControlPlane, token: string): Promise<boolean> {
+async function isAccepted({ plane }: ControlPlane, token: string): Promise<boolean> {
   try {
-    await createClient({ url, fetch, token }).getCaller();
+    await authenticate(plane, token);
     return true;
   } catch (error) {
-    if (error instanceof ApiError && error.status === 401) return false;
+    if (error instanceof RequestError && error.kind === "unauthenticated") return false;
     throw error;
   }
 }

@@ -31,7 +31,7 @@ export function writeState(file: string, state: object): void {
 }
 
 /** The system's own message leaves out the path when a read or write fails after the opening. */
-export function namingFile<T>(verb: "read" | "write", file: string, work: () => T): T {
+function namingFile<T>(verb: "read" | "write", file: string, work: () => T): T {
   try {
     return work();
   } catch (cause) {

@@ -1,22 +1,14 @@
 import { join } from "node:path";
-import { openEmbeddedStore } from "../../embedded/store.js";
+import type { AwsStoreOptions } from "../../aws/local.js";
+import { type EmbeddedStore, openEmbeddedStore } from "../../embedded/store.js";
 import { messageOf } from "../../model/fields.js";
 import type { Log } from "../../model/log.js";
-import type { PollableQueue } from "../../plane/ports/queue.js";
-import type { Table } from "../../plane/ports/table.js";
 import { CliError } from "../errors.js";
 
-export interface Store {
-  readonly table: Table;
-  readonly queue: PollableQueue;
-  close(): unknown;
-}
+/** `openAwsStore` returns the same shape as the embedded store. */
+export type Store = EmbeddedStore;
 
-export interface AwsTarget {
-  readonly endpoint: string;
-  /** Starts the names of the table and the queues. */
-  readonly name?: string;
-}
+export type AwsTarget = AwsStoreOptions & { readonly endpoint: string };
 
 export function storeFile(dataDirectory: string): string {
   return join(dataDirectory, "wakelock.db");

@@ -1,3 +1,4 @@
+import type { Page } from "../../client/client.js";
 import type { IssueSummary } from "../../model/issue.js";
 import type { SpendView, StatusView } from "../../model/operations.js";
 import {
@@ -14,7 +15,6 @@ import {
 } from "../../model/phrases.js";
 import type { RunView } from "../../model/run.js";
 import { type Column, table, wrap } from "../layout.js";
-import type { Page } from "../listing.js";
 import { bold, dim, joined, red, suggest, type Text, yellow } from "../text.js";
 import { accountColumns } from "./account.js";
 import { runWarning } from "./run.js";

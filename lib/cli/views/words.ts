@@ -2,43 +2,19 @@
 import { homedir } from "node:os";
 import { blue, dim, green, magenta, type Paint, red, type Text, yellow } from "../text.js";
 
-const paints = new Map<string, Paint>(
-  Object.entries({
-    backlog: dim,
-    in_progress: blue,
-    in_review: magenta,
-    blocked: red,
-    done: green,
-    cancelled: dim,
-    queued: yellow,
-    deferred: yellow,
-    claimed: blue,
-    running: blue,
-    succeeded: green,
-    failed: red,
-    timed_out: red,
-    lost: red,
-    parked: yellow,
-    open: green,
-    closed: red,
-    probing: yellow,
-    online: green,
-    paused: yellow,
-    draining: yellow,
-    offline: red,
-    new: blue,
-    ready: green,
-    removing: yellow,
-    removed: dim,
-    critical: red,
-    high: yellow,
-    low: dim,
-  }),
-);
+const wordsByColour: readonly [Paint, readonly string[]][] = [
+  [blue, ["in_progress", "claimed", "running", "new"]],
+  [green, ["done", "succeeded", "open", "online", "ready"]],
+  [yellow, ["queued", "deferred", "parked", "probing", "paused", "draining", "removing", "high"]],
+  [red, ["blocked", "failed", "timed_out", "lost", "closed", "offline", "critical"]],
+  [magenta, ["in_review"]],
+  [dim, ["backlog", "cancelled", "removed", "low"]],
+];
 
 /** A status, state or priority, in its colour. */
 export function coloured(word: string): Text {
-  return paints.get(word)?.(word) ?? word;
+  const [paint] = wordsByColour.find(([, words]) => words.includes(word)) ?? [];
+  return paint?.(word) ?? word;
 }
 
 export function homely(path: string): string {

@@ -1,8 +1,8 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
-import { paginate } from "../../client/client.js";
+import { collect } from "../../client/client.js";
 import { IssueStatus } from "../../model/issue.js";
-import { take, useLive } from "../live.js";
+import { useLive } from "../live.js";
 import type { Binding } from "../parts/fields.js";
 import { names, Select } from "../parts/fields.js";
 import { Empty, LeftOut, Loaded, More, Page } from "../parts/layout.js";
@@ -24,19 +24,10 @@ export function IssuesPage({ query }: { readonly query: URLSearchParams }): VNod
     assignee: chosen("assignee"),
   };
 
-  const live = useLive(query.toString(), async (client) => {
-    const asked = {
-      ...filters,
-      status: IssueStatus.safeParse(filters.status).data,
-      limit: pageSize + 1,
-    };
-    const unreadable: string[] = [];
-    const issues = paginate(async (cursor) => {
-      const page = await client.listIssues({ ...asked, cursor });
-      unreadable.push(...(page.unreadable ?? []));
-      return page;
-    });
-    return { ...(await take(issues, limit)), unreadable };
+  const live = useLive(query.toString(), (client) => {
+    const status = IssueStatus.safeParse(filters.status).data;
+    // One extra issue shows whether there are more.
+    return collect((page) => client.listIssues({ ...filters, status, ...page }), limit + 1);
   });
   const filter = (name: keyof typeof filters): Binding => ({
     value: filters[name],
@@ -71,7 +62,7 @@ export function IssuesPage({ query }: { readonly query: URLSearchParams }): VNod
         <Select label="Assignee" options={names(agents, "Any")} {...filter("assignee")} />
       </div>
       <Loaded live={live}>
-        {({ items, more, unreadable }) => (
+        {({ items, unreadable }) => (
           <div class="card">
             <LeftOut unreadable={unreadable} />
             {items.length === 0 && (
@@ -82,11 +73,11 @@ export function IssuesPage({ query }: { readonly query: URLSearchParams }): VNod
               </Empty>
             )}
             <ul class="rows">
-              {items.map((issue) => (
+              {items.slice(0, limit).map((issue) => (
                 <IssueRow key={issue.id} issue={issue} />
               ))}
             </ul>
-            {more && <More onClick={showMore}>Show older issues</More>}
+            {items.length > limit && <More onClick={showMore}>Show older issues</More>}
           </div>
         )}
       </Loaded>

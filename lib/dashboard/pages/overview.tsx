@@ -1,5 +1,5 @@
 import type { VNode } from "preact";
-import type { Client } from "../../client/client.js";
+import type { Client, Page as ListPage } from "../../client/client.js";
 import type { IssueSummary } from "../../model/issue.js";
 import type { StatusView } from "../../model/operations.js";
 import { scopeName } from "../../model/phrases.js";
@@ -11,17 +11,11 @@ import { href } from "../route.js";
 import { useSession } from "../session.js";
 import { Gates, Runners, Spend } from "./overview-cards.js";
 
-interface Listed {
-  readonly items: IssueSummary[];
-  readonly nextCursor: string | null;
-  readonly unreadable?: string[];
-}
-
 interface Overview {
   readonly status: StatusView;
-  readonly blocked: Listed;
-  readonly inReview: Listed;
-  readonly inProgress: Listed;
+  readonly blocked: ListPage<IssueSummary>;
+  readonly inReview: ListPage<IssueSummary>;
+  readonly inProgress: ListPage<IssueSummary>;
 }
 
 async function load(client: Client): Promise<Overview> {
@@ -101,7 +95,8 @@ function Pauses({ scopes, refresh }: { readonly scopes: string[]; refresh(): voi
 }
 
 function Totals({ status, blocked, inReview }: Overview): VNode {
-  const size = ({ items, nextCursor }: Listed): string => `${items.length}${nextCursor ? "+" : ""}`;
+  const size = ({ items, nextCursor }: ListPage<IssueSummary>): string =>
+    `${items.length}${nextCursor ? "+" : ""}`;
   const totals = [
     ["running", "busy", `${status.live.length}`, "#/timeline"],
     [
