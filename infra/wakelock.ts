@@ -10,7 +10,7 @@ import { Construct } from "constructs";
 import { metricNamespace, stackOutputs } from "../lib/aws/definitions.js";
 import type { Metric as MetricName } from "../lib/plane/ports/plane.js";
 import { createAlarms } from "./alarms.js";
-import { createFrontDoor } from "./front-door.js";
+import { createApiEndpoint } from "./api-endpoint.js";
 import { createFunctions } from "./functions.js";
 import { toSettings, type WakelockProps } from "./props.js";
 import { createStorage } from "./storage.js";
@@ -38,7 +38,7 @@ export class Wakelock extends Construct {
     const storage = createStorage(this, removalPolicy);
     const logGroup = new LogGroup(this, "Logs", { retention, removalPolicy });
     const functions = createFunctions(this, { storage, logGroup, claimConcurrency });
-    const { url, httpApi, serverErrors } = createFrontDoor(this, functions.api, settings);
+    const { url, httpApi, serverErrors } = createApiEndpoint(this, functions.api, settings);
 
     this.apiUrl = url;
     this.httpApi = httpApi;

@@ -22,7 +22,7 @@ interface Condition {
 }
 
 /** The reasons for a cancelled transaction that another try may not meet. */
-const passingReasons = new Set([
+const transientReasons = new Set([
   "None",
   "ConditionalCheckFailed",
   "TransactionConflict",
@@ -100,7 +100,7 @@ function isConflict(
   | TransactionCanceledException {
   if (error instanceof TransactionCanceledException) {
     const reasons = error.CancellationReasons ?? [];
-    return reasons.every(({ Code }) => passingReasons.has(Code ?? "None"));
+    return reasons.every(({ Code }) => transientReasons.has(Code ?? "None"));
   }
   return (
     error instanceof ConditionalCheckFailedException ||

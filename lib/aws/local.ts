@@ -42,18 +42,18 @@ export interface AwsStore {
   close(): void;
 }
 
-interface Location {
+interface EndpointConfig {
   readonly endpoint?: string;
   readonly region?: string;
   readonly credentials?: { accessKeyId: string; secretAccessKey: string };
 }
 
 /** An emulator works through a burst in turn, and a retry only makes its backlog longer. */
-const patienceMs = 30_000;
+const timeoutMs = 30_000;
 const requestHandler = {
   ...clientConfig.requestHandler,
-  connectionTimeout: patienceMs,
-  requestTimeout: patienceMs,
+  connectionTimeout: timeoutMs,
+  requestTimeout: timeoutMs,
 };
 
 export async function openAwsStore(options: AwsStoreOptions = {}): Promise<AwsStore> {
@@ -61,9 +61,9 @@ export async function openAwsStore(options: AwsStoreOptions = {}): Promise<AwsSt
   const dynamo = new DynamoDBClient({
     ...clientConfig,
     requestHandler,
-    ...locate(endpoint, "DYNAMODB"),
+    ...endpointConfigOf(endpoint, "DYNAMODB"),
   });
-  const sqs = new SQSClient({ ...sqsConfig, requestHandler, ...locate(endpoint, "SQS") });
+  const sqs = new SQSClient({ ...sqsConfig, requestHandler, ...endpointConfigOf(endpoint, "SQS") });
   function close(): void {
     dynamo.destroy();
     sqs.destroy();
@@ -89,7 +89,10 @@ export async function openAwsStore(options: AwsStoreOptions = {}): Promise<AwsSt
 }
 
 /** An emulator takes any credentials and region, so a user who has none needs none. */
-function locate(endpoint: string | undefined, service: "DYNAMODB" | "SQS"): Location {
+function endpointConfigOf(
+  endpoint: string | undefined,
+  service: "DYNAMODB" | "SQS",
+): EndpointConfig {
   const { env } = process;
   const url = env[`AWS_ENDPOINT_URL_${service}`] || endpoint || env.AWS_ENDPOINT_URL;
   if (!url) return {};

@@ -25,7 +25,7 @@ export interface ConnectionOptions {
 }
 
 /** The options of a command that went through `callsApi`. */
-export interface ApiOptions extends ConnectionOptions {
+export interface ApiFlags extends ConnectionOptions {
   readonly json?: boolean;
 }
 
@@ -49,7 +49,7 @@ export function callsApi(command: CliCommand): CliCommand {
   return withConnection(command.option(...jsonOption));
 }
 
-export interface ListOptions extends ApiOptions {
+export interface ListOptions extends ApiFlags {
   readonly limit: string;
   readonly all?: boolean;
 }
@@ -60,7 +60,7 @@ export function lists(command: CliCommand): CliCommand {
   return callsApi(command.addOption(limit).option("--all", "show all of them"));
 }
 
-export interface WaitOptions extends ApiOptions {
+export interface WaitOptions extends ApiFlags {
   readonly wait?: boolean;
   readonly timeout?: string;
 }

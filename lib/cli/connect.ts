@@ -1,9 +1,9 @@
 import type { Client } from "../client/client.js";
 import type { ConnectionOptions } from "./command.js";
 import { findConnection } from "./find-connection.js";
-import { createPatientClient } from "./patient-client.js";
+import { createRetryingClient } from "./retrying-client.js";
 
 /** A client for the API that the options lead to. Its calls ride out a brief outage. */
 export async function connect(options: ConnectionOptions): Promise<Client> {
-  return createPatientClient(await findConnection(options));
+  return createRetryingClient(await findConnection(options));
 }

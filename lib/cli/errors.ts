@@ -14,11 +14,11 @@ export const exitCodes = {
   stillWaiting: 7,
 } as const;
 
-export type Exit = keyof typeof exitCodes;
+export type ExitName = keyof typeof exitCodes;
 
 interface CliErrorOptions extends ErrorOptions {
   /** @default "usage" */
-  readonly exit?: Exit;
+  readonly exit?: ExitName;
   /** What to do about it, shown on a line of its own. */
   readonly hint?: string;
   /** The `error.code` of `--json`. By default, the name of `exit` in snake case. */
@@ -28,7 +28,7 @@ interface CliErrorOptions extends ErrorOptions {
 /** Thrown by a command for a cause that its user can mend. It is shown without a stack. */
 export class CliError extends Error {
   override readonly name = "CliError";
-  readonly exit: Exit;
+  readonly exit: ExitName;
   readonly hint: string | undefined;
   readonly code: string;
 

@@ -7,10 +7,10 @@ import {
   loginFile,
   readConnectionFile,
 } from "./connection-file.js";
-import { defaultDataDirectory } from "./dev/data-directory.js";
+import { findDefaultDataDirectory } from "./dev/data-directory.js";
 import { CliError } from "./errors.js";
 
-export interface Connection extends Credentials {
+export interface ApiConnection extends Credentials {
   readonly source: "flags" | "environment" | "dev" | "login";
   /** Where it was read, unless it was given. */
   readonly file?: string;
@@ -20,7 +20,7 @@ export interface Connection extends Credentials {
  * The first of: the flags, the environment, a running `wakelock dev`, the saved login. A token is
  * only ever sent to the URL that it came with.
  */
-export async function findConnection(options: ConnectionOptions): Promise<Connection> {
+export async function findConnection(options: ConnectionOptions): Promise<ApiConnection> {
   const envUrl = process.env.WAKELOCK_URL || undefined;
   const envToken = process.env.WAKELOCK_TOKEN || undefined;
   const givenUrl = options.url ?? envUrl;
@@ -42,7 +42,7 @@ export async function findConnection(options: ConnectionOptions): Promise<Connec
   });
 }
 
-async function findStored(options: ConnectionOptions): Promise<Connection> {
+async function findStored(options: ConnectionOptions): Promise<ApiConnection> {
   for await (const stored of storedConnections(options)) return stored;
   if (options.data !== undefined) {
     throw new CliError(
@@ -61,7 +61,7 @@ async function findStored(options: ConnectionOptions): Promise<Connection> {
   });
 }
 
-async function* storedConnections(options: ConnectionOptions): AsyncGenerator<Connection> {
+async function* storedConnections(options: ConnectionOptions): AsyncGenerator<ApiConnection> {
   const file = devConnectionFile(options.data ?? nearestDataDirectory(options.config));
   const dev = await readConnectionFile(file);
   if (dev) yield { ...dev, source: "dev", file };
@@ -72,7 +72,7 @@ async function* storedConnections(options: ConnectionOptions): AsyncGenerator<Co
 }
 
 function nearestDataDirectory(configFile: string | undefined): string {
-  return defaultDataDirectory(configFile ? resolve(configFile) : findConfigFile(process.cwd()));
+  return findDefaultDataDirectory(configFile ? resolve(configFile) : findConfigFile(process.cwd()));
 }
 
 function baseOf(url: string): string {

@@ -6,13 +6,13 @@ import { wrap } from "./layout.js";
 import { createLogReader, type LogFormat } from "./log-reader.js";
 import { note } from "./output.js";
 import { dim, green, joined, red, render, suggest, type Text, yellow } from "./text.js";
-import { homely } from "./views/words.js";
+import { withTilde } from "./views/words.js";
 import type { Watcher } from "./watcher.js";
 
 /** How long a wake is given to become a run that shows in a list, whose index may lag. */
 export const wakeLatencyMs = 3_000;
 
-export interface Following {
+export interface FollowOptions {
   readonly watcher: Watcher;
   readonly format: LogFormat;
   readonly logOutput: NodeJS.WritableStream;
@@ -21,16 +21,16 @@ export interface Following {
 }
 
 /** Shows the run's progress and log, then those of each successor. Gives the last run. */
-export async function follow(following: Following, runId: string): Promise<RunView> {
+export async function follow(following: FollowOptions, runId: string): Promise<RunView> {
   let run = await followOne(following, runId);
-  for (let next = await successorOf(following.watcher, run); next; ) {
+  for (let next = await findSuccessor(following.watcher, run); next; ) {
     run = await followOne(following, next);
-    next = await successorOf(following.watcher, run);
+    next = await findSuccessor(following.watcher, run);
   }
   return run;
 }
 
-async function followOne(following: Following, runId: string): Promise<RunView> {
+async function followOne(following: FollowOptions, runId: string): Promise<RunView> {
   const { watcher, format, logOutput, onRun } = following;
   const log = createLogReader(watcher, runId, format, logOutput);
   let shown = "";
@@ -58,8 +58,8 @@ async function followOne(following: Following, runId: string): Promise<RunView> 
 function progressOf(run: RunView): Text {
   const name = `Run ${shortId(run.id)}`;
   if (run.status === "deferred")
-    return wrap(`${name} waits for ${awaited(run, homely)}`, yellow("… "));
-  const place = run.cwd && ` in ${homely(run.cwd)}`;
+    return wrap(`${name} waits for ${awaited(run, withTilde)}`, yellow("… "));
+  const place = run.cwd && ` in ${withTilde(run.cwd)}`;
   return run.startedAt && wrap(dim(`${name}: ${run.agent} started`, place), dim("▸ "));
 }
 
@@ -75,17 +75,17 @@ function endingOf(run: RunView): Text {
   return wrap([`Run ${shortId(run.id)} ${verb}`, after, error && `: ${error.message}`], mark);
 }
 
-async function successorOf(watcher: Watcher, ended: RunView): Promise<string | undefined> {
-  if (ended.status === "parked") return resumptionOf(watcher, ended);
+async function findSuccessor(watcher: Watcher, ended: RunView): Promise<string | undefined> {
+  if (ended.status === "parked") return waitForResumption(watcher, ended);
   if (ended.nextRunId) return ended.nextRunId;
   const { issueId, agent, stopRequested, status } = ended;
   if (stopRequested !== "interrupted" || status === "succeeded" || !issueId) return undefined;
   // The comment that interrupted the run also woke its agent.
-  return firstRunOn(watcher, issueId, { agent, after: ended.createdAt });
+  return waitForFirstRun(watcher, issueId, { agent, after: ended.createdAt });
 }
 
 /** Undefined once it is clear that nothing will resume the parked run on its own issue. */
-async function resumptionOf(watcher: Watcher, parked: RunView): Promise<string | undefined> {
+async function waitForResumption(watcher: Watcher, parked: RunView): Promise<string | undefined> {
   const { id, issueId, account, agent } = parked;
   note(
     wrap(
@@ -105,7 +105,7 @@ async function resumptionOf(watcher: Watcher, parked: RunView): Promise<string |
 }
 
 /** Waits for the agent's first run on an issue. Undefined if the issue has moved on without one. */
-export async function firstRunOn(
+export async function waitForFirstRun(
   watcher: Watcher,
   issueId: string,
   { agent, after = "" }: { agent: string; after?: string },

@@ -1,4 +1,4 @@
-import type { Page } from "../client/client.js";
+import type { ListPage } from "../client/client.js";
 import type { ListOptions } from "./command.js";
 import { parseCount } from "./input.js";
 import { type Column, table } from "./layout.js";
@@ -6,7 +6,7 @@ import { type JsonOption, note, print, printJson, warn } from "./output.js";
 import { dim, type Text } from "./text.js";
 
 /** Names the stored items that the replies left out. */
-export function warnOfUnreadable(...replies: Pick<Page<unknown>, "unreadable">[]): void {
+export function warnOfUnreadable(...replies: Pick<ListPage<unknown>, "unreadable">[]): void {
   for (const problem of new Set(replies.flatMap(({ unreadable = [] }) => unreadable))) {
     warn("Left out: ", problem);
   }
@@ -19,7 +19,7 @@ export function countOf(options: ListOptions): number {
 /** A table, or `empty` if it would have no rows. With `--json`, the page as the API shapes it. */
 export function printList<T>(
   options: JsonOption,
-  page: Page<T>,
+  page: ListPage<T>,
   columns: readonly Column<T>[],
   empty: Text,
 ): void {

@@ -1,11 +1,11 @@
 import { ApiError } from "../client/transport.js";
 import { messageOf } from "../model/fields.js";
-import { CliError, type Exit, exitCodes } from "./errors.js";
+import { CliError, type ExitName, exitCodes } from "./errors.js";
 import { wrap } from "./layout.js";
 import { note, printJson } from "./output.js";
 import { dim, red } from "./text.js";
 
-const exitsByStatus: Readonly<Record<number, Exit>> = {
+const exitsByStatus: Readonly<Record<number, ExitName>> = {
   400: "usage",
   401: "denied",
   403: "denied",

@@ -1,7 +1,11 @@
 import { resolve } from "node:path";
 import type { Log } from "../model/log.js";
 import { findConfigFile } from "./config/find.js";
-import { defaultDataDirectory, ownDataDirectory, owningFolder } from "./dev/data-directory.js";
+import {
+  findDefaultDataDirectory,
+  findOwnDataDirectory,
+  findOwningFolder,
+} from "./dev/data-directory.js";
 import { recordOwner } from "./dev/data-owner.js";
 
 /** `--data`, else WAKELOCK_DATA, which a quota hook has, else that of `wakelock dev`. */
@@ -10,7 +14,7 @@ export function runnerDataDirectory(
   configFile = findConfigFile(process.cwd()),
 ): string {
   const named = given ?? (process.env.WAKELOCK_DATA || undefined);
-  return resolve(named ?? defaultDataDirectory(configFile));
+  return resolve(named ?? findDefaultDataDirectory(configFile));
 }
 
 /** If `dataDirectory` is the default of the config's folder, it stays so when that is moved. */
@@ -19,6 +23,6 @@ export function keepWithFolder(
   configFile: string | undefined,
   log: Log,
 ): void {
-  if (dataDirectory !== ownDataDirectory(configFile)) return;
-  recordOwner(dataDirectory, owningFolder(configFile), log);
+  if (dataDirectory !== findOwnDataDirectory(configFile)) return;
+  recordOwner(dataDirectory, findOwningFolder(configFile), log);
 }

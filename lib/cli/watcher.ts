@@ -16,7 +16,7 @@ export interface Watcher
 }
 
 /** Whether a call failed for another reason than Wakelock's own refusal, such as a proxy's page. */
-export function isOutage(error: unknown): error is ApiError {
+export function isApiOutage(error: unknown): error is ApiError {
   return error instanceof ApiError && (error.retryable || !error.fromEndpoint);
 }
 
@@ -29,14 +29,14 @@ export function createWatcher(client: Client, signal?: AbortSignal): Watcher {
     await sleep(pauseMs(quietPolls), undefined, { signal }).catch(() => signal?.throwIfAborted());
   }
 
-  async function persist<T>(read: () => Promise<T>): Promise<T> {
+  async function withRetries<T>(read: () => Promise<T>): Promise<T> {
     for (let isDown = false; ; isDown = true) {
       try {
         const result = await read();
         if (isDown) note(dim("The API is back."));
         return result;
       } catch (error) {
-        if (!isOutage(error)) throw error;
+        if (!isApiOutage(error)) throw error;
         if (!isDown) warn(error.message.replace(/\.?$/, ". Still trying."));
         await pause(false);
       }
@@ -45,10 +45,10 @@ export function createWatcher(client: Client, signal?: AbortSignal): Watcher {
 
   return {
     pause,
-    getIssue: (id) => persist(() => client.getIssue(id, {}, { signal })),
-    getRun: (id) => persist(() => client.getRun(id, {}, { signal })),
-    getWake: (id) => persist(() => client.getWake(id, {}, { signal })),
-    listRuns: (query) => persist(() => client.listRuns(query, { signal })),
-    readLog: (id, offset) => persist(() => client.readLog(id, offset, { signal })),
+    getIssue: (id) => withRetries(() => client.getIssue(id, {}, { signal })),
+    getRun: (id) => withRetries(() => client.getRun(id, {}, { signal })),
+    getWake: (id) => withRetries(() => client.getWake(id, {}, { signal })),
+    listRuns: (query) => withRetries(() => client.listRuns(query, { signal })),
+    readLog: (id, offset) => withRetries(() => client.readLog(id, offset, { signal })),
   };
 }

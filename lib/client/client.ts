@@ -52,16 +52,16 @@ export async function* paginate<T>(
   } while (cursor !== undefined);
 }
 
-export interface Page<T> {
+export interface ListPage<T> {
   readonly items: T[];
   readonly nextCursor: string | null;
   readonly unreadable?: string[];
 }
 
-type ReadPage<T> = (query: { cursor: string | undefined; limit: number }) => Promise<Page<T>>;
+type ReadPage<T> = (query: { cursor: string | undefined; limit: number }) => Promise<ListPage<T>>;
 
 /** Reads up to `count` items. `nextCursor` is the API's own, so a script can continue from it. */
-export async function collect<T>(list: ReadPage<T>, count = Infinity): Promise<Page<T>> {
+export async function collect<T>(list: ReadPage<T>, count = Infinity): Promise<ListPage<T>> {
   const items: T[] = [];
   const unreadable = new Set<string>();
   let cursor: string | undefined;

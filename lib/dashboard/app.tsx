@@ -3,20 +3,20 @@ import { useCallback, useEffect, useState } from "preact/hooks";
 import { ApiError } from "../client/transport.js";
 import { messageOf } from "../model/fields.js";
 import { SignIn } from "./pages/sign-in.js";
+import { Shell } from "./shell.js";
 import {
   clientFor,
-  type Session,
-  SessionContext,
+  type SignedInUser,
   storedToken,
   storeToken,
   takeLinkedToken,
-} from "./session.js";
-import { Shell } from "./shell.js";
+  UserContext,
+} from "./user.js";
 
-type State = { readonly session: Session } | { readonly problem?: string } | "checking";
+type SignInState = { readonly user: SignedInUser } | { readonly problem?: string } | "checking";
 
 export function App(): VNode | null {
-  const [state, setState] = useState<State>("checking");
+  const [state, setState] = useState<SignInState>("checking");
 
   const signIn = useCallback(async (token: string): Promise<void> => {
     const signOut = (problem?: string): void => {
@@ -31,7 +31,7 @@ export function App(): VNode | null {
         return signOut(`That is a ${role} token. Use one of role viewer, operator or admin.`);
       }
       storeToken(token);
-      setState({ session: { client, name, role, canOperate, signOut } });
+      setState({ user: { client, name, role, canOperate, signOut } });
     } catch (error) {
       // A server that is only down says nothing about the token.
       if (error instanceof ApiError && error.status === 401) storeToken(null);
@@ -53,10 +53,10 @@ export function App(): VNode | null {
   }, [signIn]);
 
   if (state === "checking") return null;
-  if (!("session" in state)) return <SignIn problem={state.problem} onSubmit={signIn} />;
+  if (!("user" in state)) return <SignIn problem={state.problem} onSubmit={signIn} />;
   return (
-    <SessionContext.Provider value={state.session}>
+    <UserContext.Provider value={state.user}>
       <Shell />
-    </SessionContext.Provider>
+    </UserContext.Provider>
   );
 }

@@ -3,13 +3,13 @@
 import { dayMs, minuteMs, secondMs } from "../model/duration.js";
 import type { RunView } from "../model/run.js";
 
-export interface Span {
+export interface RunInterval {
   readonly run: RunView;
   readonly from: number;
   readonly to: number;
 }
 
-interface Hold extends Span {
+interface Hold extends RunInterval {
   /** It had been waiting, and took the folder as the last holder left. */
   readonly isHandOff: boolean;
 }
@@ -20,14 +20,14 @@ export interface Lane {
   readonly path: string | null;
   /** Rows of spans that do not overlap. A second row of holds means runs alongside. */
   readonly holds: Hold[][];
-  readonly waits: Span[][];
+  readonly waits: RunInterval[][];
   readonly waiting: number;
 }
 
 /** From a release to the next claim, with room for a slow queue. */
 const handOffMs = 3_000;
 
-function rowsOf<T extends Span>(spans: readonly T[]): T[][] {
+function rowsOf<T extends RunInterval>(spans: readonly T[]): T[][] {
   const rows: T[][] = [];
   for (const span of spans.toSorted((a, b) => a.from - b.from)) {
     const row = rows.find((each) => (each.at(-1)?.to ?? 0) <= span.from);
@@ -40,12 +40,12 @@ function rowsOf<T extends Span>(spans: readonly T[]): T[][] {
 function laneOf(id: string, runs: readonly RunView[], from: number, now: number): Lane {
   const timeOf = (time: string | null): number => (time === null ? now : Date.parse(time));
   const waited = (run: RunView): boolean => run.events.some(({ status }) => status === "deferred");
-  const isShown = (span: Span): boolean => span.to >= from;
+  const isShown = (span: RunInterval): boolean => span.to >= from;
 
   const held = runs
     .filter((run) => run.claimedAt)
     .map((run) => ({ run, from: timeOf(run.claimedAt), to: timeOf(run.finishedAt) }));
-  const follows = (span: Span): boolean =>
+  const follows = (span: RunInterval): boolean =>
     held.some(
       (other) =>
         other.run !== span.run && other.to <= span.from && span.from - other.to < handOffMs,

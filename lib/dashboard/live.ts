@@ -5,7 +5,7 @@ import type { Client } from "../client/client.js";
 import { ApiError } from "../client/transport.js";
 import { exponentialBackoff } from "../model/backoff.js";
 import { messageOf } from "../model/fields.js";
-import { useSession } from "./session.js";
+import { useUser } from "./user.js";
 
 const defaultEveryMs = 2_000;
 const backoffMs = exponentialBackoff(defaultEveryMs, 30_000);
@@ -23,7 +23,7 @@ export function useLive<T>(
   load: (client: Client, previous: T | undefined) => Promise<T>,
   everyMs: (data: T) => number | undefined = () => defaultEveryMs,
 ): Live<T> {
-  const { client, signOut } = useSession();
+  const { client, signOut } = useUser();
   const [state, setState] = useState<{ key: string; data?: T; error?: string }>({ key });
   const [refreshes, setRefreshes] = useState(0);
   const latest = useRef({ load, everyMs, state });
@@ -63,15 +63,15 @@ export function useLive<T>(
   return { data, error, refresh: () => setRefreshes((count) => count + 1) };
 }
 
-export interface Action {
+export interface Mutation {
   readonly busy: boolean;
   readonly error: string | undefined;
   run(work: (client: Client) => Promise<unknown>): Promise<void>;
 }
 
 /** One change at a time, with its error kept for showing. */
-export function useAction(): Action {
-  const { client } = useSession();
+export function useMutation(): Mutation {
+  const { client } = useUser();
   const [state, setState] = useState<{ busy: boolean; error?: string }>({ busy: false });
   async function run(work: (client: Client) => Promise<unknown>): Promise<void> {
     if (state.busy) return;

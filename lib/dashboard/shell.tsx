@@ -1,5 +1,6 @@
 import type { VNode } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
+import { FeedbackContext, feedbackOn, type ShowFeedback } from "./feedback.js";
 import { IssuePage } from "./pages/issue.js";
 import { NewIssuePage } from "./pages/issue-form.js";
 import { IssuesPage } from "./pages/issues.js";
@@ -9,9 +10,8 @@ import { RunPage } from "./pages/run.js";
 import { TimelinePage } from "./pages/timeline.js";
 import { Empty, Page } from "./parts/layout.js";
 import { Prose } from "./parts/words.js";
-import { remarksOn, type Tell, TellContext } from "./remarks.js";
 import { type Route, useRoute } from "./route.js";
-import { useSession } from "./session.js";
+import { useUser } from "./user.js";
 
 const sections = { "": "Overview", timeline: "Timeline", issues: "Issues", projects: "Projects" };
 const themeKey = "wakelock.theme";
@@ -33,18 +33,19 @@ function pageFor({ section, id, query }: Route): VNode {
 
 export function Shell(): VNode {
   const route = useRoute();
-  const { name, role, signOut } = useSession();
+  const { name, role, signOut } = useUser();
   const main = useRef<HTMLElement>(null);
   const page = `${route.section}/${route.id}`;
   const shown = useRef(page);
-  const [told, setTold] = useState({ hash: "", remarks: [] as string[] });
-  const tell: Tell = (effect) => setTold({ hash: location.hash, remarks: remarksOn(effect) });
+  const [feedback, setFeedback] = useState({ hash: "", messages: [] as string[] });
+  const showFeedback: ShowFeedback = (effect) =>
+    setFeedback({ hash: location.hash, messages: feedbackOn(effect) });
 
   // As after a real navigation, the keyboard and screen readers start at the top of the new page.
   useEffect(() => {
     if (shown.current === page) return;
     shown.current = page;
-    setTold((last) => (last.hash === location.hash ? last : { hash: "", remarks: [] }));
+    setFeedback((last) => (last.hash === location.hash ? last : { hash: "", messages: [] }));
     if (!main.current?.contains(document.activeElement))
       main.current?.focus({ preventScroll: true });
     scrollTo(0, 0);
@@ -77,13 +78,13 @@ export function Shell(): VNode {
       </header>
       <main ref={main} tabIndex={-1}>
         <div role="status">
-          {told.hash === location.hash && told.remarks.length > 0 && (
+          {feedback.hash === location.hash && feedback.messages.length > 0 && (
             <div class="banner warn">
-              <Prose text={told.remarks.join("\n")} />
+              <Prose text={feedback.messages.join("\n")} />
             </div>
           )}
         </div>
-        <TellContext.Provider value={tell}>{pageFor(route)}</TellContext.Provider>
+        <FeedbackContext.Provider value={showFeedback}>{pageFor(route)}</FeedbackContext.Provider>
       </main>
     </>
   );

@@ -20,12 +20,12 @@ const CheckRow = z.tuple([z.string()]);
 /** Call it once the connection has opened its write-ahead log. */
 export function createFileCheck(connection: Libsql.Database, file: string): FileCheck {
   const logFile = `${realpathSync(file)}-wal`;
-  const opened = { store: statOf(file), log: statOf(logFile) };
+  const opened = { store: statIfExists(file), log: statIfExists(logFile) };
   let trusted = opened.store;
   let damage: StoreError | undefined;
 
   function requireSame(path: string, before: BigIntStats | undefined): BigIntStats {
-    const now = statOf(path);
+    const now = statIfExists(path);
     if (now !== undefined && now.ino === before?.ino && now.dev === before.dev) return now;
     // This completes a store that was moved, and keeps its log from being applied to another.
     connection.exec("PRAGMA wal_checkpoint(TRUNCATE)");
@@ -49,11 +49,11 @@ export function createFileCheck(connection: Libsql.Database, file: string): File
       trusted = now;
     },
     afterWrite() {
-      trusted = statOf(file);
+      trusted = statIfExists(file);
     },
   };
 }
 
-function statOf(path: string): BigIntStats | undefined {
+function statIfExists(path: string): BigIntStats | undefined {
   return unless(["ENOENT", "ENOTDIR"], () => statSync(path, { bigint: true }));
 }

@@ -85,7 +85,7 @@ export function createSqliteQueue(database: Database, now: () => number): Pollab
           insert.run(randomUUID(), queue, now(), now() + delayMs, body);
         }
       });
-      waiters.wake(queue);
+      waiters.notify(queue);
     },
     async receive(queue, signal) {
       retryFailedHides();
@@ -107,7 +107,7 @@ export function createSqliteQueue(database: Database, now: () => number): Pollab
         throw error;
       }
       deliveries.end(receipt);
-      waiters.wake(queue);
+      waiters.notify(queue);
     },
     async delete(_queue, receipts) {
       transaction(() => {
@@ -129,7 +129,7 @@ export function createSqliteQueue(database: Database, now: () => number): Pollab
           removeDead.run(seq);
         }
       });
-      waiters.wake(queue);
+      waiters.notify(queue);
       return rows.length;
     },
   };
@@ -149,7 +149,7 @@ function prepareTake(
   const deliver = prepare(
     "UPDATE messages SET visible_at = ?, receives = ?, in_flight = 1 WHERE seq = ?",
   );
-  const bury = prepare(`
+  const insertDeadLetter = prepare(`
     INSERT INTO dead_letters (id, queue, sent_at, body)
     SELECT id, queue, sent_at, body FROM messages WHERE seq = ?`);
   const remove = prepare("DELETE FROM messages WHERE seq = ?");
@@ -161,7 +161,7 @@ function prepareTake(
       const receives = deliveries.metFault(receiptOf(before)) ? before : before + 1;
       if (receives > before) deliveries.forget(receiptOf(before));
       if (receives > maxReceiveCount) {
-        bury.run(seq);
+        insertDeadLetter.run(seq);
         remove.run(seq);
         return [];
       }

@@ -1,7 +1,7 @@
 export interface Waiters<Topic> {
   /** Resolves on the topic's next `wake`, after `ms`, or when `signal` aborts. */
   wait(topic: Topic, ms: number, signal: AbortSignal): Promise<void>;
-  wake(topic: Topic): void;
+  notify(topic: Topic): void;
 }
 
 export function createWaiters<Topic>(): Waiters<Topic> {
@@ -21,7 +21,7 @@ export function createWaiters<Topic>(): Waiters<Topic> {
           resolve();
         }
       }),
-    wake(topic) {
+    notify(topic) {
       for (const [done, awaited] of waiting) if (awaited === topic) done();
     },
   };

@@ -4,7 +4,7 @@ import * as z from "zod";
 import { dayMs, secondMs } from "../model/duration.js";
 import { describeProblems, messageOf } from "../model/fields.js";
 import { GitHubError, goneStatuses, RateLimited } from "./errors.js";
-import { type Answer, quietTimeMs } from "./rate-limit.js";
+import { type GitHubResponse, rateLimitWaitMs } from "./rate-limit.js";
 import { findGitHubToken } from "./token.js";
 
 export interface GitHubApiOptions {
@@ -14,7 +14,7 @@ export interface GitHubApiOptions {
   readonly writeGapMs?: number;
 }
 
-type Query = Readonly<Record<string, string>>;
+type QueryParameters = Readonly<Record<string, string>>;
 
 const apiVersion = "2022-11-28";
 const pageSize = 100;
@@ -23,16 +23,16 @@ const timeoutMs = 30 * secondMs;
 const forgetUnusedAfterMs = 2 * dayMs;
 
 const Headers = z.record(z.string(), z.string());
-const Refusal = z.object({
+const HttpError = z.object({
   response: z.object({ status: z.number(), headers: Headers, data: z.unknown().optional() }),
 });
-const GitHubsError = z.object({ message: z.string() });
+const ErrorBody = z.object({ message: z.string() });
 
-interface Reply extends Answer {
+interface ResponseWithBody extends GitHubResponse {
   readonly data?: unknown;
 }
 
-interface Remembered {
+interface CacheEntry {
   readonly etag: string;
   readonly data: unknown;
   readonly hasNext: boolean;
@@ -46,12 +46,12 @@ interface Remembered {
  */
 export class GitHubApi {
   private readonly options: GitHubApiOptions;
-  private readonly remembered = new Map<string, Remembered>();
+  private readonly cache = new Map<string, CacheEntry>();
   private octokit: Octokit | undefined;
   private lastCall: Promise<unknown> = Promise.resolve();
-  private quietUntilMs = 0;
+  private limitedUntilMs = 0;
   /** Refusals in a row, by method: reads can pass while writes are still limited. */
-  private readonly strikes = new Map<string, number>();
+  private readonly refusalsInARow = new Map<string, number>();
   private nextWriteAtMs = 0;
 
   constructor(options: GitHubApiOptions) {
@@ -62,7 +62,7 @@ export class GitHubApi {
     return (await this.read(path, schema)).data;
   }
 
-  async list<T>(path: string, item: z.ZodType<T>, query: Query = {}): Promise<T[]> {
+  async list<T>(path: string, item: z.ZodType<T>, query: QueryParameters = {}): Promise<T[]> {
     const items: T[] = [];
     for (let page = 1; ; page++) {
       const search = new URLSearchParams({ ...query, per_page: `${pageSize}`, page: `${page}` });
@@ -79,7 +79,7 @@ export class GitHubApi {
     body: object,
     schema: z.ZodType<T>,
   ): Promise<T> {
-    const reply = await this.inTurn(async () => {
+    const reply = await this.serially(async () => {
       const { signal, writeGapMs = secondMs } = this.options;
       await sleep(Math.max(0, this.nextWriteAtMs - performance.now()), undefined, { signal });
       return this.send(method, path, { data: body }).finally(() => {
@@ -92,7 +92,7 @@ export class GitHubApi {
   async graphql<T>(query: string, variables: object, schema: z.ZodType<T>): Promise<T> {
     // GitHub Enterprise Server has REST at /api/v3 and GraphQL at /api/graphql.
     const url = `${this.options.apiUrl.replace(/\/v3$/, "")}/graphql`;
-    const reply = await this.inTurn(() => this.send("POST", url, { data: { query, variables } }));
+    const reply = await this.serially(() => this.send("POST", url, { data: { query, variables } }));
     const errors = z.array(z.object({ message: z.string() })).optional();
     const [error] = parse(url, z.object({ errors }), reply.data).errors ?? [];
     if (error) throw new GitHubError(reply.status, `GitHub refused a query: ${error.message}`);
@@ -104,9 +104,9 @@ export class GitHubApi {
     path: string,
     schema: z.ZodType<T>,
   ): Promise<{ data: T; hasNext: boolean }> {
-    const known = this.remembered.get(path);
+    const known = this.cache.get(path);
     const headers = known ? { "if-none-match": known.etag } : {};
-    const reply = await this.inTurn(() => this.send("GET", path, { headers }));
+    const reply = await this.serially(() => this.send("GET", path, { headers }));
     const fresh = {
       etag: String(reply.headers.etag ?? ""),
       data: reply.data,
@@ -114,34 +114,34 @@ export class GitHubApi {
     };
     const current = known && reply.status === 304 ? known : fresh;
     const result = { ...current, data: parse(path, schema, current.data), usedAtMs: Date.now() };
-    this.remembered.delete(path);
-    if (result.etag) this.remembered.set(path, result);
-    for (const [oldest, { usedAtMs }] of this.remembered) {
+    this.cache.delete(path);
+    if (result.etag) this.cache.set(path, result);
+    for (const [oldest, { usedAtMs }] of this.cache) {
       if (usedAtMs > Date.now() - forgetUnusedAfterMs) break;
-      this.remembered.delete(oldest);
+      this.cache.delete(oldest);
     }
     return result;
   }
 
-  private inTurn(call: () => Promise<Reply>): Promise<Reply> {
+  private serially(call: () => Promise<ResponseWithBody>): Promise<ResponseWithBody> {
     const result = this.lastCall.then(call, call);
     this.lastCall = result;
     return result;
   }
 
-  private async send(method: string, url: string, parts: object): Promise<Reply> {
-    if (Date.now() < this.quietUntilMs) throw new RateLimited(this.quietUntilMs);
+  private async send(method: string, url: string, parts: object): Promise<ResponseWithBody> {
+    if (Date.now() < this.limitedUntilMs) throw new RateLimited(this.limitedUntilMs);
     const reply = await this.exchange(method, url, parts);
-    const strikes = this.strikes.get(method) ?? 0;
-    const quietMs = quietTimeMs(reply, strikes);
-    this.quietUntilMs = quietMs > 0 ? Date.now() + quietMs : 0;
+    const refusals = this.refusalsInARow.get(method) ?? 0;
+    const waitMs = rateLimitWaitMs(reply, refusals);
+    this.limitedUntilMs = waitMs > 0 ? Date.now() + waitMs : 0;
     if (reply.status < 400) {
-      this.strikes.delete(method);
+      this.refusalsInARow.delete(method);
       return reply;
     }
-    if (quietMs > 0) {
-      this.strikes.set(method, strikes + 1);
-      throw new RateLimited(this.quietUntilMs);
+    if (waitMs > 0) {
+      this.refusalsInARow.set(method, refusals + 1);
+      throw new RateLimited(this.limitedUntilMs);
     }
     // `gh` may hold a newer token by the next call.
     if (reply.status === 401) this.octokit = undefined;
@@ -154,7 +154,7 @@ export class GitHubApi {
     );
   }
 
-  private async exchange(method: string, url: string, parts: object): Promise<Reply> {
+  private async exchange(method: string, url: string, parts: object): Promise<ResponseWithBody> {
     const { apiUrl, signal } = this.options;
     this.octokit ??= await connect(apiUrl);
     signal?.throwIfAborted();
@@ -167,7 +167,7 @@ export class GitHubApi {
       return await this.octokit.request(`${method} ${url}`, { ...parts, request });
     } catch (cause) {
       signal?.throwIfAborted();
-      const refusal = Refusal.safeParse(cause).data;
+      const refusal = HttpError.safeParse(cause).data;
       if (refusal) return replyOf(refusal.response, cause, apiUrl);
       throw new GitHubError(0, `Cannot reach ${apiUrl}: ${messageOf(cause)}`, { cause });
     } finally {
@@ -179,11 +179,11 @@ export class GitHubApi {
 
 /** Callers take 404 and 410 to mean that a thing is gone, so a proxy's page must not pass for one. */
 function replyOf(
-  { status, headers, data }: z.infer<typeof Refusal>["response"],
+  { status, headers, data }: z.infer<typeof HttpError>["response"],
   cause: unknown,
   apiUrl: string,
-): Reply {
-  if (goneStatuses.includes(status) && !GitHubsError.safeParse(data).success) {
+): ResponseWithBody {
+  if (goneStatuses.includes(status) && !ErrorBody.safeParse(data).success) {
     const message = `${apiUrl} answered ${status}, but not as GitHub does. Check the API URL.`;
     throw new GitHubError(0, message, { cause });
   }

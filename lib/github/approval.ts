@@ -1,6 +1,6 @@
 /** Whether someone with write access has asked for work on an issue, and on which text. */
 import type { Poll } from "./poll.js";
-import type { Issue, IssueEvent } from "./resources.js";
+import type { GitHubIssue, IssueEvent } from "./resources.js";
 import { sameName } from "./urls.js";
 
 export type Approval =
@@ -11,7 +11,7 @@ export type Approval =
   | { readonly kind: "not_by_writer" }
   | { readonly kind: "edited_since"; readonly event: IssueEvent };
 
-export function isWanted(issue: Issue, label: string): boolean {
+export function isWanted(issue: GitHubIssue, label: string): boolean {
   const names = issue.labels.map((each) => (typeof each === "string" ? each : each.name));
   return issue.state === "open" && names.some((name) => sameName(name, label));
 }
@@ -20,7 +20,7 @@ export function isWanted(issue: Issue, label: string): boolean {
  * The event that last started work is the fragment of `externalUrl`, as in GitHub's own link to
  * it. So one write both starts the work and records that it did.
  */
-export function startedUrl(issue: Issue, event: IssueEvent): string {
+export function startedUrl(issue: GitHubIssue, event: IssueEvent): string {
   return `${issue.html_url}#event-${event.id}`;
 }
 
@@ -32,7 +32,7 @@ export function startEventId(externalUrl: string | null | undefined): number {
 /** `issue` must have been read before `events`, so that no edit in it can go unnoticed. */
 export async function findApproval(
   poll: Poll,
-  issue: Issue,
+  issue: GitHubIssue,
   events: readonly IssueEvent[],
   actedOnId: number,
 ): Promise<Approval> {
@@ -55,14 +55,14 @@ export async function findApproval(
 
 async function mayBeRewritten(
   { canWrite, repository }: Poll,
-  issue: Issue,
+  issue: GitHubIssue,
   labelling: IssueEvent,
   since: readonly IssueEvent[],
 ): Promise<boolean> {
   if (await isRetitledByOutsider(canWrite, since)) return true;
   // Without write access, only its author can edit an issue's body.
   if (await canWrite(issue.user)) return false;
-  const editedAt = await repository.bodyEditedAt(issue);
+  const editedAt = await repository.getBodyEditedAt(issue);
   // Times are whole seconds, so an edit in the label's own second may have come after it.
   return editedAt !== null && Date.parse(editedAt) >= Date.parse(labelling.created_at);
 }

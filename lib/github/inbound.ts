@@ -3,15 +3,15 @@ import type { CommentView, IssueView } from "../model/issue.js";
 import { fitWakelock, withoutMentionsOf } from "./markdown.js";
 import { markerOf } from "./marker.js";
 import type { Poll } from "./poll.js";
-import type { Comment, PullRequest, ReviewComment } from "./resources.js";
+import type { GitHubComment, PullRequest, ReviewComment } from "./resources.js";
 
 /** A conversation comment, a review's body or a review comment. */
-export interface Remark extends Comment {
+export interface InboundComment extends GitHubComment {
   /** What its author did, such as "commented on the issue". */
-  readonly deed: string;
+  readonly action: string;
 }
 
-const reviewDeeds = new Map([
+const reviewActions = new Map([
   ["APPROVED", "approved the pull request"],
   ["CHANGES_REQUESTED", "requested changes to the pull request"],
 ]);
@@ -31,63 +31,69 @@ function anchorOf(url: string): string {
 }
 
 /** What people with write access have said and Wakelock does not have yet, oldest first. */
-export async function findNewRemarks(
+export async function fetchNewComments(
   poll: Poll,
   issue: IssueView,
   number: number,
   pull: PullRequest | undefined,
-): Promise<Remark[]> {
-  const comments = await poll.repository.comments(number);
-  const remarks = [
-    ...comments.map((comment) => ({ ...comment, deed: "commented on the issue" })),
-    ...(pull ? await remarksOnPullRequest(poll, pull.number) : []),
+): Promise<InboundComment[]> {
+  const comments = await poll.repository.listComments(number);
+  const inbound = [
+    ...comments.map((comment) => ({ ...comment, action: "commented on the issue" })),
+    ...(pull ? await fetchPullRequestComments(poll, pull.number) : []),
   ];
-  const sources = (await poll.historyOf(issue)).flatMap((comment) => sourceOf(comment) ?? []);
+  const sources = (await poll.readComments(issue)).flatMap((comment) => sourceOf(comment) ?? []);
   const copied = new Set(sources.map(anchorOf));
-  const fresh: Remark[] = [];
-  for (const remark of remarks) {
-    const { body, html_url, user } = remark;
+  const fresh: InboundComment[] = [];
+  for (const comment of inbound) {
+    const { body, html_url, user } = comment;
     if (!body?.trim() || markerOf(body) || copied.has(anchorOf(html_url))) continue;
-    if (await poll.canWrite(user)) fresh.push(remark);
+    if (await poll.canWrite(user)) fresh.push(comment);
   }
   return fresh.sort((a, b) => Date.parse(a.created_at) - Date.parse(b.created_at));
 }
 
-async function remarksOnPullRequest({ repository }: Poll, number: number): Promise<Remark[]> {
-  const comments = await repository.comments(number);
+async function fetchPullRequestComments(
+  { repository }: Poll,
+  number: number,
+): Promise<InboundComment[]> {
+  const comments = await repository.listComments(number);
   // GitHub shows the token's owner their own unsent review, which is still a draft.
-  const reviews = (await repository.reviews(number)).filter(({ state }) => state !== "PENDING");
+  const reviews = (await repository.listReviews(number)).filter(({ state }) => state !== "PENDING");
   const sent = new Set([null, ...reviews.map(({ id }) => id)]);
-  const onLines = await repository.reviewComments(number);
+  const onLines = await repository.listReviewComments(number);
   return [
-    ...comments.map((comment) => ({ ...comment, deed: "commented on the pull request" })),
+    ...comments.map((comment) => ({ ...comment, action: "commented on the pull request" })),
     ...onLines.filter((comment) => sent.has(comment.pull_request_review_id)).map(withItsLines),
     ...reviews.map((review) => ({
       ...review,
       created_at: review.submitted_at ?? new Date(0).toISOString(),
-      deed: reviewDeeds.get(review.state) ?? "reviewed the pull request",
+      action: reviewActions.get(review.state) ?? "reviewed the pull request",
     })),
   ];
 }
 
 /** A hunk ends at the line commented on. It is quoted because line numbers move. */
-function withItsLines(comment: ReviewComment): Remark {
+function withItsLines(comment: ReviewComment): InboundComment {
   const line = comment.line ?? comment.original_line;
   const place = `${JSON.stringify(comment.path)}${line ? `, line ${line}` : ""}`;
   const lines = comment.diff_hunk.split("\n").slice(-hunkLines);
   const quoted = comment.diff_hunk ? `\n\n${lines.map((each) => `    ${each}`).join("\n")}` : "";
-  return { ...comment, deed: `commented on ${place}`, body: `${comment.body}${quoted}` };
+  return { ...comment, action: `commented on ${place}`, body: `${comment.body}${quoted}` };
 }
 
-export async function copyRemarks(
+export async function copyComments(
   { client, call, log }: Poll,
   issue: IssueView,
-  remarks: readonly Remark[],
+  inbound: readonly InboundComment[],
 ): Promise<void> {
-  if (remarks.length === 0) return;
+  if (inbound.length === 0) return;
   const agents = (await client.listAgents({}, call)).items.map(({ id }) => id);
-  for (const { user, deed, body, html_url: url } of remarks) {
-    const text = `On GitHub, ${user?.login} ${deed} (${url}):\n\n${body}`.replaceAll("\r\n", "\n");
+  for (const { user, action, body, html_url: url } of inbound) {
+    const text = `On GitHub, ${user?.login} ${action} (${url}):\n\n${body}`.replaceAll(
+      "\r\n",
+      "\n",
+    );
     const idempotencyKey = `github:${issue.id}:${anchorOf(url)}`;
     const comment = { body: fitWakelock(withoutMentionsOf(agents, text), url), idempotencyKey };
     await client.createComment(issue.id, comment, call);

@@ -2,7 +2,7 @@ import { createHash } from "node:crypto";
 import { limits } from "../model/limits.js";
 import { clipCharacters, fitWakelock, withoutHiddenText } from "./markdown.js";
 import type { Poll } from "./poll.js";
-import type { Issue } from "./resources.js";
+import type { GitHubIssue } from "./resources.js";
 
 export interface IssueText {
   readonly title: string;
@@ -10,7 +10,7 @@ export interface IssueText {
 }
 
 /** A GitHub issue's title and body, as Wakelock takes them. */
-export async function textOf({ canWrite }: Poll, issue: Issue): Promise<IssueText> {
+export async function readIssueText({ canWrite }: Poll, issue: GitHubIssue): Promise<IssueText> {
   const body = (issue.body ?? "").replaceAll("\r\n", "\n");
   // An agent that comments with a person's token would be woken by its own comment.
   const heading =
@@ -23,6 +23,6 @@ export async function textOf({ canWrite }: Poll, issue: Issue): Promise<IssueTex
   };
 }
 
-export function digestOf({ title, body }: Issue): string {
+export function digestOf({ title, body }: GitHubIssue): string {
   return createHash("sha256").update(`${title}\n${body}`).digest("base64url");
 }

@@ -5,7 +5,7 @@ import { fitGitHub } from "./markdown.js";
 import { marked, markerOf } from "./marker.js";
 import type { Poll } from "./poll.js";
 import { gitHubLimits } from "./resources.js";
-import type { Progress } from "./state.js";
+import type { IssueSyncState } from "./state.js";
 
 /**
  * Each goes where a person last spoke, so a review is answered on its pull request. Once that is
@@ -15,31 +15,31 @@ export async function postReplies(
   poll: Poll,
   issue: IssueView,
   threads: { readonly issue: number; readonly openPull: number | undefined },
-  progress: Progress,
+  syncState: IssueSyncState,
 ): Promise<void> {
   let spokenIn = threads.issue;
-  for (const comment of await poll.historyOf(issue)) {
+  for (const comment of await poll.readComments(issue)) {
     spokenIn = poll.repository.numberOf(sourceOf(comment) ?? null) ?? spokenIn;
-    if (comment.number <= progress.postedThrough) continue;
+    if (comment.number <= syncState.postedThrough) continue;
     if (isForGitHub(comment) && !(await isPosted(poll, comment.id, spokenIn, threads.issue))) {
       const thread = spokenIn === threads.openPull ? spokenIn : threads.issue;
       await post(poll, thread, comment.id, render(issue, comment));
     }
-    progress.postedThrough = comment.number;
+    syncState.postedThrough = comment.number;
   }
 }
 
 /** GitHub has no idempotency keys, and a post whose reply was lost may have landed. */
 export async function isPosted(poll: Poll, key: string, ...threads: number[]): Promise<boolean> {
   for (const thread of new Set(threads)) {
-    const comments = await poll.repository.comments(thread);
+    const comments = await poll.repository.listComments(thread);
     if (comments.some(({ body }) => markerOf(body) === key)) return true;
   }
   return false;
 }
 
 export async function post(poll: Poll, thread: number, key: string, text: string): Promise<void> {
-  const { html_url: url } = await poll.repository.comment(thread, marked(key, text));
+  const { html_url: url } = await poll.repository.createComment(thread, marked(key, text));
   poll.log.info("Posted to GitHub", { url });
 }
 

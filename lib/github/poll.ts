@@ -3,7 +3,7 @@ import type { Project } from "../model/config.js";
 import type { CommentView, IssueView } from "../model/issue.js";
 import type { Log } from "../model/log.js";
 import type { CanWrite } from "./access.js";
-import type { Repository } from "./repository.js";
+import type { GitHubRepository } from "./repository.js";
 
 export type GitHubSettings = NonNullable<Project["github"]>;
 
@@ -14,9 +14,9 @@ export interface Poll {
   readonly client: Client;
   /** For every call of `client`. */
   readonly call: { readonly signal?: AbortSignal };
-  readonly repository: Repository;
+  readonly repository: GitHubRepository;
   readonly canWrite: CanWrite;
   readonly log: Log;
   /** All of an issue's Wakelock comments, oldest first. */
-  historyOf(issue: IssueView): Promise<readonly CommentView[]>;
+  readComments(issue: IssueView): Promise<readonly CommentView[]>;
 }

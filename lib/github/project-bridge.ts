@@ -7,9 +7,9 @@ import { createAccessChecks } from "./access.js";
 import type { GitHubApi } from "./api.js";
 import { GitHubError, RateLimited } from "./errors.js";
 import type { Poll } from "./poll.js";
-import { Repository } from "./repository.js";
-import type { Issue } from "./resources.js";
-import { openState, type State } from "./state.js";
+import { GitHubRepository } from "./repository.js";
+import type { GitHubIssue } from "./resources.js";
+import { type BridgeState, openState } from "./state.js";
 import { adoptIssue, syncIssue } from "./sync-issue.js";
 
 export interface ProjectBridgeOptions
@@ -26,9 +26,9 @@ type Links = Map<number, string>;
 export class ProjectBridge {
   private readonly accessChecks = createAccessChecks();
   /** Comments never change, so only new ones are read. Dropped when an issue settles. */
-  private readonly histories = new Map<string, CommentView[]>();
+  private readonly commentCache = new Map<string, CommentView[]>();
   private links: Links | undefined;
-  private state: State | undefined;
+  private state: BridgeState | undefined;
 
   constructor(private readonly options: ProjectBridgeOptions) {}
 
@@ -42,14 +42,14 @@ export class ProjectBridge {
     this.state ??= await openState(join(dataDirectory, "github", `${project}.json`), log);
     this.links ??= await findLinks(poll);
     const [state, links] = [this.state, this.links];
-    const labelled = await poll.repository.labelledIssues(settings.label);
-    const unsettled = [...links].filter(([, id]) => !state.progressOf(id).settled);
+    const labelled = await poll.repository.listLabelledIssues(settings.label);
+    const unsettled = [...links].filter(([, id]) => !state.syncStateOf(id).settled);
     const numbers = [...labelled.map(({ number }) => number), ...unsettled.map(([each]) => each)];
     let complete = true;
     for (const number of new Set(numbers)) {
       try {
         // Asked for by itself: an issue can slip between the pages of a list that is changing.
-        await this.sync(poll, number, await poll.repository.issue(number), links, state);
+        await this.sync(poll, number, await poll.repository.getIssue(number), links, state);
       } catch (error) {
         if (signal?.aborted || stopsEveryIssue(error)) throw error;
         const githubIssue = `${settings.repo}#${number}`;
@@ -67,35 +67,35 @@ export class ProjectBridge {
 
   private async begin(): Promise<Poll> {
     const { api, signal, ...shared } = this.options;
-    const repository = await Repository.open(api, shared.settings.repo);
+    const repository = await GitHubRepository.open(api, shared.settings.repo);
     return {
       ...shared,
       call: { signal },
       repository,
       canWrite: this.accessChecks(repository),
-      historyOf: (issue) => this.historyOf(issue),
+      readComments: (issue) => this.readComments(issue),
     };
   }
 
   private async sync(
     poll: Poll,
     number: number,
-    remote: Issue | undefined,
+    remote: GitHubIssue | undefined,
     links: Links,
-    state: State,
+    state: BridgeState,
   ): Promise<void> {
     const id = links.get(number) ?? (remote && (await adoptIssue(poll, remote)));
     if (id === undefined) return;
     links.set(number, id);
-    const progress = state.progressOf(id);
-    await syncIssue(poll, id, remote, progress);
-    if (progress.settled) this.histories.delete(id);
+    const syncState = state.syncStateOf(id);
+    await syncIssue(poll, id, remote, syncState);
+    if (syncState.settled) this.commentCache.delete(id);
   }
 
-  private async historyOf({ id, commentCount }: IssueView): Promise<CommentView[]> {
+  private async readComments({ id, commentCount }: IssueView): Promise<CommentView[]> {
     const { client, signal } = this.options;
-    const history = this.histories.get(id) ?? [];
-    this.histories.set(id, history);
+    const history = this.commentCache.get(id) ?? [];
+    this.commentCache.set(id, history);
     const last = history.at(-1)?.number;
     if (commentCount <= (last ?? 0)) return history;
     const pages = paginate((cursor) =>

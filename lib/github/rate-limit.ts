@@ -3,17 +3,20 @@ import { hourMs, minuteMs, secondMs } from "../model/duration.js";
 
 const backoffMs = exponentialBackoff(minuteMs, hourMs);
 
-export interface Answer {
+export interface GitHubResponse {
   readonly status: number;
   readonly headers: Readonly<Record<string, string | number | undefined>>;
   readonly message?: string;
 }
 
 /**
- * How long GitHub wants to be left alone after this answer, or 0. `strikes` counts the refusals
+ * How long GitHub wants to be left alone after this answer, or 0. `refusals` counts the refusals
  * just before it, since a secondary limit need not say when it ends.
  */
-export function quietTimeMs({ status, headers, message = "" }: Answer, strikes: number): number {
+export function rateLimitWaitMs(
+  { status, headers, message = "" }: GitHubResponse,
+  earlierRefusals: number,
+): number {
   const refused = status === 403 || status === 429;
   const waitsMs: number[] = [];
   if (refused) waitsMs.push(Number(headers["retry-after"]) * secondMs);
@@ -25,5 +28,5 @@ export function quietTimeMs({ status, headers, message = "" }: Answer, strikes: 
   const stated = waitsMs.filter(Number.isFinite);
   if (stated.length > 0) return Math.max(secondMs, ...stated);
   const limited = status === 429 || (refused && /rate limit|abuse|too quickly/i.test(message));
-  return limited ? backoffMs(strikes) : 0;
+  return limited ? backoffMs(earlierRefusals) : 0;
 }

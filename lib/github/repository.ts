@@ -2,8 +2,8 @@ import * as z from "zod";
 import type { GitHubApi } from "./api.js";
 import { SetupError, unlessGone } from "./errors.js";
 import {
-  Comment,
-  Issue,
+  GitHubComment,
+  GitHubIssue,
   IssueEvent,
   Permission,
   PullRequest,
@@ -27,7 +27,7 @@ const lastEditQuery = "query ($id: ID!) { node(id: $id) { ... on Issue { lastEdi
 const LastEdit = z.object({ node: z.object({ lastEditedAt: z.string().nullable() }) });
 
 /** Every call that Wakelock makes to GitHub. */
-export class Repository {
+export class GitHubRepository {
   private readonly path: string;
 
   private constructor(
@@ -39,9 +39,9 @@ export class Repository {
   }
 
   /** `name` is `owner/name`, in any letter case, and may be from before a rename. */
-  static async open(api: GitHubApi, name: string): Promise<Repository> {
+  static async open(api: GitHubApi, name: string): Promise<GitHubRepository> {
     const info = await unlessGone(api.get(`/repos/${name}`, RepositoryInfo));
-    if (info) return new Repository(api, name, info);
+    if (info) return new GitHubRepository(api, name, info);
     const fix = "Check the name, and that the token may read that repository.";
     throw new SetupError(`GitHub shows this token no repository ${name}. ${fix}`);
   }
@@ -62,56 +62,61 @@ export class Repository {
   }
 
   /** Open ones, oldest first, without the pull requests that GitHub lists among them. */
-  async labelledIssues(label: string): Promise<Issue[]> {
+  async listLabelledIssues(label: string): Promise<GitHubIssue[]> {
     const query = { labels: label, state: "open", sort: "created", direction: "asc" };
-    const issues = await this.api.list(`${this.path}/issues`, Issue, query);
+    const issues = await this.api.list(`${this.path}/issues`, GitHubIssue, query);
     return issues.filter((issue) => !issue.pull_request);
   }
 
   /** Undefined once it is deleted, or transferred to another repository. */
-  async issue(number: number): Promise<Issue | undefined> {
-    const issue = await unlessGone(this.api.get(`${this.path}/issues/${number}`, Issue));
+  async getIssue(number: number): Promise<GitHubIssue | undefined> {
+    const issue = await unlessGone(this.api.get(`${this.path}/issues/${number}`, GitHubIssue));
     return issue && this.numberOf(issue.html_url) === number ? issue : undefined;
   }
 
   /** Oldest first. */
-  async events(number: number): Promise<IssueEvent[]> {
+  async listEvents(number: number): Promise<IssueEvent[]> {
     const events = await this.api.list(`${this.path}/issues/${number}/events`, IssueEvent);
     return events.toSorted((a, b) => a.id - b.id);
   }
 
-  async bodyEditedAt({ node_id: id }: Issue): Promise<string | null> {
+  async getBodyEditedAt({ node_id: id }: GitHubIssue): Promise<string | null> {
     return (await this.api.graphql(lastEditQuery, { id }, LastEdit)).node.lastEditedAt;
   }
 
   async closeIssue(number: number): Promise<void> {
     const change = { state: "closed", state_reason: "completed" };
-    await this.api.write("PATCH", `${this.path}/issues/${number}`, change, Issue);
+    await this.api.write("PATCH", `${this.path}/issues/${number}`, change, GitHubIssue);
   }
 
   /** The conversation of an issue or a pull request. */
-  comments(number: number): Promise<Comment[]> {
-    return this.api.list(`${this.path}/issues/${number}/comments`, Comment);
+  listComments(number: number): Promise<GitHubComment[]> {
+    return this.api.list(`${this.path}/issues/${number}/comments`, GitHubComment);
   }
 
-  comment(number: number, body: string): Promise<Comment> {
-    return this.api.write("POST", `${this.path}/issues/${number}/comments`, { body }, Comment);
+  createComment(number: number, body: string): Promise<GitHubComment> {
+    return this.api.write(
+      "POST",
+      `${this.path}/issues/${number}/comments`,
+      { body },
+      GitHubComment,
+    );
   }
 
-  reviews(number: number): Promise<Review[]> {
+  listReviews(number: number): Promise<Review[]> {
     return this.api.list(`${this.path}/pulls/${number}/reviews`, Review);
   }
 
-  reviewComments(number: number): Promise<ReviewComment[]> {
+  listReviewComments(number: number): Promise<ReviewComment[]> {
     return this.api.list(`${this.path}/pulls/${number}/comments`, ReviewComment);
   }
 
-  pullRequest(number: number): Promise<PullRequest | undefined> {
+  getPullRequest(number: number): Promise<PullRequest | undefined> {
     return unlessGone(this.api.get(`${this.path}/pulls/${number}`, PullRequest));
   }
 
   /** In any state, newest first. `head` is `owner:branch`. */
-  pullRequestsFrom(head: string): Promise<PullRequest[]> {
+  listPullRequestsFrom(head: string): Promise<PullRequest[]> {
     return this.api.list(`${this.path}/pulls`, PullRequest, { head, state: "all" });
   }
 
@@ -119,7 +124,7 @@ export class Repository {
     return this.api.write("POST", `${this.path}/pulls`, request, PullRequest);
   }
 
-  describePullRequest(number: number, body: string): Promise<PullRequest> {
+  updatePullRequestBody(number: number, body: string): Promise<PullRequest> {
     return this.api.write("PATCH", `${this.path}/pulls/${number}`, { body }, PullRequest);
   }
 }

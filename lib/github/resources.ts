@@ -2,8 +2,8 @@
 import * as z from "zod";
 
 /** Null for a deleted account. */
-const User = z.object({ login: z.string() }).nullable();
-export type User = z.infer<typeof User>;
+const GitHubUser = z.object({ login: z.string() }).nullable();
+export type GitHubUser = z.infer<typeof GitHubUser>;
 
 export const RepositoryInfo = z.object({
   full_name: z.string(),
@@ -14,42 +14,42 @@ export type RepositoryInfo = z.infer<typeof RepositoryInfo>;
 
 export const Permission = z.object({ permission: z.string() });
 
-export const Issue = z.object({
+export const GitHubIssue = z.object({
   node_id: z.string(),
   number: z.number(),
   html_url: z.string(),
   state: z.string(),
   title: z.string(),
   body: z.string().nullish(),
-  user: User,
+  user: GitHubUser,
   labels: z.array(z.union([z.string(), z.object({ name: z.string().optional() })])),
   pull_request: z.object({}).optional(),
 });
-export type Issue = z.infer<typeof Issue>;
+export type GitHubIssue = z.infer<typeof GitHubIssue>;
 
 export const IssueEvent = z.object({
   id: z.number(),
   event: z.string(),
-  actor: User,
+  actor: GitHubUser,
   created_at: z.string(),
   label: z.object({ name: z.string().nullable() }).optional(),
 });
 export type IssueEvent = z.infer<typeof IssueEvent>;
 
-const Remark = z.object({
+const Post = z.object({
   id: z.number(),
   html_url: z.string(),
-  user: User,
+  user: GitHubUser,
   body: z.string().nullish(),
 });
 
-export const Comment = Remark.extend({ created_at: z.string() });
-export type Comment = z.infer<typeof Comment>;
+export const GitHubComment = Post.extend({ created_at: z.string() });
+export type GitHubComment = z.infer<typeof GitHubComment>;
 
-export const Review = Remark.extend({ state: z.string(), submitted_at: z.string().nullish() });
+export const Review = Post.extend({ state: z.string(), submitted_at: z.string().nullish() });
 export type Review = z.infer<typeof Review>;
 
-export const ReviewComment = Comment.extend({
+export const ReviewComment = GitHubComment.extend({
   pull_request_review_id: z.number().nullable(),
   path: z.string(),
   line: z.number().nullish(),

@@ -11,7 +11,7 @@ import { errorFields, type Log } from "../model/log.js";
 import { hasCode, systemCodeOf } from "../system/os-error.js";
 import { writeWholeFile } from "../system/whole-file.js";
 
-const Progress = z.object({
+const IssueSyncState = z.object({
   /** Wakelock comments up to this number need no posting. */
   postedThrough: z.number().default(0),
   /** Of the GitHub title and body that were last copied. */
@@ -19,23 +19,23 @@ const Progress = z.object({
   /** Closed, with nothing left to post. It is not polled until it is labelled and open again. */
   settled: z.boolean().default(false),
 });
-export type Progress = z.infer<typeof Progress>;
+export type IssueSyncState = z.infer<typeof IssueSyncState>;
 
-const Saved = z.record(z.string(), Progress);
+const Saved = z.record(z.string(), IssueSyncState);
 
-export interface State {
+export interface BridgeState {
   /** By Wakelock issue id. Changes to it last from the next `save`. */
-  progressOf(issueId: string): Progress;
+  syncStateOf(issueId: string): IssueSyncState;
   /** A failure is logged, and the next call tries again. */
   save(): Promise<void>;
 }
 
-export async function openState(file: string, log: Log): Promise<State> {
+export async function openState(file: string, log: Log): Promise<BridgeState> {
   const issues = await load(file, log);
   let written = JSON.stringify(issues);
   return {
-    progressOf(issueId) {
-      issues[issueId] ??= Progress.parse({});
+    syncStateOf(issueId) {
+      issues[issueId] ??= IssueSyncState.parse({});
       return issues[issueId];
     },
     async save() {
@@ -54,7 +54,7 @@ export async function openState(file: string, log: Log): Promise<State> {
   };
 }
 
-async function load(file: string, log: Log): Promise<Record<string, Progress>> {
+async function load(file: string, log: Log): Promise<Record<string, IssueSyncState>> {
   try {
     return Saved.parse(JSON.parse(await readFile(file, "utf8")));
   } catch (error) {

@@ -10,32 +10,32 @@ import {
   startEventId,
   startedUrl,
 } from "./approval.js";
-import { copyRemarks, findNewRemarks } from "./inbound.js";
-import { digestOf, textOf } from "./issue-text.js";
+import { copyComments, fetchNewComments } from "./inbound.js";
+import { digestOf, readIssueText } from "./issue-text.js";
 import { isPosted, post, postReplies } from "./outbound.js";
 import type { Poll } from "./poll.js";
-import type { Issue, IssueEvent, PullRequest } from "./resources.js";
-import type { Progress } from "./state.js";
+import type { GitHubIssue, IssueEvent, PullRequest } from "./resources.js";
+import type { IssueSyncState } from "./state.js";
 
 /** Both sides, as they were just read. */
-interface Pair {
+interface IssuePair {
   readonly issue: IssueView;
-  readonly remote: Issue;
+  readonly remote: GitHubIssue;
   readonly events: readonly IssueEvent[];
   readonly pull: PullRequest | undefined;
-  readonly progress: Progress;
+  readonly syncState: IssueSyncState;
 }
 
 /**
  * Makes the Wakelock issue for a labelled one, if that is approved. It is left in the backlog for
  * `syncIssue` to start, so that its first run has the comments that came before the label.
  */
-export async function adoptIssue(poll: Poll, remote: Issue): Promise<string | undefined> {
-  const events = await poll.repository.events(remote.number);
+export async function adoptIssue(poll: Poll, remote: GitHubIssue): Promise<string | undefined> {
+  const events = await poll.repository.listEvents(remote.number);
   if (!(await findStart(poll, remote, events, 0))) return undefined;
   const { project, client, call } = poll;
   const idempotencyKey = `github:${project}:${remote.node_id}`;
-  const fields = { ...(await textOf(poll, remote)), project, externalUrl: remote.html_url };
+  const fields = { ...(await readIssueText(poll, remote)), project, externalUrl: remote.html_url };
   return (await client.createIssue({ ...fields, status: "backlog", idempotencyKey }, call)).id;
 }
 
@@ -43,27 +43,27 @@ export async function adoptIssue(poll: Poll, remote: Issue): Promise<string | un
 export async function syncIssue(
   poll: Poll,
   issueId: string,
-  remote: Issue | undefined,
-  progress: Progress,
+  remote: GitHubIssue | undefined,
+  syncState: IssueSyncState,
 ): Promise<void> {
   const { client, call, repository } = poll;
-  progress.settled = false;
+  syncState.settled = false;
   let issue = await client.getIssue(issueId, {}, call);
   if (remote) {
-    const events = await repository.events(remote.number);
+    const events = await repository.listEvents(remote.number);
     // Read after `remote`, so an issue that a merge closed is never taken for one given up.
     const pullNumber = repository.numberOf(issue.pullRequestUrl);
-    const pull = pullNumber === undefined ? undefined : await repository.pullRequest(pullNumber);
-    issue = await follow(poll, { issue, remote, events, pull, progress });
+    const pull = pullNumber === undefined ? undefined : await repository.getPullRequest(pullNumber);
+    issue = await reconcile(poll, { issue, remote, events, pull, syncState });
     const openPull = pull?.state === "open" ? pull.number : undefined;
-    await postReplies(poll, issue, { issue: remote.number, openPull }, progress);
+    await postReplies(poll, issue, { issue: remote.number, openPull }, syncState);
   } else {
     issue = await cancel(poll, issue, "its GitHub issue is gone");
   }
-  progress.settled = isClosed(issue.status) && issue.liveRunId === null;
+  syncState.settled = isClosed(issue.status) && issue.liveRunId === null;
 }
 
-async function follow(poll: Poll, pair: Pair): Promise<IssueView> {
+async function reconcile(poll: Poll, pair: IssuePair): Promise<IssueView> {
   const { issue, remote, events, pull } = pair;
   const wanted = isWanted(remote, poll.settings.label);
   const startedId = startEventId(issue.externalUrl);
@@ -78,13 +78,13 @@ async function follow(poll: Poll, pair: Pair): Promise<IssueView> {
     return cancel(poll, issue, why);
   }
   if (request) return start(poll, pair, request);
-  return issue.status === "cancelled" ? issue : keepUp(poll, pair);
+  return issue.status === "cancelled" ? issue : copyChanges(poll, pair);
 }
 
 /** The event that asks for work to start, if there is a new one and it may be obeyed. */
 async function findStart(
   poll: Poll,
-  remote: Issue,
+  remote: GitHubIssue,
   events: readonly IssueEvent[],
   startedId: number,
 ): Promise<IssueEvent | undefined> {
@@ -111,48 +111,48 @@ async function findStart(
   }
 }
 
-async function start(poll: Poll, pair: Pair, event: IssueEvent): Promise<IssueView> {
-  const { issue, remote, pull, progress } = pair;
-  await copyRemarks(poll, issue, await findNewRemarks(poll, issue, remote.number, pull));
+async function start(poll: Poll, pair: IssuePair, event: IssueEvent): Promise<IssueView> {
+  const { issue, remote, pull, syncState } = pair;
+  await copyComments(poll, issue, await fetchNewComments(poll, issue, remote.number, pull));
   const started = await update(poll, issue, "Started work on a GitHub issue", {
-    ...(await textOf(poll, remote)),
+    ...(await readIssueText(poll, remote)),
     status: "todo",
     assignee: issue.assignee ?? poll.settings.assignee,
     externalUrl: startedUrl(remote, event),
   });
-  progress.textDigest = digestOf(remote);
+  syncState.textDigest = digestOf(remote);
   return started;
 }
 
-async function keepUp(poll: Poll, pair: Pair): Promise<IssueView> {
+async function copyChanges(poll: Poll, pair: IssuePair): Promise<IssueView> {
   const { remote, pull } = pair;
   let issue = await copyEdits(poll, pair);
-  const remarks = await findNewRemarks(poll, issue, remote.number, pull);
+  const inbound = await fetchNewComments(poll, issue, remote.number, pull);
   // An agent may call its issue done before it is reviewed, and a closed issue wakes nobody.
-  if (remarks.length > 0 && issue.status === "done") {
+  if (inbound.length > 0 && issue.status === "done") {
     issue = await update(poll, issue, "Reopened for a comment", { status: "in_review" });
   }
-  await copyRemarks(poll, issue, remarks);
+  await copyComments(poll, issue, inbound);
   return issue;
 }
 
 /** An outsider's issue keeps the text that it was labelled with. */
 async function copyEdits(
   poll: Poll,
-  { issue, remote, events, progress }: Pair,
+  { issue, remote, events, syncState }: IssuePair,
 ): Promise<IssueView> {
   const digest = digestOf(remote);
-  if (digest === progress.textDigest) return issue;
+  if (digest === syncState.textDigest) return issue;
   if (!(await poll.canWrite(remote.user))) return issue;
   if (await isRetitledByOutsider(poll.canWrite, events)) return issue;
-  const text = await textOf(poll, remote);
+  const text = await readIssueText(poll, remote);
   const same = text.title === issue.title && text.description === issue.description;
   const edited = same ? issue : await update(poll, issue, "Copied an edit from GitHub", text);
-  progress.textDigest = digest;
+  syncState.textDigest = digest;
   return edited;
 }
 
-async function finish(poll: Poll, pair: Pair, mergedAt: string): Promise<IssueView> {
+async function finish(poll: Poll, pair: IssuePair, mergedAt: string): Promise<IssueView> {
   const { issue, remote, events } = pair;
   // GitHub closes the issue itself only for a merge into the default branch.
   const reopened = events.some((each) => each.event === "reopened" && isAfter(each, mergedAt));

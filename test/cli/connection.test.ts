@@ -6,7 +6,7 @@ import {
   saveLogin,
   writeConnectionFile,
 } from "../../lib/cli/connection-file.js";
-import { defaultDataDirectory } from "../../lib/cli/dev/data-directory.js";
+import { findDefaultDataDirectory } from "../../lib/cli/dev/data-directory.js";
 import { scratchDirectory } from "../support/scratch.js";
 import { standIn } from "./stand-in.js";
 import { wakelock } from "./wakelock.js";
@@ -20,7 +20,7 @@ async function prepare() {
   mkdirSync(cwd, { recursive: true });
   writeFileSync(join(root, "app/wakelock.yaml"), "agents: {}\n");
   for (const [name, value] of Object.entries(homes)) vi.stubEnv(name, value);
-  const devFile = devConnectionFile(defaultDataDirectory(join(root, "app/wakelock.yaml")));
+  const devFile = devConnectionFile(findDefaultDataDirectory(join(root, "app/wakelock.yaml")));
   await writeConnectionFile(devFile, { url: dev.url, token: "of-dev" });
   const loginFile = await saveLogin({ url: `${login.url}/`, token: "of-login" });
   vi.unstubAllEnvs();

@@ -1,7 +1,7 @@
 import { mkdirSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { ownDataDirectory } from "../../lib/cli/dev/data-directory.js";
+import { findOwnDataDirectory } from "../../lib/cli/dev/data-directory.js";
 import { recordOwner } from "../../lib/cli/dev/data-owner.js";
 import { scratchDirectory } from "../support/scratch.js";
 
@@ -10,7 +10,7 @@ function setUp() {
   const root = scratchDirectory();
   vi.stubEnv("XDG_STATE_HOME", join(root, "state"));
   onTestFinished(() => void vi.unstubAllEnvs());
-  const dataOf = (name) => ownDataDirectory(join(root, name, "wakelock.yaml"));
+  const dataOf = (name) => findOwnDataDirectory(join(root, name, "wakelock.yaml"));
   function use(name) {
     mkdirSync(join(root, name), { recursive: true });
     recordOwner(dataOf(name), join(root, name), { info() {}, warn: expect.unreachable });

@@ -1,7 +1,7 @@
 import { readdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
-import { countOverlaps, readPresences } from "../../lib/cli/demo/marks.js";
+import { countOverlaps, readProcessActivity } from "../../lib/cli/demo/marks.js";
 import { createClient } from "../../lib/client/client.js";
 import { spawnCli } from "../support/installation-process.js";
 import { scratchDirectory } from "../support/scratch.js";
@@ -44,5 +44,5 @@ test.each([
 ])("the overlap count of %s", (_what, marks, expected) => {
   const file = join(scratchDirectory(), "marks");
   writeFileSync(file, marks.replace(/(\w):(\w) ?/g, "$1\t0\t$2\n"));
-  expect(countOverlaps(readPresences(file))).toBe(expected);
+  expect(countOverlaps(readProcessActivity(file))).toBe(expected);
 });

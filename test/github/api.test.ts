@@ -1,8 +1,8 @@
 import { describe, expect, test, vi } from "vitest";
 import { GitHubApi } from "../../lib/github/api.js";
 import { RateLimited } from "../../lib/github/errors.js";
-import { quietTimeMs } from "../../lib/github/rate-limit.js";
-import { Repository } from "../../lib/github/repository.js";
+import { rateLimitWaitMs } from "../../lib/github/rate-limit.js";
+import { GitHubRepository } from "../../lib/github/repository.js";
 import * as resources from "../../lib/github/resources.js";
 import { startGitHub } from "./support/github.js";
 import { checkedReply, checkRequest, jsonOf, operations, resolve } from "./support/openapi.js";
@@ -10,19 +10,19 @@ import { checkedReply, checkRequest, jsonOf, operations, resolve } from "./suppo
 async function setUp(writeGapMs: number | undefined = 0) {
   const github = await startGitHub();
   const api = new GitHubApi({ apiUrl: `${github.url}/`, writeGapMs });
-  return { github, open: (name = "acme/app") => Repository.open(api, name) };
+  return { github, open: (name = "acme/app") => GitHubRepository.open(api, name) };
 }
 
 describe("GitHub's description", () => {
   const schemas = {
     "repos/get": resources.RepositoryInfo,
     "repos/get-collaborator-permission-level": resources.Permission,
-    "issues/list-for-repo": resources.Issue.array(),
-    "issues/get": resources.Issue,
-    "issues/update": resources.Issue,
+    "issues/list-for-repo": resources.GitHubIssue.array(),
+    "issues/get": resources.GitHubIssue,
+    "issues/update": resources.GitHubIssue,
     "issues/list-events": resources.IssueEvent.array(),
-    "issues/list-comments": resources.Comment.array(),
-    "issues/create-comment": resources.Comment,
+    "issues/list-comments": resources.GitHubComment.array(),
+    "issues/create-comment": resources.GitHubComment,
     "pulls/list": resources.PullRequest.array(),
     "pulls/get": resources.PullRequest,
     "pulls/create": resources.PullRequest,
@@ -57,9 +57,9 @@ describe("reading", () => {
     const issue = github.open();
     const repository = await open();
     for (let n = 0; n < 100; n++) issue.comment("owner", `${n}`);
-    expect(await repository.comments(1)).toHaveLength(100);
+    expect(await repository.listComments(1)).toHaveLength(100);
     for (let n = 100; n < 205; n++) issue.comment("owner", `${n}`);
-    const bodies = (await repository.comments(1)).map(({ body }) => Number(body));
+    const bodies = (await repository.listComments(1)).map(({ body }) => Number(body));
     expect(bodies).toEqual([...Array(205).keys()]);
   });
 
@@ -110,7 +110,7 @@ describe("rate limits", () => {
     ["a long series", { status: 429, headers: {} }, 40, 3600],
     ["a plain refusal", { status: 403, headers: {}, message: "Forbidden" }, 0, 0],
   ])("the wait after %s", (_name, answer, strikes, seconds) => {
-    expect(quietTimeMs(answer, strikes)).toBe(seconds * 1000);
+    expect(rateLimitWaitMs(answer, strikes)).toBe(seconds * 1000);
   });
 
   test("no call is sent while one holds", async () => {
@@ -125,7 +125,7 @@ describe("rate limits", () => {
     const { github, open } = await setUp(300);
     github.open();
     const repository = await open();
-    await Promise.all([repository.comment(1, "one"), repository.comment(1, "two")]);
+    await Promise.all([repository.createComment(1, "one"), repository.createComment(1, "two")]);
     const [first, second] = github.writes();
     expect(second.atMs - first.atMs).toBeGreaterThan(290);
   });

@@ -4,7 +4,7 @@ import { expect, test } from "vitest";
 import { createClient } from "../../lib/client/client.js";
 import { GitHubApi } from "../../lib/github/api.js";
 import { unlessGone } from "../../lib/github/errors.js";
-import { Issue } from "../../lib/github/resources.js";
+import { GitHubIssue } from "../../lib/github/resources.js";
 import { relay, standIn } from "../cli/stand-in.js";
 import { install, scripted } from "../support/installation.js";
 import { until } from "../support/until.js";
@@ -43,7 +43,7 @@ test.each([200, 401, 403, 404])(
 test("a proxy's 404 before GitHub does not mean that an issue is gone", async () => {
   await startGitHub();
   const proxy = await standIn((response) => response.writeHead(404).end(page));
-  const call = new GitHubApi({ apiUrl: proxy.url }).get("/repos/acme/app/issues/1", Issue);
+  const call = new GitHubApi({ apiUrl: proxy.url }).get("/repos/acme/app/issues/1", GitHubIssue);
   await expect(unlessGone(call)).rejects.toThrow("not as GitHub does");
 });
 

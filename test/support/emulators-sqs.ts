@@ -42,7 +42,7 @@ export function createSqsEmulator() {
       return refusal("InvalidParameterValue", "DelaySeconds must be between 0 and 900.");
     }
     const result = await call(action, input);
-    waiters.wake(input.QueueUrl);
+    waiters.notify(input.QueueUrl);
     return result;
   }
 

@@ -1,22 +1,22 @@
-import type { ApiOptions } from "../command.js";
+import type { ApiFlags } from "../command.js";
 import { connect } from "../connect.js";
 import { printList } from "../listing.js";
 import { printResult } from "../output.js";
 import { bold } from "../text.js";
 import { accountColumns, describeAccount } from "../views/account.js";
 
-export async function listAccounts(options: ApiOptions): Promise<void> {
+export async function listAccounts(options: ApiFlags): Promise<void> {
   const client = await connect(options);
   const empty = "No accounts, since the config has no agents.";
   printList(options, await client.listAccounts(), accountColumns, empty);
 }
 
-export async function showAccount(name: string, options: ApiOptions): Promise<void> {
+export async function showAccount(name: string, options: ApiFlags): Promise<void> {
   const client = await connect(options);
   printResult(options, await client.getAccount(name), describeAccount);
 }
 
-export async function reopenAccount(name: string, options: ApiOptions): Promise<void> {
+export async function reopenAccount(name: string, options: ApiFlags): Promise<void> {
   const client = await connect(options);
   printResult(options, await client.reopenAccount(name), ({ id, state, changed }) => {
     if (state === "open") return ["Account ", bold(id), " is open already. Nothing changed."];

@@ -1,14 +1,14 @@
 import { count, shortId } from "../../model/phrases.js";
-import type { ApiOptions } from "../command.js";
+import type { ApiFlags } from "../command.js";
 import { requireConfigFile } from "../config/find.js";
 import { loadConfig } from "../config/load.js";
 import { type Change, diffConfigs } from "../config-diff.js";
 import { findConnection } from "../find-connection.js";
 import { print, printJson, warn } from "../output.js";
-import { createPatientClient } from "../patient-client.js";
+import { createRetryingClient } from "../retrying-client.js";
 import { dim, green, joined, red, type Text, yellow } from "../text.js";
 
-export interface ApplyOptions extends ApiOptions {
+export interface ApplyOptions extends ApiFlags {
   readonly dryRun?: boolean;
   readonly force?: boolean;
   readonly reindex?: boolean;
@@ -19,7 +19,7 @@ export async function applyConfig(options: ApplyOptions): Promise<void> {
   const file = requireConfigFile(options.config);
   const { config, warnings: ofFile } = await loadConfig(file);
   const connection = await findConnection(options);
-  const client = createPatientClient(connection);
+  const client = createRetryingClient(connection);
   const current = await client.getConfig();
   if (current.problem)
     warn(

@@ -2,7 +2,7 @@ import { QueueName } from "../../model/messages.js";
 import type { DeadLetterView } from "../../model/operations.js";
 import { ago, count } from "../../model/phrases.js";
 import { oneLine } from "../../model/sanitise.js";
-import type { ApiOptions } from "../command.js";
+import type { ApiFlags } from "../command.js";
 import { connect } from "../connect.js";
 import { choose } from "../input.js";
 import { wrap } from "../layout.js";
@@ -11,7 +11,7 @@ import { bold, dim, joined, suggest, type Text } from "../text.js";
 
 const bodyCharacters = 300;
 
-export type QueueOptions = ApiOptions & { readonly queue?: string };
+export type QueueOptions = ApiFlags & { readonly queue?: string };
 
 export async function listDeadLetters(options: QueueOptions): Promise<void> {
   const queue = choose("--queue", options.queue, QueueName.options);

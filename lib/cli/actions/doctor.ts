@@ -1,6 +1,6 @@
 import type { Config } from "../../model/config.js";
 import { count } from "../../model/phrases.js";
-import type { ApiOptions } from "../command.js";
+import type { ApiFlags } from "../command.js";
 import { findConfigFile } from "../config/find.js";
 import { loadConfig } from "../config/load.js";
 import { type Check, failed, passed, warned } from "../doctor/check.js";
@@ -12,12 +12,12 @@ import { wrap } from "../layout.js";
 import { printResult } from "../output.js";
 import { runnerDataDirectory } from "../runner-data.js";
 import { cyan, dim, green, joined, red, type Text, yellow } from "../text.js";
-import { homely } from "../views/words.js";
+import { withTilde } from "../views/words.js";
 
 const marks = { ok: green("✓"), warning: yellow("!"), failed: red("✗") };
 
 export async function runDoctor(
-  options: ApiOptions & { readonly environment?: string },
+  options: ApiFlags & { readonly environment?: string },
 ): Promise<void> {
   const file = options.config ?? findConfigFile(process.cwd());
   const { config, checks: ofConfig } = await checkConfigFile(file);
@@ -57,7 +57,7 @@ async function checkConfigFile(
       count(Object.keys(config.agents).length, "agent"),
       count(Object.keys(config.projects).length, "project"),
     ];
-    const read = passed("config", `${homely(file)}: ${amounts.join(", ")}`);
+    const read = passed("config", `${withTilde(file)}: ${amounts.join(", ")}`);
     const doubts = warnings.map((text) => warned("config", text, "Edit that line."));
     return { config, checks: [read, ...doubts] };
   } catch (error) {

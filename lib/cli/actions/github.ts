@@ -10,12 +10,12 @@ import type { ConnectionOptions } from "../command.js";
 import { requireConfigFile } from "../config/find.js";
 import { loadConfig } from "../config/load.js";
 import { connect } from "../connect.js";
-import { defaultDataDirectory } from "../dev/data-directory.js";
+import { findDefaultDataDirectory } from "../dev/data-directory.js";
 import { CliError, exitCodes } from "../errors.js";
 import { runLong } from "../long-running.js";
 import { warn } from "../output.js";
 import { keepWithFolder } from "../runner-data.js";
-import { isOutage } from "../watcher.js";
+import { isApiOutage } from "../watcher.js";
 
 export interface GitHubOptions extends ConnectionOptions {
   readonly once?: boolean;
@@ -52,7 +52,7 @@ async function waitForApi({ client, log }: BridgeOptions, signal: AbortSignal): 
       return await requireOperator(client, signal);
     } catch (error) {
       if (signal.aborted) return;
-      if (!isOutage(error)) throw error;
+      if (!isApiOutage(error)) throw error;
       log.warn("Wakelock does not answer. Still trying", { error: error.message });
       await pause(retryMs, signal);
     }
@@ -83,7 +83,7 @@ async function prepare(options: GitHubOptions, log: Log): Promise<BridgeOptions>
     throw new CliError(cause.message, { exit: "denied", cause });
   });
   const client = await connect(options);
-  const dataDirectory = resolve(options.data ?? defaultDataDirectory(file));
+  const dataDirectory = resolve(options.data ?? findDefaultDataDirectory(file));
   keepWithFolder(dataDirectory, file, log);
   return { client, projects: config.projects, dataDirectory, log };
 }

@@ -1,6 +1,6 @@
 import { isUuid } from "../../model/fields.js";
 import type { IssueUpdate, IssueView } from "../../model/issue.js";
-import type { ApiOptions, WaitOptions } from "../command.js";
+import type { ApiFlags, WaitOptions } from "../command.js";
 import { connect } from "../connect.js";
 import { CliError } from "../errors.js";
 import { readText } from "../input.js";
@@ -11,10 +11,10 @@ import { bold, joined, suggest, type Text } from "../text.js";
 import { isReplay, noteWakes, replayed } from "../views/wakes.js";
 import { coloured } from "../views/words.js";
 import { prepareWait } from "../wait.js";
-import { type FieldOptions, fieldsOf } from "./issue-fields.js";
+import { type FieldOptions, readFields } from "./issue-fields.js";
 import { reportWake } from "./wake.js";
 
-export interface UpdateOptions extends FieldOptions, ApiOptions {
+export interface UpdateOptions extends FieldOptions, ApiFlags {
   readonly title?: string;
   readonly pullRequestUrl?: string;
 }
@@ -25,7 +25,7 @@ export async function updateIssue(
 ): Promise<void> {
   const name = issueOrOwn(given);
   const { title, pullRequestUrl } = options;
-  const update: IssueUpdate = { ...(await fieldsOf(options)), title, pullRequestUrl };
+  const update: IssueUpdate = { ...(await readFields(options)), title, pullRequestUrl };
   if (Object.values(update).every((value) => value === undefined)) {
     throw new CliError("Say what to change, such as --status done.", {
       hint: "`wakelock issue update --help` has all the fields.",
@@ -56,7 +56,7 @@ function describeUpdate({
   return [changed === false ? "Nothing changed in " : "Updated ", bold(identifier), ": ", state];
 }
 
-export interface CommentOptions extends ApiOptions {
+export interface CommentOptions extends ApiFlags {
   readonly file?: string;
   readonly interrupt?: boolean;
   readonly idempotencyKey?: string;
@@ -101,7 +101,7 @@ export async function retryIssue(
 
 export async function holdIssue(
   name: string,
-  options: ApiOptions & { readonly reason?: string },
+  options: ApiFlags & { readonly reason?: string },
 ): Promise<void> {
   const client = await connect(options);
   const held = await client.holdIssue(issueOrOwn(name), { reason: options.reason });
@@ -118,7 +118,7 @@ export async function holdIssue(
   ]);
 }
 
-export async function releaseIssue(name: string, options: ApiOptions): Promise<void> {
+export async function releaseIssue(name: string, options: ApiFlags): Promise<void> {
   const client = await connect(options);
   const released = await client.releaseIssue(issueOrOwn(name));
   printResult(options, released, ({ identifier, changed }) =>

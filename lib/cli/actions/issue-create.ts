@@ -6,14 +6,14 @@ import type { WakeReport } from "../../model/wake.js";
 import type { WaitOptions } from "../command.js";
 import { connect } from "../connect.js";
 import { CliError } from "../errors.js";
-import { firstRunOn } from "../follow.js";
+import { waitForFirstRun } from "../follow.js";
 import { wrap } from "../layout.js";
 import { note, print, printJson } from "../output.js";
 import { ownRunId } from "../references.js";
 import { bold, dim, joined, suggest, type Text, yellow } from "../text.js";
 import { isReplay, replayed } from "../views/wakes.js";
 import { prepareWait } from "../wait.js";
-import { type FieldOptions, fieldsOf } from "./issue-fields.js";
+import { type FieldOptions, readFields } from "./issue-fields.js";
 
 export interface CreateOptions extends FieldOptions, WaitOptions {
   readonly idempotencyKey?: string;
@@ -27,12 +27,12 @@ interface Choice {
 
 export async function createIssue(title: string, options: CreateOptions): Promise<void> {
   const wait = prepareWait(options);
-  const fields = await fieldsOf(options);
+  const fields = await readFields(options);
   const client = await connect(options);
   // A run may not list agents or projects, and a child's project is its parent's.
   const [project, agent] = await Promise.all<Choice>([
-    fields.project !== undefined || fields.parent || ownRunId() ? {} : defaultProject(client),
-    fields.assignee !== undefined || ownRunId() ? {} : defaultAgent(client),
+    fields.project !== undefined || fields.parent || ownRunId() ? {} : findDefaultProject(client),
+    fields.assignee !== undefined || ownRunId() ? {} : findDefaultAgent(client),
   ]);
   const assignee = agent?.name ?? fields.assignee;
   if (wait) refuseEndlessWait(assignee, fields.status, agent?.remark);
@@ -52,12 +52,12 @@ export async function createIssue(title: string, options: CreateOptions): Promis
   if (remarks.length > 0) note(wrap(dim(joined(remarks, " "))));
   if (!wait) return options.json ? printJson(issue) : note(wrap(nextStep(issue)));
   const run = await wait(client, (watcher) =>
-    firstRunOn(watcher, issue.id, { agent: issue.assignee ?? "" }),
+    waitForFirstRun(watcher, issue.id, { agent: issue.assignee ?? "" }),
   );
   if (options.json) printJson({ ...(await client.getIssue(issue.id)), run });
 }
 
-async function defaultProject(client: Client): Promise<Choice> {
+async function findDefaultProject(client: Client): Promise<Choice> {
   const { items } = await client.listProjects();
   const [first] = items;
   if (!first) return {};
@@ -67,7 +67,7 @@ async function defaultProject(client: Client): Promise<Choice> {
   return { remark: `In no project: --project takes ${oneOf(items)}.` };
 }
 
-async function defaultAgent(client: Client): Promise<Choice> {
+async function findDefaultAgent(client: Client): Promise<Choice> {
   const { items } = await client.listAgents();
   const [first] = items;
   if (!first) return { remark: "The config has no agents." };

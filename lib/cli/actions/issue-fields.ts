@@ -17,7 +17,7 @@ export interface FieldOptions {
 }
 
 /** The fields that the options set. The others are undefined, and so are not sent. */
-export async function fieldsOf(options: FieldOptions): Promise<IssueUpdate> {
+export async function readFields(options: FieldOptions): Promise<IssueUpdate> {
   const preference = preferenceOf(options.workspace);
   const mode = WorkspaceMode.safeParse(preference).data;
   const concurrency = choose("--concurrency", options.concurrency, Concurrency.options);

@@ -2,7 +2,7 @@ import type { Client } from "../../client/client.js";
 import { collect } from "../../client/client.js";
 import { ApiError } from "../../client/transport.js";
 import { IssueStatus, type IssueView } from "../../model/issue.js";
-import type { ApiOptions, ListOptions } from "../command.js";
+import type { ApiFlags, ListOptions } from "../command.js";
 import { connect } from "../connect.js";
 import { choose } from "../input.js";
 import { countOf, printList, warnOfUnreadable } from "../listing.js";
@@ -36,7 +36,7 @@ export async function listIssues(options: IssueListOptions): Promise<void> {
 
 export async function showIssue(
   given: string | undefined,
-  options: ApiOptions & { readonly all?: boolean },
+  options: ApiFlags & { readonly all?: boolean },
 ): Promise<void> {
   const name = issueOrOwn(given);
   const client = await connect(options);
@@ -52,8 +52,8 @@ export async function showIssue(
   warnOfUnreadable({ unreadable });
   if (options.json) return printJson({ ...issue, comments });
   const [parent, blockers, children, runs] = await Promise.all([
-    issue.parent ? relatedIssue(client, issue.parent) : undefined,
-    Promise.all(issue.blockedBy.map((id) => relatedIssue(client, id))),
+    issue.parent ? readRelatedIssue(client, issue.parent) : undefined,
+    Promise.all(issue.blockedBy.map((id) => readRelatedIssue(client, id))),
     collect((query) => client.listIssues({ ...query, parent: issue.id })),
     // A run may not list runs.
     ownRunId() ? undefined : client.listRuns({ issue: issue.id, limit: shownByDefault.runs }),
@@ -72,7 +72,7 @@ export async function showIssue(
 }
 
 /** Undefined if it lies in a project that the caller, a run, may not read. */
-async function relatedIssue(client: Client, id: string): Promise<IssueView | undefined> {
+async function readRelatedIssue(client: Client, id: string): Promise<IssueView | undefined> {
   try {
     return await client.getIssue(id);
   } catch (error) {
@@ -81,7 +81,7 @@ async function relatedIssue(client: Client, id: string): Promise<IssueView | und
   }
 }
 
-export async function explainIssue(given: string | undefined, options: ApiOptions): Promise<void> {
+export async function explainIssue(given: string | undefined, options: ApiFlags): Promise<void> {
   const name = issueOrOwn(given);
   const client = await connect(options);
   if (options.json) return printJson(await client.explainIssue(name));

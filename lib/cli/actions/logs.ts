@@ -4,19 +4,19 @@ import { isUuid } from "../../model/fields.js";
 import { type IssueView, isClosed } from "../../model/issue.js";
 import { awaited, shortId } from "../../model/phrases.js";
 import { isPending, type RunView } from "../../model/run.js";
-import type { ApiOptions } from "../command.js";
+import type { ApiFlags } from "../command.js";
 import { connect } from "../connect.js";
 import { CliError } from "../errors.js";
-import { firstRunOn, follow, wakeLatencyMs } from "../follow.js";
+import { follow, waitForFirstRun, wakeLatencyMs } from "../follow.js";
 import { wrap } from "../layout.js";
 import { createLogReader } from "../log-reader.js";
 import { note } from "../output.js";
 import { findRun, isIdentifier, ownRunId } from "../references.js";
 import { dim } from "../text.js";
-import { homely } from "../views/words.js";
+import { withTilde } from "../views/words.js";
 import { createWatcher } from "../watcher.js";
 
-export interface LogsOptions extends ApiOptions {
+export interface LogsOptions extends ApiFlags {
   readonly follow?: boolean;
   readonly raw?: boolean;
 }
@@ -26,7 +26,7 @@ export async function showLogs(name: string | undefined, options: LogsOptions): 
     throw new CliError("Name an issue or a run, such as `wakelock logs APP-12`.");
   }
   const client = await connect(options);
-  const run = await runNamed(client, name, options);
+  const run = await findNamedRun(client, name, options);
   const format = options.json ? "json" : options.raw ? "raw" : "sanitised";
   if (options.follow) {
     if (run.id === ownRunId()) throw new CliError("A run cannot follow its own log to the end.");
@@ -38,12 +38,12 @@ export async function showLogs(name: string | undefined, options: LogsOptions): 
   log.end();
   const label = `Run ${shortId(run.id)}`;
   if (isPending(run.status))
-    note(wrap(`${label} has not started. It waits for ${awaited(run, homely)}.`));
+    note(wrap(`${label} has not started. It waits for ${awaited(run, withTilde)}.`));
   else if (!complete) note(dim(`${label} is still going. Add -f to follow it.`));
   else if (!hadNews) note(dim(`${label} printed nothing, or its log has expired.`));
 }
 
-async function runNamed(
+async function findNamedRun(
   client: Client,
   name: string | undefined,
   options: LogsOptions,
@@ -54,17 +54,21 @@ async function runNamed(
     const mayBeIssue = name && isUuid(name) && error instanceof ApiError && error.status === 404;
     if (!mayBeIssue) throw error;
   }
-  return client.getRun(await runOfIssue(client, await client.getIssue(name ?? ""), options));
+  return client.getRun(await findRunOfIssue(client, await client.getIssue(name ?? ""), options));
 }
 
 /** The live run. Else the next one when following, and otherwise the last that has a log. */
-async function runOfIssue(client: Client, issue: IssueView, options: LogsOptions): Promise<string> {
+async function findRunOfIssue(
+  client: Client,
+  issue: IssueView,
+  options: LogsOptions,
+): Promise<string> {
   const { id, identifier, liveRunId, pendingRunIds } = issue;
   const current = liveRunId ?? (options.follow ? pendingRunIds[0] : undefined);
   if (current) return current;
   const { items } = await client.listRuns({ issue: id });
   const last = options.follow ? items[0] : (items.find(({ claimedAt }) => claimedAt) ?? items[0]);
-  const coming = options.follow ? await comingRun(client, issue, last) : undefined;
+  const coming = options.follow ? await waitForNextRun(client, issue, last) : undefined;
   const found = coming ?? last?.id ?? pendingRunIds[0];
   if (found) return found;
   throw new CliError(`${identifier} has had no run yet.`, {
@@ -74,14 +78,14 @@ async function runOfIssue(client: Client, issue: IssueView, options: LogsOptions
 }
 
 /** A comment or a retry of a moment ago may have a wake that is not yet a run. */
-async function comingRun(
+async function waitForNextRun(
   client: Client,
   { id, assignee, status, updatedAt }: IssueView,
   last: RunView | undefined,
 ): Promise<string | undefined> {
   if (assignee === null || isClosed(status)) return undefined;
   const watcher = createWatcher(client);
-  if (last === undefined) return firstRunOn(watcher, id, { agent: assignee });
+  if (last === undefined) return waitForFirstRun(watcher, id, { agent: assignee });
   if (last.finishedAt === null || updatedAt <= last.finishedAt) return undefined;
   const until = Math.min(Date.parse(updatedAt), Date.now()) + wakeLatencyMs;
   while (Date.now() < until) {

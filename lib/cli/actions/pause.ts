@@ -1,10 +1,10 @@
 import type { PauseRequest } from "../../model/operations.js";
-import type { ApiOptions } from "../command.js";
+import type { ApiFlags } from "../command.js";
 import { connect } from "../connect.js";
 import { printResult } from "../output.js";
 import { pauses } from "../views/status.js";
 
-export type PauseOptions = ApiOptions & PauseRequest;
+export type PauseOptions = ApiFlags & PauseRequest;
 
 export async function pause({ agent, project, ...options }: PauseOptions): Promise<void> {
   const client = await connect(options);

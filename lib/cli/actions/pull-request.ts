@@ -1,13 +1,13 @@
 import { readFile } from "node:fs/promises";
 import { GitHubError, SetupError } from "../../github/errors.js";
 import { publish } from "../../github/pull-request/publish.js";
-import type { ApiOptions } from "../command.js";
+import type { ApiFlags } from "../command.js";
 import { connect } from "../connect.js";
 import { CliError } from "../errors.js";
 import { note, print, printJson } from "../output.js";
 import { ownIssueId, ownRunId } from "../references.js";
 
-export interface PullRequestOptions extends ApiOptions {
+export interface PullRequestOptions extends ApiFlags {
   readonly repo?: string;
   readonly apiUrl?: string;
   readonly remote: string;

@@ -1,7 +1,7 @@
 import { collect } from "../../client/client.js";
 import { shortId } from "../../model/phrases.js";
 import { isLive, RunStatus, type RunView } from "../../model/run.js";
-import type { ApiOptions, ListOptions } from "../command.js";
+import type { ApiFlags, ListOptions } from "../command.js";
 import { connect } from "../connect.js";
 import { choose } from "../input.js";
 import { countOf, printList } from "../listing.js";
@@ -27,11 +27,11 @@ export async function listRuns(options: RunListOptions): Promise<void> {
   printList(options, page, runColumns, empty);
 }
 
-export async function showRun(name: string | undefined, options: ApiOptions): Promise<void> {
+export async function showRun(name: string | undefined, options: ApiFlags): Promise<void> {
   printResult(options, await findRun(await connect(options), name), describeRun);
 }
 
-export async function cancelRun(name: string, options: ApiOptions): Promise<void> {
+export async function cancelRun(name: string, options: ApiFlags): Promise<void> {
   const client = await connect(options);
   const { id } = await findRun(client, name);
   printResult(options, await client.cancelRun(id), describeCancel);

@@ -20,7 +20,7 @@ export interface SecretOptions {
 export async function setSecret(name: string, options: SecretOptions): Promise<void> {
   await withSecrets(options, async (secrets, directory) => {
     checkSecretName(name);
-    const value = process.stdin.isTTY ? await askUnseen(name) : await readPiped();
+    const value = process.stdin.isTTY ? await promptWithoutEcho(name) : await readPiped();
     secrets.set(name, value);
     printResult(options, { name }, () => ["Set ", bold(name), dim(` in ${directory}`)]);
     if (value.trim().length < shortestSecret) warn("It is too short to be redacted from logs.");
@@ -71,7 +71,7 @@ async function readPiped(): Promise<string> {
 }
 
 /** With no output stream, the terminal is put in raw mode and nothing is echoed. */
-async function askUnseen(name: string): Promise<string> {
+async function promptWithoutEcho(name: string): Promise<string> {
   const lines = createInterface({ input: process.stdin, terminal: true });
   process.stderr.write(`Value of ${name} (not shown): `);
   const value = await new Promise<string>((resolve) => {

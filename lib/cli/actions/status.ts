@@ -1,18 +1,18 @@
 import { collect } from "../../client/client.js";
-import type { ApiOptions } from "../command.js";
+import type { ApiFlags } from "../command.js";
 import { connect } from "../connect.js";
 import { warnOfUnreadable } from "../listing.js";
 import { print, printJson } from "../output.js";
-import { describeStatus, glance } from "../views/status.js";
+import { defaultRows, describeStatus } from "../views/status.js";
 
-export async function showStatus(options: ApiOptions & { readonly all?: boolean }): Promise<void> {
+export async function showStatus(options: ApiFlags & { readonly all?: boolean }): Promise<void> {
   const client = await connect(options);
   if (options.json) return printJson(await client.getStatus());
   const [status, blocked] = await Promise.all([
     client.getStatus(),
     collect(
       (query) => client.listIssues({ ...query, status: "blocked" }),
-      options.all ? Infinity : glance.blocked,
+      options.all ? Infinity : defaultRows.blocked,
     ),
   ]);
   print(describeStatus(status, blocked, options.all ?? false));

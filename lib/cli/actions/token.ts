@@ -1,7 +1,7 @@
 import { collect } from "../../client/client.js";
 import { Role, type TokenView } from "../../model/operations.js";
 import { age, shortId } from "../../model/phrases.js";
-import type { ApiOptions } from "../command.js";
+import type { ApiFlags } from "../command.js";
 import { connect } from "../connect.js";
 import { CliError } from "../errors.js";
 import { choose } from "../input.js";
@@ -18,7 +18,7 @@ const columns: readonly Column<TokenView>[] = [
   { header: "AGE", cell: (token) => dim(age(token.createdAt)), alignRight: true },
 ];
 
-export interface TokenOptions extends ApiOptions {
+export interface TokenOptions extends ApiFlags {
   readonly role?: string;
   readonly environment?: string;
 }
@@ -36,12 +36,12 @@ export async function createToken(name: string, options: TokenOptions): Promise<
   printResult(options, created, ({ token }) => token);
 }
 
-export async function listTokens(options: ApiOptions): Promise<void> {
+export async function listTokens(options: ApiFlags): Promise<void> {
   const client = await connect(options);
   printList(options, await collect((query) => client.listTokens(query)), columns, "No tokens.");
 }
 
-export async function revokeToken(given: string, options: ApiOptions): Promise<void> {
+export async function revokeToken(given: string, options: ApiFlags): Promise<void> {
   const client = await connect(options);
   const { items } = await collect((query) => client.listTokens(query));
   const matches = items.filter(

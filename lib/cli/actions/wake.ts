@@ -50,17 +50,24 @@ export async function reportWake(
 ): Promise<void> {
   // The outcome comes within moments, and says more than "accepted" does.
   const deadline = Date.now() + wakeLatencyMs;
-  const wake = { ...accepted, ...(await outcomeOf(createWatcher(client), accepted, deadline)) };
+  const wake = {
+    ...accepted,
+    ...(await waitForOutcome(createWatcher(client), accepted, deadline)),
+  };
   if (wake.outcome === "skipped") {
     const isNotFound = wake.reason === "agent_not_found" || wake.reason === "issue_not_found";
     process.exitCode = isNotFound ? exitCodes.notFound : exitCodes.failed;
   }
   if (!wait || wake.outcome === "skipped") return printResult(options, wake, describeWake);
-  const run = await wait(client, async (watcher) => (await outcomeOf(watcher, wake)).runId);
+  const run = await wait(client, async (watcher) => (await waitForOutcome(watcher, wake)).runId);
   if (options.json) printJson({ ...wake, ...(await client.getWake(wake.id)), run });
 }
 
-async function outcomeOf(watcher: Watcher, first: WakeView, until = Infinity): Promise<WakeView> {
+async function waitForOutcome(
+  watcher: Watcher,
+  first: WakeView,
+  until = Infinity,
+): Promise<WakeView> {
   let wake = first;
   while (wake.outcome === "pending" && Date.now() < until) {
     await watcher.pause(false);

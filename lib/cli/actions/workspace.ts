@@ -3,14 +3,14 @@ import { collect } from "../../client/client.js";
 import { ApiError } from "../../client/transport.js";
 import type { WorkspaceView } from "../../model/operations.js";
 import { count, fromNow } from "../../model/phrases.js";
-import type { ApiOptions, ListOptions } from "../command.js";
+import type { ApiFlags, ListOptions } from "../command.js";
 import { connect } from "../connect.js";
 import { CliError, exitCodes } from "../errors.js";
 import type { Column } from "../layout.js";
 import { countOf, printList } from "../listing.js";
 import { note, warn } from "../output.js";
 import { bold, dim, red } from "../text.js";
-import { coloured, homely } from "../views/words.js";
+import { coloured, withTilde } from "../views/words.js";
 
 const columns: readonly Column<WorkspaceView>[] = [
   { header: "ISSUE", cell: (workspace) => bold(workspace.issueIdentifier) },
@@ -23,7 +23,7 @@ const columns: readonly Column<WorkspaceView>[] = [
   { header: "BRANCH", cell: (workspace) => workspace.branch, shrinkTo: 16 },
   {
     header: "WHERE",
-    cell: ({ state, path, savedRef }) => (state === "removed" ? savedRef : dim(homely(path))),
+    cell: ({ state, path, savedRef }) => (state === "removed" ? savedRef : dim(withTilde(path))),
     shrinkTo: 16,
     keepsEnd: true,
   },
@@ -41,7 +41,7 @@ export async function listWorkspaces(options: ListOptions): Promise<void> {
 
 export async function pruneWorkspaces(
   names: string[],
-  options: ApiOptions & { readonly dryRun?: boolean },
+  options: ApiFlags & { readonly dryRun?: boolean },
 ): Promise<void> {
   const client = await connect(options);
   const { items } = await collect((query) => client.listWorkspaces(query));

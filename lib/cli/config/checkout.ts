@@ -2,7 +2,7 @@ import { execFile } from "node:child_process";
 import { resolve } from "node:path";
 import { realPathOf } from "../../system/real-path.js";
 
-export interface Checkout {
+export interface GitCheckout {
   readonly root: string;
   /** The git directory that all worktrees of the repository share. */
   readonly repository: string;
@@ -13,7 +13,7 @@ export interface Checkout {
 const maxOutputBytes = 64 * 1024 * 1024;
 
 /** Git's answer, or undefined if it has none: no such folder, repository, ref, or no git. */
-export function askGit(folder: string, ...args: string[]): Promise<string | undefined> {
+export function tryGit(folder: string, ...args: string[]): Promise<string | undefined> {
   return new Promise((resolve) => {
     execFile("git", ["-C", folder, ...args], { maxBuffer: maxOutputBytes }, (error, stdout) => {
       resolve(error ? undefined : stdout.replace(/\n$/, ""));
@@ -22,8 +22,8 @@ export function askGit(folder: string, ...args: string[]): Promise<string | unde
 }
 
 /** The git checkout that `folder` lies in. */
-export async function checkoutOf(folder: string): Promise<Checkout | undefined> {
-  const answer = await askGit(
+export async function findCheckout(folder: string): Promise<GitCheckout | undefined> {
+  const answer = await tryGit(
     folder,
     "rev-parse",
     "--show-toplevel",

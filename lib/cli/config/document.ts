@@ -42,9 +42,9 @@ const pastedCharacters: readonly [RegExp, string][] = [
 
 const unquotedTemplate = "A value that starts with {{ must be in quotes.";
 
-const tabSlip = [/\t/, "YAML does not allow a tab as indentation. Use spaces."] as const;
+const tabMistake = [/\t/, "YAML does not allow a tab as indentation. Use spaces."] as const;
 
-const syntaxSlips: readonly [RegExp, string][] = [
+const syntaxMistakes: readonly [RegExp, string][] = [
   [/^(<{7}|={7}|>{7})/, "This is a merge conflict. Resolve it."],
   [/^```/, "This is a Markdown fence. Remove it, and the one at the end."],
   [/(^|\s)\/[/*]/, "A comment starts with #, not with a slash."],
@@ -76,10 +76,10 @@ export function readDocument(text: string): ConfigDocument {
 
 function explain({ code, message }: YAMLError, lines: string[], line: number): LineProblem {
   if (code === "MULTIPLE_DOCS") return { line, message: "A second document starts here." };
-  const slips = code === "TAB_AS_INDENT" ? [tabSlip] : syntaxSlips;
+  const mistakes = code === "TAB_AS_INDENT" ? [tabMistake] : syntaxMistakes;
   // The parser often stumbles a line after the cause.
   for (const suspect of [line, line - 1]) {
-    const found = slips.find(([pattern]) => pattern.test(lines[suspect - 1] ?? ""));
+    const found = mistakes.find(([pattern]) => pattern.test(lines[suspect - 1] ?? ""));
     if (found) return { line: suspect, message: found[1] };
   }
   const advice = "Check the indentation, quotes and brackets here and on the line before.";

@@ -2,7 +2,7 @@
 import { isAbsolute, posix } from "node:path";
 import { listIgnoredArguments } from "../../model/copy-files.js";
 import { findProgram } from "../../runner/machine/programs.js";
-import { askGit } from "./checkout.js";
+import { tryGit } from "./checkout.js";
 
 export interface LockFile {
   readonly file: string;
@@ -94,8 +94,8 @@ async function readEnvFiles(checkout: string): Promise<string[]> {
 
 async function readHooks(checkout: string, committed: string[]): Promise<Hooks | undefined> {
   const [setting, manifest] = await Promise.all([
-    askGit(checkout, "config", "--type=path", "core.hooksPath"),
-    askGit(checkout, "show", "HEAD:package.json"),
+    tryGit(checkout, "config", "--type=path", "core.hooksPath"),
+    tryGit(checkout, "show", "HEAD:package.json"),
   ]);
   const comeWithPackages = /"(prepare|postinstall)"\s*:\s*"[^"]*husky/.test(manifest ?? "");
   if (!setting) {
@@ -107,18 +107,18 @@ async function readHooks(checkout: string, committed: string[]): Promise<Hooks |
   if (isAbsolute(setting)) return undefined;
   const path = posix.normalize(setting).replace(/\/$/, "");
   const ignored = await listIgnored(checkout, path);
-  const tracked = await askGit(checkout, "ls-tree", "HEAD", "--", path);
+  const tracked = await tryGit(checkout, "ls-tree", "HEAD", "--", path);
   return tracked && ignored.length === 0 ? undefined : { path, ignored, comeWithPackages };
 }
 
 async function readFilters(checkout: string): Promise<string[]> {
   const search = ["grep", "-h", "filter=", "HEAD", "--", ":(glob)**/.gitattributes"];
-  const lines = (await askGit(checkout, ...search)) ?? "";
+  const lines = (await tryGit(checkout, ...search)) ?? "";
   return [
     ...new Set([...lines.matchAll(/^[^#\n].*\sfilter=(\S+)/gm)].map(([, name = ""]) => name)),
   ];
 }
 
 async function list(checkout: string, ...args: string[]): Promise<string[] | undefined> {
-  return (await askGit(checkout, ...args))?.split("\0").filter(Boolean);
+  return (await tryGit(checkout, ...args))?.split("\0").filter(Boolean);
 }

@@ -81,14 +81,14 @@ async function play(stage: Stage): Promise<void> {
 }
 
 function conclude(stage: Stage, folder: string): void {
-  const presences = stage.presences();
-  const overlaps = countOverlaps(presences);
+  const activity = stage.readActivity();
+  const overlaps = countOverlaps(activity);
   const groupOf = (run: RunView): string =>
     run.cwd === checkoutIn(folder) ? `${stage.placeOf(run)}, one at a time` : "a worktree each";
   print("\n", bold("Timeline"), dim("  as the agent processes recorded it themselves"));
-  print(timeline(stage.runs, presences, groupOf), "\n");
+  print(timeline(stage.runs, activity, groupOf), "\n");
   const issues = new Set(stage.runs.map(({ issueId }) => issueId)).size;
-  print(`${issues} issues finished, by ${presences.length} processes.`);
+  print(`${issues} issues finished, by ${activity.length} processes.`);
   if (overlaps > 0) {
     const message = `Overlaps: ${overlaps}. Two processes were in one folder at the same time.`;
     throw new CliError(message, { exit: "failed", hint: "That is a bug. Please report it." });

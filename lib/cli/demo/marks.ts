@@ -1,7 +1,7 @@
 /** What the agent processes recorded themselves. Nothing here asks the control plane. */
 import { existsSync, readFileSync } from "node:fs";
 
-export interface Presence {
+export interface ProcessActivity {
   readonly runId: string;
   readonly cwd: string;
   /** The times of the process's first and last marks. */
@@ -12,9 +12,9 @@ export interface Presence {
   readonly last: number;
 }
 
-export function readPresences(file: string): Presence[] {
+export function readProcessActivity(file: string): ProcessActivity[] {
   const marks = existsSync(file) ? readFileSync(file, "utf8") : "";
-  const byRun = new Map<string, Presence>();
+  const byRun = new Map<string, ProcessActivity>();
   for (const [place, line] of marks.split("\n").slice(0, -1).entries()) {
     const [runId = "", time, cwd = ""] = line.split("\t");
     const start = byRun.get(runId) ?? { runId, cwd, from: Number(time), first: place };
@@ -24,8 +24,8 @@ export function readPresences(file: string): Presence[] {
 }
 
 /** How many pairs of processes were in one folder at the same time. */
-export function countOverlaps(presences: readonly Presence[]): number {
-  return presences.flatMap((one) =>
-    presences.filter(({ cwd, first }) => cwd === one.cwd && one.first < first && first < one.last),
+export function countOverlaps(activity: readonly ProcessActivity[]): number {
+  return activity.flatMap((one) =>
+    activity.filter(({ cwd, first }) => cwd === one.cwd && one.first < first && first < one.last),
   ).length;
 }

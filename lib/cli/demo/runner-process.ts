@@ -6,7 +6,7 @@ import { programs } from "../../runner/machine/package-files.js";
 export interface RunnerProcess {
   readonly pid: number | undefined;
   /** The end of what it has printed, if it has exited without being asked to. */
-  complaint(): string | undefined;
+  crashOutput(): string | undefined;
   kill(): Promise<void>;
   stop(): Promise<void>;
 }
@@ -22,7 +22,7 @@ export function spawnRunner(url: string, token: string, data: string): RunnerPro
   const child = spawn(process.execPath, args, { env, detached: true });
   const exit = once(child, "exit");
   let printed = "";
-  let isDismissed = false;
+  let wasAskedToExit = false;
   const keep = (text: unknown): void => {
     printed = `${printed}${text}`.slice(-keptCharacters);
   };
@@ -31,15 +31,15 @@ export function spawnRunner(url: string, token: string, data: string): RunnerPro
   child.stdin.on("error", keep).write(`${token}\n`);
 
   async function end(how: () => unknown): Promise<void> {
-    isDismissed = true;
+    wasAskedToExit = true;
     how();
     await exit;
   }
 
   return {
     pid: child.pid,
-    complaint: () =>
-      isDismissed || (child.exitCode ?? child.signalCode) === null ? undefined : printed,
+    crashOutput: () =>
+      wasAskedToExit || (child.exitCode ?? child.signalCode) === null ? undefined : printed,
     kill: () => end(() => child.kill("SIGKILL")),
     stop: () => end(() => child.stdin.end()),
   };

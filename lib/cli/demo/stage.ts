@@ -8,13 +8,13 @@ import { isFinal, type RunView } from "../../model/run.js";
 import type { Instance } from "../dev/instance.js";
 import { CliError } from "../errors.js";
 import { cues } from "./cues.js";
-import { type Presence, readPresences } from "./marks.js";
+import { type ProcessActivity, readProcessActivity } from "./marks.js";
 import { createNarrator, type Narrator } from "./narrator.js";
 import { type RunnerProcess, spawnRunner } from "./runner-process.js";
 import { checkoutIn, demoNames } from "./scratch.js";
 
-const lookEveryMs = 100;
-const patienceMs = minuteMs;
+const pollEveryMs = 100;
+const timeoutMs = minuteMs;
 
 export class Stage {
   readonly client: Client;
@@ -63,8 +63,8 @@ export class Stage {
     writeFileSync(join(this.folder, cues.throttledUntil), String(time));
   }
 
-  presences(): Presence[] {
-    return readPresences(join(this.folder, cues.marks));
+  readActivity(): ProcessActivity[] {
+    return readProcessActivity(join(this.folder, cues.marks));
   }
 
   placeOf({ cwd }: RunView): string {
@@ -75,7 +75,7 @@ export class Stage {
   /** Until a process of each issue has been at work for a moment. */
   working(...issues: string[]): Promise<void> {
     return this.until(`${issues.join(" and ")} to start`, () => {
-      const busy = this.presences().filter(({ first, last }) => last - first > 4);
+      const busy = this.readActivity().filter(({ first, last }) => last - first > 4);
       const runs = this.runs.filter(({ id }) => busy.some(({ runId }) => runId === id));
       return issues.every((issue) => runs.some((run) => run.issueIdentifier === issue));
     });
@@ -99,17 +99,17 @@ export class Stage {
 
   /** Narrates until `condition` holds. */
   async until(what: string, condition: () => boolean | Promise<boolean>): Promise<void> {
-    for (const deadline = performance.now() + patienceMs; performance.now() < deadline; ) {
+    for (const deadline = performance.now() + timeoutMs; performance.now() < deadline; ) {
       this.runs = (await this.client.listRuns()).items.toReversed();
       const isGated = this.runs.some(({ status }) => status === "parked");
       const gate = isGated ? (await this.client.getAccount(demoNames.account)).state : "open";
       this.narrator.hear(this.runs, gate);
       if (await condition()) return;
-      const complaint = this.runner?.complaint();
+      const crashOutput = this.runner?.crashOutput();
       const failure = this.runs.find(({ status }) => status === "failed")?.error?.message;
-      if (complaint !== undefined) throw brokenDemo(`its runner exited.\n${complaint}`);
+      if (crashOutput !== undefined) throw brokenDemo(`its runner exited.\n${crashOutput}`);
       if (failure !== undefined) throw brokenDemo(failure);
-      await sleep(lookEveryMs, undefined, { signal: this.signal });
+      await sleep(pollEveryMs, undefined, { signal: this.signal });
     }
     throw brokenDemo(`it waited a minute for ${what}.`);
   }

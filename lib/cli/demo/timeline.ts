@@ -2,7 +2,7 @@
 import { secondMs } from "../../model/duration.js";
 import type { RunView } from "../../model/run.js";
 import { bold, dim, green, joined, red, type Text, yellow } from "../text.js";
-import type { Presence } from "./marks.js";
+import type { ProcessActivity } from "./marks.js";
 
 interface Stroke {
   readonly from: number;
@@ -19,17 +19,17 @@ const glyphs = { worked: green("█"), cut: red("▒"), parked: yellow("░"), w
 /** Bars come from the processes' own marks. Only the waits come from the control plane. */
 export function timeline(
   runs: readonly RunView[],
-  presences: readonly Presence[],
+  activity: readonly ProcessActivity[],
   groupOf: (run: RunView) => string,
 ): Text {
   const start = Math.min(...runs.map(({ createdAt }) => Date.parse(createdAt)));
-  const end = Math.max(...presences.map(({ to }) => to));
+  const end = Math.max(...activity.map(({ to }) => to));
   const columnOf = (time: number): number => Math.round(((time - start) / (end - start)) * columns);
 
   function row(issue: string | null): Text {
     const cells = new Array<Text>(columns + 1).fill(" ");
     const own = runs.filter(({ issueIdentifier }) => issueIdentifier === issue);
-    const strokes = strokesOf(own, presences);
+    const strokes = strokesOf(own, activity);
     for (const { from, to, glyph } of strokes) {
       cells.fill(glyph, columnOf(from), Math.max(columnOf(to), columnOf(from) + 1));
     }
@@ -57,11 +57,11 @@ export function timeline(
 }
 
 /** The wait spans all of an issue's runs, and is drawn first so that the bars lie over it. */
-function strokesOf(runs: readonly RunView[], presences: readonly Presence[]): Stroke[] {
+function strokesOf(runs: readonly RunView[], activity: readonly ProcessActivity[]): Stroke[] {
   const bars = runs.flatMap(({ id, status }) => {
     const glyph =
       status === "succeeded" ? glyphs.worked : status === "parked" ? glyphs.parked : glyphs.cut;
-    return presences
+    return activity
       .filter(({ runId }) => runId === id)
       .map(({ from, to }) => ({ from, to, glyph }));
   });

@@ -3,7 +3,7 @@ import { findConfigFile } from "../config/find.js";
 import { details } from "../layout.js";
 import { print } from "../output.js";
 import { bold, cyan, dim, green } from "../text.js";
-import { defaultDataDirectory } from "./data-directory.js";
+import { findDefaultDataDirectory } from "./data-directory.js";
 import type { Instance } from "./instance.js";
 
 export interface Banner {
@@ -20,7 +20,7 @@ export function dashboardLink({ url, token }: Instance): string {
 }
 
 export function printBanner({ instance, file, config, dataDirectory, options }: Banner): void {
-  const isFound = defaultDataDirectory(findConfigFile(process.cwd())) === dataDirectory;
+  const isFound = findDefaultDataDirectory(findConfigFile(process.cwd())) === dataDirectory;
   const data = isFound ? "" : ` --data ${dataDirectory}`;
   const unserved = Object.entries(config?.environments ?? {})
     .filter(([, { kind }]) => !options.runner || kind === "kubernetes")

@@ -25,7 +25,9 @@ export function watchConfig(file: string, first: Config, instance: Instance, log
 
   async function reload(): Promise<void> {
     read = new Map();
-    const { config, warnings } = await loadConfig(file, (path) => read.set(path, stampOf(path)));
+    const { config, warnings } = await loadConfig(file, (path) =>
+      read.set(path, readFingerprint(path)),
+    );
     if (!isDeepStrictEqual(config, last)) {
       log.info("Reloaded the config.", { revision: shortId(await instance.apply(config)) });
       for (const warning of warnings) log.warn(warning);
@@ -37,7 +39,8 @@ export function watchConfig(file: string, first: Config, instance: Instance, log
   }
 
   async function check(): Promise<void> {
-    const isUnchanged = read.size > 0 && [...read].every(([path, was]) => stampOf(path) === was);
+    const isUnchanged =
+      read.size > 0 && [...read].every(([path, was]) => readFingerprint(path) === was);
     if (isUnchanged && --ticksToRetry > 0) return;
     ticksToRetry = Number.POSITIVE_INFINITY;
     try {
@@ -69,7 +72,7 @@ export function watchConfig(file: string, first: Config, instance: Instance, log
   return repeat({ name: "Watching the config", log, everyMs: () => checkEveryMs, work: check });
 }
 
-function stampOf(path: string): string {
+function readFingerprint(path: string): string {
   try {
     const { ino, size, mtimeMs, ctimeMs } = statSync(path);
     return `${ino} ${size} ${mtimeMs} ${ctimeMs}`;

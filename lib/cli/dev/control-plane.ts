@@ -48,7 +48,7 @@ export interface ControlPlane {
  * An emulator is far slower than SQLite. Pushed as hard, it falls so far behind that messages
  * come back and hints count as lost, which only adds to its load.
  */
-const paces = {
+const pollingByStore = {
   embedded: { longestSweepMs: 5 * secondMs, concurrency: 8 },
   remote: { longestSweepMs: 20 * secondMs, concurrency: 2 },
 };
@@ -63,7 +63,7 @@ const dashboardDirectory = fileURLToPath(new URL("../../../dashboard", import.me
 export async function openControlPlane(options: ControlPlaneOptions): Promise<ControlPlane> {
   const { table, queue } = options.store;
   const { log } = options;
-  const { longestSweepMs, concurrency } = paces[options.isRemote ? "remote" : "embedded"];
+  const { longestSweepMs, concurrency } = pollingByStore[options.isRemote ? "remote" : "embedded"];
   const longPoll = createLongPoll();
   const plane: Plane & ConfigListener = {
     ...createPlane({ table, queue, log, notifyRunners: longPoll.notify }),

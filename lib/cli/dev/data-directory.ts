@@ -9,11 +9,11 @@ import { basename, dirname, isAbsolute, join, resolve } from "node:path";
 import { unless } from "../../system/os-error.js";
 import { realPathOf } from "../../system/real-path.js";
 import { findAbove } from "../config/find.js";
-import { identityOf, type Owner, readOwner } from "./data-owner.js";
+import { type Owner, readIdentity, readOwner } from "./data-owner.js";
 
 /** That of the config's folder. With no config, that of a copy made here, else a common one. */
-export function defaultDataDirectory(configFile: string | undefined): string {
-  const own = ownDataDirectory(configFile);
+export function findDefaultDataDirectory(configFile: string | undefined): string {
+  const own = findOwnDataDirectory(configFile);
   return configFile !== undefined || existsSync(own) ? own : join(stateDirectory(), "default");
 }
 
@@ -21,9 +21,9 @@ export function defaultDataDirectory(configFile: string | undefined): string {
  * The first of: the one that this folder had under any name, the one that the folder at this path
  * had, and one named after the path.
  */
-export function ownDataDirectory(configFile: string | undefined): string {
-  const folder = owningFolder(configFile);
-  const identity = identityOf(folder);
+export function findOwnDataDirectory(configFile: string | undefined): string {
+  const folder = findOwningFolder(configFile);
+  const identity = readIdentity(folder);
   const owned = listDataDirectories()
     .flatMap(({ path, owner }) => (owner ? { path, ...owner } : []))
     .sort((a, b) => b.since.localeCompare(a.since));
@@ -31,7 +31,7 @@ export function ownDataDirectory(configFile: string | undefined): string {
   const isThisFolder = (owner: Owner): boolean =>
     identity !== null &&
     owner.identity === identity &&
-    (owner.folder === folder || identityOf(owner.folder) !== identity);
+    (owner.folder === folder || readIdentity(owner.folder) !== identity);
   const found = owned.find(isThisFolder) ?? owned.find((owner) => owner.folder === folder);
   if (found) return found.path;
 
@@ -43,7 +43,7 @@ export function ownDataDirectory(configFile: string | undefined): string {
 }
 
 /** A copy may have no config, and then belongs to the git worktree that it is started in. */
-export function owningFolder(configFile: string | undefined): string {
+export function findOwningFolder(configFile: string | undefined): string {
   const anchor = configFile ?? findAbove(process.cwd(), [".git"]);
   return realPathOf(anchor === undefined ? process.cwd() : dirname(resolve(anchor)));
 }

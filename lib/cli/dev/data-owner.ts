@@ -22,7 +22,7 @@ function ownerFile(dataDirectory: string): string {
  * What a folder keeps when it is moved within its file system. An inode number is used again after
  * a deletion, so without a time of birth there is no identity.
  */
-export function identityOf(folder: string): string | null {
+export function readIdentity(folder: string): string | null {
   const stats = unless(["ENOENT", "ENOTDIR", "EACCES"], () => statSync(folder, { bigint: true }));
   return stats?.birthtimeNs ? `${stats.ino}-${stats.birthtimeNs}` : null;
 }
@@ -45,7 +45,11 @@ export function recordOwner(dataDirectory: string, folder: string, log: Log): vo
     if (before && before.folder !== folder) {
       log.info(`${before.folder} has moved to ${folder}, and keeps its data in ${dataDirectory}.`);
     }
-    const owner: Owner = { folder, identity: identityOf(folder), since: new Date().toISOString() };
+    const owner: Owner = {
+      folder,
+      identity: readIdentity(folder),
+      since: new Date().toISOString(),
+    };
     mkdirSync(dataDirectory, { recursive: true, mode: 0o700 });
     writeState(ownerFile(dataDirectory), owner);
   } catch (error) {

@@ -1,7 +1,7 @@
 const signals = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
 
 /** Under `npm run` or `npx`, one Ctrl-C arrives twice: from the terminal, and passed on by npm. */
-const echoMs = 250;
+const duplicateWithinMs = 250;
 
 export interface Interrupts {
   readonly first: Promise<void>;
@@ -16,7 +16,7 @@ export function onInterrupt(): Interrupts {
   let lastAt = Number.NEGATIVE_INFINITY;
 
   function listener(signal: NodeJS.Signals): void {
-    if (signal !== "SIGTERM" && performance.now() - lastAt < echoMs) return;
+    if (signal !== "SIGTERM" && performance.now() - lastAt < duplicateWithinMs) return;
     lastAt = performance.now();
     const resolve = waiting.shift();
     resolve?.();

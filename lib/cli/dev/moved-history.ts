@@ -8,15 +8,15 @@ import { read } from "../../plane/store/read.js";
 import { realPathOf } from "../../system/real-path.js";
 import { shellQuote } from "../../system/shell-quote.js";
 import {
+  findOwnDataDirectory,
+  findOwningFolder,
   hasDefaultName,
   listDataDirectories,
-  ownDataDirectory,
-  owningFolder,
 } from "./data-directory.js";
 import { type Owner, recordOwner } from "./data-owner.js";
 import { storeFile } from "./store.js";
 
-export interface Start {
+export interface StartContext {
   readonly configFile: string | undefined;
   readonly dataDirectory: string;
   /** The command line that started it, without `--data`. */
@@ -36,16 +36,20 @@ const maxSuggestions = 5;
  * Makes the data directory the default of the config's folder, if it is that already or is an
  * orphan. Call it before the config is applied, which overwrites the stored folder.
  */
-export async function adoptDataDirectory({ configFile, dataDirectory, log }: Start): Promise<void> {
-  const folder = owningFolder(configFile);
+export async function adoptDataDirectory({
+  configFile,
+  dataDirectory,
+  log,
+}: StartContext): Promise<void> {
+  const folder = findOwningFolder(configFile);
   const isThis = (path: string): boolean => realPathOf(path) === realPathOf(dataDirectory);
-  if (isThis(ownDataDirectory(configFile)) || (await findOrphans(folder, isThis)).length > 0) {
+  if (isThis(findOwnDataDirectory(configFile)) || (await findOrphans(folder, isThis)).length > 0) {
     recordOwner(dataDirectory, folder, log);
   }
 }
 
 /** Says where earlier issues may be, if the instance has none. It never throws. */
-export async function suggestHistory(start: Start, client: Client): Promise<void> {
+export async function suggestHistory(start: StartContext, client: Client): Promise<void> {
   try {
     if ((await client.listIssues({ limit: 1 })).items.length === 0) await suggest(start);
   } catch (error) {
@@ -53,9 +57,9 @@ export async function suggestHistory(start: Start, client: Client): Promise<void
   }
 }
 
-async function suggest({ configFile, dataDirectory, command, log }: Start): Promise<void> {
+async function suggest({ configFile, dataDirectory, command, log }: StartContext): Promise<void> {
   const isOther = (path: string): boolean => realPathOf(path) !== realPathOf(dataDirectory);
-  const orphans = await findOrphans(owningFolder(configFile), isOther);
+  const orphans = await findOrphans(findOwningFolder(configFile), isOther);
   log.info(
     `There are no issues in ${dataDirectory} yet. ` +
       `If you moved an earlier data directory, use it with: ${command} --data NEW_PLACE`,

@@ -2,13 +2,13 @@ import type { Log, LogFields } from "../../model/log.js";
 import { shortId } from "../../model/phrases.js";
 
 /** Steps that are over in milliseconds, and the runner's echo of what the control plane says. */
-const unspoken = /^Run (queued|claimed|started|ended)\b/;
+const hiddenMessages = /^Run (queued|claimed|started|ended)\b/;
 const subjectWidth = 8;
 
 /** Rewrites a run's log lines, which are made for searching, as `APP-12  coder running`. */
 export function withProgress(log: Log): Log {
   function info(message: string, fields: LogFields = {}): void {
-    if (unspoken.test(message)) return;
+    if (hiddenMessages.test(message)) return;
     const { runId, agent, issueIdentifier, reason } = fields;
     const [, status] = /^Run (\w+)$/.exec(message) ?? [];
     if (status === undefined || typeof runId !== "string") {

@@ -11,10 +11,10 @@ import { createPlane } from "../../plane/ports/plane.js";
 import { detachCopy } from "../../plane/requests/detach-copy.js";
 import { copySecrets } from "../../runner/machine/secrets.js";
 import { realPathOf } from "../../system/real-path.js";
-import { checkoutOf } from "../config/checkout.js";
+import { findCheckout } from "../config/checkout.js";
 import { configFileNames } from "../config/find.js";
 import { CliError } from "../errors.js";
-import { defaultDataDirectory } from "./data-directory.js";
+import { findDefaultDataDirectory } from "./data-directory.js";
 import { readState, writeState } from "./state-file.js";
 import { openStore, storeFile } from "./store.js";
 
@@ -80,7 +80,7 @@ function readSeed(file: string): Seed | undefined {
 }
 
 function findSource(named: string, dataDirectory: string): string {
-  const candidates = [named, defaultDataDirectory(join(named, configFileNames[0]))];
+  const candidates = [named, findDefaultDataDirectory(join(named, configFileNames[0]))];
   const found = candidates.find((folder) => existsSync(storeFile(folder)));
   if (found === undefined) {
     throw new CliError(`There is no instance in ${named} to copy.`, {
@@ -141,7 +141,7 @@ function prefixBranches(config: Config, project: Project, prefix: string): void 
 }
 
 async function rebind(cwd: string, { here }: Seed): Promise<string> {
-  const [own, ...candidates] = await Promise.all([cwd, ...here].map(checkoutOf));
+  const [own, ...candidates] = await Promise.all([cwd, ...here].map(findCheckout));
   const siblings = candidates.filter((other) => other?.repository === own?.repository);
   const target = siblings.find((other) => other?.isLinked) ?? siblings[0];
   return own && target ? join(target.root, relative(own.root, realPathOf(cwd))) : cwd;

@@ -9,7 +9,7 @@ import { CliError } from "../errors.js";
 import { type LongRunning, runLong } from "../long-running.js";
 import { printBanner } from "./banner.js";
 import { watchConfig } from "./config-watch.js";
-import { ownDataDirectory } from "./data-directory.js";
+import { findOwnDataDirectory } from "./data-directory.js";
 import { type Instance, startInstance } from "./instance.js";
 import { onInterrupt } from "./interrupts.js";
 import { adoptDataDirectory, suggestHistory } from "./moved-history.js";
@@ -37,7 +37,7 @@ async function run(options: DevOptions, { log, onUncaught }: LongRunning): Promi
   }
   const cwd = process.cwd();
   const file = options.config ? absolutePath(cwd, options.config) : findConfigFile(cwd);
-  const dataDirectory = absolutePath(cwd, options.data ?? ownDataDirectory(file));
+  const dataDirectory = absolutePath(cwd, options.data ?? findOwnDataDirectory(file));
   if (file === undefined && seedFrom === undefined && !holdsCopy(dataDirectory)) {
     const hint = "`wakelock init` writes one, and --config names one elsewhere.";
     throw new CliError(`There is no wakelock.yaml in ${cwd} or above it.`, { hint });

@@ -7,12 +7,12 @@ import { count } from "../../model/phrases.js";
 import type { ConnectionOptions } from "../command.js";
 import { diffConfigs } from "../config-diff.js";
 import { CliError } from "../errors.js";
-import { type Connection, findConnection } from "../find-connection.js";
-import { createPatientClient } from "../patient-client.js";
-import { homely, hostsOf } from "../views/words.js";
+import { type ApiConnection, findConnection } from "../find-connection.js";
+import { createRetryingClient } from "../retrying-client.js";
+import { hostsOf, withTilde } from "../views/words.js";
 import { type Check, failed, passed, warned } from "./check.js";
 
-const sources: Record<Connection["source"], string> = {
+const sources: Record<ApiConnection["source"], string> = {
   flags: "--url",
   environment: "WAKELOCK_URL",
   dev: "wakelock dev",
@@ -24,10 +24,10 @@ export async function checkInstallation(
   config: Config | undefined,
 ): Promise<Check[]> {
   const checks: Check[] = [];
-  let connection: Connection | undefined;
+  let connection: ApiConnection | undefined;
   try {
     connection = await findConnection(options);
-    const client = createPatientClient(connection, 0);
+    const client = createRetryingClient(connection, 0);
     const { name, role } = await client.getCaller();
     const found = `${connection.url} (${sources[connection.source]})`;
     checks.push(passed("connection", `${found}, as ${name}, role ${role}`));
@@ -42,7 +42,7 @@ export async function checkInstallation(
   }
 }
 
-function explainFailure(error: unknown, connection: Connection | undefined): Check {
+function explainFailure(error: unknown, connection: ApiConnection | undefined): Check {
   const cause = error instanceof ApiError && error.cause instanceof CliError ? error.cause : error;
   if (cause instanceof CliError) {
     // Having nothing to talk to is how it is between `init` and `dev`.
@@ -50,7 +50,7 @@ function explainFailure(error: unknown, connection: Connection | undefined): Che
     return report("connection", cause.message, cause.hint ?? "Correct it, and try again.");
   }
   if (!(cause instanceof ApiError) || !connection) throw error;
-  const origin = connection.file ? homely(connection.file) : sources[connection.source];
+  const origin = connection.file ? withTilde(connection.file) : sources[connection.source];
   const fix =
     cause.status === 401
       ? "Run `wakelock login` again, or get a new token from `wakelock token create`."
@@ -86,7 +86,7 @@ async function checkDeadLetters(client: Client): Promise<Check[]> {
   return [warned("dead letters", message, "`wakelock dlq list` gives the reasons.")];
 }
 
-async function checkApplied(client: Client, config: Config, to: Connection): Promise<Check[]> {
+async function checkApplied(client: Client, config: Config, to: ApiConnection): Promise<Check[]> {
   const changes = diffConfigs((await client.getConfig()).config, config);
   if (changes.length === 0) return [];
   const message = `It differs from the file in ${count(changes.length, "value")}.`;

@@ -17,7 +17,7 @@ import { findManagers } from "../../runner/environments/toolchains.js";
 import { findProgram } from "../../runner/machine/programs.js";
 import { openSecrets } from "../../runner/machine/secrets.js";
 import { readNeeds } from "../config/repository.js";
-import { homely } from "../views/words.js";
+import { withTilde } from "../views/words.js";
 import { type Check, failed, passed, probe, warned } from "./check.js";
 import { checkWorktrees } from "./worktrees.js";
 
@@ -72,7 +72,7 @@ async function checkProject(name: string, project: Project, config: Config): Pro
   if (cwd === undefined || (repoUrl && !existsSync(cwd))) {
     return passed(name, repoUrl ? "Cloned by the runner" : "Uses a managed directory");
   }
-  const place = homely(cwd);
+  const place = withTilde(cwd);
   if (!existsSync(cwd)) {
     return failed(name, `${place} does not exist.`, "Clone it there, or correct workspace.cwd.");
   }
@@ -107,7 +107,7 @@ async function checkAgent(name: string, agent: Agent): Promise<Check> {
     return failed(name, message, `${fix}, or correct the agent's command.`);
   }
   // Only a known CLI is certain to do no work when it is asked for its version.
-  if (!installCommand) return passed(name, homely(program));
+  if (!installCommand) return passed(name, withTilde(program));
   const { ok, line } = await probe(program, ...args, "--version");
   if (ok) return passed(name, line);
   const fix = `Install it again: \`${installCommand}\``;
@@ -125,7 +125,12 @@ async function checkEnvironment(
   isHere: boolean,
 ): Promise<Check[]> {
   const name = `environment ${id}`;
-  const found = await driverOf(environment).diagnose?.({ isHere, find, probe, showPath: homely });
+  const found = await driverOf(environment).diagnose?.({
+    isHere,
+    find,
+    probe,
+    showPath: withTilde,
+  });
   if (found) return [{ name, state: found.fix ? "failed" : "ok", ...found }];
   if (isHere) return [];
   return [passed(name, `Runs elsewhere. There, run \`wakelock doctor --environment ${id}\`.`)];
@@ -134,7 +139,7 @@ async function checkEnvironment(
 function checkToolchains(name: string, environment: Environment): Check[] {
   const hidden = Object.values(findManagers(process.env))
     .filter((path) => driverOf(environment).hides?.(path))
-    .map((path) => homely(path))
+    .map((path) => withTilde(path))
     .join(", ");
   if (hidden === "") return [];
   const fix = `If its agents need them, add readOnlyPaths: [${hidden}].`;

@@ -2,7 +2,7 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import type { WorkspaceStrategy } from "../../model/config.js";
-import { askGit, checkoutOf } from "../config/checkout.js";
+import { findCheckout, tryGit } from "../config/checkout.js";
 import {
   type Hooks,
   isInstalled,
@@ -55,7 +55,7 @@ async function readScripts(checkout: string, command: string): Promise<string> {
     .split(/[\s;&|'"]+/)
     .map((word) => (word === "make" ? "Makefile" : word))
     .filter((word) => word !== "" && existsSync(join(checkout, word)));
-  const texts = await Promise.all(files.map((file) => askGit(checkout, "show", `HEAD:./${file}`)));
+  const texts = await Promise.all(files.map((file) => tryGit(checkout, "show", `HEAD:./${file}`)));
   return [command, ...texts].join("\n");
 }
 
@@ -104,7 +104,7 @@ function checkHooks(name: string, hooks: Hooks, { script, copied }: Setup): Chec
 
 async function checkFilter(name: string, checkout: string, filter: string): Promise<Check[]> {
   const isConfigured = async (): Promise<boolean> =>
-    (await askGit(checkout, "config", `filter.${filter}.clean`)) !== undefined;
+    (await tryGit(checkout, "config", `filter.${filter}.clean`)) !== undefined;
   if (filter === "lfs") {
     const result = "so a worktree has pointers in place of its files";
     if (!isInstalled("git-lfs")) {
@@ -115,7 +115,7 @@ async function checkFilter(name: string, checkout: string, filter: string): Prom
     return [warned(name, `Git LFS is not set up, ${result}.`, "Run `git lfs install`.")];
   }
   if (!filter.startsWith("git-crypt")) return [];
-  const keys = join((await checkoutOf(checkout))?.repository ?? checkout, "git-crypt/keys");
+  const keys = join((await findCheckout(checkout))?.repository ?? checkout, "git-crypt/keys");
   if (existsSync(keys) && (await isConfigured())) {
     return [passed(name, "git-crypt is unlocked, and worktrees use the same key")];
   }

@@ -4,7 +4,7 @@ import { basename } from "node:path";
 import { parseRemoteUrl } from "../../github/urls.js";
 import { adapterKinds } from "../../model/adapter-kinds.js";
 import { Agent } from "../../model/config.js";
-import { askGit, checkoutOf } from "../config/checkout.js";
+import { findCheckout, tryGit } from "../config/checkout.js";
 import {
   isInstalled,
   type RepositoryNeeds,
@@ -33,9 +33,9 @@ export interface Survey {
 const projectNameLength = 24;
 
 export async function survey(cwd: string): Promise<Survey> {
-  const folder = (await checkoutOf(cwd))?.root ?? cwd;
+  const folder = (await findCheckout(cwd))?.root ?? cwd;
   const needs = await readNeeds(folder);
-  const origin = parseRemoteUrl((await askGit(folder, "remote", "get-url", "origin")) ?? "");
+  const origin = parseRemoteUrl((await tryGit(folder, "remote", "get-url", "origin")) ?? "");
   const project = projectNameOf(folder);
   const strategy = needs ? strategyFor(needs) : { provisionCommand: undefined, copyFiles: [] };
   const checks = needs ? await checkWorktrees(`project ${project}`, folder, needs, strategy) : [];

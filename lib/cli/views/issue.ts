@@ -29,7 +29,7 @@ export function issueHeadline(issue: IssueSummary): Text {
   return wrap(issue.title, [bold(issue.identifier), "  "]);
 }
 
-export interface IssuePage {
+export interface IssueDetails {
   readonly issue: IssueView;
   readonly parent: IssueSummary | undefined;
   readonly blockers: readonly IssueSummary[];
@@ -39,7 +39,7 @@ export interface IssuePage {
   readonly comments: readonly CommentView[];
 }
 
-export function describeIssue(page: IssuePage): Text {
+export function describeIssue(page: IssueDetails): Text {
   const { issue, comments } = page;
   const indent = "  ";
   const related = issueColumns.filter(({ header }) => header !== "AGE");
@@ -63,7 +63,7 @@ export function describeIssue(page: IssuePage): Text {
   );
 }
 
-function facts({ issue, parent }: IssuePage): Text {
+function facts({ issue, parent }: IssueDetails): Text {
   const { hold, executionWorkspaceSettings: settings } = issue;
   const isWaiting = !issue.liveRunId && activity(issue);
   const why = isWaiting && [dim(": "), suggest(`wakelock why ${issue.identifier}`)];

@@ -12,7 +12,7 @@ import {
 import { isFinal, type RunView } from "../../model/run.js";
 import { type Column, details, table } from "../layout.js";
 import { bold, dim, joined, red, type Text, yellow } from "../text.js";
-import { coloured, homely } from "./words.js";
+import { coloured, withTilde } from "./words.js";
 
 export function runWarning(run: RunView): Text {
   if (isFinal(run.status)) return null;
@@ -42,7 +42,7 @@ export function describeRun(run: RunView): Text {
   const { deferral, error, usage } = run;
   const facts = details([
     ["Status", joined([coloured(run.status), runWarning(run)], ", ")],
-    ["Waits for", deferral && awaited(run, homely)],
+    ["Waits for", deferral && awaited(run, withTilde)],
     ["Holder", deferral?.holderRunId && `run ${shortId(deferral.holderRunId)}`],
     ["Next check", deferral && fromNow(deferral.nextCheckAt)],
     ["Error", error && [red(joined([error.code, error.reason], ", ")), "\n", error.message]],
@@ -52,7 +52,7 @@ export function describeRun(run: RunView): Text {
     ["Woken by", [run.wakeReason, run.wakeCount > 1 && dim(` and ${run.wakeCount - 1} more`)]],
     ["Follows", run.retryOfRunId && `run ${shortId(run.retryOfRunId)}`],
     ["Followed by", run.nextRunId && `run ${shortId(run.nextRunId)}`],
-    ["Folder", run.cwd && homely(run.cwd)],
+    ["Folder", run.cwd && withTilde(run.cwd)],
     ["Created", ago(run.createdAt)],
     [run.finishedAt ? "Took" : "Running for", runTime(run)],
     ["Cost", usage.costUsd > 0 && dollars(usage.costUsd)],

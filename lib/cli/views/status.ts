@@ -1,4 +1,4 @@
-import type { Page } from "../../client/client.js";
+import type { ListPage } from "../../client/client.js";
 import type { IssueSummary } from "../../model/issue.js";
 import type { SpendView, StatusView } from "../../model/operations.js";
 import {
@@ -18,16 +18,16 @@ import { type Column, table, wrap } from "../layout.js";
 import { bold, dim, joined, red, suggest, type Text, yellow } from "../text.js";
 import { accountColumns } from "./account.js";
 import { runWarning } from "./run.js";
-import { coloured, homely, hostsOf } from "./words.js";
+import { coloured, hostsOf, withTilde } from "./words.js";
 
 const indent = "  ";
 
 /** How much of each section is shown without `--all`, so that a busy day fits a screen. */
-export const glance = { live: 10, lines: 5, inLine: 3, parked: 5, blocked: 5 };
+export const defaultRows = { live: 10, lines: 5, perQueue: 3, parked: 5, blocked: 5 };
 
 export function describeStatus(
   status: StatusView,
-  blocked: Page<IssueSummary>,
+  blocked: ListPage<IssueSummary>,
   all: boolean,
 ): Text {
   const shown = <T>(rows: readonly T[], most: number): T[] => rows.slice(0, all ? undefined : most);
@@ -38,9 +38,9 @@ export function describeStatus(
       status.paused.length > 0 && pauses(status.paused),
       section("Runners", runners(status), ...shortages(status)),
       isIdle && dim("Nothing is running or waiting."),
-      status.live.length > 0 && live(status, shown(status.live, glance.live)),
+      status.live.length > 0 && live(status, shown(status.live, defaultRows.live)),
       status.waiting.length > 0 && waiting(status, shown),
-      status.parked.length > 0 && parked(status, shown(status.parked, glance.parked)),
+      status.parked.length > 0 && parked(status, shown(status.parked, defaultRows.parked)),
       status.truncated && dim("There are more runs than these: `wakelock run list` has them all."),
       blocked.items.length > 0 && needsPerson(blocked),
       gates.length > 0 && section("Gates", table(gates, accountColumns, { indent })),
@@ -110,7 +110,7 @@ function live(status: StatusView, runs: readonly RunView[]): Text {
     ...whoColumns,
     { cell: (run) => runTime(run, Date.parse(status.now)) ?? "starting", alignRight: true },
     { cell: runWarning },
-    { cell: (run) => run.cwd && dim(homely(run.cwd)), shrinkTo: 16, keepsEnd: true },
+    { cell: (run) => run.cwd && dim(withTilde(run.cwd)), shrinkTo: 16, keepsEnd: true },
   ];
   const rest = more(status.live.length - runs.length);
   return section(`Running (${status.live.length})`, table(runs, columns, { indent }), rest);
@@ -119,7 +119,7 @@ function live(status: StatusView, runs: readonly RunView[]): Text {
 function waiting(status: StatusView, shown: <T>(rows: readonly T[], most: number) => T[]): Text {
   const byCause = new Map<string, RunView[]>();
   for (const run of status.waiting) {
-    const cause = awaited(run, homely);
+    const cause = awaited(run, withTilde);
     byCause.set(cause, [...(byCause.get(cause) ?? []), run]);
   }
   const columns: Column<RunView>[] = [
@@ -127,8 +127,8 @@ function waiting(status: StatusView, shown: <T>(rows: readonly T[], most: number
     { cell: (run) => age(run.createdAt, Date.parse(status.now)), alignRight: true },
     { cell: ({ priority }) => priority !== "medium" && priority },
   ];
-  const lines = shown([...byCause], glance.lines).map(([cause, line]) => {
-    const runs = shown(line, glance.inLine);
+  const lines = shown([...byCause], defaultRows.lines).map(([cause, line]) => {
+    const runs = shown(line, defaultRows.perQueue);
     const holder = status.live.find(({ id }) => id === line[0]?.deferral?.holderRunId);
     const heldBy = holder?.issueIdentifier && dim(`, held by ${holder.issueIdentifier}`);
     const rest = more(line.length - runs.length);
@@ -152,7 +152,7 @@ function parked(status: StatusView, runs: readonly RunView[]): Text {
   return section(`Parked (${status.parked.length})`, table(runs, columns, { indent }), rest);
 }
 
-function needsPerson({ items, nextCursor }: Page<IssueSummary>): Text {
+function needsPerson({ items, nextCursor }: ListPage<IssueSummary>): Text {
   const columns: Column<IssueSummary>[] = [
     { cell: (issue) => red(issue.identifier) },
     { cell: (issue) => issue.title, shrinkTo: 20 },

@@ -17,7 +17,7 @@ export function coloured(word: string): Text {
   return paint?.(word) ?? word;
 }
 
-export function homely(path: string): string {
+export function withTilde(path: string): string {
   return path.startsWith(`${homedir()}/`) ? `~${path.slice(homedir().length)}` : path;
 }
 

@@ -2,13 +2,13 @@ import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import { type CommentView, type IssueView, isClosed } from "../../model/issue.js";
 import { oneLine } from "../../model/sanitise.js";
-import { newKey, useAction } from "../live.js";
+import { feedbackOn } from "../feedback.js";
+import { newKey, useMutation } from "../live.js";
 import { onSubmit, TextField } from "../parts/fields.js";
 import { Card, Empty, More, Problem } from "../parts/layout.js";
 import { Ago, Badge, Prose } from "../parts/words.js";
-import { remarksOn } from "../remarks.js";
 import { href } from "../route.js";
-import { useSession } from "../session.js";
+import { useUser } from "../user.js";
 
 interface Props {
   readonly issue: IssueView;
@@ -44,7 +44,7 @@ export function Comments(props: Props): VNode {
           </li>
         ))}
       </ul>
-      {useSession().canOperate && <CommentForm {...props} />}
+      {useUser().canOperate && <CommentForm {...props} />}
     </Card>
   );
 }
@@ -53,13 +53,13 @@ function CommentForm({ issue, refresh }: Props): VNode {
   // The key changes with the text, so sending the same text again after a lost reply adds nothing.
   const [{ body, idempotencyKey }, setText] = useState({ body: "", idempotencyKey: "" });
   const [interrupt, setInterrupt] = useState(false);
-  const [remarks, setRemarks] = useState<string[]>([]);
-  const action = useAction();
+  const [messages, setMessages] = useState<string[]>([]);
+  const action = useMutation();
   const setBody = (body: string): void => setText({ body, idempotencyKey: newKey() });
   const send = (): Promise<void> =>
     action.run(async (client) => {
-      setRemarks(
-        remarksOn(await client.createComment(issue.id, { body, interrupt, idempotencyKey })),
+      setMessages(
+        feedbackOn(await client.createComment(issue.id, { body, interrupt, idempotencyKey })),
       );
       setBody("");
       setInterrupt(false);
@@ -80,9 +80,9 @@ function CommentForm({ issue, refresh }: Props): VNode {
         onChange={setBody}
       />
       <Problem text={action.error} />
-      {remarks.length > 0 && !action.error && (
+      {messages.length > 0 && !action.error && (
         <div class="banner warn" role="status">
-          <Prose text={remarks.join("\n")} />
+          <Prose text={messages.join("\n")} />
         </div>
       )}
       <div class="actions">

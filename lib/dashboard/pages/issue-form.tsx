@@ -3,12 +3,12 @@ import { useState } from "preact/hooks";
 import type { Client } from "../../client/client.js";
 import { Concurrency } from "../../model/config.js";
 import { IssueStatus, Priority } from "../../model/issue.js";
+import { useFeedback } from "../feedback.js";
 import { blankDraft, type Choices, type Draft, requestOf, withProject } from "../issue-draft.js";
-import { type Live, newKey, useAction, useLive } from "../live.js";
+import { type Live, newKey, useLive, useMutation } from "../live.js";
 import type { Binding } from "../parts/fields.js";
 import { names, type Option, onSubmit, Select, TextField } from "../parts/fields.js";
 import { Loaded, Page, Problem } from "../parts/layout.js";
-import { useTell } from "../remarks.js";
 import { href } from "../route.js";
 
 export function useChoices(): Live<Choices> {
@@ -21,7 +21,7 @@ export function useChoices(): Live<Choices> {
 
 export function NewIssuePage(): VNode {
   const [idempotencyKey] = useState(newKey);
-  const tell = useTell();
+  const showFeedback = useFeedback();
   return (
     <Page title="New issue">
       <Loaded live={useChoices()}>
@@ -38,7 +38,7 @@ export function NewIssuePage(): VNode {
                 idempotencyKey,
               });
               location.assign(href.issue(issue.identifier));
-              tell(issue);
+              showFeedback(issue);
             }}
           />
         )}
@@ -59,7 +59,7 @@ interface FormProps {
 export function IssueForm({ choices, verb, save, onCancel, ...props }: FormProps): VNode {
   const [initial] = useState(props.initial);
   const [draft, setDraft] = useState(initial);
-  const action = useAction();
+  const action = useMutation();
   const bind = (name: keyof Draft): Binding => ({
     value: draft[name],
     onChange: (value: string) => setDraft((old) => ({ ...old, [name]: value })),
@@ -73,7 +73,7 @@ export function IssueForm({ choices, verb, save, onCancel, ...props }: FormProps
   if (draft.parent || initial.workspace === "reuse_existing")
     workspaces.push(["reuse_existing", "Its parent's"]);
 
-  // As in the API, a new child works where its parent does, unless it is told otherwise.
+  // As in the API, a new child works where its parent does, unless it is feedback otherwise.
   function setParent(parent: string): void {
     const { workspace } = withProject(draft, choices, draft.project);
     const isFirst =

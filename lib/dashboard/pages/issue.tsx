@@ -11,14 +11,14 @@ import type { WhyView } from "../../model/operations.js";
 import { fromNow, shortId } from "../../model/phrases.js";
 import type { RunView } from "../../model/run.js";
 import { oneLine } from "../../model/sanitise.js";
+import { type Effect, useFeedback } from "../feedback.js";
 import { draftOf, requestOf } from "../issue-draft.js";
 import { useLive } from "../live.js";
 import { ActionButton, Card, Empty, Facts, Loaded, Page, Rows } from "../parts/layout.js";
 import { IssueRow, RunRow } from "../parts/rows.js";
-import { Ago, Badge, Outside, Prose } from "../parts/words.js";
-import { type Effect, useTell } from "../remarks.js";
+import { Ago, Badge, ExternalLink, Prose } from "../parts/words.js";
 import { href } from "../route.js";
-import { useSession } from "../session.js";
+import { useUser } from "../user.js";
 import { Comments } from "./comments.js";
 import { IssueForm, useChoices } from "./issue-form.js";
 
@@ -92,7 +92,7 @@ function Actions({
   refresh(): void;
   onEdit(): void;
 }): VNode | null {
-  if (!useSession().canOperate) return null;
+  if (!useUser().canOperate) return null;
   const { id, status, hold } = issue;
   const isIdle = issue.liveRunId === null && issue.pendingRunIds.length === 0;
   const button = (label: string, act: (client: Client) => Promise<Effect>): VNode => (
@@ -119,7 +119,7 @@ function Actions({
 }
 
 function Edit({ issue, identifiers, onClose }: Detail & { onClose(): void }): VNode {
-  const tell = useTell();
+  const showFeedback = useFeedback();
   return (
     <Loaded live={useChoices()}>
       {(choices) => (
@@ -131,7 +131,7 @@ function Edit({ issue, identifiers, onClose }: Detail & { onClose(): void }): VN
           save={(client, draft, initial) =>
             client
               .updateIssue(issue.id, requestOf(draft, choices, initial))
-              .then(tell)
+              .then(showFeedback)
               .then(onClose)
           }
         />
@@ -192,8 +192,8 @@ function Body({
     "Blocked by": issue.blockedBy.length > 0 && (
       <span class="details">{issue.blockedBy.map(link)}</span>
     ),
-    "Pull request": issue.pullRequestUrl && <Outside url={issue.pullRequestUrl} />,
-    Source: issue.externalUrl && <Outside url={issue.externalUrl} />,
+    "Pull request": issue.pullRequestUrl && <ExternalLink url={issue.pullRequestUrl} />,
+    Source: issue.externalUrl && <ExternalLink url={issue.externalUrl} />,
     Created: (
       <>
         <Ago time={issue.createdAt} /> by {oneLine(issue.author.name)}

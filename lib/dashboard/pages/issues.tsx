@@ -8,13 +8,13 @@ import { names, Select } from "../parts/fields.js";
 import { Empty, LeftOut, Loaded, More, Page } from "../parts/layout.js";
 import { IssueRow } from "../parts/rows.js";
 import { href } from "../route.js";
-import { useSession } from "../session.js";
+import { useUser } from "../user.js";
 import { useChoices } from "./issue-form.js";
 
 const pageSize = 50;
 
 export function IssuesPage({ query }: { readonly query: URLSearchParams }): VNode {
-  const { canOperate } = useSession();
+  const { canOperate } = useUser();
   const { projects = [], agents = [] } = useChoices().data ?? {};
   const [limit, setLimit] = useState(pageSize);
   const chosen = (name: string): string => query.get(name) ?? "";

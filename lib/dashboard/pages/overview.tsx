@@ -1,5 +1,5 @@
 import type { VNode } from "preact";
-import type { Client, Page as ListPage } from "../../client/client.js";
+import type { Client, ListPage } from "../../client/client.js";
 import type { IssueSummary } from "../../model/issue.js";
 import type { StatusView } from "../../model/operations.js";
 import { scopeName } from "../../model/phrases.js";
@@ -8,7 +8,7 @@ import { ActionButton, Card, Empty, LeftOut, Loaded, Page, Rows } from "../parts
 import { IssueRow, RunRow } from "../parts/rows.js";
 import { spaced } from "../parts/words.js";
 import { href } from "../route.js";
-import { useSession } from "../session.js";
+import { useUser } from "../user.js";
 import { Gates, Runners, Spend } from "./overview-cards.js";
 
 interface Overview {
@@ -30,7 +30,7 @@ async function load(client: Client): Promise<Overview> {
 
 export function OverviewPage(): VNode {
   const live = useLive("overview", load);
-  const { canOperate } = useSession();
+  const { canOperate } = useUser();
   const canPause = live.data && !live.data.status.paused.includes("installation");
   const actions = (
     <>

@@ -10,10 +10,10 @@ import { Card, Empty, Loaded } from "../parts/layout.js";
 /** A browser lays out more than this too slowly to follow. */
 const maxCharacters = 400_000;
 
-type Log = LogPage & { readonly grew: boolean; readonly cut: boolean };
+type LogTail = LogPage & { readonly grew: boolean; readonly cut: boolean };
 
 export function RunLog({ run }: { readonly run: RunView }): VNode {
-  const live = useLive<Log>(
+  const live = useLive<LogTail>(
     run.id,
     async (client, previous) => {
       const page = await client.readLog(run.id, previous?.nextOffset);

@@ -6,7 +6,7 @@ import { limits } from "../../model/limits.js";
 import { count } from "../../model/phrases.js";
 import type { RunView } from "../../model/run.js";
 import { oneLine } from "../../model/sanitise.js";
-import { type Lane, lanesOf, type Span, ticksOf } from "../lanes.js";
+import { type Lane, lanesOf, type RunInterval, ticksOf } from "../lanes.js";
 import { useLive } from "../live.js";
 import { Select } from "../parts/fields.js";
 import { Empty, Loaded, Page, Rows } from "../parts/layout.js";
@@ -140,14 +140,14 @@ function LaneRow({
   readonly range: Range;
   readonly grid: VNode[];
 }): VNode {
-  const place = ({ from, to }: Span): { left: string; width: string } => ({
+  const place = ({ from, to }: RunInterval): { left: string; width: string } => ({
     left: `${percent(from, range)}%`,
     width: `${percent(to, range) - percent(from, range)}%`,
   });
-  const nameOf = ({ run }: Span): string => run.issueIdentifier ?? run.agent;
-  const title = (span: Span, what: string): string =>
+  const nameOf = ({ run }: RunInterval): string => run.issueIdentifier ?? run.agent;
+  const title = (span: RunInterval, what: string): string =>
     `${nameOf(span)} (${span.run.agent}): ${what}, ${formatDuration(span.to - span.from)}`;
-  const waitOf = ({ run }: Span): string =>
+  const waitOf = ({ run }: RunInterval): string =>
     run.events.findLast(({ status }) => status === "deferred")?.reason ?? "waiting";
   const path = lane.path && oneLine(lane.path);
   return (

@@ -3,9 +3,9 @@ import type { ComponentChildren, VNode } from "preact";
 import { useEffect, useState } from "preact/hooks";
 import type { Client } from "../../client/client.js";
 import { sanitise } from "../../model/sanitise.js";
-import { type Live, useAction } from "../live.js";
-import { type Effect, useTell } from "../remarks.js";
-import { useSession } from "../session.js";
+import { type Effect, useFeedback } from "../feedback.js";
+import { type Live, useMutation } from "../live.js";
+import { useUser } from "../user.js";
 
 interface Parent {
   readonly children?: ComponentChildren;
@@ -132,12 +132,12 @@ interface ActionProps extends Parent {
 
 /** A button that changes something. A viewer does not see it. */
 export function ActionButton({ act, onDone, confirm, children }: ActionProps): VNode | null {
-  const action = useAction();
-  const tell = useTell();
-  if (!useSession().canOperate) return null;
+  const action = useMutation();
+  const showFeedback = useFeedback();
+  if (!useUser().canOperate) return null;
   const onClick = (): void => {
     if (confirm === undefined || window.confirm(confirm))
-      void action.run((client) => act(client).then(tell).then(onDone));
+      void action.run((client) => act(client).then(showFeedback).then(onDone));
   };
   return (
     <>

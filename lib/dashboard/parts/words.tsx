@@ -54,7 +54,7 @@ export function Prose({ text }: { readonly text: string }): VNode {
 }
 
 /** A link out, which the API has checked to be HTTP. */
-export function Outside({ url }: { readonly url: string }): VNode {
+export function ExternalLink({ url }: { readonly url: string }): VNode {
   return (
     <a href={url} target="_blank" rel="noreferrer">
       {url.replace(/^https?:\/\//, "")}

@@ -1,6 +1,6 @@
 /** The git half of `wakelock pull-request`. */
 import { SetupError } from "../errors.js";
-import type { Git } from "./git.js";
+import type { GitCli } from "./git.js";
 
 export interface BranchOptions {
   /** By default, the one that is checked out. */
@@ -17,17 +17,17 @@ export interface Branch {
   readonly hasCommits: boolean;
 }
 
-export async function readBranch(git: Git, options: BranchOptions): Promise<Branch> {
+export async function readBranch(git: GitCli, options: BranchOptions): Promise<Branch> {
   const { baseRef, remote } = options;
   await git.run("rev-parse", "--git-dir");
-  const name = options.branch ?? (await git.ask("symbolic-ref", "--quiet", "--short", "HEAD"));
-  const tip = name && (await git.commitOf(`refs/heads/${name}`));
+  const name = options.branch ?? (await git.tryRun("symbolic-ref", "--quiet", "--short", "HEAD"));
+  const tip = name && (await git.resolveCommit(`refs/heads/${name}`));
   if (!name || !tip) {
     throw new SetupError(`There is no branch ${name ?? "checked out"} in ${git.cwd} to push.`);
   }
   // Either copy of the base branch may be the newer, and so the one that the worktree came from.
   const baseNames = baseRef ? [baseRef, `refs/remotes/${remote}/${baseRef}`] : [];
-  const bases = await Promise.all(baseNames.map((each) => git.commitOf(each)));
+  const bases = await Promise.all(baseNames.map((each) => git.resolveCommit(each)));
   if (await git.isAhead("HEAD", tip, ...bases)) {
     const fix = `In ${git.cwd}, bring them onto that branch and switch to it.`;
     throw new SetupError(`HEAD has commits that are not on ${name}. ${fix}`);
@@ -36,13 +36,13 @@ export async function readBranch(git: Git, options: BranchOptions): Promise<Bran
 }
 
 /** Lines of `git status --porcelain`. */
-export async function uncommittedFiles(git: Git): Promise<string[]> {
+export async function listUncommittedFiles(git: GitCli): Promise<string[]> {
   const status = await git.run("status", "--porcelain", "--untracked-files=all");
   return status.split("\n").filter(Boolean);
 }
 
 /** Only ever a fast-forward. Says whether there was anything to push. */
-export async function push(git: Git, remote: string, { name, tip }: Branch): Promise<boolean> {
+export async function push(git: GitCli, remote: string, { name, tip }: Branch): Promise<boolean> {
   const theirs = await git.fetchTip(remote, name);
   if (theirs && !(await git.isAhead(tip, theirs))) return false;
   if (theirs && (await git.isAhead(theirs, tip))) {
@@ -58,12 +58,12 @@ export async function push(git: Git, remote: string, { name, tip }: Branch): Pro
 }
 
 /** A push leaves this to the pre-push hook, which may be missing or another tool's, such as husky's. */
-async function uploadLfsFiles(git: Git, remote: string, branch: string): Promise<void> {
+async function uploadLfsFiles(git: GitCli, remote: string, branch: string): Promise<void> {
   const ref = `refs/heads/${branch}`;
   const attributes = ":(top,glob)**/.gitattributes";
   const usesLfs =
-    (await git.ask("grep", "--quiet", "filter=lfs", ref, "--", attributes)) !== undefined;
+    (await git.tryRun("grep", "--quiet", "filter=lfs", ref, "--", attributes)) !== undefined;
   // Without Git LFS, no commit made here has a file for it to upload.
-  if (!usesLfs || (await git.ask("lfs", "version")) === undefined) return;
+  if (!usesLfs || (await git.tryRun("lfs", "version")) === undefined) return;
   await git.run("lfs", "push", "--", remote, ref);
 }

@@ -1,7 +1,7 @@
 import { fitGitHub } from "../markdown.js";
 import { gitHubLimits } from "../resources.js";
 
-export interface Report {
+export interface RunSummary {
   readonly identifier: string;
   /** The number of the GitHub issue that a merge closes. */
   readonly closes: number | undefined;
@@ -19,7 +19,7 @@ const latest = new RegExp(`\\s*${latestStart}[\\s\\S]*?${latestEnd}`);
  * does all that people wrote. Later summaries take turns in one section at the end. Several issues
  * can share a branch, and each gets its own first summary.
  */
-export function describe(body: string, { identifier, closes, summary }: Report): string {
+export function describe(body: string, { identifier, closes, summary }: RunSummary): string {
   const unmarked = summary.trim().replace(/<!-- \/?wakelock:\S+ -->/g, "");
   const text = fitGitHub(unmarked, summaryCharacters, identifier);
   const marker = `<!-- wakelock:${identifier} -->`;

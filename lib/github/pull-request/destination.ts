@@ -1,7 +1,7 @@
 import { SetupError } from "../errors.js";
 import { parseRemoteUrl, parseThreadUrl } from "../urls.js";
 
-export interface Clues {
+export interface DestinationSources {
   readonly repo?: string;
   readonly apiUrl?: string;
   readonly externalUrl: string | null;
@@ -19,7 +19,12 @@ export interface Destination {
 const publicHost = "github.com";
 
 /** The flags, else the issue's own GitHub URL, else the remote. */
-export function findDestination({ repo, apiUrl, externalUrl, remoteUrl }: Clues): Destination {
+export function findDestination({
+  repo,
+  apiUrl,
+  externalUrl,
+  remoteUrl,
+}: DestinationSources): Destination {
   const remote = parseRemoteUrl(remoteUrl);
   const home = parseThreadUrl(externalUrl) ?? remote;
   const name = repo ?? home?.repo;

@@ -1,7 +1,7 @@
 import { execFile } from "node:child_process";
 import { SetupError } from "../errors.js";
 
-interface Outcome {
+interface GitOutput {
   readonly ok: boolean;
   readonly stdout: string;
   readonly stderr: string;
@@ -10,7 +10,7 @@ interface Outcome {
 const maxOutputBytes = 64 * 1024 * 1024;
 
 /** Git in one folder, never prompting. */
-export class Git {
+export class GitCli {
   constructor(
     readonly cwd: string,
     private readonly settings: readonly string[] = [],
@@ -21,10 +21,10 @@ export class Git {
    * Answers `origin`'s password prompt with the token, since an isolated home has no credentials.
    * Other helpers are switched off for that origin: git would hand them the token to store.
    */
-  withToken(origin: string, token: string): Git {
+  withToken(origin: string, token: string): GitCli {
     const key = `credential.${origin}.helper`;
     const helper = `!f() { printf 'username=x-access-token\\npassword=%s\\n' "$GH_TOKEN"; }; f`;
-    return new Git(this.cwd, ["-c", `${key}=`, "-c", `${key}=${helper}`], { GH_TOKEN: token });
+    return new GitCli(this.cwd, ["-c", `${key}=`, "-c", `${key}=${helper}`], { GH_TOKEN: token });
   }
 
   /** The command's output. Throws with git's own words if it fails. */
@@ -35,13 +35,19 @@ export class Git {
   }
 
   /** For a command whose failure is an answer, which is then undefined. */
-  async ask(...args: string[]): Promise<string | undefined> {
+  async tryRun(...args: string[]): Promise<string | undefined> {
     const { ok, stdout } = await this.attempt(args);
     return ok ? stdout : undefined;
   }
 
-  commitOf(revision: string): Promise<string | undefined> {
-    return this.ask("rev-parse", "--verify", "--quiet", "--end-of-options", `${revision}^{commit}`);
+  resolveCommit(revision: string): Promise<string | undefined> {
+    return this.tryRun(
+      "rev-parse",
+      "--verify",
+      "--quiet",
+      "--end-of-options",
+      `${revision}^{commit}`,
+    );
   }
 
   /** Whether `tip` has a commit that none of `others` has. */
@@ -55,14 +61,14 @@ export class Git {
     const ref = `refs/heads/${branch}`;
     const lines = (await this.run("ls-remote", "--", remote, ref)).split("\n");
     const tip = lines.find((line) => line.endsWith(`\t${ref}`))?.split("\t")[0];
-    if (tip === undefined || (await this.commitOf(tip))) return tip;
+    if (tip === undefined || (await this.resolveCommit(tip))) return tip;
     // No ref is written: other worktrees share them, and are at work.
     const quietly = ["--refmap=", "--no-write-fetch-head", "--no-tags", "--no-auto-gc"];
     await this.run("fetch", ...quietly, "--", remote, ref);
     return tip;
   }
 
-  private attempt(args: readonly string[]): Promise<Outcome> {
+  private attempt(args: readonly string[]): Promise<GitOutput> {
     const env = { ...process.env, ...this.env, GIT_TERMINAL_PROMPT: "0" };
     const options = { cwd: this.cwd, env, maxBuffer: maxOutputBytes };
     return new Promise((resolve, reject) => {

@@ -8,13 +8,19 @@ import type { IssueView } from "../../model/issue.js";
 import { GitHubApi } from "../api.js";
 import { GitHubError, RateLimited, SetupError } from "../errors.js";
 import { clipCharacters } from "../markdown.js";
-import { type NewPullRequest, Repository } from "../repository.js";
+import { GitHubRepository, type NewPullRequest } from "../repository.js";
 import { gitHubLimits, type PullRequest } from "../resources.js";
 import { findGitHubToken } from "../token.js";
-import { type Branch, type BranchOptions, push, readBranch, uncommittedFiles } from "./branch.js";
+import {
+  type Branch,
+  type BranchOptions,
+  listUncommittedFiles,
+  push,
+  readBranch,
+} from "./branch.js";
 import { describe } from "./description.js";
 import { type Destination, findDestination } from "./destination.js";
-import { Git } from "./git.js";
+import { GitCli } from "./git.js";
 
 export interface PublishOptions extends BranchOptions {
   readonly client: Client;
@@ -30,7 +36,7 @@ export interface PublishOptions extends BranchOptions {
   say(line: string): void;
 }
 
-interface Job {
+interface Proposal {
   readonly options: PublishOptions;
   readonly issue: IssueView;
   readonly branch: Branch;
@@ -39,26 +45,26 @@ interface Job {
 }
 
 /** Within the default `commandTimeout`, so that the notice gives the true cause. */
-const patienceMs = 10 * minuteMs;
-const backoffMs = exponentialBackoff(secondMs, patienceMs);
+const retryForMs = 10 * minuteMs;
+const backoffMs = exponentialBackoff(secondMs, retryForMs);
 const maxTries = 5;
 const filesListed = 20;
 
 /** The pull request's URL, or undefined if there was nothing to propose. */
 export async function publish(options: PublishOptions): Promise<string | undefined> {
   const { client, repo, apiUrl, remote } = options;
-  const git = new Git(options.cwd);
+  const git = new GitCli(options.cwd);
   const branch = await readBranch(git, options);
   const issue = await client.getIssue(options.issue);
   await reportUncommitted(git, issue, options);
   if (!branch.hasCommits) return skip(options, branch);
-  const remoteUrl = await git.ask("remote", "get-url", "--push", "--", remote);
+  const remoteUrl = await git.tryRun("remote", "get-url", "--push", "--", remote);
   if (remoteUrl === undefined) {
     throw new SetupError(`There is no git remote "${remote}". Add it, or pass --remote NAME.`);
   }
   const destination = findDestination({ repo, apiUrl, remoteUrl, externalUrl: issue.externalUrl });
-  const job = { options, issue, branch, destination, api: new GitHubApi(destination) };
-  const url = (await persevere(options, () => propose(job)))?.html_url;
+  const proposal = { options, issue, branch, destination, api: new GitHubApi(destination) };
+  const url = (await withRetries(options, () => propose(proposal)))?.html_url;
   if (url && url !== issue.pullRequestUrl)
     await client.updateIssue(issue.id, { pullRequestUrl: url });
   return url;
@@ -70,11 +76,11 @@ function skip({ say }: PublishOptions, { name }: Branch): undefined {
 
 /** Also as a comment, because nobody reads the log of a run that succeeded. */
 async function reportUncommitted(
-  git: Git,
+  git: GitCli,
   issue: IssueView,
   { client, runId, say }: PublishOptions,
 ): Promise<void> {
-  const files = await uncommittedFiles(git);
+  const files = await listUncommittedFiles(git);
   if (files.length === 0) return;
   const count = files.length === 1 ? "1 file has" : `${files.length} files have`;
   const body = `${count} uncommitted changes, which stay in the worktree and were not pushed.`;
@@ -83,22 +89,22 @@ async function reportUncommitted(
   await client.createComment(issue.id, { body, idempotencyKey: `uncommitted:${runId}` });
 }
 
-async function propose(job: Job): Promise<PullRequest | undefined> {
-  const { options, issue, branch, destination } = job;
+async function propose(proposal: Proposal): Promise<PullRequest | undefined> {
+  const { options, issue, branch, destination } = proposal;
   const { remote, summary, say } = options;
-  const repository = await Repository.open(job.api, destination.repo);
+  const repository = await GitHubRepository.open(proposal.api, destination.repo);
   const { html_url, default_branch } = repository.info;
   const token = await findGitHubToken(destination.apiUrl);
-  const git = new Git(options.cwd).withToken(new URL(html_url).origin, token);
+  const git = new GitCli(options.cwd).withToken(new URL(html_url).origin, token);
   const base = await findTarget(git, options, default_branch);
   if ([base.name, default_branch].includes(branch.name)) {
     const fix = "Run this in an issue's own worktree (defaultMode: isolated_workspace).";
     throw new SetupError(`Refusing to push straight to ${branch.name}. ${fix}`);
   }
   const { pushedTo } = destination;
-  const source = pushedTo ? await Repository.open(job.api, pushedTo) : repository;
+  const source = pushedTo ? await GitHubRepository.open(proposal.api, pushedTo) : repository;
   const head = `${source.info.full_name.split("/")[0]}:${branch.name}`;
-  const earlier = await repository.pullRequestsFrom(head);
+  const earlier = await repository.listPullRequestsFrom(head);
   const open = earlier.find(({ state }) => state === "open");
   // A squash merge leaves the branch ahead for good, and a closed pull request was a decision.
   const [last] = earlier;
@@ -110,18 +116,18 @@ async function propose(job: Job): Promise<PullRequest | undefined> {
   if (await push(git, remote, branch)) say(`Pushed ${branch.name} to ${remote}.`);
   const closes = repository.numberOf(issue.externalUrl);
   const body = describe(open?.body ?? "", { identifier: issue.identifier, closes, summary });
-  if (open) return body === open.body ? open : repository.describePullRequest(open.number, body);
+  if (open) return body === open.body ? open : repository.updatePullRequestBody(open.number, body);
   const title = clipCharacters(issue.title, gitHubLimits.title);
   return create(repository, { title, body, head, base: base.name, draft: true }, say);
 }
 
-async function hasAllCommits(git: Git, pull: PullRequest, branch: Branch): Promise<boolean> {
-  const proposed = await git.commitOf(pull.head.sha);
+async function hasAllCommits(git: GitCli, pull: PullRequest, branch: Branch): Promise<boolean> {
+  const proposed = await git.resolveCommit(pull.head.sha);
   return proposed !== undefined && !(await git.isAhead(branch.tip, proposed));
 }
 
 async function findTarget(
-  git: Git,
+  git: GitCli,
   { base, baseRef, remote }: PublishOptions,
   defaultBranch: string,
 ): Promise<{ name: string; tip: string }> {
@@ -134,7 +140,7 @@ async function findTarget(
 }
 
 async function create(
-  repository: Repository,
+  repository: GitHubRepository,
   request: NewPullRequest,
   say: PublishOptions["say"],
 ): Promise<PullRequest> {
@@ -154,17 +160,17 @@ function isRefusal(error: unknown, reason: RegExp): boolean {
 }
 
 /** Each try starts from a fresh look, since a write that seemed to fail may have landed. */
-async function persevere<T>({ say }: PublishOptions, attempt: () => Promise<T>): Promise<T> {
-  const deadlineMs = Date.now() + patienceMs;
+async function withRetries<T>({ say }: PublishOptions, attempt: () => Promise<T>): Promise<T> {
+  const deadlineMs = Date.now() + retryForMs;
   for (let tries = 1; ; tries++) {
     try {
       return await attempt();
     } catch (error) {
       if (!(error instanceof GitHubError)) throw error;
       const limited = error instanceof RateLimited;
-      const mayMend = limited || error.retryable || isRefusal(error, /already exists/i);
+      const isRetryable = limited || error.retryable || isRefusal(error, /already exists/i);
       const waitMs = limited ? error.untilMs - Date.now() : backoffMs(tries - 1);
-      if (!mayMend || tries === maxTries || Date.now() + waitMs > deadlineMs) throw error;
+      if (!isRetryable || tries === maxTries || Date.now() + waitMs > deadlineMs) throw error;
       say(`${error.message} Trying again.`);
       await sleep(Math.max(0, waitMs) + 1);
     }

@@ -10,20 +10,20 @@ export interface Effect {
   readonly interruptedRunId?: string | null;
 }
 
-export function remarksOn({ wakes = [], replayed, changed, interruptedRunId }: Effect): string[] {
+export function feedbackOn({ wakes = [], replayed, changed, interruptedRunId }: Effect): string[] {
   return [
     replayed && "An earlier try had been saved already, so nothing new was. This is what it saved.",
     changed === false && "Nothing changed: it was so already.",
     interruptedRunId === null && "Nothing was interrupted: no run is live.",
     ...wakes.map(({ message }) => message),
-  ].flatMap((remark) => remark || []);
+  ].flatMap((message) => message || []);
 }
 
 /** Shows a reply's remarks on the page that the address bar names. */
-export type Tell = (effect: Effect) => void;
+export type ShowFeedback = (effect: Effect) => void;
 
-export const TellContext = createContext<Tell>(() => undefined);
+export const FeedbackContext = createContext<ShowFeedback>(() => undefined);
 
-export function useTell(): Tell {
-  return useContext(TellContext);
+export function useFeedback(): ShowFeedback {
+  return useContext(FeedbackContext);
 }

@@ -1,7 +1,7 @@
 import type { ServerResponse } from "node:http";
 import { expect, test } from "vitest";
 import { devConnectionFile, writeConnectionFile } from "../../lib/cli/connection-file.js";
-import { createPatientClient } from "../../lib/cli/patient-client.js";
+import { createRetryingClient } from "../../lib/cli/retrying-client.js";
 import { scratchDirectory } from "../support/scratch.js";
 import { standIn } from "./stand-in.js";
 
@@ -15,7 +15,7 @@ async function failingOnce(fault: (response: ServerResponse) => unknown) {
   );
   return {
     requests,
-    client: createPatientClient({ url, token: "t", source: "flags" }, patienceMs),
+    client: createRetryingClient({ url, token: "t", source: "flags" }, patienceMs),
   };
 }
 
@@ -56,7 +56,10 @@ test("any request is repeated after a throttle, and none after a refusal", async
 test("a dev that restarts on another port is found again, with its new token", async () => {
   const [old, restarted] = [await standIn(), await standIn()];
   const file = devConnectionFile(scratchDirectory());
-  const client = createPatientClient({ url: old.url, token: "a", source: "dev", file }, patienceMs);
+  const client = createRetryingClient(
+    { url: old.url, token: "a", source: "dev", file },
+    patienceMs,
+  );
   await old.close();
   const listing = client.listAgents();
   await writeConnectionFile(file, { url: restarted.url, token: "b" });

@@ -9,7 +9,7 @@ import { LogGroup } from "aws-cdk-lib/aws-logs";
 import type { Construct } from "constructs";
 import type { Settings } from "./props.js";
 
-export interface FrontDoor {
+export interface ApiEndpoint {
   readonly url: string;
   readonly httpApi?: HttpApi;
   /** Counts 5xx answers, also those of a function that crashed or timed out. */
@@ -21,7 +21,11 @@ const accessLogLine =
   "$context.requestId $context.identity.sourceIp $context.httpMethod $context.path " +
   "$context.status $context.responseLatency";
 
-export function createFrontDoor(scope: Construct, api: IFunction, settings: Settings): FrontDoor {
+export function createApiEndpoint(
+  scope: Construct,
+  api: IFunction,
+  settings: Settings,
+): ApiEndpoint {
   if (settings.functionUrl) {
     const { url } = api.addFunctionUrl({ authType: FunctionUrlAuthType.NONE });
     return { url, serverErrors: api.metric("Url5xxCount") };

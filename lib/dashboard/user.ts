@@ -3,7 +3,7 @@ import { createContext } from "preact";
 import { useContext } from "preact/hooks";
 import { type Client, createClient } from "../client/client.js";
 
-export interface Session {
+export interface SignedInUser {
   readonly client: Client;
   readonly name: string;
   readonly role: string;
@@ -14,12 +14,12 @@ export interface Session {
 
 const storageKey = "wakelock.token";
 
-export const SessionContext = createContext<Session | null>(null);
+export const UserContext = createContext<SignedInUser | null>(null);
 
-export function useSession(): Session {
-  const session = useContext(SessionContext);
-  if (!session) throw new Error("A page was rendered outside a session.");
-  return session;
+export function useUser(): SignedInUser {
+  const user = useContext(UserContext);
+  if (!user) throw new Error("A page was rendered outside UserContext.");
+  return user;
 }
 
 export function clientFor(token: string): Client {

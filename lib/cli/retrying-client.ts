@@ -7,7 +7,7 @@ import { causesOf } from "../model/log.js";
 import { hasCode } from "../system/os-error.js";
 import { readConnectionFile } from "./connection-file.js";
 import { CliError } from "./errors.js";
-import type { Connection } from "./find-connection.js";
+import type { ApiConnection } from "./find-connection.js";
 import { withoutOwnSecrets } from "./own-secrets.js";
 import { ownRunId } from "./references.js";
 
@@ -19,8 +19,8 @@ const backoffMs = exponentialBackoff(150, 3_000, { jitter: 2 / 3 });
  * A client that retries for `retryForMs` while the API is unreachable or failing. A request that
  * may have taken effect is retried only if its endpoint says that this is safe.
  */
-export function createPatientClient(
-  connection: Connection,
+export function createRetryingClient(
+  connection: ApiConnection,
   retryForMs = ownRunId() ? defaultRetryForMs.run : defaultRetryForMs.person,
 ): Client {
   let current = connection;
@@ -50,7 +50,7 @@ export function createPatientClient(
 }
 
 /** The client does not fall back to the saved login: a write meant for a laptop would go to AWS. */
-function devIsDown({ url, file }: Connection): ApiError {
+function devIsDown({ url, file }: ApiConnection): ApiError {
   const cause = new CliError(`\`wakelock dev\` is no longer running at ${url}.`, {
     exit: "unreachable",
     hint: `Start it again, or remove ${file} to use the saved login.`,
