@@ -33,6 +33,15 @@ export const node: Command = {
   ],
 };
 
+/** A short run's issue has 500 bytes of description. It logs 2,000 and leaves a summary of 200. */
+export const shortRunFields = { description: "d".repeat(500) };
+const output = `printf '%2000s' log
+printf '{"outcome": "succeeded", "summary": "%s"}' ${"s".repeat(200)} > "$WAKELOCK_RESULT_FILE"`;
+export const shortRun: Command = {
+  name: "short",
+  argv: ["bash", "-c", `${output}\n${shell.argv.at(-1)}`],
+};
+
 /** The wall clock in milliseconds, as fine as the marks are. */
 export const now = () => performance.timeOrigin + performance.now();
 

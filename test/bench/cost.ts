@@ -1,4 +1,5 @@
 /** AWS's bill, from what the Lambda bundles ask of the emulators while a real runner polls them. */
+
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { functionVariables } from "../../lib/aws/definitions.js";
@@ -11,10 +12,11 @@ import { createPlane, defaultSweepEveryMs } from "../../lib/plane/ports/plane.js
 import { createToken } from "../../lib/plane/requests/tokens.js";
 import type { Deployment } from "../deploy/deployment.js";
 import { hostFunctions } from "../deploy/lambda-host.js";
+import type { AwsInput } from "../support/emulators-protocol.js";
 import { until } from "../support/until.js";
 import { type Counts, printBill, standingCharges } from "./bill.js";
 import { bundlesFolder, functionNames } from "./bundles.js";
-import { shell } from "./commands.js";
+import { shortRun, shortRunFields } from "./commands.js";
 import { createMeter } from "./meter.js";
 import { type Bench, onBench } from "./rig.js";
 import { createIssues, marksOf, workloadConfig } from "./workload.js";
@@ -25,17 +27,11 @@ const idleSweeps = 2;
 /** Runs are charged for what follows them: quick syncs, and the messages and timers of any wait. */
 const aftermathMs = { apart: 4_000, inBurst: 100_000 };
 
-/** An issue with 500 bytes of description, whose run logs 2,000 and leaves a summary of 200. */
-const description = "d".repeat(500);
-const output = `printf '%2000s' log
-printf '{"outcome": "succeeded", "summary": "%s"}' ${"s".repeat(200)} > "$WAKELOCK_RESULT_FILE"`;
-const shortRun = { name: "short", argv: ["bash", "-c", `${output}\n${shell.argv.at(-1)}`] };
-
 export function measureCost() {
   return onBench(async (bench) => {
     const { client, sweep, take } = await deployBundles(bench);
     async function work(count: number, thenMs: number) {
-      await marksOf(bench, count, () => createIssues(client, count, { description }));
+      await marksOf(bench, count, () => createIssues(client, count, shortRunFields));
       await sleep(thenMs);
     }
 
@@ -66,7 +62,9 @@ async function deployBundles(bench: Bench) {
   aws.observe((exchange) => {
     meter.add(exchange);
     // Every call to the API begins by reading its caller's token, and nothing else reads one.
-    if (exchange.input.Key?.pk.S.startsWith("token#")) calls.apiCalls += 1;
+    const { Key, RequestItems = {} } = exchange.input;
+    const keys = Key ? [Key] : Object.values<AwsInput>(RequestItems).flatMap(({ Keys }) => Keys);
+    if (keys.some(({ pk }) => pk.S.startsWith("token#"))) calls.apiCalls += 1;
   });
 
   const urls = QueueName.options.flatMap((name) => [

@@ -1,32 +1,22 @@
 /** What grows with use: memory, and the cost of a run as history and open issues pile up. */
-import { readFileSync } from "node:fs";
+
 import { setTimeout as sleep } from "node:timers/promises";
 import { paginate } from "../../lib/client/client.js";
 import { until } from "../support/until.js";
 import { shell } from "./commands.js";
-import { median, printTable, sum, verdict } from "./figures.js";
+import { median, printTable, verdict } from "./figures.js";
 import { createMeter } from "./meter.js";
 import { onBench, type StoreName } from "./rig.js";
+import { idleMs, memoryOf } from "./usage.js";
 import { agentCount, createIssues, startWorkload, type Workload } from "./workload.js";
 
 const targets = { idleMebibytes: 150, costTimes: 1.5 };
 const memoryRuns = { each: 2_000, all: 20_000, inBurst: 500 };
-/** V8 collects and gives memory back only when it has been idle for a while. */
-const idleMs = 30_000;
+
 /** Long enough to take the samples in. A waiting run is checked ever more seldom, so one comes. */
 const lullMs = 15_000;
 const samples = 11;
 const fewest: Record<StoreName, number> = { embedded: 100, emulators: 10 };
-
-/** A process and its children, in MiB. PSS splits the pages that they share, and RSS does not. */
-function memoryOf(pid: number) {
-  const children = readFileSync(`/proc/${pid}/task/${pid}/children`, "utf8").match(/\d+/g) ?? [];
-  const rollups = [pid, ...children].map((each) => readFileSync(`/proc/${each}/smaps_rollup`));
-  const sizes = (field: string) =>
-    rollups.map((text) => Number(RegExp(`^${field}: +(\\d+)`, "m").exec(`${text}`)![1]) / 1024);
-  const rss = sizes("Rss");
-  return { dev: rss[0]!, Guard: sum(rss.slice(1)), RSS: sum(rss), PSS: sum(sizes("Pss")) };
-}
 
 export function measureMemory() {
   if (process.platform !== "linux") return console.log("\nMemory is measured only on Linux.");
@@ -52,11 +42,11 @@ export function measureMemory() {
 }
 
 const piles = {
-  /** A round at a time, since a long line would be slow to clear on the emulators. */
+  /** A round at a time, since a long wait queue would be slow to clear on the emulators. */
   async "Finished runs"(workload: Workload, count: number) {
     for (let made = 0; made < count; made += agentCount) await workload.burst(agentCount);
   },
-  /** The dearest kind: each is in its agent's inbox, and has a run that waits in a line. */
+  /** The dearest kind: each is in its agent's inbox, and has a run that is deferred. */
   async "Open issues"({ client }: Workload, count: number) {
     await client.pause({ project: "later" });
     await createIssues(client, count, { project: "later" });
@@ -105,7 +95,7 @@ export async function measureScale(store: StoreName) {
   printTable(`Median cost of a run, in ${unit}, ${store}`, rows);
 }
 
-/** A median, because leases and lines are looked at now and then, whatever else goes on. */
+/** A median, because leases and wait queues are looked at now and then, whatever else goes on. */
 function costOfRun({ aws, starts }: Workload) {
   if (!aws) return async () => median((await starts(samples)).map(({ ms }) => ms));
   const meter = createMeter();

@@ -1,6 +1,9 @@
 /** `npm run bench -- [SECTION...] [STORE...]`. docs/performance.md explains each figure. */
+
 import { availableParallelism, cpus, loadavg, totalmem } from "node:os";
+import { whyNoBaseline } from "./baseline.js";
 import { measureBundles } from "./bundles.js";
+import { compareWithBaseline } from "./compare.js";
 import { measureCost } from "./cost.js";
 import { measureMemory, measureScale } from "./growth.js";
 import { type StoreName, stores } from "./rig.js";
@@ -19,6 +22,7 @@ const onEachStore = (measure: (store: StoreName) => Promise<void>) => async () =
 };
 
 const sections: Record<string, () => unknown> = {
+  compare: compareWithBaseline,
   speed: onEachStore(measureSpeed),
   scale: onEachStore(measureScale),
   memory: measureMemory,
@@ -33,8 +37,15 @@ if (unknown !== undefined) {
   process.exit(2);
 }
 
+const names = chosen(Object.keys(sections));
+const problem = names.includes("compare") ? whyNoBaseline() : undefined;
+if (problem !== undefined) {
+  console.error(problem);
+  process.exit(2);
+}
+
 console.log(
   `${availableParallelism()} cores of ${cpus()[0]?.model}, ${Math.round(totalmem() / 2 ** 30)} GiB, ` +
     `${process.platform}, Node ${process.version}, load ${loadavg()[0]?.toFixed(2)}`,
 );
-for (const name of chosen(Object.keys(sections))) await sections[name]!();
+for (const name of names) await sections[name]!();

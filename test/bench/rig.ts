@@ -21,27 +21,38 @@ export interface Bench {
   atEnd(cleanUp: () => unknown): void;
 }
 
-/** Ends all that `work` started, also when it throws or the program is interrupted. */
-export async function onBench<T>(work: (bench: Bench) => Promise<T>) {
+type CleanUp = () => unknown;
+
+/** The clean-ups of each bench that is open. An interrupt closes them all before it exits. */
+const open = new Set<CleanUp[]>();
+
+async function close(cleanUps: CleanUp[]) {
+  for (const cleanUp of cleanUps.splice(0).reverse()) await cleanUp();
+}
+
+const interrupt = () => Promise.allSettled([...open].map(close)).then(() => process.exit(130));
+
+/**
+ * Ends all that `work` started, also when it throws or the program is interrupted. `cli` is the
+ * entry point of another build, to run in place of this tree's.
+ */
+export async function onBench<T>(work: (bench: Bench) => Promise<T>, cli?: string) {
   Object.assign(process.env, offlineEnv);
   // An agent would inherit it, and Node would spend longer reading it than starting.
   delete process.env.NODE_EXTRA_CA_CERTS;
   const root = realpathSync(mkdtempSync(join(tmpdir(), "wakelock-bench-")));
-  const cleanUps: (() => unknown)[] = [
+  const cleanUps: CleanUp[] = [
     () => rmSync(root, { recursive: true, force: true, maxRetries: 10 }),
   ];
-  async function close() {
-    for (const cleanUp of cleanUps.splice(0).reverse()) await cleanUp();
-  }
-  const interrupt = () => close().finally(() => process.exit(130));
-  process.on("SIGINT", interrupt).on("SIGTERM", interrupt);
+  if (open.size === 0) process.on("SIGINT", interrupt).on("SIGTERM", interrupt);
+  open.add(cleanUps);
   try {
     return await work({
       root,
       atEnd: (cleanUp) => void cleanUps.push(cleanUp),
       spawn(args, env) {
         const own = { XDG_CONFIG_HOME: root, WAKELOCK_LOCK_DIR: join(root, "locks") };
-        const child = spawnCli(args, { cwd: root, env: { ...own, ...env } });
+        const child = spawnCli(args, { cli, cwd: root, env: { ...own, ...env } });
         cleanUps.push(child.kill);
         return child;
       },
@@ -52,8 +63,9 @@ export async function onBench<T>(work: (bench: Bench) => Promise<T>) {
       },
     });
   } finally {
-    await close();
-    process.off("SIGINT", interrupt).off("SIGTERM", interrupt);
+    await close(cleanUps);
+    open.delete(cleanUps);
+    if (open.size === 0) process.off("SIGINT", interrupt).off("SIGTERM", interrupt);
   }
 }
 

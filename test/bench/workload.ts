@@ -95,7 +95,7 @@ export async function startWorkload(bench: Bench, store: StoreName, command: Com
       return span(askedAt, marks.at(-1)!.endedAt);
     },
 
-    /** From each process's last mark to the next one's first, with all in line for one folder. */
+    /** From each process's last mark to the next one's first, with all waiting for one folder. */
     async handOffs(count: number) {
       const { marks } = await marksOf(bench, count + 1, async () => {
         await client.pause({ project: "shared" });

@@ -33,6 +33,7 @@ export async function startEmulators({ upstream }: { upstream?: string } = {}) {
   const sqs = createSqsEmulator();
   const injections = new Set<Injection & { hits: number }>();
   const observers = new Set<(exchange: Exchange) => void>();
+  let delayFor: ((request: AwsRequest) => Promise<void> | undefined) | undefined;
 
   function emulate({ service, action }: AwsRequest, input: AwsInput, hungUp: AbortSignal) {
     return service === "sqs" ? sqs.answer(action, input, hungUp) : dynamo.answer(action, input);
@@ -57,6 +58,7 @@ export async function startEmulators({ upstream }: { upstream?: string } = {}) {
     const hangUp = new AbortController();
     response.on("close", () => hangUp.abort("closed"));
     const request = await readRequest(incoming);
+    await delayFor?.(request);
     const outcome = await decide(request, (input) =>
       upstream ? relay(upstream, incoming, input) : emulate(request, input, hangUp.signal),
     );
@@ -87,6 +89,10 @@ export async function startEmulators({ upstream }: { upstream?: string } = {}) {
       return { hits: () => active.hits, stop: () => void injections.delete(active) };
     },
     clearFaults: () => injections.clear(),
+    /** Holds each request back until the promise that `wait` returns for it has resolved. */
+    delay(wait: typeof delayFor) {
+      delayFor = wait;
+    },
     /** Calls `observer` for every request from now on. Gives the way to stop. */
     observe,
     /** Keeps every request from now on. `counts()` is by action. */

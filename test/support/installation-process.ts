@@ -6,14 +6,16 @@ import { programs } from "../../lib/runner/machine/package-files.js";
 import { until } from "./until.js";
 
 export interface SpawnOptions {
+  /** The CLI's entry point, if it is another build's. */
+  cli?: string;
   cwd?: string;
   env?: Record<string, string | undefined>;
 }
 
 export type CliProcess = ReturnType<typeof spawnCli>;
 
-export function spawnCli(args: string[], { cwd, env }: SpawnOptions = {}) {
-  const child = spawn(process.execPath, [programs.cli, ...args], {
+export function spawnCli(args: string[], { cli = programs.cli, cwd, env }: SpawnOptions = {}) {
+  const child = spawn(process.execPath, [cli, ...args], {
     cwd,
     env: { ...process.env, WAKELOCK_URL: undefined, WAKELOCK_TOKEN: undefined, ...env },
     stdio: ["ignore", "pipe", "pipe"],
