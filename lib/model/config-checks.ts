@@ -135,12 +135,8 @@ function* checkProject(name: string, project: Project, config: Config): Findings
   if (github === undefined) return;
   const agents = Object.keys(config.agents);
   yield* resolves([...path, "github", "assignee"], "agent", github.assignee, agents);
-  if (github.label.includes(",")) {
-    yield* error(
-      [...path, "github", "label"],
-      "has a comma, at which GitHub would split it in two.",
-    );
-  }
+  const split = "has a comma, at which GitHub would split it in two.";
+  if (github.label.includes(",")) yield* error([...path, "github", "label"], split);
   const [first] =
     Object.entries(config.projects).find(([, other]) => feedOf(other) === feedOf(project)) ?? [];
   if (first !== name) {
@@ -238,12 +234,8 @@ function* checkNesting(
   const cwd = workspace?.cwd && asFolder(workspace.cwd);
   const parentDir = policy?.workspaceStrategy?.worktreeParentDir;
   const path = ["projects", name];
-  const parentPath = [
-    ...path,
-    "executionWorkspacePolicy",
-    "workspaceStrategy",
-    "worktreeParentDir",
-  ];
+  const strategyPath = [...path, "executionWorkspacePolicy", "workspaceStrategy"];
+  const parentPath = [...strategyPath, "worktreeParentDir"];
   for (const [other, project] of Object.entries(config.projects)) {
     if (project.workspace?.cwd === undefined) continue;
     const outer = asFolder(project.workspace.cwd);

@@ -84,9 +84,8 @@ export interface RunnerMachine {
 
 /** Keeps results across a crash, until the control plane has acknowledged them. */
 export interface ResultStore {
-  save(report: RunReport): void;
-  /** What a successor reports if this runner dies before the run has a result. */
-  saveProvisional(report: RunReport): void;
+  /** A `provisional` report is what a successor sends if this runner dies before the run ends. */
+  save(report: RunReport, kind?: "result" | "provisional"): void;
   remove(report: RunReport): void;
   /** The lease has been released, and no successor need hear of it. */
   forgetLease(leaseId: string): Promise<void>;

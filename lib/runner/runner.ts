@@ -1,5 +1,4 @@
 /** Starts a runner: the supervisor, with its ports connected to this machine. */
-
 import { randomBytes, randomUUID } from "node:crypto";
 import { hostname, tmpdir } from "node:os";
 import { join } from "node:path";

@@ -8,7 +8,7 @@ import { fence, livenessSocketOf } from "../../lib/runner/guard/fence.js";
 import { markedArgv, markVariable } from "../../lib/runner/guard/marks.js";
 import { listFromPs } from "../../lib/runner/guard/process-table.js";
 import { ProcessTree } from "../../lib/runner/guard/process-tree.js";
-import { watchLease } from "../../lib/runner/machine/guard-client.js";
+import { GuardHandle } from "../../lib/runner/machine/guard-client.js";
 import { KeepAwake } from "../../lib/runner/machine/keep-awake.js";
 import { openLivenessSocket } from "../../lib/runner/machine/liveness-socket.js";
 import { lockFolder, lockName } from "../../lib/runner/machine/locks.js";
@@ -107,8 +107,9 @@ describe("a fence", () => {
     async (clock) => {
       const identity = await lease();
       const [pid] = await startMarked(identity.mark);
-      const watch = await watchLease(identity, new Set(), recordingLog(), () => undefined);
-      onTestFinished(watch.forget);
+      const watch = new GuardHandle(identity, recordingLog(), () => undefined);
+      onTestFinished(() => watch.forget());
+      await watch.connect();
       const now = systemNow();
       const far = { monotonicMs: now.monotonicMs + 3_600_000, wallMs: now.wallMs + 3_600_000 };
       watch.renew({ ...far, [clock]: now[clock as "wallMs"] + 100 });

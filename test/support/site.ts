@@ -110,15 +110,16 @@ export async function createMachine({ cloned = false } = {}) {
     } as RunSpec;
     const context = createContext();
     const unlock = (await lockFolder(identity, spec.workspace.path, true))!;
-    const site = await prepareWorkspace(context, spec, options.env ?? {}).catch((error) => {
-      unlock();
+    const site = await prepareWorkspace(context, spec, options.env ?? {}).catch(async (error) => {
+      await close();
       throw error;
     });
     const attempt = (script: string) =>
       context.exec({ ...site.launch(["sh", "-ec", script]), output: "capture" });
     async function close() {
-      context.beginCleanUp();
-      await site.close();
+      await context.beginCleanUp(0);
+      for (const error of await context.unwind())
+        context.log(`Could not clean up: ${error.message}`);
       unlock();
     }
     closers.push(close);

@@ -1,5 +1,4 @@
 /** Any command as an agent. Exit 0 is success, unless its result file says more. */
-
 import { closeSync, constants, fstatSync, openSync, readSync } from "node:fs";
 import * as z from "zod";
 import { fromEpoch } from "../../model/duration.js";

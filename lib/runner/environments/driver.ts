@@ -64,11 +64,8 @@ export interface Confinement {
   readonly homeEnv: Env;
 }
 
-export interface Wrapper {
-  wrap(launch: Launch): Launch;
-  /** Ends whatever was started outside the run's process tree. */
-  stop?(): Promise<void>;
-}
+/** Turns a command into the command that runs it confined. */
+export type Wrapper = (launch: Launch) => Launch;
 
 /** Outermost first, which is the order to mount them in. */
 export function byDepth<T extends { readonly path: string }>(items: readonly T[]): T[] {

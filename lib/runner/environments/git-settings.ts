@@ -3,10 +3,9 @@ import { copyFile } from "node:fs/promises";
 import { isAbsolute, join } from "node:path";
 import { minuteMs } from "../../model/duration.js";
 import { shellQuote } from "../../system/shell-quote.js";
-import { gitIn, noMaintenance } from "../git/git.js";
+import { GitCli, noMaintenance } from "../git/git.js";
 import type { GitData } from "../git/git-data.js";
-import type { Env } from "../machine/programs.js";
-import { isFile } from "../machine/programs.js";
+import { type Env, isFile } from "../machine/programs.js";
 import type { RunContext } from "../processes/run-context.js";
 
 /** The settings that decide which files git sees, and what it stores for them. */
@@ -32,7 +31,7 @@ export async function copyUserSettings(
   { workTree }: GitData,
   directory: string,
 ): Promise<string[]> {
-  const { stdout } = await gitIn(context, workTree).attempt(
+  const { stdout } = await new GitCli(context, workTree).attempt(
     ["config", "-z", "--show-scope", "--type=path", "--get-regexp", contentKeys],
     { timeoutMs: minuteMs },
   );

@@ -2,8 +2,7 @@ import type { Environment } from "../../model/config.js";
 import { minuteMs } from "../../model/duration.js";
 import { errorOutputOf } from "../git/git.js";
 import { folderId } from "../machine/data-directories.js";
-import type { Env } from "../machine/programs.js";
-import { findProgram, findWakelockFiles } from "../machine/programs.js";
+import { type Env, findProgram, findWakelockFiles } from "../machine/programs.js";
 import type { Launch } from "../processes/command.js";
 import type { RunContext } from "../processes/run-context.js";
 import { RunFailure } from "../processes/run-failure.js";
@@ -36,11 +35,10 @@ async function confine(
   context: RunContext,
   { cwd, mounts, homeEnv }: Confinement,
 ): Promise<Wrapper> {
-  const launcher = locate("launcher", settings.launcher ?? [], context.baseEnv);
-  const stopCommand =
-    settings.stopCommand && locate("stopCommand", settings.stopCommand, context.baseEnv);
-
-  const cliFiles = [context.directories.binDirectory, ...findWakelockFiles()];
+  const { baseEnv, directories } = context;
+  const launcher = locate("launcher", settings.launcher ?? [], baseEnv);
+  const stopCommand = settings.stopCommand && locate("stopCommand", settings.stopCommand, baseEnv);
+  const cliFiles = [directories.binDirectory, ...findWakelockFiles()];
   const contract: Env = {
     WAKELOCK_FOLDER_ID: folderId(cwd),
     WAKELOCK_MOUNTS: describeMounts(byDepth(mounts)),
@@ -53,28 +51,16 @@ async function confine(
     const passed = Object.entries(env).filter(([name]) => !isHome(name));
     const moves = Object.keys(homeEnv).map((name) => `${name}=${env[name]}`);
     const names = passed.flatMap(([name, value]) =>
-      name === "PATH" || context.baseEnv[name] === value ? [] : [name],
+      name === "PATH" || baseEnv[name] === value ? [] : [name],
     );
-    return {
-      argv: [...launcher, "env", ...moves, ...argv],
-      cwd,
-      env: {
-        ...context.baseEnv,
-        ...Object.fromEntries(passed),
-        ...contract,
-        WAKELOCK_ENV_NAMES: names.join(" "),
-      },
-    };
+    const outer = { ...baseEnv, ...Object.fromEntries(passed), ...contract };
+    outer.WAKELOCK_ENV_NAMES = names.join(" ");
+    return { argv: [...launcher, "env", ...moves, ...argv], cwd, env: outer };
   }
 
-  if (!stopCommand) return { wrap };
-  const env = { ...context.baseEnv, ...contract };
-  const stopping = {
-    argv: stopCommand,
-    cwd: context.directories.root,
-    env,
-    timeoutMs: stopTimeoutMs,
-  };
+  if (!stopCommand) return wrap;
+  const env = { ...baseEnv, ...contract };
+  const stopping = { argv: stopCommand, cwd: directories.root, env, timeoutMs: stopTimeoutMs };
 
   async function stop(): Promise<void> {
     const result = await context.exec({ ...stopping, output: "log" });
@@ -89,7 +75,8 @@ async function confine(
   // If both a runner and its guard were killed, the last run's container may still be writing.
   await stop();
   const withdraw = context.onFence(stopping);
-  return { wrap, stop: () => stop().finally(withdraw) };
+  context.defer(() => stop().finally(withdraw));
+  return wrap;
 }
 
 /** One to a line, as `docker run --volume` takes them. */

@@ -29,7 +29,6 @@ export interface RunEnvironment {
   readonly writablePaths: readonly string[];
   /** How to start `argv` here. Throws a `RunFailure` if it is certain not to start. */
   launch(argv: readonly string[], extraEnv?: Env): Launch;
-  close(): Promise<void>;
 }
 
 interface EnvironmentRequest {
@@ -48,6 +47,7 @@ const fallbackPath = "/usr/local/bin:/usr/bin:/bin";
 /** In a workspace's state directory: what a confined run gets in place of the git directory. */
 const standInName = "git";
 
+/** What it sets up is removed by `context.unwind`. */
 export async function openEnvironment(
   context: RunContext,
   request: EnvironmentRequest,
@@ -57,62 +57,48 @@ export async function openEnvironment(
   const { confine } = driverOf(environment);
   const lifetimes = { root: directories.root, workspace: state, run };
   const separate = planHome({ agentId, mode, kind: environment.kind }, lifetimes);
-  const cleanUps: (() => unknown)[] = [];
-  /** Runs every clean-up step in reverse order, even if one throws. */
-  async function close(): Promise<void> {
-    const cleanUp = cleanUps.pop();
-    if (cleanUp) await Promise.resolve().then(cleanUp).finally(close);
+  // Not under the data directory: programs put sockets here, whose paths must fit in 104 bytes.
+  const temporary = await mkdtemp(join(tmpdir(), "wakelock-"));
+  const ephemeral = [temporary, ...(separate?.ephemeral ?? [])];
+  for (const path of ephemeral) context.defer(() => removeTree(path));
+  const homeFolders = separate && (await createHome(separate, agentId, temporary));
+  if (gitData && confine) {
+    await removeUnsafeFiles(gitData);
+    context.defer(() => removeUnsafeFiles(gitData));
   }
+  if (gitData) await ensureLfsHook(gitData, baseEnv);
+  const port = await reservePort();
+  context.defer(() => releasePort(port));
+  const sccache = sccacheAddress(temporary, port, request.env);
+  const homeEnv = { ...homeFolders, ...daemonDirectories(temporary), ...sccache };
+  const inherited = separate ? findInheritedEnv(baseEnv, environment) : baseEnv;
+  const given = { ...inherited, ...homeEnv, ...request.env };
+  const gitSettings =
+    gitData && separate ? await copyUserSettings(context, gitData, temporary) : [];
+  const env = {
+    ...given,
+    ...gradleOptions(temporary, given),
+    ...gitSettingsEnv(gitSettings, given),
+    PATH: [directories.binDirectory, given.PATH ?? fallbackPath].join(delimiter),
+    PWD: cwd,
+  };
 
-  try {
-    // Not under the data directory: programs put sockets here, whose paths must fit in 104 bytes.
-    const temporary = await mkdtemp(join(tmpdir(), "wakelock-"));
-    for (const path of [temporary, ...(separate?.ephemeral ?? [])])
-      cleanUps.push(() => removeTree(path));
-    const homeFolders = separate && (await createHome(separate, agentId, temporary));
-    if (gitData && confine) {
-      await removeUnsafeFiles(gitData);
-      cleanUps.push(() => removeUnsafeFiles(gitData));
-    }
-    if (gitData) await ensureLfsHook(gitData, baseEnv);
-    const port = await reservePort();
-    cleanUps.push(() => releasePort(port));
-    const sccache = sccacheAddress(temporary, port, request.env);
-    const homeEnv = { ...homeFolders, ...daemonDirectories(temporary), ...sccache };
-    const inherited = separate ? findInheritedEnv(baseEnv, environment) : baseEnv;
-    const given = { ...inherited, ...homeEnv, ...request.env };
-    const gitSettings =
-      gitData && separate ? await copyUserSettings(context, gitData, temporary) : [];
-    const env = {
-      ...given,
-      ...gradleOptions(temporary, given),
-      ...gitSettingsEnv(gitSettings, given),
-      PATH: [directories.binDirectory, given.PATH ?? fallbackPath].join(delimiter),
-      PWD: cwd,
-    };
-
-    const ownDirectories = separate ? [separate.home, separate.cache, temporary] : [temporary];
-    let wrapper: Wrapper = { wrap: (launch) => launch };
-    if (confine) {
-      const gitMounts = gitData ? await prepareGitMounts(gitData, join(state, standInName)) : [];
-      const mounts = [...[cwd, run, ...ownDirectories].map(writable), ...gitMounts];
-      wrapper = await confine(context, { cwd, mounts, env, homeEnv });
-      cleanUps.push(() => wrapper.stop?.());
-    }
-    const gitDirectories = gitData ? [gitData.commonDirectory, gitData.gitDirectory] : [];
-    return {
-      context,
-      cwd,
-      env,
-      hasUserHome: !separate,
-      writablePaths: [...new Set([...gitDirectories, ...ownDirectories])],
-      launch: (argv, extraEnv) => wrapper.wrap({ argv, cwd, env: { ...env, ...extraEnv } }),
-      close,
-    };
-  } catch (error) {
-    await close();
-    throw error;
+  const ownDirectories = separate ? [separate.home, separate.cache, temporary] : [temporary];
+  let wrap: Wrapper = (launch) => launch;
+  if (confine) {
+    const gitMounts = gitData ? await prepareGitMounts(gitData, join(state, standInName)) : [];
+    const mounts = [...[cwd, run, ...ownDirectories].map(writable), ...gitMounts];
+    wrap = await confine(context, { cwd, mounts, env, homeEnv });
   }
+  const gitDirectories = gitData ? [gitData.commonDirectory, gitData.gitDirectory] : [];
+  return {
+    context,
+    cwd,
+    env,
+    hasUserHome: !separate,
+    writablePaths: [...new Set([...gitDirectories, ...ownDirectories])],
+    launch: (argv, extraEnv) => wrap({ argv, cwd, env: { ...env, ...extraEnv } }),
+  };
 }
 
 /** Whether a driver has confined a run in the workspace. It works without the workspace's record. */

@@ -48,10 +48,8 @@ interface Layer {
   readonly args: readonly string[];
 }
 
-export function sandboxDriver({
-  network,
-  readOnlyPaths = [],
-}: Environment<"sandbox">): EnvironmentDriver {
+export function sandboxDriver(settings: Environment<"sandbox">): EnvironmentDriver {
+  const { network, readOnlyPaths = [] } = settings;
   const isOffline = network === false;
   return {
     isOffline,
@@ -117,13 +115,10 @@ async function confine(
         "The runner's user must be allowed to create user namespaces.",
     );
   }
-  return { wrap };
+  return wrap;
 }
 
-async function diagnose(
-  { find, probe }: DiagnosticTools,
-  extras: readonly string[],
-): Promise<Diagnosis> {
+async function diagnose({ find, probe }: DiagnosticTools, extras: string[]): Promise<Diagnosis> {
   if (!find("bwrap")) {
     const fix =
       process.platform === "linux"

@@ -23,12 +23,17 @@ export function isLinked(data: GitData): boolean {
   return data.gitDirectory !== data.commonDirectory;
 }
 
+/** The git directory that a folder's `.git` file names, as it is written there. */
+export async function readGitFile(folder: string): Promise<string | undefined> {
+  return /^gitdir: (.+)$/.exec((await readPlainFile(join(folder, ".git"))) ?? "")?.[1];
+}
+
 /** The git data of a shared folder, found without starting git. */
 export async function readGitData(workTree: string): Promise<GitData | undefined> {
   const link = join(workTree, ".git");
   const stats = await tryLstat(link);
   if (stats?.isDirectory()) return { workTree, gitDirectory: link, commonDirectory: link };
-  const named = /^gitdir: (.+)$/.exec((await readPlainFile(link)) ?? "")?.[1];
+  const named = await readGitFile(workTree);
   if (named === undefined) return undefined;
   // An agent can write this file, so it counts only if the repository names the folder in return.
   const gitDirectory = resolve(workTree, named);

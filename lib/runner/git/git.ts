@@ -1,7 +1,7 @@
 import { minuteMs } from "../../model/duration.js";
 import { redactUrlsIn } from "../../model/redact-url.js";
 import type { Env } from "../machine/programs.js";
-import type { ExecResult, RunContext } from "../processes/run-context.js";
+import type { ExecOptions, ExecResult, RunContext } from "../processes/run-context.js";
 import { RunFailure } from "../processes/run-failure.js";
 import type { GitData } from "./git-data.js";
 
@@ -18,98 +18,80 @@ const safeSettings = [
   ...noMaintenance,
 ];
 
-interface GitCall {
-  readonly stdin?: string;
-  readonly timeoutMs?: number;
-}
+type GitCall = Pick<ExecOptions, "stdin" | "timeoutMs">;
 
-/** The runner's own git, in one directory. */
-export interface GitRunner {
-  attempt(args: readonly string[], call?: GitCall): Promise<ExecResult>;
-  /** The output, without its last newline. Throws if git fails. */
-  run(args: readonly string[], call?: GitCall): Promise<string>;
+/** The runner's own git, in one directory. Every method but `with` and `withoutFilters` runs git. */
+export class GitCli {
+  constructor(
+    readonly context: RunContext,
+    private readonly cwd: string,
+    private readonly env: Env = {},
+    private readonly settings: readonly string[] = [],
+  ) {}
+
+  /** Names the worktree's git directory, since an agent can rewrite its `.git` file. */
+  static inWorktree(context: RunContext, { workTree, gitDirectory }: GitData): GitCli {
+    return new GitCli(context, workTree, { GIT_DIR: gitDirectory, GIT_WORK_TREE: workTree });
+  }
+
+  /** A variable that this git already has keeps its value. */
+  with(env: Env, settings: readonly string[] = []): GitCli {
+    const { context, cwd } = this;
+    return new GitCli(context, cwd, { ...env, ...this.env }, [...this.settings, ...settings]);
+  }
+
+  /** Turns content filters off, since one may be a script in the tree that is being filtered. */
+  withoutFilters(names: readonly string[]): GitCli {
+    const off = ["clean=", "smudge=", "process=", "required=false"];
+    const settings = names.flatMap((name) => off.map((setting) => `filter.${name}.${setting}`));
+    return this.with({}, settings);
+  }
+
+  attempt(args: readonly string[], call?: GitCall): Promise<ExecResult> {
+    const flags = [...this.settings, ...safeSettings].flatMap((setting) => ["-c", setting]);
+    // Git must answer in English, because a full disk is recognised by its words.
+    const env = { ...this.context.baseEnv, ...this.env, GIT_TERMINAL_PROMPT: "0", LANGUAGE: "en" };
+    const launch = { argv: ["git", ...flags, ...args], cwd: this.cwd, env };
+    return this.context.exec({ ...launch, output: "capture", timeoutMs: gitTimeoutMs, ...call });
+  }
+
+  /** Returns the output without its last newline. Throws if git fails. */
+  async run(args: readonly string[], call?: GitCall): Promise<string> {
+    const result = await this.attempt(args, call);
+    if (result.exitCode === 0) return result.stdout.replace(/\n$/, "");
+    throw this.failure(args, result);
+  }
+
+  /** Returns the entries that a command with `-z` prints. */
+  async list(args: readonly string[]): Promise<string[]> {
+    return linesOf(await this.run(args), "\0");
+  }
+
   /** For a question that git answers with its exit code: the output, or undefined for no. */
-  ask(args: readonly string[]): Promise<string | undefined>;
-  at(cwd: string): GitRunner;
-  with(env: Env, settings?: readonly string[]): GitRunner;
-}
-
-export function gitIn(
-  context: RunContext,
-  cwd: string,
-  env: Env = {},
-  settings: readonly string[] = [],
-): GitRunner {
-  const flags = [...settings, ...safeSettings].flatMap((setting) => ["-c", setting]);
-
-  function attempt(args: readonly string[], call?: GitCall): Promise<ExecResult> {
-    return context.exec({
-      argv: ["git", ...flags, ...args],
-      cwd,
-      // In English, because a full disk is recognised by git's words.
-      env: { ...context.baseEnv, ...env, GIT_TERMINAL_PROMPT: "0", LANGUAGE: "en" },
-      output: "capture",
-      timeoutMs: gitTimeoutMs,
-      ...call,
-    });
+  async ask(args: readonly string[]): Promise<string | undefined> {
+    const result = await this.attempt(args);
+    // A git that was killed gave no answer.
+    if (result.exitCode === null) throw this.failure(args, result);
+    return result.exitCode === 0 ? result.stdout.trim() : undefined;
   }
 
-  function failure(args: readonly string[], result: ExecResult): RunFailure {
-    return invalidWorkspace(`git ${args[0]} failed in ${cwd}: ${errorOutputOf(result)}`);
+  resolveCommit(ref: string): Promise<string | undefined> {
+    return this.ask(["rev-parse", "--quiet", "--verify", "--end-of-options", `${ref}^{commit}`]);
   }
 
-  return {
-    attempt,
-    async run(args, call) {
-      const result = await attempt(args, call);
-      if (result.exitCode === 0) return result.stdout.replace(/\n$/, "");
-      throw failure(args, result);
-    },
-    async ask(args) {
-      const result = await attempt(args);
-      // A git that was killed gave no answer.
-      if (result.exitCode === null) throw failure(args, result);
-      return result.exitCode === 0 ? result.stdout.trim() : undefined;
-    },
-    at: (elsewhere) => gitIn(context, elsewhere, env, settings),
-    with: (more, moreSettings = []) =>
-      gitIn(context, cwd, { ...env, ...more }, [...settings, ...moreSettings]),
-  };
-}
+  async isAncestor(older: string, newer: string): Promise<boolean> {
+    return (await this.ask(["merge-base", "--is-ancestor", older, newer])) !== undefined;
+  }
 
-/** The runner's git for one worktree. It does not go by the `.git` file, which an agent can write. */
-export function gitInWorktree(
-  context: RunContext,
-  { workTree, gitDirectory }: GitData,
-  env: Env = {},
-): GitRunner {
-  return gitIn(context, workTree, { ...env, GIT_DIR: gitDirectory, GIT_WORK_TREE: workTree });
-}
+  /** The names of the content filters that are configured. */
+  async listFilters(): Promise<string[]> {
+    const keys = await this.ask(["config", "--name-only", "--get-regexp", "^filter\\..+\\."]);
+    return [...new Set(linesOf(keys).map((key) => key.slice(7, key.lastIndexOf("."))))];
+  }
 
-export function resolveCommit(git: GitRunner, ref: string): Promise<string | undefined> {
-  return git.ask(["rev-parse", "--quiet", "--verify", "--end-of-options", `${ref}^{commit}`]);
-}
-
-export async function checkIsAncestor(
-  git: GitRunner,
-  older: string,
-  newer: string,
-): Promise<boolean> {
-  return (await git.ask(["merge-base", "--is-ancestor", older, newer])) !== undefined;
-}
-
-/** The names of the content filters that are configured. */
-export async function listFilters(git: GitRunner): Promise<string[]> {
-  const keys = await git.ask(["config", "--name-only", "--get-regexp", "^filter\\..+\\."]);
-  return [...new Set(linesOf(keys).map((key) => key.slice(7, key.lastIndexOf("."))))];
-}
-
-/** Turns content filters off, since one may be a script in the tree that is being filtered. */
-export function withoutFilters(git: GitRunner, names: readonly string[]): GitRunner {
-  const settings = names.flatMap((name) =>
-    ["clean=", "smudge=", "process=", "required=false"].map((off) => `filter.${name}.${off}`),
-  );
-  return git.with({}, settings);
+  private failure(args: readonly string[], result: ExecResult): RunFailure {
+    return invalidWorkspace(`git ${args[0]} failed in ${this.cwd}: ${errorOutputOf(result)}`);
+  }
 }
 
 export function linesOf(output: string | undefined, separator = "\n"): string[] {

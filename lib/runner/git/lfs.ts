@@ -1,8 +1,7 @@
 import { mkdir } from "node:fs/promises";
 import { join } from "node:path";
 import { createIfMissing, listEntries, readPlainFile, tryLstat } from "../machine/files.js";
-import type { Env } from "../machine/programs.js";
-import { findProgram } from "../machine/programs.js";
+import { type Env, findProgram } from "../machine/programs.js";
 import type { GitData } from "./git-data.js";
 
 /** Git LFS knows this text as a hook of its own, and so replaces it without complaint. */

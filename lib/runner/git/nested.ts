@@ -1,22 +1,15 @@
 /** Repositories inside a worktree. No git is run in one: its config is the agent's to write. */
 import { realpath, rm } from "node:fs/promises";
-import { dirname, join, resolve } from "node:path";
-import {
-  ifPresent,
-  isWithin,
-  listEntries,
-  moveTree,
-  readPlainFile,
-  tryLstat,
-} from "../machine/files.js";
-import { type GitRunner, invalidWorkspace, linesOf } from "./git.js";
-import type { GitData } from "./git-data.js";
+import { join, resolve } from "node:path";
+import { ifPresent, isWithin, listEntries, moveTree, tryLstat } from "../machine/files.js";
+import { type GitCli, invalidWorkspace } from "./git.js";
+import { type GitData, readGitFile } from "./git-data.js";
 
 /** The outermost folders, relative to the worktree, whose files a commit would leave out. */
-export async function findNested(git: GitRunner, { workTree }: GitData): Promise<string[]> {
+export async function findNested(git: GitCli, { workTree }: GitData): Promise<string[]> {
   const listIgnored = ["ls-files", "-z", "--others", "--ignored", "--exclude-standard"];
-  const ignored = new Set(linesOf(await git.run([...listIgnored, "--directory"]), "\0"));
-  const staged = linesOf(await git.run(["ls-files", "-z", "--stage"]), "\0");
+  const ignored = new Set(await git.list([...listIgnored, "--directory"]));
+  const staged = await git.list(["ls-files", "-z", "--stage"]);
   const submodules = new Set(
     staged.flatMap((row) => (row.startsWith("160000") ? [row.slice(row.indexOf("\t") + 1)] : [])),
   );
@@ -41,7 +34,7 @@ export async function findNested(git: GitRunner, { workTree }: GitData): Promise
 
 /** Moves nested repositories to `destination`, each whole. Says whether there were any. */
 export async function setNestedAside(
-  git: GitRunner,
+  git: GitCli,
   data: GitData,
   nested: readonly string[],
   destination: string,
@@ -57,21 +50,26 @@ export async function setNestedAside(
   return nested.length > 0 || hasRemoved;
 }
 
-/** Gives each submodule its commits, which git keeps among the worktree's data. Innermost first. */
-async function embedGitDirectories(git: GitRunner, folder: string, modules: string): Promise<void> {
-  for (const entry of await listEntries(folder)) {
-    if (!entry.isDirectory() || entry.name === ".git") continue;
-    await embedGitDirectories(git, join(folder, entry.name), modules);
+/** Moves each submodule's git directory, and so its commits, into the submodule's own folder. */
+async function embedGitDirectories(git: GitCli, top: string, modules: string): Promise<void> {
+  for await (const [folder, named] of findGitFiles(top)) {
+    const target = await ifPresent(realpath(resolve(folder, named)));
+    if (!target || !isWithin(modules, target)) continue;
+    const [link, config] = [join(folder, ".git"), join(folder, ".git/config")];
+    await rm(link);
+    await moveTree(target, link);
+    if (!(await tryLstat(config))?.isFile()) continue;
+    await git.attempt(["config", "--file", config, "--unset", "core.worktree"]);
   }
-  const link = join(folder, ".git");
-  const named = /^gitdir: (.+)$/.exec((await readPlainFile(link)) ?? "")?.[1];
-  const target = named && (await ifPresent(realpath(resolve(dirname(link), named))));
-  if (!target || !isWithin(modules, target)) return;
-  await rm(link);
-  await moveTree(target, link);
-  const config = join(link, "config");
-  if (!(await tryLstat(config))?.isFile()) return;
-  await git.attempt(["config", "--file", config, "--unset", "core.worktree"]);
+}
+
+/** Yields each folder that has a `.git` file, and the path in that file. Innermost comes first. */
+export async function* findGitFiles(folder: string): AsyncGenerator<[string, string]> {
+  for (const entry of await listEntries(folder)) {
+    if (entry.isDirectory() && entry.name !== ".git") yield* findGitFiles(join(folder, entry.name));
+  }
+  const named = await readGitFile(folder);
+  if (named !== undefined) yield [folder, named];
 }
 
 async function holdsFiles(directory: string): Promise<boolean> {

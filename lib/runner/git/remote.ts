@@ -1,6 +1,6 @@
 import { minuteMs } from "../../model/duration.js";
 import type { Env } from "../machine/programs.js";
-import { errorOutputOf, invalidWorkspace, linesOf, resolveCommit } from "./git.js";
+import { errorOutputOf, invalidWorkspace, linesOf } from "./git.js";
 import type { LocalRepository } from "./repository.js";
 
 const listingTimeoutMs = minuteMs;
@@ -37,7 +37,7 @@ export async function openRemote(
   });
   if (listing.exitCode !== 0) {
     const problem = errorOutputOf(listing);
-    repository.context.log(
+    git.context.log(
       `Could not reach ${name}, so what was last fetched from it is used: ${problem}`,
     );
     const head = await git.ask(["symbolic-ref", "--quiet", `${tracking}HEAD`]);
@@ -45,7 +45,7 @@ export async function openRemote(
       name,
       problem,
       defaultBranch: head?.slice(tracking.length),
-      fetchBranch: (branch) => resolveCommit(git, tracking + branch),
+      fetchBranch: (branch) => git.resolveCommit(tracking + branch),
       fetchRef: async () => ({}),
     };
   }
@@ -60,10 +60,10 @@ export async function openRemote(
       const tip = tips.get(`refs/heads/${branch}`);
       if (tip === undefined) return undefined;
       return repository.exclusively(async () => {
-        if ((await resolveCommit(git, tracking + branch)) === tip) return tip;
+        if ((await git.resolveCommit(tracking + branch)) === tip) return tip;
         const result = await git.attempt([...fetch, `+refs/heads/${branch}:${tracking}${branch}`]);
         // An agent's own fetch takes no turn, and may hold the ref. The commits came all the same.
-        const commit = await resolveCommit(git, result.exitCode === 0 ? tracking + branch : tip);
+        const commit = await git.resolveCommit(result.exitCode === 0 ? tracking + branch : tip);
         if (commit) return commit;
         throw invalidWorkspace(`Could not fetch ${branch} from ${name}: ${errorOutputOf(result)}`);
       });
@@ -72,7 +72,7 @@ export async function openRemote(
       repository.exclusively(async () => {
         const result = await git.attempt([...fetch, ref]);
         if (result.exitCode !== 0) return { complaint: errorOutputOf(result) };
-        return { commit: await resolveCommit(git, "FETCH_HEAD") };
+        return { commit: await git.resolveCommit("FETCH_HEAD") };
       }),
   };
 }

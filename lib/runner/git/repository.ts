@@ -6,7 +6,7 @@ import { realPathOf } from "../../system/real-path.js";
 import { ifPresent, isWithin, listEntries, readPlainFile, removeTree } from "../machine/files.js";
 import type { Env } from "../machine/programs.js";
 import type { RunContext } from "../processes/run-context.js";
-import { errorOutputOf, type GitRunner, gitIn, invalidWorkspace } from "./git.js";
+import { errorOutputOf, GitCli, invalidWorkspace } from "./git.js";
 import type { GitData } from "./git-data.js";
 
 /** The shell's exit code for a command that it cannot find. */
@@ -15,11 +15,10 @@ const notFound = 127;
 export type CheckoutSpec = NonNullable<WorkspaceSpec["checkout"]>;
 
 export interface LocalRepository {
-  readonly context: RunContext;
   readonly checkout: string;
   /** What all its worktrees share: usually the checkout's `.git`. */
   readonly commonDirectory: string;
-  readonly git: GitRunner;
+  readonly git: GitCli;
   /** Git's own locks fail rather than wait, so changes to one repository take turns. */
   exclusively<T>(work: () => Promise<T>): Promise<T>;
 }
@@ -27,10 +26,9 @@ export interface LocalRepository {
 /** Makes sure that the checkout's folder is there. That starts no process unless it must clone. */
 export async function ensureCheckout(
   context: RunContext,
-  checkout: CheckoutSpec,
+  { path, repoUrl }: CheckoutSpec,
   env: Env,
 ): Promise<void> {
-  const { path, repoUrl } = checkout;
   const isEmpty = async (): Promise<boolean> => (await listEntries(path)).length === 0;
   if (repoUrl !== null && (await isEmpty())) {
     await context.withLock(`clone:${path}`, async () => {
@@ -51,7 +49,8 @@ async function clone(context: RunContext, url: string, path: string, env: Env): 
   context.log(`Cloning ${shown} into ${path}`);
   await mkdir(dirname(path), { recursive: true });
   await removeTree(partial);
-  const result = await gitIn(context, dirname(path), env).attempt(["clone", "--", url, partial]);
+  const git = new GitCli(context, dirname(path), env);
+  const result = await git.attempt(["clone", "--", url, partial]);
   if (result.exitCode !== 0) {
     await removeTree(partial);
     throw invalidWorkspace(
@@ -71,7 +70,7 @@ export async function openRepository(
   context: RunContext,
   checkout: string,
 ): Promise<LocalRepository> {
-  const git = gitIn(context, checkout);
+  const git = new GitCli(context, checkout);
   const result = await git.attempt(["rev-parse", "--git-common-dir", "--show-cdup"]);
   if (result.exitCode === notFound) {
     throw invalidWorkspace("Worktrees need git, which is not on the runner's PATH. Install it.");
@@ -100,7 +99,7 @@ export async function openRepository(
   const commonDirectory = await realpath(resolve(real, common));
   const exclusively: LocalRepository["exclusively"] = (work) =>
     context.withLock(`repository:${commonDirectory}`, work);
-  return { context, checkout, commonDirectory, git, exclusively };
+  return { checkout, commonDirectory, git, exclusively };
 }
 
 /**
@@ -124,10 +123,7 @@ export async function findWorktree(
 }
 
 /** The folder in which `branch` is checked out, if any. */
-export async function findBranchFolder(
-  git: GitRunner,
-  branch: string,
-): Promise<string | undefined> {
+export async function findBranchFolder(git: GitCli, branch: string): Promise<string | undefined> {
   const listing = await git.run(["worktree", "list", "--porcelain"]);
   const entry = listing
     .split("\n\n")

@@ -2,18 +2,10 @@ import { randomUUID } from "node:crypto";
 import { cp, rm } from "node:fs/promises";
 import { basename, join } from "node:path";
 import { readPlainFile, tryLstat } from "../machine/files.js";
-import {
-  errorOutputOf,
-  type GitRunner,
-  invalidWorkspace,
-  linesOf,
-  listFilters,
-  resolveCommit,
-  withoutFilters,
-} from "./git.js";
+import type { RunContext } from "../processes/run-context.js";
+import { errorOutputOf, GitCli, invalidWorkspace, linesOf } from "./git.js";
 import { type GitData, removeUnsafeFiles } from "./git-data.js";
 import { findNested } from "./nested.js";
-import type { LocalRepository } from "./repository.js";
 
 export interface Snapshot {
   /** HEAD, or a commit on top of it with the files as they are. Undefined if there is nothing. */
@@ -45,23 +37,19 @@ const literalSettings = [
  * committed on no branch, and `earlier`, a snapshot that this one replaces.
  */
 export async function takeSnapshot(
-  repository: LocalRepository,
+  context: RunContext,
   data: GitData,
   earlier?: string,
 ): Promise<Snapshot> {
   await removeUnsafeFiles(data);
   const index = join(data.gitDirectory, `index.${randomUUID()}`);
   const exists = (await tryLstat(data.workTree)) !== undefined;
-  const env = {
-    ...identity,
-    GIT_DIR: data.gitDirectory,
-    GIT_WORK_TREE: exists ? data.workTree : repository.context.directories.root,
-    GIT_INDEX_FILE: index,
-  };
-  const filtered = repository.git.at(env.GIT_WORK_TREE).with(env, literalSettings);
-  const git = withoutFilters(filtered, await listFilters(filtered));
+  const workTree = exists ? data.workTree : context.directories.root;
+  const env = { ...identity, GIT_INDEX_FILE: index };
+  const filtered = GitCli.inWorktree(context, { ...data, workTree }).with(env, literalSettings);
+  const git = filtered.withoutFilters(await filtered.listFilters());
   try {
-    const head = await resolveCommit(git, "HEAD");
+    const head = await git.resolveCommit("HEAD");
     await copyIndex(git, join(data.gitDirectory, "index"), index, head);
     // With conflicts there is no such tree, and each side is in a commit already.
     const staged = await git.ask(["write-tree"]);
@@ -69,7 +57,10 @@ export async function takeSnapshot(
     const files = exists ? await writeFiles(git, nested) : staged;
     const headTree = head && (await git.run(["rev-parse", `${head}^{tree}`]));
 
-    const parents = [...(head ? [head] : []), ...(await findLooseEnds(git, data, head, earlier))];
+    const parents = [
+      ...(head ? [head] : []),
+      ...(await findUnreachableTips(git, data, head, earlier)),
+    ];
     if (staged && staged !== headTree && staged !== files) {
       parents.push(await commitTree(git, staged, head ? [head] : [], "What was staged"));
     }
@@ -83,7 +74,7 @@ export async function takeSnapshot(
 }
 
 /** The index knows of ignored files that were added by force. HEAD stands in for a broken one. */
-async function copyIndex(git: GitRunner, from: string, to: string, head?: string): Promise<void> {
+async function copyIndex(git: GitCli, from: string, to: string, head?: string): Promise<void> {
   if ((await tryLstat(from))?.isFile()) {
     // Git compares the index's own time with its entries' to catch edits made in the same instant.
     await cp(from, to, { preserveTimestamps: true });
@@ -93,19 +84,15 @@ async function copyIndex(git: GitRunner, from: string, to: string, head?: string
   await git.run(["read-tree", head ?? "--empty"]);
 }
 
-async function writeFiles(git: GitRunner, nested: readonly string[]): Promise<string> {
-  const rows = linesOf(await git.run(["ls-files", "-z", "-v"]), "\0");
+async function writeFiles(git: GitCli, nested: readonly string[]): Promise<string> {
+  const rows = await git.list(["ls-files", "-z", "-v"]);
   const unwatched = rows.filter((row) => /^[a-zS]/.test(row)).map((row) => row.slice(2));
   for (const flag of unwatched.length > 0 ? ["--no-assume-unchanged", "--no-skip-worktree"] : []) {
     await git.run(["update-index", flag, "-z", "--stdin"], { stdin: unwatched.join("\0") });
   }
   const pathspecs = [".", ...nested.map((folder) => `:(exclude,literal)${folder}`)];
-  const added = await git.attempt(
-    ["add", "--all", "--pathspec-from-file=-", "--pathspec-file-nul"],
-    {
-      stdin: pathspecs.join("\0"),
-    },
-  );
+  const add = ["add", "--all", "--pathspec-from-file=-", "--pathspec-file-nul"];
+  const added = await git.attempt(add, { stdin: pathspecs.join("\0") });
   // 1 is a remark that an excluded folder is ignored as well. A file that is not added gives 128.
   if (added.exitCode !== 0 && added.exitCode !== 1) {
     throw invalidWorkspace(`The worktree's files could not be saved: ${errorOutputOf(added)}`);
@@ -114,18 +101,14 @@ async function writeFiles(git: GitRunner, nested: readonly string[]): Promise<st
 }
 
 /** The newest commits that only this worktree's own git data leads to. */
-async function findLooseEnds(
-  git: GitRunner,
+async function findUnreachableTips(
+  git: GitCli,
   { gitDirectory }: GitData,
   head: string | undefined,
   earlier: string | undefined,
 ): Promise<string[]> {
-  const files = [
-    "logs/HEAD",
-    "rebase-merge/autostash",
-    "rebase-apply/autostash",
-    "MERGE_AUTOSTASH",
-  ];
+  const stashes = ["rebase-merge/autostash", "rebase-apply/autostash", "MERGE_AUTOSTASH"];
+  const files = ["logs/HEAD", ...stashes];
   const texts = await Promise.all(files.map((name) => readPlainFile(join(gitDirectory, name))));
   const ownRefs = await git.run(["for-each-ref", "--format=%(objectname)", "refs/worktree"]);
   const named = [...texts, ownRefs, earlier]
@@ -144,7 +127,7 @@ async function findLooseEnds(
 }
 
 function commitTree(
-  git: GitRunner,
+  git: GitCli,
   tree: string,
   parents: string[],
   subject: string,

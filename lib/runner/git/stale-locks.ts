@@ -1,8 +1,9 @@
-import { readFile, readlink, realpath, rm } from "node:fs/promises";
+import { readFileSync, readlinkSync } from "node:fs";
+import { realpath, rm } from "node:fs/promises";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { secondMs } from "../../model/duration.js";
-import { hasCode } from "../../system/os-error.js";
+import { unless } from "../../system/os-error.js";
 import { isWithin, listEntries, readPlainFile, tryLstat } from "../machine/files.js";
 import type { RunContext } from "../processes/run-context.js";
 import { linesOf } from "./git.js";
@@ -46,16 +47,9 @@ async function listLiveGitFolders(context: RunContext): Promise<string[]> {
     });
     return linesOf(stdout).flatMap((line) => (line.startsWith("n") ? [line.slice(1)] : []));
   }
-  const folders: string[] = [];
-  for (const { name } of await listEntries("/proc")) {
-    if (!/^\d+$/.test(name)) continue;
-    try {
-      const command = await readFile(`/proc/${name}/comm`, "utf8");
-      if (command === "git\n") folders.push(await readlink(`/proc/${name}/cwd`));
-    } catch (error) {
-      // It has just ended, or is another user's.
-      if (!hasCode(error, "ENOENT", "ESRCH", "EACCES", "EPERM")) throw error;
-    }
-  }
-  return folders;
+  const pids = (await listEntries("/proc")).filter(({ name }) => /^\d+$/.test(name));
+  const readFolder = (pid: string): string[] =>
+    readFileSync(`/proc/${pid}/comm`, "utf8") === "git\n" ? [readlinkSync(`/proc/${pid}/cwd`)] : [];
+  const endedOrForeign = ["ENOENT", "ESRCH", "EACCES", "EPERM"];
+  return pids.flatMap(({ name }) => unless(endedOrForeign, () => readFolder(name)) ?? []);
 }

@@ -1,5 +1,4 @@
 /** Ends all that one lease has on this machine. Its runner, its guard or a successor may do so. */
-
 import { readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";

@@ -1,5 +1,4 @@
 /** The runner's end of the guard. All runners in a process share one, to save its memory. */
-
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import type { Writable } from "node:stream";
@@ -8,72 +7,61 @@ import type { Instant } from "../guard/deadline.js";
 import type { LeaseIdentity } from "../guard/fence.js";
 import { programs } from "./package-files.js";
 
-/** One lease under the guard's watch. */
-export interface GuardHandle {
-  renew(deadline: Instant): void;
-  started(group: number): void;
-  ended(group: number): void;
-  forget(): void;
-}
-
-interface Watched {
-  readonly log: Log;
-  readonly onUnguarded: () => void;
-  /** All that a new guard must be told to take over. */
-  orders(): string[];
-}
-
 /** The guard does too little to gain from a large nursery or from the optimising compiler. */
 const lowMemoryFlags = ["--max-semi-space-size=1", "--no-opt"];
 
-const watched = new Set<Watched>();
+const watched = new Set<GuardHandle>();
 let guard: { readonly input: Writable | undefined; readonly ready: Promise<void> } | undefined;
 
-/**
- * `groups` is kept up with the process groups that the lease has started. `onUnguarded` is called
- * if the guard dies and no other can be started.
- */
-export async function watchLease(
-  { mark, lockDirectory }: LeaseIdentity,
-  groups: Set<number>,
-  log: Log,
-  onUnguarded: () => void,
-): Promise<GuardHandle> {
-  let watchOrder: string[] = [];
-  const orders = (): string[] => [
-    ...watchOrder,
-    ...[...groups].map((group) => `started ${mark} ${group}`),
-  ];
-  const entry = { log, onUnguarded, orders };
-  watched.add(entry);
-  try {
+/** One lease under the guard's watch. */
+export class GuardHandle {
+  /** The process groups that the lease has started, and that have not ended. */
+  readonly groups = new Set<number>();
+  private watchOrder: string[] = [];
+
+  /** `onUnguarded` is called if the guard dies and no other can be started. */
+  constructor(
+    private readonly lease: LeaseIdentity,
+    readonly log: Log,
+    readonly onUnguarded: () => void,
+  ) {}
+
+  /** Resolves when the guard is up. Call `forget` afterwards, even if this rejects. */
+  async connect(): Promise<void> {
+    watched.add(this);
     guard ??= startGuard();
     await guard.ready;
-  } catch (error) {
-    watched.delete(entry);
-    throw error;
   }
-  return {
-    renew({ monotonicMs, wallMs }) {
-      watchOrder = [`watch ${mark} ${monotonicMs} ${wallMs} ${encodeURIComponent(lockDirectory)}`];
-      tell(watchOrder);
-    },
-    started(group) {
-      groups.add(group);
-      tell([`started ${mark} ${group}`]);
-    },
-    ended(group) {
-      groups.delete(group);
-      tell([`ended ${mark} ${group}`]);
-    },
-    forget() {
-      tell([`forget ${mark}`]);
-      watched.delete(entry);
-      if (watched.size > 0) return;
-      guard?.input?.end();
-      guard = undefined;
-    },
-  };
+
+  renew({ monotonicMs, wallMs }: Instant): void {
+    const directory = encodeURIComponent(this.lease.lockDirectory);
+    this.watchOrder = [`watch ${this.lease.mark} ${monotonicMs} ${wallMs} ${directory}`];
+    tell(this.watchOrder);
+  }
+
+  started(group: number): void {
+    this.groups.add(group);
+    tell([`started ${this.lease.mark} ${group}`]);
+  }
+
+  ended(group: number): void {
+    this.groups.delete(group);
+    tell([`ended ${this.lease.mark} ${group}`]);
+  }
+
+  /** Tells a new guard all that it needs to take over. */
+  repeatOrders(): void {
+    tell(this.watchOrder);
+    for (const group of this.groups) this.started(group);
+  }
+
+  forget(): void {
+    tell([`forget ${this.lease.mark}`]);
+    watched.delete(this);
+    if (watched.size > 0) return;
+    guard?.input?.end();
+    guard = undefined;
+  }
 }
 
 function tell(orders: string[]): void {
@@ -96,15 +84,15 @@ function startGuard(): NonNullable<typeof guard> {
     return { input: undefined, ready };
   }
   let isReady = false;
-  let lastWords = "";
+  let lastOutput = "";
   let cause: unknown;
   child.stderr.setEncoding("utf8").on("data", (text: string) => {
-    lastWords = text.trim();
-    if (isReady) [...watched][0]?.log.error(lastWords);
+    lastOutput = text.trim();
+    if (isReady) [...watched][0]?.log.error(lastOutput);
   });
   for (const source of [child, child.stdin]) {
     source.on("error", (error) => {
-      lastWords ||= error.message;
+      lastOutput ||= error.message;
       cause ??= error;
     });
   }
@@ -114,7 +102,7 @@ function startGuard(): NonNullable<typeof guard> {
       resolve();
     });
     child.once("close", () => {
-      reject(new Error(`The guard (${programs.guard}) did not start: ${lastWords}`, { cause }));
+      reject(new Error(`The guard (${programs.guard}) did not start: ${lastOutput}`, { cause }));
       if (guard?.input !== child.stdin) return;
       guard = undefined;
       if (isReady) void replaceGuard();
@@ -127,7 +115,7 @@ async function replaceGuard(): Promise<void> {
   [...watched][0]?.log.warn("The guard died. Starting another");
   try {
     guard = startGuard();
-    for (const entry of watched) tell(entry.orders());
+    for (const entry of watched) entry.repeatOrders();
     await guard.ready;
   } catch (error) {
     for (const entry of watched) {

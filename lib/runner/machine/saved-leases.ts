@@ -56,12 +56,9 @@ export class SavedLeases implements ResultStore {
     writeWholeFile(join(this.folderOf(leaseId), leaseFileName), JSON.stringify(lease));
   }
 
-  save(report: RunReport): void {
-    this.write(report, "result");
-  }
-
-  saveProvisional(report: RunReport): void {
-    this.write(report, "provisional");
+  save(report: RunReport, kind: ReportKind = "result"): void {
+    const file = this.fileOf(report, kind);
+    this.tolerate("save a result", () => writeWholeFile(file, JSON.stringify(report)));
   }
 
   remove(report: RunReport): void {
@@ -103,12 +100,6 @@ export class SavedLeases implements ResultStore {
 
   private fileOf({ leaseId, claimId }: RunReport, kind: ReportKind): string {
     return join(this.folderOf(leaseId), `${claimId}${suffixes[kind]}`);
-  }
-
-  private write(report: RunReport, kind: ReportKind): void {
-    this.tolerate("save a result", () =>
-      writeWholeFile(this.fileOf(report, kind), JSON.stringify(report)),
-    );
   }
 
   private read<T>(file: string, schema: z.ZodType<T>): T | undefined {

@@ -1,4 +1,4 @@
-import { spawn } from "node:child_process";
+import { type ChildProcess, spawn } from "node:child_process";
 import { once } from "node:events";
 import { closeSync, existsSync, openSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
@@ -33,66 +33,57 @@ export interface ProcessExit {
   readonly signal: string | null;
 }
 
-export interface ProcessHandle {
+const pipeGraceMs = 500;
+
+/** A command that has been started, and every process that descends from it. */
+export class ProcessHandle {
   /** The exit of the first process. Its descendants may outlive it. */
   readonly exit: Promise<ProcessExit>;
   readonly tree: ProcessTree;
-  hasExited(): boolean;
-  /** Waits for the last of the output, but only briefly if another process holds the pipes. */
-  outputEnd(): Promise<void>;
-  closePipes(): void;
-}
+  hasExited = false;
+  private readonly closed: Promise<unknown>;
 
-const pipeGraceMs = 500;
+  constructor(
+    private readonly child: ChildProcess,
+    mark: string,
+    guard: GuardHandle,
+    options: TreeOptions,
+  ) {
+    const pid = child.pid ?? Number.NaN;
+    const groups = new Set([pid]);
+    this.tree = new ProcessTree([mark], { ...options, groups });
+    guard.started(pid);
+    this.closed = once(child, "close");
+    this.exit = once(child, "exit").then(async () => {
+      // The group's id may be reused from here on, so the tree records its remaining members first.
+      if (unless(["ESRCH", "EPERM"], () => process.kill(-pid, 0))) await this.tree.listMembers();
+      groups.clear();
+      this.hasExited = true;
+      guard.ended(pid);
+      return { exitCode: child.exitCode, signal: child.signalCode };
+    });
+  }
+
+  /** Waits for the last of the output, but only briefly if another process holds the pipes. */
+  async outputEnd(): Promise<void> {
+    // A busy runner can reach the timer with output still unread, so it reads once more.
+    if ((await firstOf(this.closed, [], pipeGraceMs)) !== "settled") await nextTurn();
+  }
+
+  async close(): Promise<void> {
+    await this.exit;
+    await this.outputEnd();
+    for (const stream of outputStreams) this.child[stream]?.destroy();
+  }
+}
 
 /** Starts a marked process that leads a session of its own. */
-export async function startCommand(
-  options: CommandOptions,
-  lease: { identity: LeaseIdentity; guard: GuardHandle },
-  {
-    mark,
-    scratchDirectory,
-    ...treeOptions
-  }: TreeOptions & { mark: string; scratchDirectory: string },
-): Promise<ProcessHandle> {
-  const groups = new Set<number>();
-  const tree = new ProcessTree([mark], { ...treeOptions, groups });
-  const child = await spawnMarked(options, lease.identity, mark, scratchDirectory);
-  const pid = child.pid ?? Number.NaN;
-  groups.add(pid);
-  lease.guard.started(pid);
-  for (const stream of outputStreams) {
-    child[stream]?.setEncoding("utf8").on("data", (text) => options.onOutput(stream, text));
-  }
-  const closed = once(child, "close");
-  const exit = once(child, "exit").then(async (): Promise<ProcessExit> => {
-    // The group's id may be reused from here on, so the tree records its remaining members first.
-    if (unless(["ESRCH", "EPERM"], () => process.kill(-pid, 0))) await tree.listMembers();
-    groups.clear();
-    lease.guard.ended(pid);
-    return { exitCode: child.exitCode, signal: child.signalCode };
-  });
-  return {
-    exit,
-    tree,
-    hasExited: () => groups.size === 0,
-    async outputEnd() {
-      // A busy runner can reach the timer with output still unread, so it reads once more.
-      if ((await firstOf(closed, [], pipeGraceMs)) !== "settled") await nextTurn();
-    },
-    closePipes() {
-      child.stdout?.destroy();
-      child.stderr?.destroy();
-    },
-  };
-}
-
-async function spawnMarked(
+export async function spawnMarked(
   { argv, cwd, env, stdin }: CommandOptions,
   identity: LeaseIdentity,
   mark: string,
   scratchDirectory: string,
-): Promise<ReturnType<typeof spawn>> {
+): Promise<ChildProcess> {
   const [shell, ...args] = markedArgv(mark, livenessSocketOf(identity), argv);
   const input = stdin === undefined ? "ignore" : openInput(join(scratchDirectory, mark), stdin);
   try {

@@ -18,8 +18,8 @@ import {
   type Launch,
   type OutputStream,
   outputStreams,
-  type ProcessHandle,
-  startCommand,
+  ProcessHandle,
+  spawnMarked,
 } from "./command.js";
 import { firstOf } from "./first-of.js";
 
@@ -45,7 +45,7 @@ interface RunContextOptions {
   write(text: string): void;
 }
 
-interface ExecOptions extends Launch {
+export interface ExecOptions extends Launch {
   readonly stdin?: string;
   readonly timeoutMs?: number;
   /** Ends the command early, as a timeout does. */
@@ -85,6 +85,7 @@ export class RunContext {
   };
   /** The commands that may still have a process. */
   private readonly commands = new Set<ProcessHandle>();
+  private readonly deferred: (() => unknown)[] = [];
   private commandsStarted = 0;
   private stopCommandsWritten = 0;
   private releaseFolder: Release | undefined;
@@ -139,6 +140,21 @@ export class RunContext {
     if (release) await this.holding(release, work);
   }
 
+  /** Adds a clean-up step for `unwind`. */
+  defer(step: () => unknown): void {
+    this.deferred.push(step);
+  }
+
+  /** Runs the deferred steps in reverse, and returns their errors. A step may defer and unwind too. */
+  async unwind(): Promise<unknown[]> {
+    const errors: unknown[] = [];
+    for (const step of this.deferred.splice(0).reverse()) {
+      const done = Promise.resolve().then(step);
+      await done.catch((error) => errors.push(error));
+    }
+    return errors;
+  }
+
   /** Has `command` run if the lease is fenced. Returns a function that withdraws it. */
   onFence(command: StopCommand): Release {
     const { lockDirectory, mark } = this.lease.identity;
@@ -181,12 +197,14 @@ export class RunContext {
   async start(options: CommandOptions): Promise<ProcessHandle> {
     this.checkMayWork();
     const mark = extendMark(this.mark, "command", this.commandsStarted++);
-    const onOutput = (stream: OutputStream, text: string): void => {
-      this.lastOutputAtMs = performance.now();
-      options.onOutput(stream, text);
-    };
-    const tree = { ...this.treeOptions, mark, scratchDirectory: this.scratchDirectory };
-    const command = await startCommand({ ...options, onOutput }, this.lease, tree);
+    const child = await spawnMarked(options, this.lease.identity, mark, this.scratchDirectory);
+    const command = new ProcessHandle(child, mark, this.lease.guard, this.treeOptions);
+    for (const stream of outputStreams) {
+      child[stream]?.setEncoding("utf8").on("data", (text) => {
+        this.lastOutputAtMs = performance.now();
+        options.onOutput(stream, text);
+      });
+    }
     this.commands.add(command);
     return command;
   }
@@ -199,9 +217,7 @@ export class RunContext {
 
   /** Forgets a command whose tree is known to be empty. */
   async retire(command: ProcessHandle): Promise<void> {
-    await command.exit;
-    await command.outputEnd();
-    command.closePipes();
+    await command.close();
     this.commands.delete(command);
   }
 
@@ -211,7 +227,7 @@ export class RunContext {
    */
   beginCleanUp(graceMs: number): Promise<void> {
     this.phase = "cleaning up";
-    const exited = [...this.commands].filter((command) => command.hasExited());
+    const exited = [...this.commands].filter((command) => command.hasExited);
     return this.terminateAll(exited, graceMs);
   }
 

@@ -3,7 +3,7 @@ import { type Instant, msUntil, systemNow } from "../guard/deadline.js";
 import { fence, livenessSocketOf } from "../guard/fence.js";
 import { extendMark } from "../guard/marks.js";
 import { createDataDirectories, restoreDataDirectories } from "../machine/data-directories.js";
-import { type GuardHandle, watchLease } from "../machine/guard-client.js";
+import { GuardHandle } from "../machine/guard-client.js";
 import { openLivenessSocket } from "../machine/liveness-socket.js";
 import type { LeaseScope } from "../ports.js";
 import { RunExecution, type RunnerServices } from "./run-execution.js";
@@ -14,17 +14,18 @@ export async function openLeaseScope(runner: RunnerServices, leaseId: string): P
   const { leases, keepAwake, log } = runner;
   const directories = createDataDirectories(runner.dataDirectory);
   const identity = await openLivenessSocket(runner.lockDirectory);
-  const groups = new Set<number>();
+  // If no guard can be kept, the supervisor finds the lease fenced, and takes another.
+  const guard = new GuardHandle(identity, log, () => void close());
+  const { groups } = guard;
   const liveMarks = new Set<string>();
   let marksMade = 0;
   let deadline: Instant | undefined;
   let closing: Promise<void> | undefined;
-  let guard: GuardHandle | undefined;
 
   function close(): Promise<void> {
     closing ??= fence(identity, { groups, onTrouble: (message) => log.error(message) }).then(() => {
       identity.close();
-      guard?.forget();
+      guard.forget();
     });
     return closing;
   }
@@ -43,8 +44,7 @@ export async function openLeaseScope(runner: RunnerServices, leaseId: string): P
 
   try {
     leases.record(leaseId, identity);
-    // If no guard can be kept, the supervisor finds the lease fenced, and takes another.
-    guard = await watchLease(identity, groups, log, () => void close());
+    await guard.connect();
   } catch (error) {
     await close();
     throw error;
@@ -57,7 +57,7 @@ export async function openLeaseScope(runner: RunnerServices, leaseId: string): P
     close,
     renew(next) {
       deadline = next;
-      lease.guard.renew(next);
+      guard.renew(next);
     },
     run(spec, token, onProgress) {
       restoreDataDirectories(directories);

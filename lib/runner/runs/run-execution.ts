@@ -1,5 +1,4 @@
 /** One run, from its folder's lock to an empty process tree. */
-
 import { join } from "node:path";
 import type { RunnerClient } from "../../client/runner-client.js";
 import { toMs } from "../../model/duration.js";
@@ -57,8 +56,7 @@ export class RunExecution implements Execution {
   /** The summary, usage and session so far. They are reported even if a later step fails. */
   private findings: Omit<RunResult, "ending"> = {};
   private fault: unknown;
-  /** Set once the agent is about to start. */
-  private workspace: PreparedWorkspace | undefined;
+  private agentStarted = false;
   private wasKilled = false;
 
   constructor(
@@ -126,7 +124,7 @@ export class RunExecution implements Execution {
     context.makeScratch();
     writeContext(contextFile, spec, []);
     const workspace = await prepareWorkspace(context, spec, env);
-    this.workspace = workspace;
+    this.agentStarted = true;
     if (workspace.services.length > 0) writeContext(contextFile, spec, workspace.services);
     return this.work(workspace, resultFile);
   }
@@ -189,7 +187,7 @@ export class RunExecution implements Execution {
       (isOwnCommand ? shortages.findInOutput(ending.message) : undefined) ??
       (this.wasKilled ? shortages.findOomKill() : undefined);
     if (message === undefined) return undefined;
-    return { outcome: "shortage", message, agentStarted: this.workspace !== undefined };
+    return { outcome: "shortage", message, agentStarted: this.agentStarted };
   }
 
   private redacted(ending: Ending): Ending {
@@ -204,7 +202,11 @@ export class RunExecution implements Execution {
     const graceMs = Math.min(toMs(this.run.spec.agent.stopGrace), leftoverGraceMs);
     const steps = [
       () => context.beginCleanUp(graceMs),
-      () => this.lease.isIntact() && this.workspace?.close(),
+      async () => {
+        // After a fence, another run may have the folder. What is not cleaned up is kept.
+        const errors = this.lease.isIntact() ? await context.unwind() : [];
+        for (const error of errors) context.log(`Could not clean up: ${messageOf(error)}`);
+      },
       () => context.end(graceMs),
       () => this.file.close(),
     ];

@@ -1,5 +1,4 @@
 /** Work for a runner that is not a run: a quota hook, or the teardown of a worktree. */
-
 import { existsSync } from "node:fs";
 import { formatDuration, secondMs } from "../../model/duration.js";
 import { clipBytes, messageOf } from "../../model/fields.js";

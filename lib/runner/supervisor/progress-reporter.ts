@@ -23,7 +23,7 @@ export class ProgressReporter {
     if (this.ended.signal.aborted) return;
     this.latest = { ...this.latest, ...progress };
     const ending = { outcome: "lost", cause: "crashed" } as const;
-    this.ports.results.saveProvisional({ ...this.claim, ...this.latest, ending });
+    this.ports.results.save({ ...this.claim, ...this.latest, ending }, "provisional");
     const isOnlyUsage = this.sent && this.sent.session?.id === this.latest.session?.id;
     this.sendWithin(isOnlyUsage ? usageDelayMs : firstDelayMs);
   };

@@ -2,7 +2,6 @@
  * The runner's lease logic. It holds one `Lease` after another until it is drained, and does no
  * I/O but through its ports.
  */
-
 import { minuteMs, secondMs } from "../../model/duration.js";
 import { clipBytes, messageOf } from "../../model/fields.js";
 import { limits } from "../../model/limits.js";

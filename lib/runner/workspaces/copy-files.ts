@@ -4,14 +4,7 @@ import { copyFile, mkdir, readlink, realpath, rename, rm, symlink } from "node:f
 import { basename, dirname, join, relative, resolve } from "node:path";
 import { listIgnoredArguments } from "../../model/copy-files.js";
 import { count } from "../../model/phrases.js";
-import {
-  errorOutputOf,
-  type GitRunner,
-  gitIn,
-  gitInWorktree,
-  invalidWorkspace,
-  linesOf,
-} from "../git/git.js";
+import { errorOutputOf, GitCli, invalidWorkspace, linesOf } from "../git/git.js";
 import type { GitData } from "../git/git-data.js";
 import { isWithin, tryLstat } from "../machine/files.js";
 import type { RunContext } from "../processes/run-context.js";
@@ -32,12 +25,12 @@ export async function copyFiles(
   const folders = { checkout: await realpath(checkout), workTree: data.workTree };
   const done: string[] = [];
   for (const pattern of patterns) {
-    const listing = await gitIn(context, checkout).run(listIgnoredArguments(pattern));
+    const listing = await new GitCli(context, checkout).list(listIgnoredArguments(pattern));
     // A name that ends in a slash is a repository of its own.
-    const paths = linesOf(listing, "\0").filter((path) => !path.endsWith("/"));
+    const paths = listing.filter((path) => !path.endsWith("/"));
     if (paths.length === 0) {
       context.log(`copyFiles: ${pattern} matches no file that git ignores in ${checkout}`);
-    } else if (await copyMatches(context, gitInWorktree(context, data), folders, pattern, paths)) {
+    } else if (await copyMatches(GitCli.inWorktree(context, data), folders, pattern, paths)) {
       done.push(pattern);
     }
   }
@@ -46,12 +39,12 @@ export async function copyFiles(
 
 /** Says whether the worktree has every one of `paths` afterwards. */
 async function copyMatches(
-  context: RunContext,
-  git: GitRunner,
+  git: GitCli,
   folders: Folders,
   pattern: string,
   paths: readonly string[],
 ): Promise<boolean> {
+  const { context } = git;
   const missing: string[] = [];
   const refused: string[] = [];
   for (const path of paths) {
@@ -70,11 +63,8 @@ async function copyMatches(
 
   const copied = rules.length + ignored.size;
   if (copied > 0) context.log(`copyFiles: copied ${count(copied, "file")} for ${pattern}`);
-  if (refused.length > 0) {
-    context.log(
-      `copyFiles: left out ${count(refused.length, "file")} for ${pattern}: ${refused[0]}`,
-    );
-  }
+  const leftOut = `left out ${count(refused.length, "file")} for ${pattern}`;
+  if (refused.length > 0) context.log(`copyFiles: ${leftOut}: ${refused[0]}`);
   return refused.length === 0;
 }
 
@@ -93,7 +83,7 @@ async function isBlocked(folders: Folders, path: string): Promise<boolean> {
 }
 
 /** Those of `paths` that git ignores in the worktree, which a tracked path never is. */
-async function findIgnored(git: GitRunner, paths: readonly string[]): Promise<Set<string>> {
+async function findIgnored(git: GitCli, paths: readonly string[]): Promise<Set<string>> {
   if (paths.length === 0) return new Set();
   // With `./` in front, a name that starts with a colon is not read as a pathspec's magic.
   const stdin = paths.map((path) => `./${path}\0`).join("");

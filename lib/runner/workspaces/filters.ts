@@ -7,28 +7,16 @@ import { lutimes } from "node:fs/promises";
 import { join } from "node:path";
 import { minuteMs } from "../../model/duration.js";
 import type { RunEnvironment } from "../environments/run-environment.js";
-import {
-  errorOutputOf,
-  type GitRunner,
-  gitInWorktree,
-  gitTimeoutMs,
-  linesOf,
-  listFilters,
-  withoutFilters,
-} from "../git/git.js";
+import { errorOutputOf, GitCli, gitTimeoutMs } from "../git/git.js";
 import { type GitData, removeUnsafeFiles } from "../git/git-data.js";
 import { ifPresent } from "../machine/files.js";
 
 /** Writes the files of a new worktree. Says whether some of them still await their filter. */
-export async function checkOut(
-  git: GitRunner,
-  data: GitData,
-  isConfined: boolean,
-): Promise<boolean> {
+export async function checkOut(git: GitCli, data: GitData, isConfined: boolean): Promise<boolean> {
   const readTree = ["read-tree", "--reset", "-u", "HEAD"];
   if (!isConfined && (await git.attempt(readTree)).exitCode === 0) return false;
   const filters = await listDeferredFilters(git);
-  const unfiltered = withoutFilters(git, filters);
+  const unfiltered = git.withoutFilters(filters);
   await unfiltered.run(readTree);
   const paths = await listFiltered(unfiltered, filters);
   await markUnchanged(unfiltered, data, paths);
@@ -40,22 +28,20 @@ export async function checkOut(
  * filter fails, the files are put back as they are stored, and the result is git's complaint.
  */
 export async function applyFilters(
-  environment: RunEnvironment,
+  { context, launch }: RunEnvironment,
   data: GitData,
 ): Promise<string | undefined> {
-  const { context } = environment;
-  const git = gitInWorktree(context, data);
+  const git = GitCli.inWorktree(context, data);
   const filters = await listDeferredFilters(git);
-  const unfiltered = withoutFilters(git, filters);
+  const unfiltered = git.withoutFilters(filters);
   const paths = await listFiltered(unfiltered, filters);
   if (paths.length === 0) return undefined;
   const listEdited = ["diff", "-z", "--name-only", "--diff-filter=d", "--ignore-submodules"];
-  const edited = new Set(linesOf(await unfiltered.run(listEdited), "\0"));
+  const edited = new Set(await unfiltered.list(listEdited));
   const unedited = paths.filter((path) => !edited.has(path));
   const wanted = new Set(unedited);
-  const entries = linesOf(await unfiltered.run(["ls-files", "-z", "--stage"]), "\0").filter((row) =>
-    wanted.has(row.slice(row.indexOf("\t") + 1)),
-  );
+  const staged = await unfiltered.list(["ls-files", "-z", "--stage"]);
+  const entries = staged.filter((row) => wanted.has(row.slice(row.indexOf("\t") + 1)));
   // Git skips a file whose times match the index. Entering it again makes git forget them.
   const forgetTimes = (): Promise<string> =>
     unfiltered.run(["update-index", "-z", "--index-info"], { stdin: terminated(entries) });
@@ -63,13 +49,8 @@ export async function applyFilters(
   const stdin = terminated(unedited);
 
   await forgetTimes();
-  const launch = environment.launch(["git", ...rewrite]);
-  const result = await context.exec({
-    ...launch,
-    stdin,
-    output: "capture",
-    timeoutMs: gitTimeoutMs,
-  });
+  const command = { ...launch(["git", ...rewrite]), stdin, timeoutMs: gitTimeoutMs };
+  const result = await context.exec({ ...command, output: "capture" });
   if (result.exitCode === 0) return undefined;
   await removeUnsafeFiles(data);
   await forgetTimes();
@@ -79,11 +60,11 @@ export async function applyFilters(
 }
 
 /** LFS is never deferred: it runs no script, and needs the runner's credentials to download. */
-async function listDeferredFilters(git: GitRunner): Promise<string[]> {
-  return (await listFilters(git)).filter((name) => name !== "lfs");
+async function listDeferredFilters(git: GitCli): Promise<string[]> {
+  return (await git.listFilters()).filter((name) => name !== "lfs");
 }
 
-async function listFiltered(git: GitRunner, filters: readonly string[]): Promise<string[]> {
+async function listFiltered(git: GitCli, filters: readonly string[]): Promise<string[]> {
   if (filters.length === 0) return [];
   const stdin = await git.run(["ls-files", "-z"]);
   const rows = await git.run(["check-attr", "-z", "--stdin", "filter"], { stdin });
@@ -96,11 +77,7 @@ async function listFiltered(git: GitRunner, filters: readonly string[]): Promise
  * Git runs the filter on a file that is as new as the index, to see whether it has changed. With
  * older files, `git status` works while the filter does not, which `git-crypt unlock` relies on.
  */
-async function markUnchanged(
-  git: GitRunner,
-  data: GitData,
-  paths: readonly string[],
-): Promise<void> {
+async function markUnchanged(git: GitCli, data: GitData, paths: readonly string[]): Promise<void> {
   if (paths.length === 0) return;
   const earlier = new Date(Date.now() - minuteMs);
   for (const path of paths) await ifPresent(lutimes(join(data.workTree, path), earlier, earlier));

@@ -15,11 +15,7 @@ import { listRecords, stateDirectory, writeRecord } from "./record.js";
  * Where the worktree that was made at `path` is, if its parent folder has moved. `parents` are the
  * folders that the config names, of which one may be its `worktreeParentDir`.
  */
-export function findNewPath(
-  root: string,
-  path: string,
-  parents: readonly string[],
-): string | undefined {
+function findNewPath(root: string, path: string, parents: readonly string[]): string | undefined {
   const old = dirname(path);
   return [join(root, "worktrees", basename(old)), ...parents]
     .map((parent) => realPathOf(parent))
@@ -28,12 +24,9 @@ export function findNewPath(
     .find((candidate) => existsSync(join(candidate, ".git")));
 }
 
-export function findNewPathOf(
-  { directories }: RunContext,
-  spec: WorkspaceSpec,
-): string | undefined {
-  const { worktreeParentDir } = spec.strategy;
-  return findNewPath(directories.root, spec.path, worktreeParentDir ? [worktreeParentDir] : []);
+export function findNewPathOf(context: RunContext, spec: WorkspaceSpec): string | undefined {
+  const { worktreeParentDir: parent } = spec.strategy;
+  return findNewPath(context.directories.root, spec.path, parent ? [parent] : []);
 }
 
 /**
@@ -62,7 +55,7 @@ export function createMovedFolderFinder(
  * record its new path. Each step can be taken again after a crash.
  */
 export async function adoptMoved(repository: LocalRepository, spec: WorkspaceSpec): Promise<void> {
-  const { context } = repository;
+  const { context } = repository.git;
   const { root } = context.directories;
   const record = listRecords(root, "worktree").records.find(
     ({ spec: made }) =>

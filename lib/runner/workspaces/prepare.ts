@@ -1,6 +1,5 @@
 import { join } from "node:path";
 import { isConfined } from "../../model/config.js";
-import { messageOf } from "../../model/fields.js";
 import type { RunSpec, WorkspaceSpec } from "../../model/protocol.js";
 import { driverOf } from "../environments/drivers.js";
 import { openEnvironment, type RunEnvironment } from "../environments/run-environment.js";
@@ -24,11 +23,9 @@ export interface PreparedWorkspace extends RunEnvironment {
   readonly keepsSession: boolean;
   /** Runs the `finishCommand`. Call it after a success. */
   finish(summary: string | undefined): Promise<void>;
-  /** Never throws: what cannot be cleaned up is kept and logged, and the run's result stands. */
-  close(): Promise<void>;
 }
 
-/** The caller must hold the folder's lock. */
+/** The caller holds the folder's lock, and calls `context.unwind` afterwards, even if this throws. */
 export async function prepareWorkspace(
   context: RunContext,
   spec: RunSpec,
@@ -43,54 +40,40 @@ export async function prepareWorkspace(
     );
   }
 
-  const cleanUps: (() => Promise<unknown>)[] = [];
-  async function close(): Promise<void> {
-    for (const cleanUp of cleanUps.splice(0).reverse()) {
-      await cleanUp().catch((error) => context.log(`Could not clean up: ${messageOf(error)}`));
-    }
+  if (workspace.kind === "ephemeral") {
+    context.defer(() => tearDownLeftovers(context));
+    context.defer(() => tearDownIfMade(context, workspace));
   }
+  const { gitData, record, catchUpTo } = await openWorkspace(context, spec, env);
+  const environment = await openEnvironment(context, {
+    agentId,
+    environment: spec.environment,
+    mode: agent.isolation,
+    cwd: workspace.path,
+    state: stateDirectory(context, workspace),
+    gitData,
+    env,
+  });
 
-  try {
-    if (workspace.kind === "ephemeral") {
-      cleanUps.push(() => tearDownLeftovers(context));
-      cleanUps.push(() => tearDownIfMade(context, workspace));
-    }
-    const { gitData, record, catchUpTo } = await openWorkspace(context, spec, env);
-    const environment = await openEnvironment(context, {
-      agentId,
-      environment: spec.environment,
-      mode: agent.isolation,
-      cwd: workspace.path,
-      state: stateDirectory(context, workspace),
-      gitData,
-      env,
-    });
-    cleanUps.push(environment.close);
-    if (catchUpTo !== undefined) await catchUp(environment, workspace, catchUpTo);
-    const confined = isConfined(spec.environment.kind);
-    if (record && gitData) await provision(environment, confined, gitData, record);
-    const services = await startServices(environment, spec.services);
-    cleanUps.push(services.stop);
+  if (catchUpTo !== undefined) await catchUp(environment, workspace, catchUpTo);
+  const confined = isConfined(spec.environment.kind);
+  if (record && gitData) await provision(environment, confined, gitData, record);
+  const services = await startServices(environment, spec.services);
 
-    return {
-      ...environment,
-      env: { ...environment.env, ...services.env },
-      launch: (argv, extraEnv) => environment.launch(argv, { ...services.env, ...extraEnv }),
-      services: services.addresses,
-      keepsSession: agent.isolation !== "run",
-      async finish(summary) {
-        // A mentioned agent has only been asked to read and comment.
-        if (record?.spec.strategy.finishCommand === undefined || spec.role === "mentioned") return;
-        const file = join(context.scratchDirectory, "summary.md");
-        await replaceFile(file, summary ?? "");
-        await runCommand(environment, record, "finishCommand", { WAKELOCK_SUMMARY_FILE: file });
-      },
-      close,
-    };
-  } catch (error) {
-    await close();
-    throw error;
-  }
+  return {
+    ...environment,
+    env: { ...environment.env, ...services.env },
+    launch: (argv, extraEnv) => environment.launch(argv, { ...services.env, ...extraEnv }),
+    services: services.addresses,
+    keepsSession: agent.isolation !== "run",
+    async finish(summary) {
+      // A mentioned agent has only been asked to read and comment.
+      if (record?.spec.strategy.finishCommand === undefined || spec.role === "mentioned") return;
+      const file = join(context.scratchDirectory, "summary.md");
+      await replaceFile(file, summary ?? "");
+      await runCommand(environment, record, "finishCommand", { WAKELOCK_SUMMARY_FILE: file });
+    },
+  };
 }
 
 /** Merges what another machine pushed. This git reads the worktree's files, so it runs confined. */

@@ -10,6 +10,13 @@ import { listEntries, moveTree, removeTree, tryLstat } from "../machine/files.js
 import type { RunContext } from "../processes/run-context.js";
 import { type WorkspaceRecord, writeRecord } from "./record.js";
 
+/** A worktree that its repository lists, with the runner's record of it. */
+export interface ListedWorktree {
+  readonly repository: LocalRepository;
+  readonly data: GitData;
+  readonly record: WorkspaceRecord;
+}
+
 interface SavedRef {
   readonly ref: string;
   readonly commit: string;
@@ -17,14 +24,12 @@ interface SavedRef {
 
 /** Saves a worktree's commits and files to a ref, which takes the place of `earlier`. */
 export async function saveWorktree(
-  repository: LocalRepository,
-  data: GitData,
-  spec: WorkspaceSpec,
+  { repository, data, record: { spec } }: ListedWorktree,
   earlier?: SavedRef,
 ): Promise<{ saved: SavedRef | undefined; nested: readonly string[] }> {
   const { git } = repository;
   await repairHead(data, spec.branch);
-  const { commit, nested } = await takeSnapshot(repository, data, earlier?.commit);
+  const { commit, nested } = await takeSnapshot(git.context, data, earlier?.commit);
   if (commit === undefined) return { saved: earlier, nested };
   if (spec.kind === "ephemeral") {
     // One ref for every run that changed nothing would bury those that matter.
@@ -43,7 +48,7 @@ export async function saveWorktree(
 }
 
 /** Git locks a worktree while it makes one. Any other lock is the user's wish that it stay. */
-export async function checkUnlocked(data: GitData, record: WorkspaceRecord): Promise<void> {
+export async function checkUnlocked({ data, record }: ListedWorktree): Promise<void> {
   if (!record.whole || !(await tryLstat(join(data.gitDirectory, "locked")))) return;
   throw invalidWorkspace(
     `The worktree ${data.workTree} is locked. To let it go, run \`git worktree unlock\` on it.`,
@@ -52,15 +57,14 @@ export async function checkUnlocked(data: GitData, record: WorkspaceRecord): Pro
 
 /** The only way that a worktree goes: whatever is work is saved first, and the branch stays. */
 export async function removeWorktree(
-  repository: LocalRepository,
-  data: GitData,
-  record: WorkspaceRecord,
+  worktree: ListedWorktree,
   earlier?: SavedRef,
 ): Promise<string | undefined> {
-  const { context } = repository;
+  const { repository, data, record } = worktree;
+  const { context } = repository.git;
   const { spec } = record;
-  await checkUnlocked(data, record);
-  const { saved, nested } = await saveWorktree(repository, data, spec, earlier);
+  await checkUnlocked(worktree);
+  const { saved, nested } = await saveWorktree(worktree, earlier);
   if (saved) context.log(`Saved the worktree ${spec.path} as ${saved.ref}`);
   await writeRecord(context, { ...record, whole: false });
   const destination = savedFolderOf(context, spec);

@@ -19,59 +19,46 @@ import { RunFailure } from "../processes/run-failure.js";
 const probeEveryMs = 50;
 const probeTimeoutMs = 5 * secondMs;
 
-export interface Services {
-  readonly addresses: readonly ServiceAddress[];
-  /** `WAKELOCK_SERVICE_<NAME>_URL` and `_PORT` for each. */
-  readonly env: Env;
-  stop(): Promise<void>;
-}
-
 interface ServiceEnding {
-  readonly lastWords: string;
+  readonly output: string;
   /** Why it could not be started. */
   readonly cause?: unknown;
 }
 
-/** Starts a project's services one after another, each once the one before it is ready. */
+/** Starts a project's services in order, each when the last is ready. `env` has their addresses. */
 export async function startServices(
-  environment: RunEnvironment,
+  { context, launch }: RunEnvironment,
   services: Readonly<Record<string, Service>>,
-): Promise<Services> {
-  const { context } = environment;
+): Promise<{ addresses: ServiceAddress[]; env: Env }> {
   const stopping = new AbortController();
   const addresses: ServiceAddress[] = [];
   const env: Record<string, string> = {};
   const endings: Promise<ServiceEnding>[] = [];
 
-  async function stop(): Promise<void> {
+  context.defer(async () => {
     stopping.abort();
     await Promise.all(endings);
     for (const { port } of addresses) releasePort(port);
+  });
+
+  for (const [name, service] of Object.entries(services)) {
+    const port = await reservePort();
+    const address = { name, port, url: `http://${loopback}:${port}` };
+    addresses.push(address);
+    const prefix = `WAKELOCK_SERVICE_${name.toUpperCase().replaceAll("-", "_")}`;
+    Object.assign(env, { [`${prefix}_URL`]: address.url, [`${prefix}_PORT`]: String(port) });
+
+    context.log(`Starting the service ${name} on port ${port}: ${service.command}`);
+    const command = launch(["/bin/sh", "-c", service.command], { ...env, PORT: String(port) });
+    const ending = context.exec({ ...command, output: "log", signal: stopping.signal }).then(
+      (result) => ({ output: errorOutputOf(result) }),
+      (cause: unknown) => ({ output: messageOf(cause), cause }),
+    );
+    endings.push(ending);
+    await waitUntilReady(context, service, address, ending);
   }
 
-  try {
-    for (const [name, service] of Object.entries(services)) {
-      const port = await reservePort();
-      const address = { name, port, url: `http://${loopback}:${port}` };
-      addresses.push(address);
-      const prefix = `WAKELOCK_SERVICE_${name.toUpperCase().replaceAll("-", "_")}`;
-      Object.assign(env, { [`${prefix}_URL`]: address.url, [`${prefix}_PORT`]: String(port) });
-
-      context.log(`Starting the service ${name} on port ${port}: ${service.command}`);
-      const argv = ["/bin/sh", "-c", service.command];
-      const launch = environment.launch(argv, { ...env, PORT: String(port) });
-      const ending = context.exec({ ...launch, output: "log", signal: stopping.signal }).then(
-        (result) => ({ lastWords: errorOutputOf(result) }),
-        (cause: unknown) => ({ lastWords: messageOf(cause), cause }),
-      );
-      endings.push(ending);
-      await waitUntilReady(context, service, address, ending);
-    }
-  } catch (error) {
-    await stop();
-    throw error;
-  }
-  return { addresses, env, stop };
+  return { addresses, env };
 }
 
 async function waitUntilReady(
@@ -95,7 +82,7 @@ async function waitUntilReady(
     if (ended !== undefined) {
       throw new RunFailure(
         "service_failed",
-        `The service ${name} ended before it was ready: ${ended.lastWords}\n` +
+        `The service ${name} ended before it was ready: ${ended.output}\n` +
           "Its command must stay in the foreground.",
         { cause: ended.cause },
       );

@@ -4,7 +4,6 @@ import { messageOf } from "../../model/fields.js";
 import type { WorkspaceSpec } from "../../model/protocol.js";
 import { hasGitStandIn, openEnvironment } from "../environments/run-environment.js";
 import { invalidWorkspace } from "../git/git.js";
-import type { GitData } from "../git/git-data.js";
 import {
   cloneNamedAs,
   findWorktree,
@@ -25,9 +24,13 @@ import {
   stateDirectory,
   type WorkspaceRecord,
 } from "./record.js";
-import { checkUnlocked, removePlainFolder, removeWorktree, saveWorktree } from "./removal.js";
-
-const local = Environment.parse({ kind: "local" });
+import {
+  checkUnlocked,
+  type ListedWorktree,
+  removePlainFolder,
+  removeWorktree,
+  saveWorktree,
+} from "./removal.js";
 
 /** Removes a worktree or an ephemeral workspace, whose folder the caller has locked. */
 export async function tearDown(
@@ -47,7 +50,7 @@ export async function tearDown(
   let savedRef: string | undefined;
   if (repository && data) {
     const stored = (await readRecord(context, spec)) ?? (await assumeRecord(context, spec));
-    savedRef = await tearDownWorktree(repository, data, { ...stored, spec });
+    savedRef = await tearDownWorktree({ repository, data, record: { ...stored, spec } });
   } else {
     await removePlainFolder(context, spec);
   }
@@ -69,12 +72,8 @@ async function findRepository(
 
 /** Only the record names the confinement in which a confined agent's code may be run. */
 async function assumeRecord(context: RunContext, spec: WorkspaceSpec): Promise<WorkspaceRecord> {
-  if (
-    spec.strategy.teardownCommand === undefined ||
-    !(await hasGitStandIn(stateDirectory(context, spec)))
-  ) {
-    return blankRecord(spec);
-  }
+  const wasConfined = await hasGitStandIn(stateDirectory(context, spec));
+  if (spec.strategy.teardownCommand === undefined || !wasConfined) return blankRecord(spec);
   throw invalidWorkspace(
     `${recordFile(context, spec)} is missing or damaged, so the teardownCommand cannot be confined ` +
       "as the worktree's agent was. Run the issue once more, which writes that file again, or " +
@@ -82,49 +81,39 @@ async function assumeRecord(context: RunContext, spec: WorkspaceSpec): Promise<W
   );
 }
 
-async function tearDownWorktree(
-  repository: LocalRepository,
-  data: GitData,
-  record: WorkspaceRecord,
-): Promise<string | undefined> {
-  const { spec } = record;
+async function tearDownWorktree(worktree: ListedWorktree): Promise<string | undefined> {
+  const { context } = worktree.repository.git;
+  const { spec, whole, provisioned } = worktree.record;
   const hasCommand = spec.strategy.teardownCommand !== undefined;
-  if (!hasCommand || !record.whole || !(await tryLstat(spec.path))) {
-    return removeWorktree(repository, data, record);
-  }
-  await checkUnlocked(data, record);
+  if (!hasCommand || !whole || !(await tryLstat(spec.path))) return removeWorktree(worktree);
+  await checkUnlocked(worktree);
   // The command may delete work, and may write more, so there is a snapshot on either side of it.
-  const { saved } = await saveWorktree(repository, data, spec);
+  const { saved } = await saveWorktree(worktree);
   try {
-    await runTeardownCommand(repository.context, data, record);
+    await runTeardownCommand(context, worktree).finally(async () => {
+      for (const error of await context.unwind()) throw error;
+    });
   } catch (error) {
-    // Nobody comes back for an ephemeral worktree, and an unprovisioned one has nothing to undo.
-    const isReady = record.provisioned || spec.strategy.provisionCommand === undefined;
+    // An ephemeral worktree gets no second try, and an unprovisioned one has nothing to undo.
+    const isReady = provisioned || spec.strategy.provisionCommand === undefined;
     if (!(error instanceof RunFailure) || (spec.kind === "worktree" && isReady)) throw error;
-    repository.context.log(error.message);
+    context.log(error.message);
   }
-  return removeWorktree(repository, data, record, saved);
+  return removeWorktree(worktree, saved);
 }
 
-async function runTeardownCommand(
-  context: RunContext,
-  gitData: GitData,
-  record: WorkspaceRecord,
-): Promise<void> {
+async function runTeardownCommand(context: RunContext, worktree: ListedWorktree): Promise<void> {
+  const { data, record } = worktree;
   const environment = await openEnvironment(context, {
     agentId: "wakelock",
-    environment: record.confinedBy ?? local,
+    environment: record.confinedBy ?? Environment.parse({ kind: "local" }),
     mode: record.confinedBy ? "run" : "shared",
     cwd: record.spec.path,
     state: stateDirectory(context, record.spec),
-    gitData,
+    gitData: data,
     env: {},
   });
-  try {
-    await runCommand(environment, record, "teardownCommand");
-  } finally {
-    await environment.close();
-  }
+  await runCommand(environment, record, "teardownCommand");
 }
 
 /** An ephemeral workspace has a record from before it is made until after it has gone. */
@@ -134,10 +123,11 @@ export async function tearDownIfMade(context: RunContext, spec: WorkspaceSpec): 
 
 /** Tears down the ephemeral workspaces of runs that were killed before they could. */
 export async function tearDownLeftovers(context: RunContext): Promise<void> {
-  const { records, damaged } = listRecords(context.directories.root, "ephemeral");
+  const { root } = context.directories;
+  const { records, damaged } = listRecords(root, "ephemeral");
   for (const file of damaged) {
     context.log(
-      `${file} is damaged, so the folder that a killed run left in ${join(context.directories.root, "ephemeral")} ` +
+      `${file} is damaged, so the folder that a killed run left in ${join(root, "ephemeral")} ` +
         "stays. Take what you need from that folder, and delete it and this file.",
     );
   }

@@ -1,5 +1,6 @@
 import { mkdir } from "node:fs/promises";
 import { isDeepStrictEqual } from "node:util";
+import { isConfined } from "../../model/config.js";
 import type { RunSpec, WorkspaceSpec } from "../../model/protocol.js";
 import { driverOf } from "../environments/drivers.js";
 import { type GitData, readGitData } from "../git/git-data.js";
@@ -35,11 +36,8 @@ export async function openWorkspace(
   const env = { ...runEnv, ...context.baseEnv };
 
   if (spec.kind === "shared") {
-    await ensureCheckout(
-      context,
-      { path: spec.path, repoUrl: spec.checkout?.repoUrl ?? null },
-      env,
-    );
+    const repoUrl = spec.checkout?.repoUrl ?? null;
+    await ensureCheckout(context, { path: spec.path, repoUrl }, env);
     const gitData = await readGitData(spec.path);
     if (gitData && run.concurrentHolders.length === 0) await clearStaleLocks(context, gitData);
     return { gitData };
@@ -54,14 +52,15 @@ export async function openWorkspace(
   await ensureCheckout(context, checkout, env);
   const repository = await openRepository(context, checkout.path);
   const placed = { ...spec, checkout };
-  const worktree = await ensureWorktree({ repository, spec: placed, environment, env });
+  const request = { context, repository, spec: placed, env };
+  const worktree = await ensureWorktree({ ...request, isConfined: isConfined(environment.kind) });
   // Until it has caught up, the other machine's is still the one that counts.
   if (spec.kind === "worktree" && worktree.catchUpTo === undefined) context.madeWorktree = true;
-  await clearStaleLocks(context, worktree.data);
+  await clearStaleLocks(context, worktree.gitData);
   const confinedBy = driverOf(environment).confine ? environment : worktree.record.confinedBy;
   const record = { ...worktree.record, spec: placed, confinedBy };
   if (!isDeepStrictEqual(record, worktree.record)) await writeRecord(context, record);
-  return { gitData: worktree.data, record, catchUpTo: worktree.catchUpTo };
+  return { ...worktree, record };
 }
 
 /** A renamed project gets a new clone, but its worktrees stay with the clone that has their commits. */

@@ -1,13 +1,12 @@
 import { existsSync } from "node:fs";
 import { mkdir } from "node:fs/promises";
 import { dirname, join } from "node:path";
-import { type Environment, isConfined } from "../../model/config.js";
 import type { WorkspaceSpec } from "../../model/protocol.js";
 import { shellQuote } from "../../system/shell-quote.js";
-import { checkIsAncestor, gitInWorktree, invalidWorkspace, resolveCommit } from "../git/git.js";
+import { GitCli, invalidWorkspace } from "../git/git.js";
 import { type GitData, repairLinks } from "../git/git-data.js";
 import { openRemote, type Remote } from "../git/remote.js";
-import { relinkSubmodules, repairHead, repairWorktree } from "../git/repair.js";
+import { relinkSubmodules, repairHead, repairIndex } from "../git/repair.js";
 import {
   findBranchFolder,
   findWorktree,
@@ -30,25 +29,25 @@ import {
 } from "./record.js";
 import { removePlainFolder, removeWorktree } from "./removal.js";
 
-export interface OpenedWorktree {
-  readonly data: GitData;
+interface OpenedWorktree {
+  readonly gitData: GitData;
   readonly record: WorkspaceRecord;
-  /** What another machine pushed, where this one has an older copy of the branch. */
-  readonly catchUpTo: string | undefined;
+  /** The commit that another machine pushed, if this machine's copy of the branch is older. */
+  readonly catchUpTo?: string | undefined;
 }
 
 interface WorktreeRequest {
+  readonly context: RunContext;
   readonly repository: LocalRepository;
   readonly spec: WorkspaceSpec;
-  readonly environment: Environment;
+  readonly isConfined: boolean;
   /** For git's dealings with the remote. */
   readonly env: Env;
 }
 
 /** Finds the worktree as the last run left it, or makes it. */
 export async function ensureWorktree(request: WorktreeRequest): Promise<OpenedWorktree> {
-  const { repository, spec } = request;
-  const { context } = repository;
+  const { context, repository, spec } = request;
   let stored = await readRecord(context, spec);
   const hasFiles = async (): Promise<boolean> => (await listEntries(spec.path)).length > 0;
   if (stored?.spec.path !== spec.path && (await hasFiles())) {
@@ -68,9 +67,9 @@ export async function ensureWorktree(request: WorktreeRequest): Promise<OpenedWo
     }
     if (record.whole && (await tryLstat(spec.path))) return reuse(request, data, record);
     context.log(`The worktree ${spec.path} is missing or incomplete, so it is made again`);
-    await removeWorktree(repository, data, record);
+    await removeWorktree({ repository, data, record });
   } else if (stored && !isForeign(stored, spec) && (await hasFiles())) {
-    await clearPath(context, stored, spec);
+    await clearPath(request, stored);
   }
   if (await hasFiles()) {
     const repair = `git -C ${shellQuote(repository.checkout)} worktree repair`;
@@ -95,8 +94,7 @@ function checkNotMoved(context: RunContext, spec: WorkspaceSpec): void {
 
 /** Stands in for a record that is missing or damaged. Git writes the index last in a checkout. */
 async function rebuildRecord(request: WorktreeRequest, data: GitData): Promise<WorkspaceRecord> {
-  const { repository, spec, env } = request;
-  const { context } = repository;
+  const { context, repository, spec, env } = request;
   context.log(`${recordFile(context, spec)} is missing or damaged, so it is written again`);
   await repairLinks(data);
   await repairHead(data, spec.branch);
@@ -109,21 +107,16 @@ async function rebuildRecord(request: WorktreeRequest, data: GitData): Promise<W
 }
 
 /** Saves and removes what the runner itself left at the path, and the repository does not list. */
-async function clearPath(
-  context: RunContext,
-  stored: WorkspaceRecord,
-  spec: WorkspaceSpec,
-): Promise<void> {
+async function clearPath(request: WorktreeRequest, stored: WorkspaceRecord): Promise<void> {
+  const { context, spec } = request;
   if (!stored.whole) return removePlainFolder(context, spec);
   if (stored.spec.id === spec.id) return;
-  context.log(
-    "The issue has moved to a project with another repository, so it gets a new worktree",
-  );
-  const checkout = stored.spec.checkout?.path;
-  const former =
-    checkout && (await tryLstat(checkout)) && (await openRepository(context, checkout));
-  const data = former && (await findWorktree(former, spec.path));
-  if (former && data) await removeWorktree(former, data, stored);
+  const why = "The issue has moved to a project with another repository";
+  context.log(`${why}, so it gets a new worktree`);
+  const path = stored.spec.checkout?.path;
+  const repository = path && (await tryLstat(path)) && (await openRepository(context, path));
+  const data = repository && (await findWorktree(repository, spec.path));
+  if (repository && data) await removeWorktree({ repository, data, record: stored });
   else await removePlainFolder(context, spec);
 }
 
@@ -132,27 +125,26 @@ async function reuse(
   data: GitData,
   record: WorkspaceRecord,
 ): Promise<OpenedWorktree> {
-  const { repository, spec, env } = request;
-  const { context } = repository;
+  const { context, repository, spec, env } = request;
   if ((await tryLstat(join(spec.path, ".git")))?.isDirectory()) {
     throw invalidWorkspace(
       `The worktree ${spec.path} has been made a repository of its own, so commits there would ` +
         `not reach ${repository.checkout}. Move its .git directory away.`,
     );
   }
-  await repairWorktree(context, data, spec.branch);
+  await repairLinks(data);
+  const head = join(data.gitDirectory, "HEAD");
+  if (await repairHead(data, spec.branch)) context.log(`Wrote ${head} again, which was empty`);
+  await repairIndex(context, data);
   if (record.spec.checkout?.path !== spec.checkout?.path) await relinkSubmodules(context, data);
-  if (spec.movedFrom === null || spec.branch === null) {
-    return { data, record, catchUpTo: undefined };
-  }
+  if (spec.movedFrom === null || spec.branch === null) return { gitData: data, record };
   const remote = await openRemote(repository, spec.strategy.baseRef, env);
   const pushed = await remote?.fetchBranch(spec.branch);
-  return { data, record, catchUpTo: await findCatchUpCommit(request, pushed) };
+  return { gitData: data, record, catchUpTo: await findCatchUpCommit(request, pushed) };
 }
 
 async function create(request: WorktreeRequest): Promise<OpenedWorktree> {
-  const { repository, spec, environment, env } = request;
-  const { context } = repository;
+  const { context, repository, spec, isConfined, env } = request;
   const { branch, path } = spec;
   if (branch !== null) await checkBranchName(repository, branch);
   const remote = await openRemote(repository, spec.strategy.baseRef, env);
@@ -174,11 +166,11 @@ async function create(request: WorktreeRequest): Promise<OpenedWorktree> {
   if (!data) throw invalidWorkspace(`git made a worktree at ${path}, but does not list it.`);
   await repairLinks(data);
   // The slow part, which needs no lock on the repository.
-  const git = gitInWorktree(context, data, env);
-  const awaitsFilters = await checkOut(git, data, isConfined(environment.kind));
+  const git = GitCli.inWorktree(context, data).with(env);
+  const awaitsFilters = await checkOut(git, data, isConfined);
   const made = { ...record, awaitsFilters };
   await writeRecord(context, made);
-  return { data, record: made, catchUpTo };
+  return { gitData: data, record: made, catchUpTo };
 }
 
 /** The end of the `git worktree add` command: a detached HEAD, a new branch or an adopted one. */
@@ -187,7 +179,7 @@ async function planBranch(
   start: string,
 ): Promise<{ args: string[]; origin?: string }> {
   if (branch === null) return { args: ["--detach", path, start] };
-  if (!(await resolveCommit(git, `refs/heads/${branch}`))) {
+  if (!(await git.resolveCommit(`refs/heads/${branch}`))) {
     // Tracking would be written to the repository's config, whose lock nobody waits for.
     return { args: ["--no-track", "-b", branch, path, start] };
   }
@@ -215,8 +207,8 @@ async function findCatchUpCommit(
   { repository: { git }, spec }: WorktreeRequest,
   pushed: string | undefined,
 ): Promise<string | undefined> {
-  const local = await resolveCommit(git, `refs/heads/${spec.branch}`);
-  return pushed && local && !(await checkIsAncestor(git, pushed, local)) ? pushed : undefined;
+  const local = await git.resolveCommit(`refs/heads/${spec.branch}`);
+  return pushed && local && !(await git.isAncestor(pushed, local)) ? pushed : undefined;
 }
 
 function notPushed({ branch, movedFrom }: WorkspaceSpec, remote: Remote | undefined): Error {

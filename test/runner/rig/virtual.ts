@@ -137,7 +137,6 @@ export async function superviseVirtually(options: Options = {}) {
       },
       results: {
         save: (report) => void saved.set(report.claimId, report),
-        saveProvisional: (report) => void saved.set(report.claimId, report),
         remove: (report) => void saved.delete(report.claimId),
         forgetLease: async (leaseId) => void forgotten.push(leaseId),
       },

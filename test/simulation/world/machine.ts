@@ -226,7 +226,6 @@ export class Machine {
       },
       results: {
         save,
-        saveProvisional: save,
         remove: (report) => void disk.get(report.leaseId)?.delete(report.claimId),
         forgetLease: async (leaseId) => void disk.delete(leaseId),
       },

@@ -79,7 +79,7 @@ function invoke(context: AdapterContext): Invocation {
       CLAUDE_CODE_PRINT_BG_WAIT_CEILING_MS: context.env.CLAUDE_CODE_PRINT_BG_WAIT_CEILING_MS ?? "0",
       ...(containsRoot && agent.permissions === "full" && { IS_SANDBOX: "1" }),
     },
-    createReader: (progress, transcript) => new ClaudeReader(context, progress, transcript),
+    createReader: (state, transcript) => new ClaudeReader(context, state, transcript),
     dropsSeconds: false,
     unusableSession: anyOf(
       /no conversation found|resume_target_|--resume requires a valid/,

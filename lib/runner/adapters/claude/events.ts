@@ -1,6 +1,6 @@
 /** The events of `claude -p --output-format stream-json`, as far as Wakelock reads them. */
 import * as z from "zod";
-import { Amount, loose } from "../json-cli/json-lines.js";
+import { Amount, loose } from "../json-cli/loose-fields.js";
 
 const MaybeText = loose(z.string());
 const Flag = loose(z.boolean());

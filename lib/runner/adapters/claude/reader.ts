@@ -11,7 +11,6 @@ import {
 import type { Transcript } from "../json-cli/transcript.js";
 import { type Assistant, ClaudeEvent, type RateLimit, type Result, type System } from "./events.js";
 import { ClaudeMeter } from "./meter.js";
-import { trackTasks } from "./tasks.js";
 
 /** These need no permission and do no work, so they do not redeem a run of denials. */
 const bookkeepingTools = /^(?:TodoWrite|ToolSearch|Task(?:Create|Update|List|Get))$/;
@@ -38,7 +37,7 @@ export class ClaudeReader implements EventReader {
 
   constructor(
     context: AdapterContext,
-    private readonly progress: CliState,
+    private readonly state: CliState,
     private readonly transcript: Transcript,
   ) {
     this.usage = new ClaudeMeter(context);
@@ -47,7 +46,7 @@ export class ClaudeReader implements EventReader {
   read(json: unknown): void {
     const event = ClaudeEvent.safeParse(json).data;
     if (event && "session_id" in event && event.session_id) {
-      this.progress.sessionId = event.session_id;
+      this.state.sessionId = event.session_id;
     }
     switch (event?.type) {
       case "system":
@@ -66,15 +65,11 @@ export class ClaudeReader implements EventReader {
         break;
       case "error":
         this.transcript.note("error", event.error ?? event.message ?? "");
-        this.progress.gaveUp(event.error ?? event.message ?? "");
+        this.state.gaveUp(event.error ?? event.message ?? "");
         break;
       case "result":
         this.onResult(event);
     }
-  }
-
-  isOwnLine(): boolean {
-    return true;
   }
 
   readUsage(): { usage: Usage; totals: Usage } {
@@ -82,21 +77,44 @@ export class ClaudeReader implements EventReader {
   }
 
   readSessionFiles(): void {
-    const { sessionId, tookTurn, final, awaitsTasks } = this.progress;
+    const { sessionId, tookTurn, final, awaitsTasks } = this.state;
     if (sessionId && tookTurn && (!final || awaitsTasks)) this.usage.readSessionFile(sessionId);
   }
 
   private onSystem(event: System): void {
     if (event.subtype === "init") {
-      this.progress.beginTurn();
+      this.state.beginTurn();
       this.transcript.note("session", [event.session_id, event.model].join(" "));
     } else if (event.subtype === "api_retry") {
       this.transcript.note("retry", `attempt ${event.attempt}: ${event.error ?? "error"}`);
-      this.progress.errors.add(hintOf(event.error_status, event.error));
+      this.state.errors.add(hintOf(event.error_status, event.error));
       // Claude can be set to sleep until a usage limit resets, which would hold the run's locks.
-      if (this.progress.refusal) this.progress.isRefused = true;
+      if (this.state.refusal) this.state.isRefused = true;
     } else {
-      trackTasks(event, this.progress.tasks, this.transcript);
+      this.trackTasks(event);
+    }
+  }
+
+  private trackTasks(event: System): void {
+    const { tasks } = this.state;
+    const start = ({ task_id: id, description = id, ambient }: System["tasks"][number]): void => {
+      if (!ambient) tasks.start(id, this.transcript.oneLine(description));
+    };
+    switch (event.subtype) {
+      case "background_tasks_changed":
+        tasks.finishAll((id) => !event.tasks.some(({ task_id }) => task_id === id));
+        event.tasks.forEach(start);
+        break;
+      case "task_started":
+        if (event.is_backgrounded !== false) start(event);
+        break;
+      case "task_updated":
+      case "task_notification": {
+        const status = event.status ?? event.patch?.status;
+        if (status === "completed" || status === "failed") tasks.finish(event.task_id);
+        if (status === "stopped" || status === "killed") tasks.stop(event.task_id);
+        if (event.summary && !event.ambient) this.transcript.note(`task ${status}`, event.summary);
+      }
     }
   }
 
@@ -110,40 +128,36 @@ export class ClaudeReader implements EventReader {
       this.transcript.note("error", text);
       if (fromSubagent || !(failed || classifyRefusal(text, { now: Date.now() }))) return;
       this.apiError = { message: text, hint: hintOf(event.api_error_status, event.error) };
-      this.progress.gaveUp(`${this.apiError.hint}\n${text}`.trim());
+      this.state.gaveUp(`${this.apiError.hint}\n${text}`.trim());
       return;
     }
-    this.progress.answered();
+    this.state.answered();
     this.usage.addMessage(id, usage);
     this.transcript.say(text);
     if (!fromSubagent) {
       this.apiError = undefined;
-      this.progress.beginTurn();
-      this.progress.tasks.acknowledge();
-      this.progress.lastMessage = text || this.progress.lastMessage;
+      this.state.beginTurn();
+      this.state.tasks.acknowledge();
+      this.state.lastMessage = text || this.state.lastMessage;
     }
     for (const block of content) {
       if (block?.type !== "tool_use") continue;
       this.transcript.toolCall(block.name, describe(block.input));
-      if (!bookkeepingTools.test(block.name)) this.progress.allowedCalls += 1;
+      if (!bookkeepingTools.test(block.name)) this.state.allowedCalls += 1;
     }
   }
 
-  private onRateLimit({
-    status,
-    resetsAt,
-    rateLimitType = "usage",
-    isUsingOverage,
-  }: RateLimit): void {
+  private onRateLimit(limit: RateLimit): void {
+    const { status, resetsAt, rateLimitType = "usage", isUsingOverage } = limit;
     if (status !== "rejected" || isUsingOverage) {
-      this.progress.refusal = undefined;
-      this.progress.isRefused = false;
+      this.state.refusal = undefined;
+      this.state.isRefused = false;
       return;
     }
     const message = `Claude's ${rateLimitType.replaceAll("_", " ")} limit is reached.`;
     const resetAt = parseResetTime(`resets ${resetsAt}`, { now: Date.now() });
     this.transcript.note("quota", message);
-    this.progress.refusal = { outcome: "quota", resetAt, message };
+    this.state.refusal = { outcome: "quota", resetAt, message };
   }
 
   private onResult(result: Result): void {
@@ -155,22 +169,19 @@ export class ClaudeReader implements EventReader {
     }
     if (result.num_turns === 0 && final.kind !== "ended") {
       // It may only settle a background task of an earlier run, with the real work still to come.
-      if (final.kind === "error") this.progress.gaveUp(`${final.hint}\n${final.message}`.trim());
-      else if (result.result) this.progress.remarks.add(result.result);
+      if (final.kind === "error") this.state.gaveUp(`${final.hint}\n${final.message}`.trim());
+      else if (result.result) this.state.remarks.add(result.result);
       return;
     }
-    if (final.kind !== "error") this.progress.tookTurn = true;
-    if (
-      final.kind === "succeeded" &&
-      result.result &&
-      result.result !== this.progress.lastMessage
-    ) {
-      this.progress.lastMessage = result.result;
+    if (final.kind !== "error") this.state.tookTurn = true;
+    const isNewText = result.result !== this.state.lastMessage;
+    if (final.kind === "succeeded" && result.result && isNewText) {
+      this.state.lastMessage = result.result;
       this.transcript.say(result.result);
     }
     if (result.queued_turn_count > 0) return;
-    this.progress.final = final;
-    this.progress.awaitsTasks = final.kind === "succeeded" && this.progress.tasks.areRunning;
+    this.state.final = final;
+    this.state.awaitsTasks = final.kind === "succeeded" && this.state.tasks.areRunning;
   }
 
   private onDenials(denials: Result["permission_denials"]): void {
@@ -178,8 +189,8 @@ export class ClaudeReader implements EventReader {
       if (id !== undefined && this.deniedIds.has(id)) continue;
       const call = this.transcript.oneLine(`${name} ${describe(input)}`);
       this.transcript.note("denied", call);
-      this.progress.denials.add(call);
-      this.progress.allowedCalls -= 1;
+      this.state.denials.add(call);
+      this.state.allowedCalls -= 1;
     }
     this.deniedIds = new Set(denials.map(({ tool_use_id }) => tool_use_id));
   }
@@ -191,14 +202,12 @@ export class ClaudeReader implements EventReader {
       return { kind: "ended", ending: budgetExceeded("dollars") };
     }
     const echoesRefusal =
-      this.progress.refusal &&
-      text !== this.progress.lastMessage &&
-      classifyRefusal(text, { now: 0 });
+      this.state.refusal && text !== this.state.lastMessage && classifyRefusal(text, { now: 0 });
     if (subtype === "success" && !result.is_error && !this.apiError && !echoesRefusal) {
       return { kind: "succeeded" };
     }
     // A refusal has the subtype `success`. With another, `result` may be the agent's last words.
-    const own = subtype !== "success" && text === this.progress.lastMessage ? "" : text;
+    const own = subtype !== "success" && text === this.state.lastMessage ? "" : text;
     const message = [own, result.error, ...result.errors].filter(Boolean).join("\n");
     const codes = [this.apiError?.hint, result.api_error, result.startup_failure_reason];
     return {

@@ -65,7 +65,7 @@ function invoke(context: AdapterContext): Invocation {
       ...(session ? ["resume", session.id] : []),
       "-",
     ],
-    createReader: (progress, transcript) => new CodexReader(context, progress, transcript),
+    createReader: (state, transcript) => new CodexReader(context, state, transcript),
     dropsSeconds: true,
     unusableSession: anyOf(
       /no rollout found|thread\/resume failed/,

@@ -2,7 +2,7 @@ import * as z from "zod";
 import type { Ending } from "../../../model/protocol.js";
 import type { Usage } from "../../../model/run.js";
 import type { AdapterContext } from "../adapter.js";
-import { loose } from "../json-cli/json-lines.js";
+import { loose } from "../json-cli/loose-fields.js";
 import { type CliState, type EventReader, logEntry } from "../json-cli/state.js";
 import type { Transcript } from "../json-cli/transcript.js";
 import { storedTotals } from "../usage.js";
@@ -71,7 +71,7 @@ export class CodexReader implements EventReader {
 
   constructor(
     private readonly context: AdapterContext,
-    private readonly progress: CliState,
+    private readonly state: CliState,
     private readonly transcript: Transcript,
   ) {}
 
@@ -79,11 +79,11 @@ export class CodexReader implements EventReader {
     const event = CodexEvent.safeParse(json).data;
     switch (event?.type) {
       case "thread.started":
-        this.progress.sessionId = event.thread_id;
+        this.state.sessionId = event.thread_id;
         this.transcript.note("session", event.thread_id);
         break;
       case "turn.started":
-        this.progress.beginTurn();
+        this.state.beginTurn();
         break;
       case "item.started":
         if (toolItems.has(event.item.type)) this.showCall(event.item);
@@ -96,18 +96,18 @@ export class CodexReader implements EventReader {
         break;
       case "error":
         this.transcript.note("error", event.message);
-        if (retryNotice.test(event.message)) this.progress.errors.add(event.message);
-        else this.progress.gaveUp(event.message);
+        if (retryNotice.test(event.message)) this.state.errors.add(event.message);
+        else this.state.gaveUp(event.message);
         break;
       case "turn.completed":
-        this.progress.answered();
+        this.state.answered();
         this.reportedTokens = event.usage;
-        this.progress.final = { kind: "succeeded" };
+        this.state.final = { kind: "succeeded" };
         break;
       case "turn.failed": {
         const { message, ...fields } = event.error;
-        if (message !== this.progress.errors.lines.at(-1)) this.transcript.note("error", message);
-        this.progress.final = { kind: "error", message, hint: JSON.stringify(fields) };
+        if (message !== this.state.errors.lines.at(-1)) this.transcript.note("error", message);
+        this.state.final = { kind: "error", message, hint: JSON.stringify(fields) };
       }
     }
   }
@@ -122,7 +122,7 @@ export class CodexReader implements EventReader {
 
   readUsage(): { usage: Usage; totals: Usage } {
     const { spec, env } = this.context;
-    const { sessionId = spec.session?.id, final } = this.progress;
+    const { sessionId = spec.session?.id, final } = this.state;
     const before = sessionId === spec.session?.id ? storedTotals(spec).tokens : 0;
     const saved = sessionId && final?.kind !== "succeeded" ? readSavedTokens(env, sessionId) : 0;
     const total = Math.max(this.reportedTokens ?? before, saved);
@@ -132,20 +132,20 @@ export class CodexReader implements EventReader {
   }
 
   readSessionFiles(): void {
-    const { sessionId, allowedCalls } = this.progress;
-    if (!sessionId || allowedCalls > 0 || this.progress.final?.kind !== "succeeded") return;
+    const { sessionId, allowedCalls } = this.state;
+    if (!sessionId || allowedCalls > 0 || this.state.final?.kind !== "succeeded") return;
     for (const reason of readSandboxRefusals(this.context.env, sessionId)) this.deny(reason);
   }
 
   /** Codex lets an agent go on while a command runs, and kills the command when the turn ends. */
   private trackCommand({ id, type, command }: CodexItem, isRunning: boolean): void {
     if (type !== "command_execution") return;
-    if (isRunning) this.progress.tasks.start(id, this.transcript.oneLine(command));
-    else this.progress.tasks.finish(id);
+    if (isRunning) this.state.tasks.start(id, this.transcript.oneLine(command));
+    else this.state.tasks.finish(id);
   }
 
   private trackSubagents({ tool, receiver_thread_ids: threads, agents_states }: CodexItem): void {
-    const { tasks } = this.progress;
+    const { tasks } = this.state;
     const states = Object.entries(agents_states);
     const taskOf = (thread: string): string => this.transcript.oneLine(subagentPrefix + thread);
     if (tool === "spawn_agent") for (const task of threads.map(taskOf)) tasks.start(task, task);
@@ -161,13 +161,13 @@ export class CodexReader implements EventReader {
   private deny(call: string): void {
     const line = this.transcript.oneLine(call);
     // The session's file repeats those that were printed.
-    if (this.progress.denials.lines.includes(line)) return;
+    if (this.state.denials.lines.includes(line)) return;
     this.transcript.note("denied", line);
-    this.progress.denials.add(line);
+    this.state.denials.add(line);
   }
 
   private showCall(item: CodexItem): void {
-    this.progress.answered();
+    this.state.answered();
     if (this.shownCall !== item.id || item.id === "") this.transcript.toolCall(...describe(item));
     this.shownCall = item.id;
   }
@@ -178,9 +178,9 @@ export class CodexReader implements EventReader {
     } else if (toolItems.has(item.type)) {
       this.onToolResult(item);
     } else {
-      this.progress.answered();
+      this.state.answered();
       if (item.type !== "agent_message") return;
-      this.progress.lastMessage = item.text;
+      this.state.lastMessage = item.text;
       this.transcript.say(item.text);
     }
   }
@@ -195,9 +195,9 @@ export class CodexReader implements EventReader {
       this.deny(stopped || describe(item).join(" "));
     } else if (item.status === "failed") {
       this.transcript.note("failed", item.exit_code ? `exit code ${item.exit_code}` : item.type);
-      if (item.type !== "file_change") this.progress.allowedCalls += 1;
+      if (item.type !== "file_change") this.state.allowedCalls += 1;
     } else {
-      this.progress.allowedCalls += 1;
+      this.state.allowedCalls += 1;
     }
     // Codex has no limit on turns, and shows no edge between them. Each call counts as one.
     this.toolCalls += 1;

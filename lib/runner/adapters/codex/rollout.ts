@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { DateTime } from "luxon";
 import * as z from "zod";
 import type { Env } from "../../machine/programs.js";
-import { Amount, loose } from "../json-cli/json-lines.js";
+import { Amount, loose } from "../json-cli/loose-fields.js";
 import { listNames, readLastRecords } from "../json-cli/session-files.js";
 
 /** Cached and reasoning tokens are parts of these two. */

@@ -1,4 +1,16 @@
-/** Long patterns, put together from readable parts. The results ignore letter case. */
+/** Helpers for matching a CLI's messages. The patterns that they build ignore letter case. */
+import { stripVTControlCharacters } from "node:util";
+
+/** One spelling for what varies between versions of a CLI: colours, spaces, quotes and dashes. */
+export function plainText(text: string): string {
+  return stripVTControlCharacters(text)
+    .replace(/[‘’‛ʼ´`′＇]/g, "'")
+    .normalize("NFKC")
+    .replace(/\p{Cf}/gu, "")
+    .replace(/[\p{Pd}−]/gu, "-")
+    .replace(/[^\S\n]+/g, " ")
+    .trim();
+}
 
 export function anyOf(...patterns: RegExp[]): RegExp {
   return new RegExp(patterns.map(({ source }) => source).join("|"), "i");

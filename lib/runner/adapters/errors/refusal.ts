@@ -1,7 +1,6 @@
 import { minuteMs } from "../../../model/duration.js";
 import type { Ending } from "../../../model/protocol.js";
-import { anyOf, sequence } from "./patterns.js";
-import { plainText } from "./plain-text.js";
+import { anyOf, plainText, sequence } from "./patterns.js";
 import { parseResetTime, type ResetOptions } from "./reset-time.js";
 
 export type ProviderRefusal = Extract<Ending, { outcome: "quota" | "auth" | "transient" }>;

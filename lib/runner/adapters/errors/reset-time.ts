@@ -1,8 +1,7 @@
 import * as chrono from "chrono-node/en";
 import { DateTime, Duration, type DurationUnit } from "luxon";
 import { dayMs, fromEpoch, minuteMs, secondMs } from "../../../model/duration.js";
-import { anyOf } from "./patterns.js";
-import { plainText } from "./plain-text.js";
+import { anyOf, plainText } from "./patterns.js";
 import { takeZone } from "./time-zone.js";
 
 /** A time that passed this recently is the one that was meant, not its next occurrence. */

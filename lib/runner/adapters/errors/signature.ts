@@ -1,6 +1,5 @@
 /** Reduces an error to what it has in common with the same error on another run. */
-import { anyOf } from "./patterns.js";
-import { plainText } from "./plain-text.js";
+import { anyOf, plainText } from "./patterns.js";
 import { status } from "./refusal.js";
 
 const signatureCharacters = 300;

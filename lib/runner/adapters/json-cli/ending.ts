@@ -1,7 +1,6 @@
 import type { Ending } from "../../../model/protocol.js";
 import type { ProcessExit } from "../../processes/command.js";
-import { anyOf } from "../errors/patterns.js";
-import { plainText } from "../errors/plain-text.js";
+import { anyOf, plainText } from "../errors/patterns.js";
 import {
   classifyRefusal,
   isLasting,
@@ -25,7 +24,7 @@ export interface Cli {
 }
 
 export interface Evidence {
-  readonly progress: CliState;
+  readonly state: CliState;
   /** The last lines of standard error, whether or not the model has answered since. */
   readonly stderr: readonly string[];
   readonly exit: ProcessExit;
@@ -50,7 +49,7 @@ const badRequest = anyOf(status("400|413|422"), /\binvalid_request_error\b/);
 
 /** The ending, by the CLI's final event. Its exit code only describes a run that has none. */
 export function classifyEnding(cli: Cli, evidence: Evidence): Ending {
-  const { final, denials, allowedCalls } = evidence.progress;
+  const { final, denials, allowedCalls } = evidence.state;
   if (final?.kind === "ended") return final.ending;
   if (final?.kind !== "succeeded") {
     const cause = causeOf(evidence);
@@ -71,19 +70,18 @@ export function classifyEnding(cli: Cli, evidence: Evidence): Ending {
  * wordings is complete, so any error before the model's first answer counts, unless it is a refusal.
  */
 export function rejectsSession(cli: Cli, evidence: Evidence, ending: Ending): boolean {
-  const { progress, exit, wasStopped } = evidence;
-  if (progress.tookTurn) return false;
+  const { state, exit, wasStopped } = evidence;
+  if (state.tookTurn) return false;
   const { message, hint } = causeOf(evidence);
   if (cli.unusableSession.test(plainText(`${message}\n${hint}`))) return true;
   // A sandbox or a shell reports a signal as 128 plus its number.
-  const wasKilled =
-    wasStopped || (!progress.final && (exit.exitCode === null || exit.exitCode > 128));
+  const wasKilled = wasStopped || (!state.final && (exit.exitCode === null || exit.exitCode > 128));
   return !wasKilled && ending.outcome === "failed" && ending.code === "process_failed";
 }
 
 /** The final event's error decides. Without one, error events do, and then plain lines. */
 function causeOf(evidence: Evidence): EndingCause {
-  const { final, errors } = evidence.progress;
+  const { final, errors } = evidence.state;
   const hint = final?.kind === "error" ? (final.hint ?? "") : "";
   if (final?.kind === "error" && final.message !== "") return { message: final.message, hint };
   const lines = errors.lines.length > 0 ? errors.lines : lastOutputLines(evidence);
@@ -91,17 +89,17 @@ function causeOf(evidence: Evidence): EndingCause {
 }
 
 /** The plain lines that may say why the CLI ended or hung. */
-function lastOutputLines({ progress, stderr, exit, wasStopped }: Evidence): string[] {
+function lastOutputLines({ state, stderr, exit, wasStopped }: Evidence): string[] {
   // An agent that was stopped at work may have logged any passing trouble.
-  if (wasStopped && progress.tookTurn) return [];
-  const recent = progress.remarks.lines.filter((line) => !warning.test(line));
+  if (wasStopped && state.tookTurn) return [];
+  const recent = state.remarks.lines.filter((line) => !warning.test(line));
   if (recent.length > 0 || !exit.exitCode) return recent;
   // The order between two pipes is lost, so a last word may have been read before the last answer.
   return stderr.slice(-1).filter((line) => !warning.test(line) && !logEntry.test(line));
 }
 
 function refusalIn(cli: Cli, evidence: Evidence, cause: EndingCause): Ending | undefined {
-  const { final, refusal: stated } = evidence.progress;
+  const { final, refusal: stated } = evidence.state;
   const options = { now: Date.now(), dropsSeconds: cli.dropsSeconds };
   const found = [cause.message, cause.hint].flatMap((text) => classifyRefusal(text, options) ?? []);
   // Quota may be told in pieces: an event that has the time, and a message that is only a 429.
@@ -115,25 +113,17 @@ function refusalIn(cli: Cli, evidence: Evidence, cause: EndingCause): Ending | u
   if (isLasting(refusal)) return { ...refusal, message };
 
   const whole = `${cause.message}\n${cause.hint}`;
-  if (
-    final &&
-    cause.message
-      .split("\n")
-      .concat(cause.hint)
-      .some((line) => badRequest.test(line))
-  ) {
-    return undefined;
-  }
+  if (final && whole.split("\n").some((line) => badRequest.test(line))) return undefined;
   const signature = namesTransientCause(whole) ? {} : signed(evidence, message, cause.hint);
   return { outcome: "transient", message, ...signature };
 }
 
 function failure(cli: Cli, evidence: Evidence, cause: EndingCause): Ending {
-  const { exit, progress, stderr } = evidence;
+  const { exit, state, stderr } = evidence;
   const tail = (lines: readonly string[]): string => lines.slice(-quotedLines).join("\n");
-  const error = progress.final ? cause.message : tail(cause.message.split("\n"));
+  const error = state.final ? cause.message : tail(cause.message.split("\n"));
   const how = exit.signal ? `was ended by ${exit.signal}` : `exited with code ${exit.exitCode}`;
-  const what = `${cli.name} ${progress.final ? "reported an error" : `${how} before it finished a turn`}.`;
+  const what = `${cli.name} ${state.final ? "reported an error" : `${how} before it finished a turn`}.`;
   const advice = cli.advice.find(([known]) => known.test(error))?.[1];
   const isKnown = advice !== undefined || cli.unusableSession.test(plainText(error));
   return {

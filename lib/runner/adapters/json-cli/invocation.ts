@@ -19,7 +19,7 @@ const safeSessionId = /^\w[\w.-]{0,199}$/;
 export interface CliStart extends Cli {
   readonly argv: readonly string[];
   readonly env?: Env;
-  createReader(progress: CliState, transcript: Transcript): EventReader;
+  createReader(state: CliState, transcript: Transcript): EventReader;
 }
 
 /** One start of a CLI that prints its events as JSON lines. */
@@ -28,7 +28,7 @@ export class CliInvocation implements Invocation {
   readonly env: Env;
   readonly stdin: string;
 
-  private readonly progress = new CliState();
+  private readonly state = new CliState();
   private readonly stderr = new RecentLines();
   private readonly lines = {
     stdout: new LineSplitter((line, cut) => this.onLine(line, cut, "stdout")),
@@ -36,7 +36,7 @@ export class CliInvocation implements Invocation {
   };
   private readonly transcript: Transcript;
   private readonly reader: EventReader;
-  private state: AgentState = "working";
+  private agentState: AgentState = "working";
   private hasNewEvents = false;
   private stoppedFor: Ending | undefined;
 
@@ -50,7 +50,7 @@ export class CliInvocation implements Invocation {
     const { spec, services, interrupted } = context;
     this.stdin = interrupted ? buildFollowUp(spec, interrupted) : buildPrompt(spec, services);
     this.transcript = new Transcript(context);
-    this.reader = cli.createReader(this.progress, this.transcript);
+    this.reader = cli.createReader(this.state, this.transcript);
   }
 
   onOutput(stream: "stdout" | "stderr", text: string): void {
@@ -62,16 +62,16 @@ export class CliInvocation implements Invocation {
     this.hasNewEvents = false;
     const progress = unlessMachineFault(() => this.readProgress());
     if (progress) this.context.onProgress(progress);
-    if (!this.progress.final) {
+    if (!this.state.final) {
       this.stoppedFor ??= this.reader.overLimit ?? (progress && this.overBudget(progress.usage));
     }
-    const state = this.currentState();
-    if (state === this.state) return;
-    this.state = state;
-    if (state === "waiting") {
-      this.transcript.note("waiting", this.progress.tasks.unfinished.join("; "));
+    const agentState = this.currentState();
+    if (agentState === this.agentState) return;
+    this.agentState = agentState;
+    if (agentState === "waiting") {
+      this.transcript.note("waiting", this.state.tasks.unfinished.join("; "));
     }
-    this.context.onState(state);
+    this.context.onState(agentState);
   }
 
   async readResult(exit: ProcessExit, wasStopped: boolean): Promise<AgentResult> {
@@ -79,27 +79,23 @@ export class CliInvocation implements Invocation {
     this.lines.stderr.endLine();
     this.reader.readSessionFiles();
     const { spec, redact } = this.context;
-    const { progress, stderr } = this;
-    const evidence = { progress, stderr: stderr.lines, exit, wasStopped, redact };
+    const { state, stderr } = this;
+    const evidence = { state, stderr: stderr.lines, exit, wasStopped, redact };
     const ending = this.shorten(this.stoppedFor ?? classifyEnding(this.cli, evidence));
     // A CLI may hang after a refusal. The refusal is then why the run ended, and the timeout is not.
     const parks = ending.outcome === "auth" || ending.outcome === "quota";
-    const verdict = { ending, ...this.readProgress(), wasStopped: wasStopped && !parks };
+    const result = { ending, ...this.readProgress(), wasStopped: wasStopped && !parks };
     if (spec.session && rejectsSession(this.cli, evidence, ending)) {
-      return { ...verdict, session: null, sessionRejected: true };
+      return { ...result, session: null, sessionRejected: true };
     }
-    if (ending.outcome !== "succeeded" || wasStopped) return verdict;
+    if (ending.outcome !== "succeeded" || wasStopped) return result;
     const summary = this.summary();
-    const { unfinished } = progress.tasks;
-    return {
-      ...verdict,
-      ...(summary && { summary }),
-      ...(unfinished.length > 0 && { unfinished }),
-    };
+    const { unfinished } = state.tasks;
+    return { ...result, ...(summary && { summary }), ...(unfinished.length > 0 && { unfinished }) };
   }
 
   private currentState(): AgentState {
-    const { final, awaitsTasks, isRefused } = this.progress;
+    const { final, awaitsTasks, isRefused } = this.state;
     if (this.stoppedFor) return "over_limit";
     if (final) return awaitsTasks ? "waiting" : "finished";
     return isRefused ? "refused" : "working";
@@ -107,7 +103,7 @@ export class CliInvocation implements Invocation {
 
   private readProgress(): RunProgress & { usage: Usage } {
     const { agent, workspace, session: stored } = this.context.spec;
-    const { sessionId: id = stored?.id, tookTurn } = this.progress;
+    const { sessionId: id = stored?.id, tookTurn } = this.state;
     const { usage, totals } = this.reader.readUsage();
     // Usage that an earlier run left uncharged moves the totals on, though the model never answered.
     const hasChanged = tookTurn || (id === stored?.id && usage.tokens + usage.costUsd > 0);
@@ -126,9 +122,9 @@ export class CliInvocation implements Invocation {
       this.transcript.note(cut ? "overlong line" : "broken event", line);
     } else if (line !== "") {
       this.transcript.say(line);
-      if (!this.reader.isOwnLine(line)) return;
+      if (this.reader.isOwnLine?.(line) === false) return;
       const safe = this.context.redact(line);
-      this.progress.remarks.add(safe);
+      this.state.remarks.add(safe);
       if (stream === "stderr") this.stderr.add(safe);
     }
   }
@@ -146,7 +142,7 @@ export class CliInvocation implements Invocation {
   }
 
   private summary(): string {
-    const { lastMessage, denials, tasks } = this.progress;
+    const { lastMessage, denials, tasks } = this.state;
     const list = (title: string, lines: readonly string[]): string => {
       const items = lines.map((line) => `- ${line}`).join("\n");
       return items && `\n\n${title}:\n${this.transcript.excerpt(items)}`;

@@ -18,20 +18,12 @@ const keptCharacters = 2_000;
 
 /** The last few things that a CLI said in its own voice. */
 export class RecentLines {
-  private kept: string[] = [];
+  lines: string[] = [];
 
   add(line: string): void {
     // A copy, since a slice would keep the whole of a huge line alive.
-    this.kept.push(Buffer.from(line.slice(0, keptCharacters)).toString());
-    if (this.kept.length > keptLines) this.kept.shift();
-  }
-
-  clear(): void {
-    this.kept = [];
-  }
-
-  get lines(): readonly string[] {
-    return this.kept;
+    this.lines.push(Buffer.from(line.slice(0, keptCharacters)).toString());
+    if (this.lines.length > keptLines) this.lines.shift();
   }
 }
 
@@ -62,8 +54,8 @@ export class CliState {
     this.tookTurn = true;
     this.refusal = undefined;
     this.isRefused = false;
-    this.errors.clear();
-    this.remarks.clear();
+    this.errors.lines = [];
+    this.remarks.lines = [];
   }
 
   /** Records an error after which the CLI does not try the request again. */
@@ -84,7 +76,7 @@ export interface EventReader {
   /** Takes a JSON line of standard output. */
   read(event: unknown): void;
   /** Takes a line that is not JSON, and says whether it may tell of the provider. */
-  isOwnLine(line: string): boolean;
+  isOwnLine?(line: string): boolean;
   /** This run's usage so far, and the session's running totals. */
   readUsage(): { usage: Usage; totals: Usage };
   /** Called once the CLI has exited, to learn from its files what it did not print. */
