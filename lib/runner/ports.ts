@@ -1,4 +1,4 @@
-/** All that the supervisor asks of the world, so that a simulator can stand in for it. */
+/** The supervisor's interfaces to the outside world. The simulator replaces all of them. */
 import type { RunnerClient } from "../client/runner-client.js";
 import type { Log } from "../model/log.js";
 import type {
@@ -15,9 +15,9 @@ import type { Instant } from "./guard/deadline.js";
 
 export interface Clock {
   now(): Instant;
-  /** Calls back after `ms` on the monotonic clock. Returns a function that cancels that. */
+  /** Calls back after `ms` on the monotonic clock. Returns a function that cancels the timer. */
   after(ms: number, callback: () => void): () => void;
-  /** For a system whose monotonic clock runs on in sleep: whether it has woken since then. */
+  /** Whether the machine has woken from sleep since then. For clocks that do not show a gap. */
   wokeSince?(wallMs: number): boolean;
 }
 
@@ -25,7 +25,7 @@ export interface Ids {
   uuid(): string;
   /** At least 0, and below 1. */
   random(): number;
-  /** At least 32 hexadecimal digits that nobody can guess. Asked for once. */
+  /** At least 32 hexadecimal digits that nobody can guess. The supervisor calls this once. */
   secret(): string;
 }
 
@@ -40,7 +40,7 @@ export interface RunLog {
 export interface Execution {
   /** Resolves once the run's process tree is empty. It never rejects. */
   readonly result: Promise<RunResult>;
-  /** Ends the run gracefully, with this ending unless it has one already. */
+  /** Stops the run gracefully. The first call's `ending` is the one that is reported. */
   stop(ending: Ending): void;
   silentForMs(): number;
   readonly upload?: RunLog;
@@ -48,16 +48,16 @@ export interface Execution {
 
 export type TaskOutcome = Omit<RunnerTaskResult, "attemptId">;
 
-/** The processes of one lease. */
+/** Starts, and kills, the processes of one lease. */
 export interface LeaseScope {
-  /** Sets the moment at which the guard kills them. */
+  /** Sets the moment at which the guard kills the processes. */
   renew(deadline: Instant): void;
-  /** False once anyone has fenced them. */
+  /** False once the lease has been fenced, by this runner, its guard or another runner. */
   isIntact(): boolean;
   run(spec: RunSpec, token: string, onProgress: (progress: RunProgress) => void): Execution;
   /** It never rejects. */
   runTask(spec: RunnerTaskSpec, stop: AbortSignal): Promise<TaskOutcome>;
-  /** Kills them at once, so that their runs end `lost`. Resolves when none is left, and never rejects. */
+  /** Kills the processes, so their runs end `lost`. Resolves when none is left. Never rejects. */
   close(): Promise<void>;
 }
 
@@ -69,7 +69,7 @@ export interface RunReport extends FinishRequest {
 export interface AbandonedLease {
   readonly leaseId: string;
   readonly reports: readonly RunReport[];
-  /** Its processes are known to be gone. If not, it must be left to lapse. */
+  /** Its processes are known to be gone. Otherwise it must not be released, and lapses. */
   readonly isEmpty: boolean;
 }
 
@@ -87,7 +87,7 @@ export interface ResultStore {
   /** A `provisional` report is what a successor sends if this runner dies before the run ends. */
   save(report: RunReport, kind?: "result" | "provisional"): void;
   remove(report: RunReport): void;
-  /** The lease has been released, and no successor need hear of it. */
+  /** Removes what was saved for a lease that has been released. */
   forgetLease(leaseId: string): Promise<void>;
 }
 
@@ -104,7 +104,7 @@ export interface SupervisorPorts {
 export interface RunnerHandle {
   /** Resolves at the first acknowledged sync. Rejects if the runner cannot start. */
   readonly ready: Promise<void>;
-  /** Takes no more work, and ends when its runs have, or stops them at the deadline. */
+  /** Takes no more work, and ends after its runs. Runs that outlast the deadline are stopped. */
   drain(): Promise<void>;
   /** Stops its runs, which are retried without using an attempt, and ends. */
   stop(): Promise<void>;

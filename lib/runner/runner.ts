@@ -39,8 +39,7 @@ export interface RunnerOptions extends Pick<ClientOptions, "url" | "token" | "fe
 }
 
 /**
- * Starts the runner where the environment's driver wants it. A process that `wasLaunched` by a
- * driver is in that place already.
+ * Starts a runner here, or has the environment's driver launch one. `wasLaunched` prevents a loop.
  */
 export async function startServing(
   options: RunnerOptions,
@@ -72,7 +71,7 @@ export function startRunner(options: RunnerOptions): RunnerHandle {
     logFiles: new LogFiles(join(dataDirectory, "logs"), log),
     keepAwake: new KeepAwake(log),
   };
-  // Read once: a laptop's name can change with its network, and its folders' keys must not.
+  // The name is read once. A laptop's can change with its network, and folder keys must not.
   const host = hostname();
   const movedFolders = createMovedFolderFinder(root);
   const machine: RunnerMachine = {

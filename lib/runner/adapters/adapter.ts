@@ -50,7 +50,7 @@ export interface AdapterContext {
   readonly interrupted?: readonly string[];
   /** Adds text to the run's log, as it is. The runner redacts secrets. */
   write(text: string): void;
-  /** For text that is about to be shortened, since half a secret can no longer be recognised. */
+  /** Call this before shortening text, since half a secret cannot be recognised. */
   redact(text: string): string;
   /** Called when the agent's state changes. It starts as `working`. */
   onState(state: AgentState): void;
@@ -63,7 +63,7 @@ export type AgentResult = Omit<RunResult, "worktreeMade"> & {
   readonly sessionRejected?: boolean;
   /** The background tasks that were cut off when the agent's last turn ended. */
   readonly unfinished?: readonly string[];
-  /** The runner ended the agent before it had finished, so `ending` says nothing. */
+  /** The runner ended the agent before it had finished, so `ending` must be ignored. */
   readonly wasStopped: boolean;
 };
 
@@ -73,7 +73,7 @@ export interface Invocation {
   /** Added to the run's environment. */
   readonly env: Env;
   readonly stdin: string;
-  /** Output as it comes: valid text, cut anywhere, and without bound in total. */
+  /** Takes output as it comes. The text may be cut anywhere, and its total is unbounded. */
   onOutput(stream: "stdout" | "stderr", text: string): void;
   /** Called about once a second, to report the progress that the agent's files show. */
   poll(): void;

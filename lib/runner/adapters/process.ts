@@ -70,36 +70,24 @@ function invoke({ spec, services, resultFile, write, onProgress }: AdapterContex
       const result = readResultAndUsage();
       if (typeof result === "string") {
         const message = `${describeExit(exit)} Its WAKELOCK_RESULT_FILE cannot be used: ${result}.`;
-        return {
-          ending: { outcome: "failed", code: "process_failed", message },
-          usage,
-          wasStopped,
-        };
+        const ending = { outcome: "failed", code: "process_failed", message } as const;
+        return { ending, usage, wasStopped };
       }
-      const resetAt = ResetAt.nullish().safeParse(result.resetAt);
-      if (!resetAt.success)
+      if (!ResetAt.nullish().safeParse(result.resetAt).success)
         write(`\n[wakelock] Ignored the result's resetAt: it ${resetAdvice}.\n`);
-      return {
-        ending: endingOf(result, resetAt.data ?? null, exit, stderr.trim()),
-        summary: result.summary ?? undefined,
-        usage,
-        wasStopped,
-      };
+      const ending = endingOf(result, exit, stderr.trim());
+      return { ending, summary: result.summary ?? undefined, usage, wasStopped };
     },
   };
 }
 
-function endingOf(
-  result: ResultFile,
-  resetAt: number | null,
-  exit: ProcessExit,
-  stderr: string,
-): Ending {
+function endingOf(result: ResultFile, exit: ProcessExit, stderr: string): Ending {
   const outcome = result.outcome ?? (exit.exitCode === 0 ? "succeeded" : "failed");
   const cause = result.outcome ? `The agent reported "${outcome}".` : describeExit(exit);
   const message = `${cause}\n${result.summary ?? stderr}`.trim();
   if (outcome === "succeeded") return { outcome };
   if (outcome === "failed") return { outcome, code: "process_failed", message };
+  const resetAt = ResetAt.safeParse(result.resetAt).data ?? null;
   return outcome === "quota" ? { outcome, resetAt, message } : { outcome, message };
 }
 
@@ -107,7 +95,7 @@ function describeExit({ exitCode, signal }: ProcessExit): string {
   return signal ? `The agent was killed by ${signal}.` : `The agent exited with ${exitCode}.`;
 }
 
-/** The result, or what is wrong with it. A missing or empty file says nothing. */
+/** Returns the result, or what is wrong with it. A missing or empty file is an empty result. */
 function readResultFile(path: string): ResultFile | string {
   let text: string;
   try {

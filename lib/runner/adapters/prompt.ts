@@ -3,10 +3,10 @@ import { limits } from "../../model/limits.js";
 import type { RunSpec } from "../../model/protocol.js";
 import type { ServiceAddress } from "../machine/loopback-ports.js";
 
-/** For the comments, and again for the notes. The longest allowed text fits whole. */
+/** The limit for the comments, and again for the notes. The longest allowed text fits whole. */
 const historyBytes = limits.textBytes + 8 * 1024;
 const listBytes = 4 * 1024;
-/** Of the title of a parent or a child. */
+/** The limit for the title of a parent or a child. */
 const titleBytes = 200;
 
 const wakeExplanations = {
@@ -67,7 +67,7 @@ function bullets(items: readonly string[]): string {
   return clipBytes(items.map((item) => `- ${item}`).join("\n"), listBytes);
 }
 
-/** The claim is minted after the text was written, so the text cannot close its own tag. */
+/** Tags end in part of the claim id. Quoted text is older than that id, so cannot close its tag. */
 function mark(spec: RunSpec): string {
   return spec.claimId.slice(-12);
 }
@@ -184,16 +184,12 @@ function workspace(spec: RunSpec): string {
 }
 
 function location({ workspace: { kind, path, branch } }: RunSpec): string {
-  switch (kind) {
-    case "worktree":
-      return `You are in a git worktree, ${path}, on the branch ${branch}.`;
-    case "shared":
-      return `You are in the project's own checkout, ${path}.`;
-    case "managed":
-      return `You are in ${path}, which is kept between runs.`;
-    case "ephemeral":
-      return `You are in ${path}, which is removed when this run ends.`;
-  }
+  return {
+    worktree: `You are in a git worktree, ${path}, on the branch ${branch}.`,
+    shared: `You are in the project's own checkout, ${path}.`,
+    managed: `You are in ${path}, which is kept between runs.`,
+    ephemeral: `You are in ${path}, which is removed when this run ends.`,
+  }[kind];
 }
 
 function holders({ concurrentHolders, role }: RunSpec): Part {

@@ -1,6 +1,8 @@
 import type { RunSpec } from "../../model/protocol.js";
 import type { Usage } from "../../model/run.js";
 
+type Operation = (a: number, b: number) => number;
+
 export const noUsage: Usage = { costUsd: 0, tokens: 0 };
 
 /** The running totals that were stored with the session. They have been charged already. */
@@ -8,11 +10,7 @@ export function storedTotals({ session }: RunSpec): Usage {
   return { costUsd: session?.totals.costUsd ?? 0, tokens: session?.totals.tokens ?? 0 };
 }
 
-export function combineUsage(
-  a: Usage,
-  b: Usage,
-  operation: (a: number, b: number) => number,
-): Usage {
+export function combineUsage(a: Usage, b: Usage, operation: Operation): Usage {
   // Rounded, since a difference of two sums of dollars is rarely exact.
   const costUsd = Number(operation(a.costUsd, b.costUsd).toFixed(9));
   return { costUsd, tokens: operation(a.tokens, b.tokens) };

@@ -7,9 +7,13 @@ import { join } from "node:path";
 import { shellQuote } from "../../system/shell-quote.js";
 import type { Env } from "../machine/programs.js";
 
-/** Where each daemon keeps its socket or registry. `directory` is the run's own. */
-export function daemonDirectories(directory: string): Env {
+/** Where each daemon keeps its socket or registry. `directory` and `port` are the run's own. */
+export function daemonVariables(directory: string, port: number, env: Env): Env {
+  // Old versions of sccache know only the port. A run that names its own server gets neither.
+  const socket = join(directory, "sccache.sock");
+  const sccache = { SCCACHE_SERVER_UDS: socket, SCCACHE_SERVER_PORT: String(port) };
   return {
+    ...(!env.SCCACHE_SERVER_UDS && !env.SCCACHE_SERVER_PORT && sccache),
     TMUX_TMPDIR: directory,
     SCREENDIR: join(directory, "screen"),
     ZELLIJ_SOCKET_DIR: join(directory, "zellij"),
@@ -22,10 +26,4 @@ export function daemonDirectories(directory: string): Env {
 export function gradleOptions(directory: string, { GRADLE_OPTS: own }: Env): Env {
   const registry = shellQuote(`-Dorg.gradle.daemon.registry.base=${join(directory, "gradle")}`);
   return { GRADLE_OPTS: own ? `${registry} ${own}` : registry };
-}
-
-/** Old versions of sccache know only the port. A run that names a server of its own gets neither. */
-export function sccacheAddress(directory: string, port: number, env: Env): Env {
-  if (env.SCCACHE_SERVER_UDS || env.SCCACHE_SERVER_PORT) return {};
-  return { SCCACHE_SERVER_UDS: join(directory, "sccache.sock"), SCCACHE_SERVER_PORT: String(port) };
 }

@@ -3,6 +3,7 @@ import type { Env } from "../machine/programs.js";
 import type { RunnerHandle } from "../ports.js";
 import type { Launch } from "../processes/command.js";
 import type { RunContext } from "../processes/run-context.js";
+import type { Mount } from "./mounts.js";
 
 /** What one environment does differently from `local`. `environmentKinds` has its capabilities. */
 export interface EnvironmentDriver {
@@ -38,21 +39,6 @@ export interface DiagnosticTools {
   showPath(path: string): string;
 }
 
-export interface Mount {
-  readonly source: string;
-  /** Where it appears in confinement. */
-  readonly path: string;
-  readonly writable: boolean;
-}
-
-export function writable(path: string): Mount {
-  return { source: path, path, writable: true };
-}
-
-export function readOnly(path: string): Mount {
-  return { source: path, path, writable: false };
-}
-
 /** The files and variables of the processes that a driver confines. */
 export interface Confinement {
   readonly cwd: string;
@@ -66,8 +52,3 @@ export interface Confinement {
 
 /** Turns a command into the command that runs it confined. */
 export type Wrapper = (launch: Launch) => Launch;
-
-/** Outermost first, which is the order to mount them in. */
-export function byDepth<T extends { readonly path: string }>(items: readonly T[]): T[] {
-  return items.toSorted((a, b) => a.path.length - b.path.length);
-}

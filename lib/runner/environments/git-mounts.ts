@@ -3,15 +3,15 @@ import { copyFile, cp, mkdir, symlink } from "node:fs/promises";
 import { join } from "node:path";
 import { type GitData, isLinked, refStores } from "../git/git-data.js";
 import { createIfMissing, listEntries, removeTree, tryLstat } from "../machine/files.js";
-import { type Mount, readOnly, writable } from "./driver.js";
+import { type Mount, readOnly, writable } from "./mounts.js";
 
-/** Written by a commit or a fetch. Nothing in them is executed or read as a setting. */
+/** A commit or a fetch writes these folders. Nothing in them is executed or read as a setting. */
 const stores = [...refStores, "objects", "lfs"];
 
 /** Where the real common directory can be read in confinement. */
 const view = "/run/wakelock/git";
 
-/** More than the five that git follows to find where a lock belongs. */
+/** Git follows at most five links to decide where a lock file goes, so this must be more. */
 const linksToPackedRefs = 8;
 
 /** `standIn` is a directory to make, in a place that the agent cannot write. */
@@ -19,9 +19,9 @@ export async function prepareGitMounts(data: GitData, standIn: string): Promise<
   const { workTree, gitDirectory, commonDirectory } = data;
   const common = (name: string): string => join(commonDirectory, name);
   const own = (name: string): string => join(gitDirectory, name);
-  // What must be read-only must exist, or the agent could create it.
+  // A read-only path must exist to be mounted. Otherwise the agent could create it.
   const guarded = ["objects/info", "worktrees", ...(isLinked(data) ? [] : ["hooks", "info"])];
-  // A store must exist too, or the agent would create it in the stand-in, which goes with the run.
+  // A store must exist too, or the agent would create it in the stand-in, which is thrown away.
   for (const name of [...guarded, "logs", "lfs"]) await mkdir(common(name), { recursive: true });
   await createIfMissing(own("config.worktree"), "");
 
@@ -33,7 +33,7 @@ export async function prepareGitMounts(data: GitData, standIn: string): Promise<
     ...[...guarded.map(common), ...settings, own("config.worktree")].map(readOnly),
   ];
   const found = await Promise.all(wanted.map(({ source }) => tryLstat(source)));
-  // A link would bring its target in.
+  // Mounting a link would expose its target.
   const mounts = wanted.filter((_, index) => found[index]?.isSymbolicLink() === false);
   if (!isLinked(data)) return mounts;
 
@@ -46,10 +46,11 @@ export async function prepareGitMounts(data: GitData, standIn: string): Promise<
 }
 
 /**
- * The common directory cannot be writable, since a new `commondir` or `config` there would have
- * the user's own git run the agent's commands. Nor can it be read-only, since git makes its locks
- * there. So the agent gets a directory of links, and copies of the config and the hooks that go
- * with the run. Tools such as Git LFS install their hooks in that copy.
+ * Makes the directory that the agent gets in place of the common directory. That cannot be
+ * writable, since a new `commondir` or `config` would make the user's own git run the agent's
+ * commands. It cannot be read-only, since git makes its locks there. The stand-in has links, and
+ * throwaway copies of the config and the hooks. Tools such as Git LFS install their hooks in that
+ * copy.
  */
 async function makeStandIn(real: string, standIn: string, mounted: Set<string>): Promise<void> {
   await removeTree(standIn);
@@ -71,10 +72,10 @@ function copyHooks(from: string, to: string): Promise<void> {
 }
 
 /**
- * Git locks `packed-refs` to delete any ref, as every rebase and cherry-pick does. A copy would go
- * stale when the user's git packs the agent's branch, and behind one link the lock would fall in
- * the read-only view. Behind many, reading gets to the real file and the lock stays here. The
- * `.new` directories make a rewrite fail, which would move refs into a file that is thrown away.
+ * Links `packed-refs` through a long chain. Git locks that file to delete any ref, as every rebase
+ * does. A copy would go stale when the user's git packs the agent's branch. With one link, git
+ * would put the lock in the read-only view. With many, it reads the real file and locks here. The
+ * `.new` directories make a rewrite fail, since it would move refs into a throwaway file.
  */
 async function linkPackedRefs(standIn: string): Promise<void> {
   let target = join(view, "packed-refs");

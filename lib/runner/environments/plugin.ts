@@ -2,18 +2,13 @@ import type { Environment } from "../../model/config.js";
 import { minuteMs } from "../../model/duration.js";
 import { errorOutputOf } from "../git/git.js";
 import { folderId } from "../machine/data-directories.js";
-import { type Env, findProgram, findWakelockFiles } from "../machine/programs.js";
+import { type Env, findProgram } from "../machine/programs.js";
 import type { Launch } from "../processes/command.js";
 import type { RunContext } from "../processes/run-context.js";
 import { RunFailure } from "../processes/run-failure.js";
-import {
-  byDepth,
-  type Confinement,
-  type EnvironmentDriver,
-  type Mount,
-  readOnly,
-  type Wrapper,
-} from "./driver.js";
+import type { Confinement, EnvironmentDriver, Wrapper } from "./driver.js";
+import { findWakelockFiles } from "./installations.js";
+import { byDepth, type Mount, readOnly } from "./mounts.js";
 
 const stopTimeoutMs = minuteMs;
 
@@ -79,14 +74,14 @@ async function confine(
   return wrap;
 }
 
-/** One to a line, as `docker run --volume` takes them. */
+/** One mount to a line, in the form that `docker run --volume` takes. */
 function describeMounts(mounts: readonly Mount[]): string {
   return mounts
     .map(({ source, path, writable }) => `${source}:${path}:${writable ? "rw" : "ro"}`)
     .join("\n");
 }
 
-/** Never looked up in the workspace, where the agent could put a program of its own. */
+/** The program is never looked up in the workspace, where the agent could put one of its own. */
 function locate(key: string, [command = "", ...args]: readonly string[], env: Env): string[] {
   const program = findProgram(command, env, "/");
   if (program !== undefined) return [program, ...args];

@@ -10,12 +10,13 @@ import { releasePort, reservePort } from "../machine/loopback-ports.js";
 import type { Env } from "../machine/programs.js";
 import type { Launch } from "../processes/command.js";
 import type { RunContext } from "../processes/run-context.js";
-import { daemonDirectories, gradleOptions, sccacheAddress } from "./daemons.js";
-import { type Wrapper, writable } from "./driver.js";
+import { daemonVariables, gradleOptions } from "./daemons.js";
+import type { Wrapper } from "./driver.js";
 import { driverOf } from "./drivers.js";
 import { prepareGitMounts } from "./git-mounts.js";
 import { copyUserSettings, gitSettingsEnv } from "./git-settings.js";
 import { createHome, isPersonal, planHome } from "./home.js";
+import { writable } from "./mounts.js";
 import { findManagers, installationVariables } from "./toolchains.js";
 
 /** The home, variables and confinement of every process that runs a workspace's code. */
@@ -69,8 +70,7 @@ export async function openEnvironment(
   if (gitData) await ensureLfsHook(gitData, baseEnv);
   const port = await reservePort();
   context.defer(() => releasePort(port));
-  const sccache = sccacheAddress(temporary, port, request.env);
-  const homeEnv = { ...homeFolders, ...daemonDirectories(temporary), ...sccache };
+  const homeEnv = { ...homeFolders, ...daemonVariables(temporary, port, request.env) };
   const inherited = separate ? findInheritedEnv(baseEnv, environment) : baseEnv;
   const given = { ...inherited, ...homeEnv, ...request.env };
   const gitSettings =

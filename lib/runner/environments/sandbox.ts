@@ -5,27 +5,19 @@ import type { Environment } from "../../model/config.js";
 import { minuteMs } from "../../model/duration.js";
 import { errorOutputOf } from "../git/git.js";
 import { isWithin } from "../machine/files.js";
-import {
-  findInstallation,
-  findProgram,
-  findWakelockFiles,
-  isFile,
-  readLinkChain,
-  searchPathOf,
-} from "../machine/programs.js";
+import { findProgram, isFile, searchPathOf } from "../machine/programs.js";
 import type { Launch } from "../processes/command.js";
 import type { RunContext } from "../processes/run-context.js";
 import { RunFailure } from "../processes/run-failure.js";
-import {
-  byDepth,
-  type Confinement,
-  type Diagnosis,
-  type DiagnosticTools,
-  type EnvironmentDriver,
-  type Mount,
-  readOnly,
-  type Wrapper,
+import type {
+  Confinement,
+  Diagnosis,
+  DiagnosticTools,
+  EnvironmentDriver,
+  Wrapper,
 } from "./driver.js";
+import { findInstallation, findWakelockFiles, readLinkChain } from "./installations.js";
+import { byDepth, type Mount, readOnly } from "./mounts.js";
 
 /** Not the whole of `/`: a socket under /run or /var can be used even on a read-only mount. */
 const systemPaths = [
@@ -34,8 +26,8 @@ const systemPaths = [
 ];
 
 /**
- * There is no `--die-with-parent`, which would turn a polite stop into a kill. The guard ends the
- * namespace's first process with the rest of the run's tree, and the kernel then ends all in it.
+ * `--die-with-parent` is left out, since it would turn a graceful stop into a kill. The guard kills
+ * the namespace's first process with the rest of the tree, and the kernel then kills the others.
  */
 const namespaces = [
   ...["--unshare-user-try", "--unshare-pid", "--unshare-ipc", "--unshare-uts"],
@@ -65,13 +57,19 @@ async function confine(
   extras: readonly string[],
   isOffline: boolean,
 ): Promise<Wrapper> {
-  const bwrap = findBubblewrap(context);
+  const bwrap = findProgram("bwrap", context.baseEnv, "/");
+  if (bwrap === undefined) {
+    throw unavailable(
+      "A sandbox needs bubblewrap, and bwrap is not on the runner's PATH. Install it " +
+        "(apt install bubblewrap). It is for Linux only: elsewhere, use a plugin environment.",
+    );
+  }
   const missing = extras.find((path) => !existsSync(path));
   if (missing) throw unavailable(`${missing}, of readOnlyPaths, does not exist on the runner.`);
 
   const home = context.baseEnv.HOME ?? homedir();
   const secrets = findSecretPaths(context, home);
-  // The agent could make such a path a link to anything, and so have that mounted for it.
+  // A path that the agent can write is never mounted, since it could be a link to anything.
   const isForeign = (path: string): boolean =>
     !mounts.some((mount) => mount.writable && shows(mount.path, path, secrets));
   const tools = searchPathOf(env).filter((path) => existsSync(path) && !isWithin(path, home));
@@ -79,12 +77,10 @@ async function confine(
   const system = [...systemPaths.filter((path) => existsSync(path)), ...resolver];
   const readable = [...system, ...findWakelockFiles(), ...tools, ...extras].filter(isForeign);
 
-  function wrap(launch: Launch): Launch {
+  const wrap: Wrapper = (launch) => {
     const programs = findPrograms(launch).filter(isForeign);
-    const shown = findOutermost(
-      [...readable, ...programs.map(findInstallation).filter(isForeign)],
-      secrets,
-    );
+    const installations = programs.map(findInstallation).filter(isForeign);
+    const shown = findOutermost([...readable, ...installations], secrets);
     const binds = [...shown.map(readOnly), ...mounts];
     // Mounted under its link's name, a script would not find the modules beside it.
     const links = [...new Set(programs.flatMap(readLinkChain))].filter(
@@ -104,9 +100,9 @@ async function confine(
       ...["--remount-ro", "/", "--chdir", cwd, "--", ...launch.argv],
     ];
     return { ...launch, argv };
-  }
+  };
 
-  // Otherwise a kernel that refuses the sandbox would look like an agent that failed.
+  // Without this trial, a kernel that refuses the sandbox would look like an agent that failed.
   const trial = wrap({ argv: ["/bin/sh", "-c", ":"], cwd, env });
   const result = await context.exec({ ...trial, output: "capture", timeoutMs: minuteMs });
   if (result.exitCode !== 0) {
@@ -136,15 +132,6 @@ async function diagnose({ find, probe }: DiagnosticTools, extras: string[]): Pro
   return { message: `bubblewrap cannot make a sandbox: ${line}`, fix };
 }
 
-function findBubblewrap({ baseEnv }: RunContext): string {
-  const bwrap = findProgram("bwrap", baseEnv, "/");
-  if (bwrap !== undefined) return bwrap;
-  throw unavailable(
-    "A sandbox needs bubblewrap, and bwrap is not on the runner's PATH. Install it " +
-      "(apt install bubblewrap). It is for Linux only: elsewhere, use a plugin environment.",
-  );
-}
-
 /** The command's own file, and the scripts or other files that its arguments name. */
 function findPrograms({ argv: [command = "", ...args], env, cwd }: Launch): string[] {
   const program = findProgram(command, env, cwd);
@@ -157,7 +144,7 @@ function findPrograms({ argv: [command = "", ...args], env, cwd }: Launch): stri
   return [program, ...args.filter((arg) => isAbsolute(arg) && isFile(arg))];
 }
 
-/** Whether mounting `outer` shows `path`, which it does not if a secret's cover is in between. */
+/** Whether mounting `outer` exposes `path`. It does not if a covered secret lies between them. */
 function shows(outer: string, path: string, secrets: readonly string[]): boolean {
   const hides = (secret: string): boolean => isWithin(outer, secret) && isWithin(secret, path);
   return isWithin(outer, path) && !secrets.some(hides);
@@ -182,7 +169,7 @@ function findSecretPaths({ directories, baseEnv }: RunContext, home: string): st
     .map((path) => realpathSync(path));
 }
 
-/** An empty directory over each secret that a mount would show, by whatever name. */
+/** Covers each secret folder that the mount would expose with an empty directory. */
 function findCovers({ source, path }: Mount, secrets: readonly string[]): Layer[] {
   const real = realpathSync(source);
   return secrets

@@ -29,7 +29,7 @@ export interface SshConnection {
   stop(): void;
 }
 
-/** The remote runner stops when these cease, since a link that is cut may never close. */
+/** The remote runner stops when heartbeats do, since a link that is cut may never close. */
 const heartbeatMs = 5 * secondMs;
 
 /** Below the range that systems hand out to outgoing connections. */
@@ -41,7 +41,7 @@ const sshOptions = [
   "ConnectTimeout=15",
   "ServerAliveInterval=10",
   "ServerAliveCountMax=3",
-  // Were the port somebody else's, the runner would send its token there.
+  // If another program had the port, the runner would send its token there.
   "ExitOnForwardFailure=yes",
   // A shared connection would outlive this process, and keep the tunnel open.
   "ControlPath=none",
@@ -98,7 +98,7 @@ export function connect(target: SshTarget, onReady: () => void): SshConnection {
   return { ended, stop, drain: () => (isReady ? send("drain") : stop()) };
 }
 
-/** The token is not among them: any user of either machine can read a process's arguments. */
+/** The token is never an argument, since any user of either machine can read arguments. */
 export function sshArguments(
   { url, environment, config }: Omit<SshTarget, "token" | "log">,
   tunnelPort: number,
@@ -124,7 +124,7 @@ export function sshArguments(
   ];
 }
 
-/** For the remote shell, which is left to expand only a leading `~/`. */
+/** Quotes a word for the remote shell, which expands only a leading `~/`. */
 function quote(word: string): string {
   if (word.startsWith("~/")) return `~/${quote(word.slice(2))}`;
   return /^[\w./:=-]+$/.test(word) ? word : shellQuote(word);

@@ -14,7 +14,7 @@ const managers = {
   VOLTA_HOME: ".volta",
 };
 
-/** Each names a folder of installed programs, which a run with a home of its own may use too. */
+/** Variables that name a folder of installed programs. A run with a separate home gets them too. */
 export const installationVariables = [
   ...Object.keys(managers),
   ...["ASDF_DIR", "NVM_DIR", "FNM_DIR", "SDKMAN_DIR", "GOENV_ROOT", "PROTO_HOME"],
@@ -23,7 +23,7 @@ export const installationVariables = [
   ...["HOMEBREW_PREFIX", "DEVELOPER_DIR", "SDKROOT"],
 ];
 
-/** Each names the user's own packages, caches, settings or logins, as `HOME` does. */
+/** Variables that name the user's own packages, caches, settings or logins, as `HOME` does. */
 export const userDirectoryVariables = [
   ...["CARGO_HOME", "GOPATH", "GOBIN", "GOMODCACHE", "GOCACHE", "GRADLE_USER_HOME"],
   ...["GEM_HOME", "GEM_PATH", "PNPM_HOME", "BUN_INSTALL", "DENO_DIR", "COREPACK_HOME"],
@@ -32,8 +32,9 @@ export const userDirectoryVariables = [
   ...["MISE_STATE_DIR", "MISE_GLOBAL_CONFIG_FILE", "GNUPGHOME", "DOCKER_CONFIG"],
 ];
 
-/** Which version is wanted, and where libraries and modules come from. */
-export const toolchainSettings = [
+/** The two lists above, and the variables that choose a version or a source of libraries. */
+export const toolchainVariables = [
+  new RegExp(`^(${[...installationVariables, ...userDirectoryVariables].join("|")})$`),
   /^((ASDF|MISE)_\w+|PYENV|RBENV|NODENV|GOENV)_VERSION$/,
   /^(RUSTUP_TOOLCHAIN|MISE_ENV|MISE_TRUSTED_CONFIG_PATHS|PKG_CONFIG_PATH|GRADLE_OPTS|MAVEN_OPTS)$/,
   /^GO(TOOLCHAIN|FLAGS|PROXY|PRIVATE|NOPROXY|NOSUMDB|SUMDB)$/,

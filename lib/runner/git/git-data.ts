@@ -1,4 +1,4 @@
-/** Where a folder's git data is, and undoing what a confined agent may have left in it. */
+/** Finds a folder's git data, and undoes what a confined agent may have left in it. */
 import { mkdir, realpath, rm, symlink } from "node:fs/promises";
 import { dirname, join, resolve } from "node:path";
 import {
@@ -44,7 +44,7 @@ export async function readGitData(workTree: string): Promise<GitData | undefined
   return { workTree, gitDirectory, commonDirectory: dirname(dirname(gitDirectory)) };
 }
 
-/** Points a worktree back at its repository. Elsewhere, git would find an agent's own config. */
+/** Points a worktree back at its repository. A changed link could lead git to an agent's config. */
 export async function repairLinks(data: GitData): Promise<void> {
   const commondir = join(data.gitDirectory, "commondir");
   if (!isLinked(data)) return removeTree(commondir);
@@ -52,7 +52,7 @@ export async function repairLinks(data: GitData): Promise<void> {
   await linkKeys(data);
   const link = join(data.workTree, ".git");
   const isDirectory = (await tryLstat(link))?.isDirectory();
-  // A directory there is a repository of the agent's own making, and so may be work.
+  // A `.git` directory is a repository that the agent made, and may hold work, so it stays.
   if (isDirectory || !(await tryLstat(data.workTree))) return;
   const named = (await readPlainFile(link))?.replace(/^gitdir: /, "") ?? "";
   if (resolve(data.workTree, named) === data.gitDirectory) return;

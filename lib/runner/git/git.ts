@@ -7,7 +7,7 @@ import type { GitData } from "./git-data.js";
 
 export const gitTimeoutMs = 30 * minuteMs;
 
-/** Automatic maintenance would be a daemon in the run's process tree, killed half-way. */
+/** Automatic maintenance would start a daemon in the run's process tree, to be killed half-way. */
 export const noMaintenance = ["gc.auto=0", "maintenance.auto=false"];
 
 /** The runner's git is not confined, and hooks and monitors may name scripts that an agent wrote. */

@@ -1,4 +1,4 @@
-/** Repositories inside a worktree. No git is run in one: its config is the agent's to write. */
+/** Repositories inside a worktree. Git never runs in one, since the agent can write its config. */
 import { realpath, rm } from "node:fs/promises";
 import { join, resolve } from "node:path";
 import { ifPresent, isWithin, listEntries, moveTree, tryLstat } from "../machine/files.js";
@@ -32,7 +32,7 @@ export async function findNested(git: GitCli, { workTree }: GitData): Promise<st
   return search("");
 }
 
-/** Moves nested repositories to `destination`, each whole. Says whether there were any. */
+/** Moves each nested repository whole to `destination`. Returns whether there were any. */
 export async function setNestedAside(
   git: GitCli,
   data: GitData,
@@ -44,7 +44,7 @@ export async function setNestedAside(
     await embedGitDirectories(git, join(data.workTree, folder), modules);
     await moveTree(join(data.workTree, folder), join(destination, folder));
   }
-  // What is left is of submodules that were removed from the worktree, commits and all.
+  // What remains in `modules` is the commits of submodules that were removed from the worktree.
   const hasRemoved = await holdsFiles(modules);
   if (hasRemoved) await moveTree(modules, join(destination, ".git-modules"));
   return nested.length > 0 || hasRemoved;

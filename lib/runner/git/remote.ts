@@ -5,7 +5,7 @@ import type { LocalRepository } from "./repository.js";
 
 const listingTimeoutMs = minuteMs;
 
-/** A repository's remote, as it is now or, if it cannot be reached, as it was last fetched. */
+/** A repository's remote. If it cannot be reached, this shows it as it was last fetched. */
 export interface Remote {
   readonly name: string;
   readonly defaultBranch: string | undefined;
@@ -62,7 +62,7 @@ export async function openRemote(
       return repository.exclusively(async () => {
         if ((await git.resolveCommit(tracking + branch)) === tip) return tip;
         const result = await git.attempt([...fetch, `+refs/heads/${branch}:${tracking}${branch}`]);
-        // An agent's own fetch takes no turn, and may hold the ref. The commits came all the same.
+        // An agent's own fetch may have the ref locked. The commits arrive even then.
         const commit = await git.resolveCommit(result.exitCode === 0 ? tracking + branch : tip);
         if (commit) return commit;
         throw invalidWorkspace(`Could not fetch ${branch} from ${name}: ${errorOutputOf(result)}`);

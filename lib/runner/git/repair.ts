@@ -1,4 +1,4 @@
-/** Mends a worktree's git data after a power cut, a full disk or a move. */
+/** Repairs a worktree's git data after a power cut, a full disk or a move. */
 
 import { realpath, rename, rm } from "node:fs/promises";
 import { basename, join, relative } from "node:path";
@@ -8,7 +8,7 @@ import { GitCli } from "./git.js";
 import { type GitData, removeUnsafeFiles } from "./git-data.js";
 import { findGitFiles } from "./nested.js";
 
-/** Without a HEAD, git does not take the directory for a repository. Says whether it had none. */
+/** Git does not recognise a repository without a HEAD. Returns whether HEAD had to be written. */
 export async function repairHead(data: GitData, branch: string | null): Promise<boolean> {
   const head = join(data.gitDirectory, "HEAD");
   if (/^(ref: \S|[0-9a-f]{40})/.test((await readPlainFile(head)) ?? "")) return false;
@@ -16,7 +16,7 @@ export async function repairHead(data: GitData, branch: string | null): Promise<
   return true;
 }
 
-/** Only what was staged is forgotten. The files stay as they are. */
+/** Rebuilds an empty index from HEAD. Staged changes become unstaged, and no file changes. */
 export async function repairIndex(context: RunContext, data: GitData): Promise<void> {
   const index = join(data.gitDirectory, "index");
   if ((await tryLstat(index))?.size !== 0) return;

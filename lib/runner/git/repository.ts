@@ -103,8 +103,7 @@ export async function openRepository(
 }
 
 /**
- * The git data of the worktree at `workTree`, by the repository's own account. The worktree's `.git`
- * file is not asked, because an agent can write it.
+ * Looks `workTree` up in the repository's own list. An agent can write the worktree's `.git` file.
  */
 export async function findWorktree(
   { commonDirectory }: LocalRepository,

@@ -21,7 +21,7 @@ const identity = {
   GIT_COMMITTER_EMAIL: "wakelock@wakelock.invalid",
 };
 
-/** Each of these, set the other way, makes `git add` skip a change or refuse a file. */
+/** With the opposite of any of these settings, `git add` skips a change or refuses a file. */
 const literalSettings = [
   "core.sparseCheckout=false",
   "core.ignoreStat=false",
@@ -32,9 +32,9 @@ const literalSettings = [
 ];
 
 /**
- * Commits everything that would go with the worktree, and changes nothing in it. As in a stash,
- * the first parent is HEAD. The others keep what was only staged, stashed by a rebase, or
- * committed on no branch, and `earlier`, a snapshot that this one replaces.
+ * Commits all that removing the worktree would lose, and changes nothing in it. As in a stash, the
+ * first parent is HEAD. Other parents keep what was only staged, what a rebase stashed, commits on
+ * no branch, and `earlier`, which is a snapshot that this one replaces.
  */
 export async function takeSnapshot(
   context: RunContext,
@@ -51,7 +51,7 @@ export async function takeSnapshot(
   try {
     const head = await git.resolveCommit("HEAD");
     await copyIndex(git, join(data.gitDirectory, "index"), index, head);
-    // With conflicts there is no such tree, and each side is in a commit already.
+    // With conflicts the index has no tree, but each side is in a commit already.
     const staged = await git.ask(["write-tree"]);
     const nested = exists ? await findNested(git, data) : [];
     const files = exists ? await writeFiles(git, nested) : staged;
@@ -73,7 +73,7 @@ export async function takeSnapshot(
   }
 }
 
-/** The index knows of ignored files that were added by force. HEAD stands in for a broken one. */
+/** The index lists ignored files that were added by force. HEAD replaces a damaged index. */
 async function copyIndex(git: GitCli, from: string, to: string, head?: string): Promise<void> {
   if ((await tryLstat(from))?.isFile()) {
     // Git compares the index's own time with its entries' to catch edits made in the same instant.
@@ -93,7 +93,7 @@ async function writeFiles(git: GitCli, nested: readonly string[]): Promise<strin
   const pathspecs = [".", ...nested.map((folder) => `:(exclude,literal)${folder}`)];
   const add = ["add", "--all", "--pathspec-from-file=-", "--pathspec-file-nul"];
   const added = await git.attempt(add, { stdin: pathspecs.join("\0") });
-  // 1 is a remark that an excluded folder is ignored as well. A file that is not added gives 128.
+  // Exit code 1 only says that an excluded folder is also ignored. A file that fails gives 128.
   if (added.exitCode !== 0 && added.exitCode !== 1) {
     throw invalidWorkspace(`The worktree's files could not be saved: ${errorOutputOf(added)}`);
   }

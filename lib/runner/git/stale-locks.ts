@@ -13,8 +13,8 @@ import type { GitData } from "./git-data.js";
 const settleMs = secondMs;
 
 /**
- * Removes the lock files that a killed git left. No run is in the folder, but its owner may be:
- * `git commit` holds `index.lock` for as long as the message is being written.
+ * Removes the lock files that a killed git left. No run is in the folder, but the user may be: `git
+ * commit` holds `index.lock` while they write the message.
  */
 export async function clearStaleLocks(context: RunContext, data: GitData): Promise<void> {
   const locks = ["index.lock", "HEAD.lock"].map((name) => join(data.gitDirectory, name));

@@ -9,7 +9,7 @@ export interface Base {
   readonly commit: string;
 }
 
-/** What a new worktree starts from: its parent's branch, `baseRef`, the remote's default, HEAD. */
+/** A new worktree starts from the parent's branch, `baseRef`, the remote's default, or HEAD. */
 export async function findBase(
   { git, checkout }: LocalRepository,
   remote: Remote | undefined,

@@ -1,4 +1,4 @@
-/** Ends all that one lease has on this machine. Its runner, its guard or a successor may do so. */
+/** Kills a lease's processes and frees its locks. Its runner, guard or successor calls this. */
 import { readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -6,7 +6,7 @@ import { unless } from "../../system/os-error.js";
 import { ProcessTree, type TreeOptions } from "./process-tree.js";
 import { runStopCommand } from "./stop-commands.js";
 
-/** Where a lease shows on this machine. Its files in the lock directory start with its mark. */
+/** Identifies a lease on this machine. Its files in the lock directory start with its mark. */
 export interface LeaseIdentity {
   readonly lockDirectory: string;
   readonly mark: string;
@@ -31,7 +31,7 @@ export async function fence(identity: LeaseIdentity, options?: TreeOptions): Pro
   }
 }
 
-/** In this order: nothing more can start, then nothing runs, and only then are its locks free. */
+/** The order matters: block new processes, kill the live ones, and only then free the locks. */
 async function tryFence(identity: LeaseIdentity, options?: TreeOptions): Promise<void> {
   const { lockDirectory, mark } = identity;
   rmSync(livenessSocketOf(identity), { force: true });

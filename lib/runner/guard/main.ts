@@ -15,7 +15,7 @@ interface WatchedLease extends LeaseIdentity {
   readonly groups: Set<number>;
 }
 
-/** Timers follow the monotonic clock alone, so the wall clock has to be looked at. */
+/** Timers follow only the monotonic clock, so the wall clock is checked this often. */
 const wallCheckMs = 250;
 
 const watches = new Map<string, WatchedLease>();
@@ -50,7 +50,7 @@ function enforce(watch: WatchedLease): void {
   void fence(watch, { groups: watch.groups, onTrouble: console.error });
 }
 
-// A signal meant for the whole service must not take the guard before the runs.
+// A signal to the whole service must not end the guard before the runs.
 for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(signal, () => undefined);
 
 let partialLine = "";
@@ -67,5 +67,5 @@ for (const event of ["end", "error"]) {
     check();
   });
 }
-// Unlike a bare write, `console` survives a runner that has already died.
+// Unlike a bare write, `console.log` does not throw if the runner has already died.
 console.log("ready");

@@ -1,11 +1,11 @@
 /**
- * Every process of a run carries a mark: a number made of its lease's, its tree's and its
- * command's digits, so a prefix names any of the three. The mark exists before the process does,
- * which leaves no moment at which a process runs unrecorded.
+ * Every process of a run carries a mark: a number made of digits for its lease, its run and its
+ * command, so a prefix selects any of the three. The mark exists before the process does, so no
+ * process is ever unrecorded.
  *
- * It is carried twice. A variable works everywhere, but a child can clear it. On Linux it is also
- * the soft limit on file locks, which the kernel has not enforced since 2.4 and which a child
- * inherits through `setsid`, `env -i` and a rewritten process title alike.
+ * The mark is set in two places. A variable works everywhere, but a child can clear it. On Linux
+ * the mark is also the soft limit on file locks. The kernel has not enforced that limit since 2.4,
+ * and a child keeps it through `setsid`, `env -i` and a rewritten process title.
  */
 export const markVariable = "WAKELOCK_MARK";
 
@@ -30,9 +30,9 @@ export function markInLimits(limits: string): string | undefined {
 }
 
 /**
- * Wraps a command in a shell that marks itself, checks that the lease's beacon still stands, and
- * becomes the command. A fence removes the beacon before it looks for marks, so even a runner that
- * was frozen just before it spawned cannot start a process that the fence misses.
+ * Wraps a command in a shell that marks itself, checks that the lease's liveness socket exists, and
+ * execs the command. A fence removes the socket before it looks for marks, so even a runner that
+ * was frozen just before a spawn cannot start a process that the fence misses.
  */
 export function markedArgv(
   mark: string,

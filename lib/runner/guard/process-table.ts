@@ -17,14 +17,14 @@ export interface ProcessEntry {
 /** Lists at least every live process that was born after the table was opened. */
 export type ProcessTable = () => Promise<ProcessEntry[]>;
 
-/** Far fewer forks than it takes for process ids to come full circle. */
+/** Process ids cannot wrap around within this many forks. */
 const forksWithoutWrap = 2_000;
 const maxListings = 8;
 
 export const allProcesses: ProcessTable = async () =>
   process.platform === "linux" ? listFromProc(0) : listFromPs();
 
-/** Spares a short run the cost of reading about every process on the machine. */
+/** Lists only newer processes, so a short run need not read about every process on the machine. */
 export function processesFromNow(): ProcessTable {
   const before = process.platform === "linux" && unless(["EMFILE", "ENFILE"], readForkCounters);
   if (!before) return allProcesses;
@@ -65,7 +65,7 @@ function readEntry(pid: number): ProcessEntry | undefined {
     markInLimits(readProc(`${pid}/limits`)),
     markInEnvironment(readProc(`${pid}/environ`)),
   ].filter((mark) => mark !== undefined);
-  // Read last, so that marks which were missing because the process had gone are not believed.
+  // `stat` is read last, so a process that exits during these reads is not taken for unmarked.
   const stat = readProc(`${pid}/stat`);
   const fields = stat.slice(stat.lastIndexOf(")") + 2).split(" ");
   const [state, parent, group] = fields;

@@ -7,7 +7,7 @@ export interface TreeOptions {
   readonly table?: ProcessTable;
   /** Process groups that the runner started, and whose ids cannot have been reused yet. */
   readonly groups?: ReadonlySet<number>;
-  /** Told why the tree cannot be emptied for now. The trying goes on. */
+  /** Called with the reason when the tree cannot be emptied yet. The tree keeps trying. */
   readonly onTrouble?: (message: string) => void;
 }
 
@@ -77,7 +77,7 @@ export class ProcessTree {
     for (let poll = 0; ; poll++) {
       const members = await this.listMembers();
       if (members.length === 0) return;
-      // A group dies as one, however fast its members fork.
+      // Killing a whole group works however fast its members fork.
       for (const { pid, group } of members) signal(pid === group ? -pid : pid, "SIGKILL");
       if (poll === stuckAfterPolls) {
         const pids = members.map(({ pid }) => pid).join(", ");
@@ -87,7 +87,7 @@ export class ProcessTree {
     }
   }
 
-  /** A listing that failed, for want of descriptors say, must never pass for an empty one. */
+  /** Retries a failed listing, as when descriptors run out. It must never count as an empty one. */
   private async list(): Promise<ProcessEntry[]> {
     for (let poll = 0; ; poll++) {
       try {

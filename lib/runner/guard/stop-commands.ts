@@ -19,7 +19,7 @@ export interface StopCommand {
 const suffixes = { waiting: ".stop", taken: ".stopping" } as const;
 const pollMs = 50;
 
-/** `name` starts with the lease's mark and a dot. Gives a function that withdraws the command. */
+/** `name` starts with the lease's mark and a dot. Returns a function that withdraws the command. */
 export function leaveStopCommand(
   lockDirectory: string,
   name: string,
@@ -33,8 +33,9 @@ export function leaveStopCommand(
 }
 
 /**
- * Runs the command in `file`, if it is a stop command's file. A runner and its guard may both be
- * fencing. One takes the command and the other waits, or a late second call could stop a successor.
+ * Runs the command in `file`, if that is a stop command's file. A runner and its guard may both be
+ * fencing. One runs the command and the other waits, since a late second call could stop a later
+ * run.
  */
 export async function runStopCommand(
   file: string,
@@ -47,7 +48,7 @@ export async function runStopCommand(
   const text = unless(["ENOENT"], () => readFileSync(taken, "utf8"));
   if (text === undefined) return;
   const { argv, cwd, env, timeoutMs }: StopCommand = JSON.parse(text);
-  // Whoever took it may have died, so the wait ends when its command would have timed out.
+  // The process that took the command may have died, so the wait ends at the command's timeout.
   for (let waitedMs = 0; !isMine && waitedMs < timeoutMs; waitedMs += pollMs) {
     if (!existsSync(taken)) return;
     await sleep(pollMs);

@@ -10,7 +10,7 @@ export function keepTail(tail: string, text: string, characters: number): string
   return (text.length >= characters ? text : tail + text).slice(-characters);
 }
 
-/** Passes on the start and the end of any amount of text, and says where it was cut. */
+/** Emits the start and the end of any amount of text, with a note where it was cut. */
 export class CappedText {
   private roomBytes: number;
   private isCut = false;
@@ -45,7 +45,7 @@ export class CappedText {
     this.tail = keepTail(this.tail, rest, tailCharacters);
   }
 
-  /** Passes on the newest text past the cut, and says how much came before it. */
+  /** Emits the newest text past the cut, after a note of how much was left out. */
   flush(): void {
     if (!this.hasUnflushed) return;
     const leftOut = this.overflowBytes - Buffer.byteLength(this.tail);

@@ -1,10 +1,11 @@
 /** The runner's own copy of each run's log, within a bound on the disk that they take. */
-import { closeSync, existsSync, openSync, writeFileSync } from "node:fs";
-import { readdir, rm, stat } from "node:fs/promises";
+
+import { closeSync, openSync, writeFileSync } from "node:fs";
+import { rm, stat } from "node:fs/promises";
 import { join } from "node:path";
 import { messageOf } from "../../model/fields.js";
 import type { Log } from "../../model/log.js";
-import { hasCode } from "../../system/os-error.js";
+import { ifPresent, listEntries } from "../machine/files.js";
 import { CappedText } from "./capped-text.js";
 
 const mebibyte = 1024 * 1024;
@@ -39,7 +40,7 @@ export class LogFiles {
       try {
         this.count(Buffer.byteLength(text) + (descriptor === undefined ? leastFileBytes : 0));
         descriptor ??= openSync(path, "a", 0o600);
-        // Written in step, so that a slow disk slows the agent down instead of filling memory.
+        // The write is synchronous, so a slow disk slows the agent down instead of filling memory.
         writeFileSync(descriptor, text);
       } catch (error) {
         isBroken = true;
@@ -67,7 +68,7 @@ export class LogFiles {
     return this.pruning;
   }
 
-  /** What may be written between two prunings, each of which leaves that much room. */
+  /** How much may be written between two prunings. Each pruning leaves this much room. */
   private get slackBytes(): number {
     return this.bounds.totalBytes / 8;
   }
@@ -79,17 +80,13 @@ export class LogFiles {
 
   private async removeOldest(): Promise<void> {
     const files: { path: string; bytes: number; changedAtMs: number }[] = [];
-    if (!existsSync(this.directory)) return;
-    for (const name of await readdir(this.directory)) {
+    for (const { name } of await listEntries(this.directory)) {
       if (!name.endsWith(".log")) continue;
       const path = join(this.directory, name);
-      try {
-        const { size, mtimeMs } = await stat(path);
-        files.push({ path, bytes: Math.max(size, leastFileBytes), changedAtMs: mtimeMs });
-      } catch (error) {
-        // Another runner with this data directory may be pruning too.
-        if (!hasCode(error, "ENOENT")) throw error;
-      }
+      // Another runner with this data directory may be pruning too.
+      const stats = await ifPresent(stat(path));
+      if (!stats) continue;
+      files.push({ path, bytes: Math.max(stats.size, leastFileBytes), changedAtMs: stats.mtimeMs });
     }
     let roomBytes = this.bounds.totalBytes - this.slackBytes;
     for (const { path, bytes } of files.sort((a, b) => b.changedAtMs - a.changedAtMs)) {

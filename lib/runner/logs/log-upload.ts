@@ -32,7 +32,7 @@ export class LogUpload implements RunLog {
     private readonly onRefused: (error: unknown) => void,
   ) {
     this.capped = new CappedText(limits.logBytes, advice, (text) => {
-      // Through UTF-8, so that half a surrogate pair is the same three bytes at both ends.
+      // Encoding replaces half a surrogate pair, so both ends count the same bytes for it.
       if (!this.isRefused) this.unsent += Buffer.from(text).toString();
       this.sendIn(gatherMs);
     });
@@ -43,7 +43,7 @@ export class LogUpload implements RunLog {
     this.sendIn(sampleMs);
   }
 
-  /** From here on only `flush` sends. */
+  /** Stops the timer. After this call, only `flush` sends. */
   close(): void {
     this.isClosed = true;
     clearTimeout(this.timer);
@@ -81,7 +81,7 @@ export class LogUpload implements RunLog {
     this.timer = setTimeout(async () => {
       if (!this.unsent) this.capped.flush();
       let askedMs = 0;
-      // The sync loop reports an outage. Here the text only has to wait.
+      // The sync loop logs outages, so a failure here only delays the text.
       await this.flush().catch((error: unknown) => {
         this.failures++;
         askedMs = retryAfterMsOf(error);

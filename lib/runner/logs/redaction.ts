@@ -5,15 +5,15 @@ const marker = "[redacted]";
 /** Names a run's variables that hold secrets, so that `wakelock` can redact what the run posts. */
 export const secretNamesVariable = "WAKELOCK_SECRET_NAMES";
 
-/** Hiding anything shorter would shred ordinary output, and hide nothing. */
+/** Redacting anything shorter would garble ordinary output, and protect nothing. */
 export const shortestSecret = 4;
-/** For a single line of a secret, since short lines such as `}` are everywhere. */
+/** A shorter line of a secret is not redacted by itself, since lines such as `}` are common. */
 const shortestLine = 8;
 
 export interface RedactedStream {
-  /** Gives what is safe to pass on. What may be the start of a secret is held back. */
+  /** Returns the text that is safe to emit. Text that may be the start of a secret is held back. */
   push(text: string): string;
-  /** Gives what was held back. */
+  /** Returns the text that was held back. */
   end(): string;
 }
 
@@ -42,7 +42,7 @@ export class Redactor {
   /** `leastLength` leaves shorter secrets to a later pass. */
   stream(leastLength = 0): RedactedStream {
     let held = "";
-    /** How much of `held` lies under a marker that has been passed on already. */
+    /** How many characters of `held` a marker has replaced already. */
     let covered = 0;
     const advance = (text: string, isEnd: boolean): string => {
       const forms = this.forms.filter((form) => form.length >= leastLength);

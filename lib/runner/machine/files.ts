@@ -37,7 +37,7 @@ export async function readPlainFile(path: string): Promise<string | undefined> {
   return (await ifPresent(readFile(path, "utf8")))?.trim();
 }
 
-/** Writes a new file where anything may be, and never through a link. */
+/** Replaces whatever is at `path` with a new file, and never writes through a link. */
 export async function replaceFile(path: string, text: string): Promise<void> {
   await removeTree(path);
   await writeFile(path, text, { flag: "wx" });
@@ -80,7 +80,7 @@ async function makeWritable(directory: string): Promise<void> {
   }
 }
 
-/** Across file systems, the source goes only once the copy is whole. */
+/** Across file systems, the source is removed only after the copy is complete. */
 export async function moveTree(from: string, to: string): Promise<void> {
   await mkdir(dirname(to), { recursive: true });
   try {

@@ -1,4 +1,4 @@
-/** The runner's end of the guard. All runners in a process share one, to save its memory. */
+/** Starts the guard and sends it orders. All runners in a process share one, to save memory. */
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import type { Writable } from "node:stream";
@@ -69,7 +69,7 @@ function tell(orders: string[]): void {
 }
 
 function startGuard(): NonNullable<typeof guard> {
-  // In a session of its own, Ctrl-C and Ctrl-Z at the runner's terminal do not reach it.
+  // The guard is detached, so Ctrl-C and Ctrl-Z at the runner's terminal do not reach it.
   const child = spawn(process.execPath, [...lowMemoryFlags, programs.guard], {
     cwd: "/",
     env: {},

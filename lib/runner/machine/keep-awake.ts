@@ -2,7 +2,7 @@ import { type ChildProcess, spawn } from "node:child_process";
 import { secondMs } from "../../model/duration.js";
 import type { Log } from "../../model/log.js";
 
-/** With `-w`, it ends with the runner however that ends. */
+/** With `-w`, caffeinate exits when the runner does, even if the runner is killed. */
 const caffeinate = ["/usr/bin/caffeinate", "-i", "-w", String(process.pid)];
 
 /** Keeps a Mac from idle sleep while runs are live. One process serves runs that follow closely. */

@@ -1,4 +1,4 @@
-/** A lease's sign of life on its machine: a listening socket, which cannot outlive its process. */
+/** A socket that shows that a lease's runner is alive. The kernel closes it if the runner dies. */
 import { randomInt } from "node:crypto";
 import { once } from "node:events";
 import { lstatSync, mkdirSync } from "node:fs";
@@ -8,7 +8,7 @@ import { hasCode } from "../../system/os-error.js";
 import { type LeaseIdentity, livenessSocketOf } from "../guard/fence.js";
 import { markDigits } from "../guard/marks.js";
 
-/** macOS has the shorter limit, and Node cuts a longer path short without a word. */
+/** The limit of macOS, which is lower than Linux's. Node silently truncates a longer path. */
 const maxSocketPathBytes = 103;
 
 /** The same for all of a user's runners, whatever their data directory or TMPDIR. */
@@ -28,18 +28,18 @@ export async function openLivenessSocket(
   }
   mkdirSync(lockDirectory, { recursive: true, mode: 0o700 });
   const stats = lstatSync(lockDirectory);
-  // Whoever can write here can name processes to be killed.
+  // Anyone who can write to this folder can have processes killed.
   if (!stats.isDirectory() || stats.uid !== process.getuid?.() || (stats.mode & 0o022) !== 0) {
     throw new Error(`${lockDirectory} must be a folder that only you can write. ${advice}`);
   }
   const server = createServer((socket) => socket.destroy());
   await once(server.listen(path), "listening");
-  // An `accept` fails when descriptors run out. The socket still listens, which is all that counts.
+  // An `accept` fails when descriptors run out. That is harmless, since the socket still listens.
   server.on("error", () => undefined);
   return { ...identity, close: () => void server.close() };
 }
 
-/** False once the lease's runner has died or been fenced. A stopped runner's beacon is still up. */
+/** False once the lease's runner has died or been fenced. True while it is only suspended. */
 export function isLeaseAlive(identity: LeaseIdentity): Promise<boolean> {
   return new Promise((answer) => {
     const socket = connect(livenessSocketOf(identity), () => {

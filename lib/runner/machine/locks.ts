@@ -1,10 +1,10 @@
 /**
  * Locks between all of a user's runners on one machine.
  *
- * A holder is an empty file in the lock directory, named for its lease's mark and for what it
- * holds. It counts while that lease's beacon is up. After that it is proof of what may have
- * survived, and whoever meets it fences the lease before going on, so a lock ends only when its
- * processes have. `flock` would end too soon for a killed runner, and never for a stopped one.
+ * A lock is an empty file in the lock directory, named for its lease's mark and for what it locks.
+ * It holds while that lease's liveness socket is open. A runner that finds the lock of a dead lease
+ * fences that lease first, so a lock ends only after its processes. `flock` would end too soon for
+ * a killed runner, and never for a suspended one.
  */
 import { createHash } from "node:crypto";
 import { readdirSync, rmSync, statSync, writeFileSync } from "node:fs";
@@ -21,7 +21,7 @@ const holderPattern = /^(\d{10})\.\d+\.(exclusive|shared)\.(.+)$/;
 const folderTries = 3;
 let holdersMade = 0;
 
-/** Undefined if the folder is taken. It need not exist yet. */
+/** Returns undefined if the folder is taken. The folder need not exist yet. */
 export async function lockFolder(
   owner: LeaseIdentity,
   path: string,
@@ -49,12 +49,12 @@ export async function lockName(
   }
 }
 
-/** Of random length, because two that ask at the same moment can both be refused. */
+/** The pause is random, because two runners that ask at the same moment can both be refused. */
 function pause(): Promise<void> {
   return sleep(5 + Math.random() * 45);
 }
 
-/** The real path sees through links, and the inode through bind mounts and renames. */
+/** The real path identifies a folder behind links, and the inode behind bind mounts and renames. */
 function folderKeys(path: string): string[] {
   const real = realPathOf(path);
   const stats = unless(["ENOENT", "ENOTDIR", "EACCES", "ELOOP"], () => statSync(real));
@@ -66,7 +66,7 @@ function digest(text: string): string {
   return createHash("sha256").update(text).digest("hex").slice(0, 32);
 }
 
-/** Each writes its own name before it reads the others', so two cannot both miss each other. */
+/** Writes its own lock file before it reads the others, so two runners cannot miss each other. */
 async function tryLock(
   owner: LeaseIdentity,
   keys: string[],

@@ -10,7 +10,7 @@ export interface ServiceAddress {
   readonly url: string;
 }
 
-/** A port is free until its service or daemon binds it, and must not go to another run meanwhile. */
+/** A port that a run was given looks free until it is bound, and must not be given twice. */
 const promisedPorts = new Set<number>();
 
 export async function reservePort(): Promise<number> {
@@ -18,7 +18,7 @@ export async function reservePort(): Promise<number> {
   await once(server, "listening");
   const address = server.address();
   const bound = typeof address === "object" ? address?.port : undefined;
-  // While this one is held, the system cannot offer it again.
+  // The server stays open during the next try, so the system cannot offer the same port again.
   const port = bound === undefined || promisedPorts.has(bound) ? await reservePort() : bound;
   promisedPorts.add(port);
   await once(server.close(), "close");

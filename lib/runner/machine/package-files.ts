@@ -3,7 +3,7 @@ import { dirname, join } from "node:path";
 
 export const packageRoot = dirname(createRequire(import.meta.url).resolve("wakelock/package.json"));
 
-/** Programs that the runner starts. They are the built ones, even where it runs from source. */
+/** The programs that the runner starts. They come from dist/, even when it runs from source. */
 export const programs = {
   cli: join(packageRoot, "dist/lib/cli/main.js"),
   guard: join(packageRoot, "dist/lib/runner/guard/main.js"),

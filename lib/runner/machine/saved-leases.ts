@@ -1,7 +1,7 @@
 /**
- * What a runner keeps on disk for its successor: a folder for each lease, with where its processes
- * can be found and the results that have not been acknowledged. Nothing is synced to the disk,
- * since after a power cut the lease has lapsed and the control plane would ignore them.
+ * What a runner keeps on disk for its successor: a folder for each lease, with the lease's identity
+ * and its unacknowledged results. Nothing is flushed to the disk, since after a power cut the lease
+ * has lapsed and the control plane would ignore the results.
  */
 import { mkdirSync, readdirSync, readFileSync, readlinkSync, rmSync, statSync } from "node:fs";
 import { hostname } from "node:os";
@@ -22,14 +22,14 @@ import { isLeaseAlive } from "./liveness-socket.js";
 const LeaseFile = z.object({
   lockDirectory: z.string(),
   mark: z.string().regex(leaseMarkPattern),
-  /** Whose processes these are. Containers and hosts can share a data directory. */
+  /** The host name and PID namespace. Containers and hosts can share a data directory. */
   processSpace: z.string(),
 });
 const SavedResult = FinishRequest.extend({ runId: z.uuid() });
 
 const leaseFileName = "lease.json";
 const suffixes = { result: ".result.json", provisional: ".provisional.json" } as const;
-/** Longer than any run, each of which touches its lease's folder. */
+/** A lease's folder is touched by each of its runs, and no run lasts this long. */
 const abandonedAfterMs = 8 * dayMs;
 
 type ReportKind = keyof typeof suffixes;
@@ -49,7 +49,7 @@ export class SavedLeases implements ResultStore {
     return join(this.directory, leaseId);
   }
 
-  /** Call it with the beacon up, and before any process starts. */
+  /** Call this after the liveness socket is open, and before any process starts. */
   record(leaseId: string, { lockDirectory, mark }: LeaseIdentity): void {
     mkdirSync(this.folderOf(leaseId), { recursive: true, mode: 0o700 });
     const lease = { lockDirectory, mark, processSpace: this.processSpace };
@@ -106,7 +106,7 @@ export class SavedLeases implements ResultStore {
     try {
       return schema.parse(JSON.parse(readFileSync(file, "utf8")));
     } catch (error) {
-      // A file that cannot be opened for now is not damaged, and must be read later.
+      // A fault of the machine does not mean that the file is damaged, so it must be read later.
       if (hasCode(error, ...machineFaultCodes)) throw error;
       if (!hasCode(error, "ENOENT")) this.log.warn("Ignored a damaged file. Delete it", { file });
       return undefined;

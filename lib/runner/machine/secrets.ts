@@ -1,7 +1,7 @@
 /**
- * Secrets on the runner's machine, under AES-256-GCM. Each has its own file, so two writers cannot
- * undo each other. The key lies beside them: this keeps values out of a `grep` or a stray copy of
- * the folder, and not from a program that runs as the same user.
+ * Secrets on the runner's machine, encrypted with AES-256-GCM. Each has its own file, so two
+ * writers cannot undo each other. The key is in the same data directory. That keeps values out of a
+ * `grep` or a stray copy of the folder, but not from a program that runs as the same user.
  */
 import { createCipheriv, createDecipheriv, randomBytes, randomUUID } from "node:crypto";
 import { linkSync, mkdirSync, readdirSync, readFileSync, rmSync } from "node:fs";
@@ -14,7 +14,7 @@ export interface Secrets {
   set(name: string, value: string): void;
   /** Names only, in order. */
   list(): string[];
-  /** For redaction. What cannot be read is left out, and fails only the runs that bind it. */
+  /** For redaction. An unreadable secret is left out, and fails only the runs that bind it. */
   readValues(): string[];
   /** Whether there was such a secret. */
   remove(name: string): boolean;
@@ -42,7 +42,7 @@ export function checkSecretName(name: string): void {
 export function openSecrets(dataDirectory: string): Secrets {
   const directory = join(dataDirectory, "secrets");
   const keyFile = join(dataDirectory, "secrets.key");
-  // In hexadecimal, because some file systems take `token` and `TOKEN` for one name.
+  // File names are hexadecimal, because some file systems treat `token` and `TOKEN` as one name.
   const fileOf = (name: string): string => join(directory, Buffer.from(name).toString("hex"));
   const read = (name: string): Buffer | undefined =>
     namePattern.test(name) ? unless(["ENOENT"], () => readFileSync(fileOf(name))) : undefined;
@@ -93,7 +93,7 @@ function orElse<T>(fallback: T, read: () => T): T {
   }
 }
 
-/** Under the target's own key. The source is only read. */
+/** Encrypts the copies with the target's own key. The source is only read. */
 export function copySecrets(fromDataDirectory: string, toDataDirectory: string): void {
   const [from, to] = [openSecrets(fromDataDirectory), openSecrets(toDataDirectory)];
   for (const name of from.list()) {
@@ -102,7 +102,7 @@ export function copySecrets(fromDataDirectory: string, toDataDirectory: string):
   }
 }
 
-/** Of two that make the first key at once, one link fails, and both go on with the other's. */
+/** If two processes make the first key at once, one link fails, and both use the other's key. */
 function ensureKey(keyFile: string): Buffer {
   const draft = `${keyFile}.${randomUUID()}`;
   writeWholeFile(draft, randomBytes(sizes.key), { flush: true });

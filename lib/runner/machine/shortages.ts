@@ -26,7 +26,7 @@ const sentences: Readonly<Record<string, string>> = {
   EIO: "A disk of the runner reports I/O errors.",
 };
 
-/** How git and the shell word those codes. They give no other sign of them. */
+/** Git and the shell report those errors only in these words. */
 const codesByWords = {
   "No space left on device": "ENOSPC",
   "Disk quota exceeded": "EDQUOT",
@@ -34,7 +34,7 @@ const codesByWords = {
   "Cannot allocate memory": "ENOMEM",
 } as const;
 
-/** A program that meets a full disk deletes its half-written file, which leaves a little room. */
+/** A disk counts as full below this, since a failed write deletes its file and frees a little. */
 const reserve = { bytes: 16 * 1024 * 1024, share: 0.01 };
 const descriptorsForRun = 16;
 
@@ -56,13 +56,13 @@ export class Shortages {
     return fullDisk(path);
   }
 
-  /** For the output of Wakelock's own commands. An agent's output could quote these words. */
+  /** Use this only on the output of Wakelock's own commands. An agent could quote these words. */
   findInOutput(text: string): string | undefined {
     const [, code] = Object.entries(codesByWords).find(([words]) => text.includes(words)) ?? [];
     return code && sentences[code];
   }
 
-  /** For a process that died of SIGKILL: whether the kernel has killed any since the last call. */
+  /** Call this after a SIGKILL. It checks for any out-of-memory kill since the last call. */
   findOomKill(): string | undefined {
     const before = this.oomKills;
     this.oomKills = countOomKills();
@@ -129,7 +129,7 @@ function tryOpening(): string | undefined {
   }
 }
 
-/** Only Linux counts them. */
+/** Zero on any system but Linux. */
 function countOomKills(): number {
   const text = unless(["ENOENT", "EACCES", "EMFILE"], () => readFileSync("/proc/vmstat", "utf8"));
   return Number(/^oom_kill (\d+)/m.exec(text ?? "")?.[1] ?? 0);

@@ -8,7 +8,7 @@ export const systemClock: Clock = {
     const timer = setTimeout(callback, ms);
     return () => clearTimeout(timer);
   },
-  // On a Mac, Node's monotonic clock runs on in sleep, so the two clocks show no gap.
+  // On a Mac, Node's monotonic clock keeps running in sleep, so the two clocks show no gap.
   wokeSince(wallMs) {
     if (process.platform !== "darwin") return false;
     const { stdout } = spawnSync("/usr/sbin/sysctl", ["-n", "kern.waketime"], { encoding: "utf8" });

@@ -100,7 +100,7 @@ export async function spawnMarked(
       const message = `Cannot start ${argv[0]}: its working directory, ${cwd}, does not exist.`;
       throw new RunFailure("workspace_validation_failed", message, { cause });
     }
-    // Node's message for a bad variable would quote its value, escaped beyond redaction.
+    // Node's message would quote the bad value, with escapes that defeat redaction.
     const hasNul = [...argv, ...Object.values(env)].some((text) => text.includes("\0"));
     const why = hasNul ? "an argument or a variable holds a NUL character" : messageOf(cause);
     throw new RunFailure("runner_error", `Cannot start ${argv[0]}: ${why}.`, {
@@ -111,7 +111,7 @@ export async function spawnMarked(
   }
 }
 
-/** A file, unlike Node's socket, can be opened as /dev/stdin, and need not be read at all. */
+/** Input is a file because, unlike Node's socket, that opens as /dev/stdin and can go unread. */
 function openInput(path: string, text: string): number {
   writeFileSync(path, text, { mode: 0o600, flag: "wx" });
   const descriptor = openSync(path, "r");

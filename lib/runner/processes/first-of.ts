@@ -1,6 +1,6 @@
 type Interruption = "aborted" | "timed out";
 
-/** Which comes first: the promise, any of the signals, or the timeout. It leaves nothing behind. */
+/** Waits for the promise, a signal or the timeout, and then removes its listeners and timer. */
 export async function firstOf(
   promise: Promise<unknown>,
   signals: readonly (AbortSignal | undefined)[],

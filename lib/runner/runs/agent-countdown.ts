@@ -1,9 +1,9 @@
 import { secondMs } from "../../model/duration.js";
 import type { AgentState } from "../adapters/adapter.js";
 
-/** For a CLI that has given its result to save its session and exit. */
+/** How long a CLI gets, after its result, to save its session and exit. */
 const exitGraceMs = 3 * secondMs;
-/** For a CLI that was refused to give its result, or to recover. */
+/** How long a CLI gets, after the provider refused it, to give its result or to recover. */
 const refusalGraceMs = 10 * secondMs;
 /** The share of a run's remaining time that background tasks get. The rest is for a follow-up. */
 const backgroundShare = 0.75;
@@ -36,7 +36,7 @@ export class Countdown {
     this.timer = setTimeout(() => this.expiry.abort(), delaysMs[state]);
   }
 
-  /** Gives the agent's last state, and ignores later ones. */
+  /** Returns the agent's last state, and ignores later changes. */
   stop(): AgentState {
     this.isStopped = true;
     clearTimeout(this.timer);

@@ -24,7 +24,7 @@ const pollMs = secondMs;
 const lingerMs = secondMs / 2;
 /** The most that a leftover process gets between SIGTERM and SIGKILL. */
 export const leftoverGraceMs = 2 * secondMs;
-/** A secret as short as `true` would break a CLI's JSON, so it is hidden only after parsing. */
+/** Shorter secrets are redacted after parsing, since one such as `true` would break the JSON. */
 const shortestSecretInJson = 8;
 
 /** `deadlineMs` is about when the run times out, on the clock of `performance.now`. */

@@ -1,13 +1,9 @@
-/** What of the runner's environment, and of its secrets, a run gets. */
+/** Which of the runner's variables and secrets a run gets. */
 import type { Agent, EnvBinding } from "../../model/config.js";
 import { messageOf } from "../../model/fields.js";
 import { urlPasswordIn } from "../../model/redact-url.js";
 import { adapters, homeVariables } from "../adapters/adapters.js";
-import {
-  installationVariables,
-  toolchainSettings,
-  userDirectoryVariables,
-} from "../environments/toolchains.js";
+import { toolchainVariables } from "../environments/toolchains.js";
 import { Redactor } from "../logs/redaction.js";
 import type { Env } from "../machine/programs.js";
 import { openSecrets } from "../machine/secrets.js";
@@ -18,17 +14,15 @@ const forEveryone = [
   /^XDG_((CONFIG|DATA|STATE|CACHE)_HOME|RUNTIME_DIR)$/,
   /^GIT_((AUTHOR|COMMITTER)_(NAME|EMAIL)|CONFIG_(GLOBAL|SYSTEM|NOSYSTEM)|SSH(_COMMAND)?)$/,
   /^(SSL_CERT_(FILE|DIR)|NODE_EXTRA_CA_CERTS|(REQUESTS|CURL)_CA_BUNDLE|GIT_SSL_CAINFO)$/,
-  new RegExp(
-    `^(${[...installationVariables, ...userDirectoryVariables, ...homeVariables].join("|")})$`,
-  ),
-  ...toolchainSettings,
+  new RegExp(`^(${homeVariables.join("|")})$`),
+  ...toolchainVariables,
 ];
 
 const credentialName = /(^|_)(KEY|TOKEN|HEADERS|SECRET|PASSWORD)(_(?!FILE$)|$)/;
 /** As in `-Dhttps.proxyPassword=...`, among the options for a JVM. */
 const propertyPassword = /-D[\w.]*password=(\S+)/gi;
 
-/** For git and the user's own commands. */
+/** The variables that every process of a run inherits, git and the user's own commands included. */
 export function baseEnvOf(source: NodeJS.ProcessEnv, redactor: Redactor): Env {
   return pick(source, forEveryone, redactor);
 }
@@ -55,7 +49,7 @@ export interface BindingSources {
   readonly runnerToken: string;
 }
 
-/** Knows every stored secret, bound or not: a run may come across another's in a file. */
+/** Adds every stored secret, bound or not, since a run may find another's in a file. */
 export function loadRedactor({ dataDirectory, runnerToken }: BindingSources): Redactor {
   const redactor = new Redactor();
   redactor.add(runnerToken);
@@ -63,7 +57,7 @@ export function loadRedactor({ dataDirectory, runnerToken }: BindingSources): Re
   return redactor;
 }
 
-/** The agent's `env`. It fails with every binding that is missing, so that one visit mends all. */
+/** Resolves the agent's `env`. A failure lists every binding that is missing. */
 export function resolveBindings(agent: Agent, sources: BindingSources, redactor: Redactor): Env {
   const env: Record<string, string> = {};
   const problems: string[] = [];

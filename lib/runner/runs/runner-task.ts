@@ -1,4 +1,4 @@
-/** Work for a runner that is not a run: a quota hook, or the teardown of a worktree. */
+/** A runner task is work that is not a run: a quota hook, or the teardown of a worktree. */
 import { existsSync } from "node:fs";
 import { formatDuration, secondMs } from "../../model/duration.js";
 import { clipBytes, messageOf } from "../../model/fields.js";
@@ -62,19 +62,16 @@ async function runQuotaHook(
   { command, cwd, account, reason }: Extract<RunnerTaskSpec, { kind: "quota_hook" }>,
 ): Promise<TaskOutcome> {
   const { root, binDirectory, dataDirectory } = context.directories;
-  const { exitCode } = await context.exec({
-    argv: ["/bin/sh", "-c", command],
-    // The config's folder is on the machine that applied it, which may not be this one.
-    cwd: cwd !== null && existsSync(cwd) ? cwd : root,
-    env: {
-      ...context.baseEnv,
-      PATH: [binDirectory, context.baseEnv.PATH].filter(Boolean).join(":"),
-      WAKELOCK_ACCOUNT: account,
-      WAKELOCK_REASON: reason,
-      WAKELOCK_DATA: dataDirectory,
-    },
-    output: "log",
-  });
+  const env = {
+    ...context.baseEnv,
+    PATH: [binDirectory, context.baseEnv.PATH].filter(Boolean).join(":"),
+    WAKELOCK_ACCOUNT: account,
+    WAKELOCK_REASON: reason,
+    WAKELOCK_DATA: dataDirectory,
+  };
+  // The config's folder is on the machine that applied it, which may not be this one.
+  const launch = { argv: ["/bin/sh", "-c", command], cwd: cwd && existsSync(cwd) ? cwd : root };
+  const { exitCode } = await context.exec({ ...launch, env, output: "log" });
   if (exitCode !== 0) throw new Error(`The hook ended with ${exitCode ?? "a signal"}.`);
   return { ok: true };
 }

@@ -5,16 +5,16 @@ import type { Ending, FinishRequest } from "../../model/protocol.js";
 import type { RunLog, RunReport, SupervisorPorts } from "../ports.js";
 import { isOutage, isRejected, type Retrier } from "./retrier.js";
 
-/** After this many, the result goes without the end of its log rather than not at all. */
+/** After this many failed tries, the result is sent without the end of its log. */
 const logTries = 5;
-/** With the backoff, about a minute in which other calls got through and this report did not. */
+/** After this many refusals by a proxy, about a minute's worth, the result's text is left out. */
 const blockedTries = 15;
 const withheld =
   "A proxy would not let this text through. The runner's copy of the log may have it.";
 
 /**
- * Sends a run's log and result until they are acknowledged, and then drops the saved copy. It
- * rejects, and the copy stays, only if `signal` aborts or the runner's token is refused.
+ * Sends a run's log and result until they are acknowledged, and then removes the saved copy. If
+ * `signal` aborts or the runner's token is refused, it rejects and the copy stays.
  */
 export async function deliverResult(
   ports: SupervisorPorts,
@@ -27,6 +27,7 @@ export async function deliverResult(
   const { runId, ...request } = report;
   let blocked = 0;
   let lastChunk: FinishRequest["log"];
+  const mayBeTheLog = (error: unknown): boolean => lastChunk !== undefined && isRejected(error);
 
   async function finish(body: FinishRequest, options: CallOptions): Promise<void> {
     const { accepted } = await client.finishRun(runId, body, options);
@@ -53,16 +54,12 @@ export async function deliverResult(
   }
 
   try {
-    await retrier.retry(
-      signal,
-      attempt,
-      (error) => isOutage(error) || (!!lastChunk && isRejected(error)),
-    );
+    await retrier.retry(signal, attempt, (error) => isOutage(error) || mayBeTheLog(error));
   } catch (error) {
     if (!isRejected(error)) throw error;
     const why = `The control plane refused the run's result: ${error.message}`;
     log.error(why, { runId });
-    // Unreported, the run would hold its locks for as long as this lease is renewed.
+    // A run that is never reported would hold its locks for as long as this lease is renewed.
     const { leaseId, claimId } = request;
     const bare = { leaseId, claimId, ending: runnerError(why) };
     await retrier.retry(signal, (options) => finish(bare, options));

@@ -24,19 +24,19 @@ export interface LeaseContext extends Omit<WorkloadContext, "loss" | "onChange">
 const longestSyncMs = 5 * secondMs;
 /** How long a sync may go unanswered before another is sent. */
 const longestPatienceMs = 10 * secondMs;
-/** After a run ends its successor is usually claimed within moments, so syncs come sooner. */
+/** A waiting run is usually claimed just after a run ends, so a polling runner syncs sooner. */
 const eager = { forMs: 2 * secondMs, leastGapMs: 150 };
-/** More than the two clocks drift apart in a lease, unless the machine was suspended. */
+/** A larger gap between the wall clock and the monotonic clock means that the machine slept. */
 const sleepGapMs = secondMs;
 
 /** One lease, from its first sync until it is lost or let go: the sync loop and the fence. */
 export class HeldLease {
   readonly workload: Workload;
-  /** How its runs end, once it has been revoked or fenced. It never comes back. */
+  /** The ending of the lease's runs, set for good when the lease is revoked or fenced. */
   loss: Ending | undefined;
   private readonly over = sharedAbort();
   private setup: RunnerSetup;
-  /** Of the latest sync that was acknowledged. */
+  /** From the latest sync that was acknowledged. */
   private renewal: { sentAt: Instant; leaseMs: number; deadline: Instant } | undefined;
   private latestSync = 0;
   /** The number of the newest sync whose reply has been acted on. */
@@ -67,7 +67,7 @@ export class HeldLease {
     });
   }
 
-  /** Syncs now, or as soon as the sync that is under way, or backing off, has been answered. */
+  /** Syncs at once or, if a sync is under way or backing off, after its reply. */
   syncSoon(): void {
     if (this.isAwaitingReply || this.failures > 0) this.wantsSync = true;
     else void this.sync();
@@ -122,7 +122,7 @@ export class HeldLease {
       else if (!this.loss && number === this.latestSync) this.onFailure(error);
       return;
     }
-    // A reply that comes after the deadline revives nothing: the guard may have struck already.
+    // A reply after the deadline renews nothing, since the guard may have killed the runs.
     if (this.checkFence()) return;
     retrier.succeeded();
     if (reply.revoked) return this.fence("The lease was revoked");
@@ -131,7 +131,7 @@ export class HeldLease {
     if (!this.checkFence() && number > this.latestReply) this.onReply(reply, number, sentAt);
   }
 
-  /** No answer ends the lease or its runs. Only the fence does, when renewals have stopped. */
+  /** A failed sync is only retried. The lease is lost when its deadline passes, and not before. */
   private onFailure(error: unknown): void {
     const { retrier, ports } = this.context;
     retrier.failed(error);
@@ -150,7 +150,7 @@ export class HeldLease {
     onSynced();
     this.workload.reconcile(reply, number, !this.isDraining && pause.reason === undefined);
     if (reply.revision !== this.setup.revision) void this.refreshSetup();
-    // On a slow link a later sync is under way already, and its timer sends the next.
+    // If a later sync is under way, as on a slow link, that one schedules the next.
     if (number < this.latestSync) return;
     this.isAwaitingReply = false;
     this.failures = 0;
@@ -170,9 +170,9 @@ export class HeldLease {
     const nowMs = this.context.ports.clock.now().monotonicMs;
     this.settledAtMs = nowMs;
     if (this.loss || this.isAwaitingReply || this.failures > 0 || !this.renewal) return;
-    // A sync at once would precede the claim. One that is due sooner is never put off.
-    if (!this.isLongPolling && this.nextSyncAtMs > nowMs + eager.leastGapMs)
-      this.syncIn(eager.leastGapMs);
+    // A sync at once would come before the next claim. A sync that is due sooner is kept.
+    const isDueSooner = this.nextSyncAtMs <= nowMs + eager.leastGapMs;
+    if (!this.isLongPolling && !isDueSooner) this.syncIn(eager.leastGapMs);
   }
 
   private syncIn(ms: number): void {
@@ -218,7 +218,7 @@ export class HeldLease {
     this.lose(cause);
   }
 
-  /** Apart from the loop, so that it never holds up a renewal. The next reply tries again. */
+  /** Runs beside the sync loop, so it never delays a renewal. The next reply retries a failure. */
   private async refreshSetup(): Promise<void> {
     if (this.isFetchingSetup) return;
     const { client, environment } = this.context.ports;
@@ -234,7 +234,7 @@ export class HeldLease {
     }
   }
 
-  /** If it fails, the timer still syncs, and the next reply comes back here. */
+  /** Syncs when the server notifies. If this fails, the timer still syncs, and starts it again. */
   private async longPoll(after: number): Promise<void> {
     if (this.isLongPolling) return;
     const { client, environment } = this.context.ports;
@@ -243,7 +243,7 @@ export class HeldLease {
       const { signal } = this.over;
       const { rings } = await client.awaitDoorbell(environment, { after }, { signal });
       this.isLongPolling = false;
-      // A server that is closing answers at once with no news, which must not spin this loop.
+      // A closing server answers at once with the same count, which must not cause a busy loop.
       if (rings !== after) this.syncSoon();
       else if (!this.isAwaitingReply && this.failures === 0) this.syncIn(eager.leastGapMs);
     } catch (error) {

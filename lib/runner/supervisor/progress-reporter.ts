@@ -4,7 +4,7 @@ import type { SupervisorPorts } from "../ports.js";
 
 /** A run that ends within this time reports once, with its result. */
 const firstDelayMs = secondMs;
-/** Each report is a transaction, and usage changes with every request to the model. */
+/** Usage changes with every request to the model, and each report costs a transaction. */
 const usageDelayMs = 15 * secondMs;
 
 /** Keeps a live run's session and usage on disk and in the control plane, in case of a crash. */
@@ -44,7 +44,7 @@ export class ProgressReporter {
     const { signal } = this.ended;
     this.timer = undefined;
     this.sent = this.latest;
-    // The sync loop logs an outage, so a failure here only has to be tried again.
+    // The sync loop logs outages, so a failure here is only retried.
     this.ports.client
       .reportProgress(runId, { ...claim, ...this.latest }, { signal })
       .catch(() => this.sendWithin(usageDelayMs));

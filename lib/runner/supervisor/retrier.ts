@@ -8,10 +8,10 @@ import type { Clock, Ids } from "../ports.js";
 const firstBackoffMs = 50;
 const longestBackoffMs = 10 * secondMs;
 const repeatComplaintMs = 5 * minuteMs;
-/** Conflicts between a lease's own calls are routine, and not worth a line until they persist. */
+/** This many failures in a row are not logged, since a lease's own calls often conflict. */
 const quietFailures = 2;
 
-/** A proxy may ask for hours, and the runner must come back soon after the proxy does. */
+/** Caps `Retry-After`. A proxy may ask for hours, and be back within minutes. */
 const longestRetryAfterMs = minuteMs;
 
 /** Wakelock refuses the runner's token or protocol, so no call will work until a person acts. */
@@ -21,7 +21,7 @@ export function isLockedOut(error: unknown): boolean {
   return isForbidden || error.code === "invalid_token" || error.code === "protocol_mismatch";
 }
 
-/** Wakelock has read this request and will never take it. */
+/** Wakelock itself has refused the request, so repeating it cannot help. */
 export function isRejected(error: unknown): error is ApiError {
   return error instanceof ApiError && error.fromEndpoint && [400, 404, 413].includes(error.status);
 }
@@ -38,7 +38,7 @@ export class Retrier {
 
   constructor(private readonly ports: { clock: Clock; ids: Pick<Ids, "random">; log: Log }) {}
 
-  /** Tries until the call works, `signal` aborts, or the call fails and `mayPass` says no. */
+  /** Tries until the call works, `signal` aborts, or `mayPass` is false for the error. */
   async retry<T>(
     signal: AbortSignal,
     call: (options: CallOptions, failures: number) => Promise<T>,

@@ -4,7 +4,7 @@ import type { SupervisorPorts } from "../ports.js";
 
 const probeEveryMs = secondMs;
 const firstProbeMsAfter = exponentialBackoff(probeEveryMs, 30 * secondMs);
-/** A shortage that comes back sooner than this is the same one, and is given longer to pass. */
+/** A shortage that returns within this time counts as the same one, and the pause gets longer. */
 const relapseMs = minuteMs;
 
 /** Keeps a runner from taking work while its machine is short of something. */

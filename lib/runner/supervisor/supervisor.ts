@@ -1,7 +1,4 @@
-/**
- * The runner's lease logic. It holds one `Lease` after another until it is drained, and does no
- * I/O but through its ports.
- */
+/** Holds one lease after another until it is drained. All its I/O goes through its ports. */
 import { minuteMs, secondMs } from "../../model/duration.js";
 import { clipBytes, messageOf } from "../../model/fields.js";
 import { limits } from "../../model/limits.js";
@@ -14,10 +11,10 @@ import { ShortagePause } from "./shortage-pause.js";
 
 const defaultDrainMs = 10 * minuteMs;
 
-/** How long a runner that is leaving, and has no process left, goes on trying to report. */
+/** How long an exiting runner keeps trying to report, after its last process has ended. */
 const partingMs = 5 * secondMs;
 
-/** For a lease that can start no process, and is held only to tell the control plane why. */
+/** For a lease that is held only to report a shortage, and so can start no process. */
 const emptyScope: LeaseScope = {
   renew: () => undefined,
   isIntact: () => true,
@@ -67,7 +64,7 @@ class Supervisor implements RunnerHandle {
     });
     this.done = this.supervise();
     this.ready = Promise.race([synced, this.done]);
-    // A caller may wait for either one, and a failure reaches it through that.
+    // A caller may await only one of the two, so neither may be an unhandled rejection.
     void Promise.allSettled([this.ready, this.done]);
   }
 
@@ -104,7 +101,7 @@ class Supervisor implements RunnerHandle {
     if (this.fault) throw this.fault;
   }
 
-  /** Settles what a dead predecessor left, so that its runs need not wait out its lease. */
+  /** Reports a dead predecessor's results and releases its leases, so retries start at once. */
   private async settle(abandoned: readonly AbandonedLease[]): Promise<void> {
     for (const { leaseId, reports, isEmpty } of abandoned) {
       for (const report of reports)
@@ -123,7 +120,7 @@ class Supervisor implements RunnerHandle {
     const setup = await retrier.retry(
       this.leaving.signal,
       (options) => ports.client.getRunnerSetup(ports.environment, {}, options),
-      // A mistyped environment is an error at the start. One that leaves the config may come back.
+      // An unknown environment is an error at the start. One that is removed later may return.
       (error) => isOutage(error) || (this.hasSynced && isRejected(error)),
     );
     const leaseId = ports.ids.uuid();
@@ -149,7 +146,7 @@ class Supervisor implements RunnerHandle {
       if (opened || pause.reason !== undefined) lease.syncSoon();
       else lease.lose("drained");
     };
-    // Killed runs are reported under their own lease, since only that can refund an attempt.
+    // Wait for killed runs to be reported, since only their own lease can refund an attempt.
     await new Promise<void>((resolve) => {
       this.onIdle = resolve;
       this.review();
@@ -160,7 +157,7 @@ class Supervisor implements RunnerHandle {
     this.lease = undefined;
   }
 
-  /** A fault of the machine pauses the runner. Only a set-up that never worked is an error. */
+  /** A fault of the machine pauses the runner. Before the first sync, only a shortage does. */
   private async unlessMachineFails<T>(work: () => Promise<T>): Promise<T | undefined> {
     try {
       return await work();
@@ -179,7 +176,7 @@ class Supervisor implements RunnerHandle {
     this.lease?.lose("fenced");
   }
 
-  /** Called whenever anything changes that might let the lease, or the runner, end. */
+  /** Checks whether the lease, or the runner, can end. Call it after every change. */
   private review(): void {
     if (this.isOver) return;
     const { lease } = this;

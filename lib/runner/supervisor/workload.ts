@@ -27,19 +27,19 @@ export interface WorkloadContext {
 
 interface ActiveClaim extends ClaimRef {
   phase: "starting" | "running" | "reporting";
-  /** A sync has listed it as this lease's, where an offer is anyone's. */
+  /** A sync listed the run under this lease. Otherwise it was only offered, to any runner. */
   isAssigned: boolean;
   execution?: Execution;
   stop?: Ending;
 }
 
-/** Starts under one lease conflict with each other in the store, so only a few go at a time. */
+/** Starts under one lease conflict in the store, so only this many are sent at a time. */
 const maxStarting = 8;
 
-/** Of an assigned run that cannot be started. The report is ignored if the run has ended already. */
+/** The ending of an assigned run that cannot be started. It is ignored if the run has ended. */
 const vanished = { outcome: "lost", cause: "crashed" } as const;
 
-/** The runs and errands of one lease: what to start, what to stop and what to report. */
+/** The runs and runner tasks of one lease: what to start, what to stop and what to report. */
 export class Workload {
   private readonly claims = new Map<string, ActiveClaim>();
   /** The claims that have been reported, each with the number of the last sync sent by then. */
@@ -62,7 +62,7 @@ export class Workload {
     return this.count("running") > 0;
   }
 
-  /** What to tell the sync that is about to be sent. Syncs are numbered from 1. */
+  /** The `running` field of the sync that is about to be sent. Syncs are numbered from 1. */
   running(syncNumber: number): SyncRequest["running"] {
     this.syncsSent = syncNumber;
     return [...this.claims.values()].map(({ runId, claimId, execution }) => ({
@@ -72,14 +72,14 @@ export class Workload {
     }));
   }
 
-  /** Acts on the newest reply so far. A run that it leaves out is left alone. */
+  /** Acts on the newest reply so far. A run that the reply does not mention is left alone. */
   reconcile(reply: SyncReply, syncNumber: number, takesWork: boolean): void {
     const { assigned, offered, errands: tasks } = reply;
     this.takesLogWithResult = reply.takesLogWithResult ?? false;
     for (const [claimId, { report, afterSync }] of this.reported) {
       if (syncNumber <= afterSync || this.claims.has(claimId)) continue;
       this.reported.delete(claimId);
-      // The acknowledgement was not the control plane's, which still believes that the run is live.
+      // If the run is still assigned, a proxy gave the acknowledgement, so report it again.
       const ref = assigned.find((claim) => claim.claimId === claimId);
       const again = { phase: "reporting", isAssigned: true, stop: undefined } as const;
       if (ref) void this.serve({ ...ref, ...again }, report);
@@ -121,7 +121,7 @@ export class Workload {
     this.context.onChange("settled");
   }
 
-  /** Unreported, a run that met a fault of the runner's own would stay live for ever. */
+  /** Turns the runner's own fault into a result. Without one, the run would stay live for ever. */
   private resultOfFault(error: unknown): RunResult {
     const { machine, log } = this.context.ports;
     const message = machine.findShortage(error);
@@ -152,7 +152,7 @@ export class Workload {
     const { ports, retrier, leaseId, scope, tokenSecret, loss, onChange } = this.context;
     const { runId, claimId } = claim;
     if (claim.stop) return { ending: claim.stop };
-    // Derived, so that a start which is repeated after a lost reply sends the same hash.
+    // The secret is derived, so a start that is repeated after a lost reply sends the same hash.
     const secret = createHmac("sha256", tokenSecret).update(`${runId} ${claimId}`).digest("hex");
     const token = formatToken({ kind: "wlr", id: runId }, secret);
     const request = { leaseId, claimId, tokenHash: hashToken(token) };
@@ -171,11 +171,9 @@ export class Workload {
     // Without a reply the start may still have landed, so a stop is reported all the same.
     const ending = loss() ?? claim.stop;
     if (ending) return { ending };
-    // An assigned run is this lease's alone, and would hold its locks until it was reported.
-    if (!reply)
-      return claim.isAssigned
-        ? { ending: runnerError(`The runner cannot start the run: ${refusal}`) }
-        : undefined;
+    // No other runner can start an assigned run, so it holds its locks until it is reported.
+    const failed = { ending: runnerError(`The runner cannot start the run: ${refusal}`) };
+    if (!reply) return claim.isAssigned ? failed : undefined;
 
     const { spec } = reply;
     ports.log.info("Run started", { runId, agent: spec.agentId, issue: spec.issue?.identifier });
@@ -212,7 +210,6 @@ export class Workload {
     }
   }
 
-  /** Calls that were cut short by a stop are no news. */
   private warnUnlessStopped(message: string, fields: LogFields, error: unknown): undefined {
     if (this.halt.signal.aborted) return;
     this.context.ports.log.warn(message, { ...fields, error: messageOf(error) });
@@ -225,7 +222,7 @@ function stopClaim(claim: ActiveClaim, ending: Ending): void {
   claim.execution?.stop(ending);
 }
 
-/** A spec that Wakelock itself sent, and that this runner cannot read, will never be readable. */
+/** An outage may pass, but a spec from Wakelock that this runner cannot parse never will. */
 function mayStartLater(error: unknown): boolean {
   const isUnreadable = error instanceof ApiError && error.fromEndpoint && error.status < 300;
   return isOutage(error) && !isUnreadable;

@@ -12,7 +12,7 @@ const failureCodes = {
   teardownCommand: "runner_error",
 } as const satisfies Record<string, FailureCode>;
 
-/** Runs one of a worktree's commands, if it is set. They run its code, so they are confined too. */
+/** Runs one of a worktree's commands, if it is set. The command is confined as the agent is. */
 export async function runCommand(
   environment: RunEnvironment,
   { spec, baseRef }: WorkspaceRecord,

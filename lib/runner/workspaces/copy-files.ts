@@ -15,7 +15,7 @@ interface Folders {
   readonly workTree: string;
 }
 
-/** Copies what each pattern matches. Gives the patterns that are done, which need no second look. */
+/** Copies what each pattern matches. Returns the patterns whose files are all in the worktree. */
 export async function copyFiles(
   context: RunContext,
   checkout: string,
@@ -37,7 +37,7 @@ export async function copyFiles(
   return done;
 }
 
-/** Says whether the worktree has every one of `paths` afterwards. */
+/** Returns whether the worktree has every one of `paths` afterwards. */
 async function copyMatches(
   git: GitCli,
   folders: Folders,
@@ -52,7 +52,7 @@ async function copyMatches(
     else if (!(await tryLstat(join(folders.workTree, path)))) missing.push(path);
   }
   const all = new Set(paths);
-  // These go first, since a folder such as `.husky/_` or `.venv` is ignored by a file inside it.
+  // Ignore files are copied first, since a folder such as `.venv` is ignored by a file inside it.
   const [rules, others] = [missing.filter(isIgnoreFile), missing.filter((p) => !isIgnoreFile(p))];
   for (const path of rules) await copyOne(folders, path, all);
   const ignored = await findIgnored(git, others);
@@ -72,7 +72,7 @@ function isIgnoreFile(path: string): boolean {
   return basename(path) === ".gitignore";
 }
 
-/** A confined agent could make a folder on the way a link, to have the runner read or write there. */
+/** A confined agent could replace a parent folder with a link, to redirect the runner's copy. */
 async function isBlocked(folders: Folders, path: string): Promise<boolean> {
   for (let parent = dirname(path); parent !== "."; parent = dirname(parent)) {
     for (const top of [folders.checkout, folders.workTree]) {
@@ -100,7 +100,7 @@ async function copyOne(folders: Folders, path: string, all: ReadonlySet<string>)
   await mkdir(dirname(to), { recursive: true });
   if (stats?.isSymbolicLink()) return symlink(await readLinkTarget(folders, path, all), to);
   if (!stats?.isFile()) return;
-  // A file that exists is never replaced, so half of one must not appear under its name.
+  // An existing file is never replaced, so a partial copy must not appear under the final name.
   const draft = join(dirname(to), ".wakelock-copy");
   await rm(draft, { force: true });
   await copyFile(from, draft, constants.COPYFILE_EXCL | constants.COPYFILE_FICLONE);

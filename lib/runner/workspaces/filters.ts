@@ -11,7 +11,7 @@ import { errorOutputOf, GitCli, gitTimeoutMs } from "../git/git.js";
 import { type GitData, removeUnsafeFiles } from "../git/git-data.js";
 import { ifPresent } from "../machine/files.js";
 
-/** Writes the files of a new worktree. Says whether some of them still await their filter. */
+/** Writes the files of a new worktree. Returns whether some of them still await their filter. */
 export async function checkOut(git: GitCli, data: GitData, isConfined: boolean): Promise<boolean> {
   const readTree = ["read-tree", "--reset", "-u", "HEAD"];
   if (!isConfined && (await git.attempt(readTree)).exitCode === 0) return false;
@@ -24,8 +24,8 @@ export async function checkOut(git: GitCli, data: GitData, isConfined: boolean):
 }
 
 /**
- * Writes the filtered files again, in the run's environment, and leaves out any that was edited. If a
- * filter fails, the files are put back as they are stored, and the result is git's complaint.
+ * Writes the filtered files again, in the run's environment, except those that were edited. If a
+ * filter fails, the files are put back as they are stored, and git's error output is returned.
  */
 export async function applyFilters(
   { context, launch }: RunEnvironment,
@@ -42,7 +42,7 @@ export async function applyFilters(
   const wanted = new Set(unedited);
   const staged = await unfiltered.list(["ls-files", "-z", "--stage"]);
   const entries = staged.filter((row) => wanted.has(row.slice(row.indexOf("\t") + 1)));
-  // Git skips a file whose times match the index. Entering it again makes git forget them.
+  // Git skips a file whose times match the index. Adding its entry again clears those times.
   const forgetTimes = (): Promise<string> =>
     unfiltered.run(["update-index", "-z", "--index-info"], { stdin: terminated(entries) });
   const rewrite = ["checkout-index", "--force", "--index", "-z", "--stdin"];

@@ -30,8 +30,8 @@ export function findNewPathOf(context: RunContext, spec: WorkspaceSpec): string 
 }
 
 /**
- * Gives a function for a sync's `realPaths`: each folder that held worktrees, and where it is. The
- * control plane then directories their runs there. The disk is read once for each set of config paths.
+ * Returns a function that maps each moved parent folder of worktrees to its new path. A sync sends
+ * that in `realPaths`, and runs are then placed there. The disk is read once for each set of paths.
  */
 export function createMovedFolderFinder(
   root: string,

@@ -7,7 +7,7 @@ import { copyFiles } from "./copy-files.js";
 import { applyFilters } from "./filters.js";
 import { type WorkspaceRecord, writeRecord } from "./record.js";
 
-/** Each step is recorded when it is done, so that the next run takes only those that are left. */
+/** Each finished step is recorded, so the next run does only the steps that are left. */
 export async function provision(
   environment: RunEnvironment,
   isConfined: boolean,

@@ -8,7 +8,7 @@ import { folderId } from "../machine/data-directories.js";
 import { readPlainFile } from "../machine/files.js";
 import type { RunContext } from "../processes/run-context.js";
 
-/** What the runner knows of a workspace that it made. It is kept where no sandbox can write. */
+/** What the runner knows of a workspace that it made. No sandbox can write this file. */
 const WorkspaceRecord = z.object({
   spec: WorkspaceSpec,
   /** False while it is being made or removed. After a crash, files may then be missing. */
@@ -23,20 +23,16 @@ const WorkspaceRecord = z.object({
   awaitsFilters: z.boolean().default(false),
   /** The branch that it started from and is to be merged into, else a tag or a commit. */
   baseRef: z.string(),
-  /** The last sandbox or plugin that it was open to. Its teardown command runs there too. */
+  /** The last environment that confined a run in it. Its teardown command runs there too. */
   confinedBy: TolerantEnvironment.nullable(),
 });
 export type WorkspaceRecord = z.infer<typeof WorkspaceRecord>;
 
 const recordName = "record.json";
 
-/** Holds all that lasts just as long as the workspace: its record and its agents' homes. */
+/** The folder for what lasts as long as the workspace: its record and its agents' homes. */
 export function stateDirectory(context: RunContext, spec: WorkspaceSpec): string {
-  return join(stateRootOf(context.directories.root, spec.kind), folderId(spec.path));
-}
-
-function stateRootOf(root: string, kind: WorkspaceSpec["kind"]): string {
-  return join(root, "state", kind);
+  return join(context.directories.root, "state", spec.kind, folderId(spec.path));
 }
 
 export function blankRecord(spec: WorkspaceSpec): WorkspaceRecord {
@@ -45,7 +41,7 @@ export function blankRecord(spec: WorkspaceSpec): WorkspaceRecord {
   return { spec, whole: true, ...progress, baseRef, confinedBy: null };
 }
 
-/** Two installations that share a runner's data each have an APP-1, and both lead to one path. */
+/** Two installations that share a data directory can each have an APP-1, with the same path. */
 export function isForeign(record: WorkspaceRecord, spec: WorkspaceSpec): boolean {
   return record.spec.branch !== spec.branch;
 }
@@ -88,10 +84,10 @@ export function listRecords(
   root: string,
   kind: WorkspaceSpec["kind"],
 ): { records: WorkspaceRecord[]; damaged: string[] } {
-  const shelf = stateRootOf(root, kind);
+  const folder = join(root, "state", kind);
   const [records, damaged]: [WorkspaceRecord[], string[]] = [[], []];
-  for (const name of unless(["ENOENT"], () => readdirSync(shelf)) ?? []) {
-    const file = join(shelf, name, recordName);
+  for (const name of unless(["ENOENT"], () => readdirSync(folder)) ?? []) {
+    const file = join(folder, name, recordName);
     const text = unless(["ENOENT", "ENOTDIR", "EISDIR"], () => readFileSync(file, "utf8"));
     const record = text === undefined ? undefined : parseRecord(text);
     if (record) records.push(record);

@@ -47,7 +47,7 @@ export async function saveWorktree(
   return { saved: { ref, commit }, nested };
 }
 
-/** Git locks a worktree while it makes one. Any other lock is the user's wish that it stay. */
+/** Git locks a worktree while it makes one. Any other lock means that the user wants it kept. */
 export async function checkUnlocked({ data, record }: ListedWorktree): Promise<void> {
   if (!record.whole || !(await tryLstat(join(data.gitDirectory, "locked")))) return;
   throw invalidWorkspace(
@@ -55,7 +55,7 @@ export async function checkUnlocked({ data, record }: ListedWorktree): Promise<v
   );
 }
 
-/** The only way that a worktree goes: whatever is work is saved first, and the branch stays. */
+/** Every removal of a worktree comes here. Its work is saved first, and its branch stays. */
 export async function removeWorktree(
   worktree: ListedWorktree,
   earlier?: SavedRef,
@@ -77,7 +77,7 @@ export async function removeWorktree(
   return saved?.ref;
 }
 
-/** Removes a folder that no repository answers for, by moving it if it holds anything. */
+/** Removes a folder that no repository lists. If it has files, they are moved to `saved/`. */
 export async function removePlainFolder(context: RunContext, spec: WorkspaceSpec): Promise<void> {
   if ((await listEntries(spec.path)).length === 0) return removeTree(spec.path);
   const destination = savedFolderOf(context, spec);

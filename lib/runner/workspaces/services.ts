@@ -21,7 +21,7 @@ const probeTimeoutMs = 5 * secondMs;
 
 interface ServiceEnding {
   readonly output: string;
-  /** Why it could not be started. */
+  /** Why the service could not be started. */
   readonly cause?: unknown;
 }
 

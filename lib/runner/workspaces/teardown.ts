@@ -70,7 +70,7 @@ async function findRepository(
   return undefined;
 }
 
-/** Only the record names the confinement in which a confined agent's code may be run. */
+/** Stands in for a missing record, unless the teardown command would then run unconfined. */
 async function assumeRecord(context: RunContext, spec: WorkspaceSpec): Promise<WorkspaceRecord> {
   const wasConfined = await hasGitStandIn(stateDirectory(context, spec));
   if (spec.strategy.teardownCommand === undefined || !wasConfined) return blankRecord(spec);

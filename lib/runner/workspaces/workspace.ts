@@ -19,7 +19,7 @@ import { ensureWorktree } from "./worktree.js";
 
 export interface OpenedWorkspace {
   readonly gitData: GitData | undefined;
-  /** Only a worktree has one, and only a worktree has commands. */
+  /** Only a worktree has a record, and only a worktree has commands. */
   readonly record?: WorkspaceRecord;
   /** A commit that the branch must be brought up to before the agent starts. */
   readonly catchUpTo?: string | undefined;
@@ -32,7 +32,7 @@ export async function openWorkspace(
   runEnv: Env,
 ): Promise<OpenedWorkspace> {
   const { workspace: spec, environment } = run;
-  // Credentials in the agent's `env` serve the runner's clone and fetch too, but not its folders.
+  // The runner's clone and fetch use the credentials in the agent's `env`, but not its folders.
   const env = { ...runEnv, ...context.baseEnv };
 
   if (spec.kind === "shared") {
@@ -54,7 +54,7 @@ export async function openWorkspace(
   const placed = { ...spec, checkout };
   const request = { context, repository, spec: placed, env };
   const worktree = await ensureWorktree({ ...request, isConfined: isConfined(environment.kind) });
-  // Until it has caught up, the other machine's is still the one that counts.
+  // Until this worktree has caught up, the issue's worktree is still the other machine's.
   if (spec.kind === "worktree" && worktree.catchUpTo === undefined) context.madeWorktree = true;
   await clearStaleLocks(context, worktree.gitData);
   const confinedBy = driverOf(environment).confine ? environment : worktree.record.confinedBy;

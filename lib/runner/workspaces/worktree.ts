@@ -41,7 +41,7 @@ interface WorktreeRequest {
   readonly repository: LocalRepository;
   readonly spec: WorkspaceSpec;
   readonly isConfined: boolean;
-  /** For git's dealings with the remote. */
+  /** The variables with which git reaches the remote. */
   readonly env: Env;
 }
 
@@ -165,7 +165,7 @@ async function create(request: WorktreeRequest): Promise<OpenedWorktree> {
   const data = await findWorktree(repository, path);
   if (!data) throw invalidWorkspace(`git made a worktree at ${path}, but does not list it.`);
   await repairLinks(data);
-  // The slow part, which needs no lock on the repository.
+  // The checkout is slow, so it runs outside the repository's lock.
   const git = GitCli.inWorktree(context, data).with(env);
   const awaitsFilters = await checkOut(git, data, isConfined);
   const made = { ...record, awaitsFilters };
@@ -180,7 +180,7 @@ async function planBranch(
 ): Promise<{ args: string[]; origin?: string }> {
   if (branch === null) return { args: ["--detach", path, start] };
   if (!(await git.resolveCommit(`refs/heads/${branch}`))) {
-    // Tracking would be written to the repository's config, whose lock nobody waits for.
+    // Tracking would write the repository's config, and git fails if that file is locked.
     return { args: ["--no-track", "-b", branch, path, start] };
   }
   const folder = await findBranchFolder(git, branch);

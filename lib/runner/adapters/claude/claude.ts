@@ -32,7 +32,7 @@ export const claudeAdapter: Adapter = {
 const gitCommands = "add commit diff log merge mv restore rm show status".split(" ");
 const editCommands = ["wakelock", ...gitCommands.map((command) => `git ${command}`)];
 
-/** One would leave the folder that the run holds, and the others plan for after it has ended. */
+/** The first would leave the run's folder. The others schedule work for after the run has ended. */
 const unfitTools = ["EnterWorktree", "CronCreate", "ScheduleWakeup"];
 
 /** Claude refuses a budget of zero. */
@@ -43,7 +43,7 @@ function permissionArguments({ spec, resultFile }: AdapterContext): string[] {
   return [
     ...["--permission-mode", "acceptEdits"],
     ...["--allowedTools", editCommands.map((command) => `Bash(${command}:*)`).join(",")],
-    // The context file is there.
+    // This folder has the context file.
     ...["--add-dir", dirname(resultFile)],
   ];
 }

@@ -8,7 +8,7 @@ interface Provider {
   /** The variable that selects the provider. */
   readonly switch: string;
   readonly settings: RegExp;
-  /** Inherited with the switch, unless the agent's `env` has one of `withheld`. */
+  /** These are inherited when the switch is on, unless the agent binds one of `withheld`. */
   readonly identity: RegExp;
   /** Never inherited, because they may be the credentials that administer Wakelock. */
   readonly withheld: readonly string[];
@@ -73,7 +73,7 @@ export function describeIdentityGaps(agent: Agent, env: Variables, hasUserHome: 
     const names = Object.keys(env).filter(
       (each) => identity.test(each) || withheld.includes(each) || apiKeys.test(each),
     );
-    // A profile is only a name in the files of a home.
+    // A profile alone is no identity without the user's home, whose files define it.
     if (names.some((each) => hasUserHome || each !== "AWS_PROFILE")) return [];
     const gaps = [
       !hasUserHome && "A login or profile in your home is out of this run's reach.",

@@ -24,7 +24,7 @@ const ModelUsage = z.object({
   cacheReadInputTokens: Amount,
 });
 
-/** Summed over the models, which takes in subagents. */
+/** The sum over all models, which includes subagents. */
 const UsageByModel = z.record(z.string(), ModelUsage).transform((models) => {
   const usage = { costUsd: 0, tokens: 0 };
   for (const { costUSD, ...counts } of Object.values(models)) {

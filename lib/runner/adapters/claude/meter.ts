@@ -5,7 +5,7 @@ import { listNames, readLastRecords } from "../json-cli/session-files.js";
 import { addUsage, combineUsage, noUsage, storedTotals } from "../usage.js";
 import { CostRecord, type Result } from "./events.js";
 
-/** Subagents interleave their messages, so the last few are told apart. */
+/** Subagents interleave their messages, so this many message ids are remembered. */
 const rememberedMessages = 100;
 
 /** What a run of Claude used. Tokens come with each message, and dollars only at the end. */
@@ -16,7 +16,7 @@ export class ClaudeMeter {
   /** The part of `streamedTokens` that came after `reported` and `totals` were last set. */
   private recentTokens = 0;
   private reported = noUsage;
-  /** The session's, if this version of Claude carries them over from run to run. */
+  /** The session's totals, if this version of Claude carries them over from run to run. */
   private totals: Usage | undefined;
 
   constructor(private readonly context: AdapterContext) {

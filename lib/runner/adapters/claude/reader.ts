@@ -12,7 +12,7 @@ import type { Transcript } from "../json-cli/transcript.js";
 import { type Assistant, ClaudeEvent, type RateLimit, type Result, type System } from "./events.js";
 import { ClaudeMeter } from "./meter.js";
 
-/** These need no permission and do no work, so they do not redeem a run of denials. */
+/** Tools that need no permission and do no work, so they do not count as allowed calls. */
 const bookkeepingTools = /^(?:TodoWrite|ToolSearch|Task(?:Create|Update|List|Get))$/;
 
 /** The inputs that best say what a tool call does. */
@@ -23,14 +23,14 @@ function describe(input: Readonly<Record<string, unknown>>): string {
   return values.find((value) => typeof value === "string") ?? "";
 }
 
-/** The fields that tell of a failed request, as text that `classifyRefusal` reads. */
+/** Turns a failed request's status and codes into text that `classifyRefusal` can read. */
 function hintOf(status: number | undefined, ...codes: (string | undefined)[]): string {
   return [...codes, status && `status ${status}`].filter(Boolean).join(" ");
 }
 
 export class ClaudeReader implements EventReader {
   private readonly usage: ClaudeMeter;
-  /** Claude tells of a failed request in a message that looks like the agent's own. */
+  /** Claude reports a failed request in a message that looks like the agent's own. */
   private apiError: { message: string; hint: string } | undefined;
   /** The ids of the calls that the last result denied, which the next result may repeat. */
   private deniedIds = new Set<string | undefined>();
@@ -168,7 +168,7 @@ export class ClaudeReader implements EventReader {
       this.transcript.note("error", final.message);
     }
     if (result.num_turns === 0 && final.kind !== "ended") {
-      // It may only settle a background task of an earlier run, with the real work still to come.
+      // This result may only close an earlier run's background task, before the real work starts.
       if (final.kind === "error") this.state.gaveUp(`${final.hint}\n${final.message}`.trim());
       else if (result.result) this.state.remarks.add(result.result);
       return;

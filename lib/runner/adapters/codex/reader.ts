@@ -126,7 +126,7 @@ export class CodexReader implements EventReader {
     const before = sessionId === spec.session?.id ? storedTotals(spec).tokens : 0;
     const saved = sessionId && final?.kind !== "succeeded" ? readSavedTokens(env, sessionId) : 0;
     const total = Math.max(this.reportedTokens ?? before, saved);
-    // A total that fell is from a version that counts each run from zero.
+    // If the total fell, this version of Codex counts each run from zero.
     const tokens = total >= before ? total - before : total;
     return { usage: { costUsd: 0, tokens }, totals: { costUsd: 0, tokens: total } };
   }
@@ -160,7 +160,7 @@ export class CodexReader implements EventReader {
 
   private deny(call: string): void {
     const line = this.transcript.oneLine(call);
-    // The session's file repeats those that were printed.
+    // The session's file repeats the denials that Codex printed.
     if (this.state.denials.lines.includes(line)) return;
     this.transcript.note("denied", line);
     this.state.denials.add(line);
@@ -199,7 +199,7 @@ export class CodexReader implements EventReader {
     } else {
       this.state.allowedCalls += 1;
     }
-    // Codex has no limit on turns, and shows no edge between them. Each call counts as one.
+    // Codex has no limit on turns, and does not report them, so each tool call counts as one.
     this.toolCalls += 1;
     const { maxTurns = Number.POSITIVE_INFINITY } = this.context.spec.agent;
     if (this.toolCalls >= maxTurns) this.overLimit = { outcome: "turn_limit" };

@@ -1,4 +1,4 @@
-/** Codex prints usage only when a run ends well, but keeps it up to date in the session's file. */
+/** Codex prints usage only when a run succeeds, but keeps it up to date in the session's file. */
 import { join } from "node:path";
 import { DateTime } from "luxon";
 import * as z from "zod";
@@ -11,25 +11,20 @@ export const CodexTokens = z
   .object({ input_tokens: Amount, output_tokens: Amount })
   .transform(({ input_tokens, output_tokens }) => input_tokens + output_tokens);
 
-const RolloutEntry = z.object({
-  payload: z.object({
-    type: loose(z.string()),
-    thread_token_usage: loose(CodexTokens),
-    info: loose(z.object({ total_token_usage: CodexTokens })),
-    output: loose(z.string()),
-  }),
+const Payload = z.object({
+  type: loose(z.string()),
+  thread_token_usage: loose(CodexTokens),
+  info: loose(z.object({ total_token_usage: CodexTokens })),
+  output: loose(z.string()),
 });
+const RolloutEntry = z.object({ payload: Payload }).transform(({ payload }) => payload);
 
 /** The line of a failed command's output that shows that the sandbox stopped it. */
 export function sandboxRefusalIn(output: string): string | undefined {
   return /^bwrap: .*|^.*(?:read-only file system|operation not permitted).*/im.exec(output)?.[0];
 }
 
-function readEntries(
-  env: Env,
-  threadId: string,
-  keyword?: string,
-): z.infer<typeof RolloutEntry>["payload"][] {
+function readEntries(env: Env, threadId: string, keyword?: string): z.infer<typeof Payload>[] {
   const sessions = join(env.CODEX_HOME ?? join(env.HOME ?? "", ".codex"), "sessions");
   // The file is kept by the day it was made, and a version 7 UUID starts with that time.
   const madeAt = Number.parseInt(threadId.replace("-", "").slice(0, 12), 16);
@@ -38,8 +33,7 @@ function readEntries(
   return [...days].flatMap((day) =>
     listNames(join(sessions, day))
       .filter((name) => name.endsWith(`${threadId}.jsonl`))
-      .flatMap((name) => readLastRecords(join(sessions, day, name), RolloutEntry, keyword))
-      .map(({ payload }) => payload),
+      .flatMap((name) => readLastRecords(join(sessions, day, name), RolloutEntry, keyword)),
   );
 }
 

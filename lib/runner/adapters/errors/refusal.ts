@@ -9,13 +9,13 @@ export type ProviderRefusal = Extract<Ending, { outcome: "quota" | "auth" | "tra
 const longestRetriedWaitMs = 5 * minuteMs;
 const lineCharacters = 2_000;
 
-/** An HTTP status where one is named as such: not any number that happens to be in a line. */
+/** Matches an HTTP status that is labelled as one, and not any number in a line. */
 export function status(codes: string): RegExp {
   const before = `\\b(?:status(?: code)?|http(?:/[\\d.]+)?|error|code|rejected)[ :=("]{1,4}|^`;
   return new RegExp(`(?:${before})(?:${codes})\\b(?![.,]?\\d)`);
 }
 
-/** Phrases with the words of a quota in them, that mean something else. */
+/** Phrases that use the words of a quota error, and mean something else. */
 const lookAlikes = new RegExp(
   anyOf(
     /\bnot (?:your|an?|the) (?:\w+ ){0,2}(?:limit|quota)/,
@@ -98,7 +98,7 @@ const auth = anyOf(badCredential, barredAccount);
 
 const rateLimit = anyOf(/\brate[ -]?limit|\btoo many requests|\blimiting requests/, status("429"));
 
-/** Says that an error may pass, but not what it is. Providers add such words to lasting ones too. */
+/** Words that advise a retry without naming the error. Providers add them to lasting errors too. */
 const hopeful = anyOf(
   /\btemporarily|\btemporary\b(?! (?:dir|folder|file|path|credential))/,
   /\btry again (?:later|shortly|in a)/,
@@ -131,8 +131,8 @@ export function namesTransientCause(text: string): boolean {
 }
 
 /**
- * Whether the provider turned the CLI away, and how. `text` must be the CLI's own, never the
- * agent's words or a tool's output. Of several lines, the gravest and then the last decides.
+ * Whether the provider refused the CLI, and how. `text` must be the CLI's own, never the agent's
+ * words or a tool's output. Of several lines the most serious decides, and then the last.
  */
 export function classifyRefusal(text: string, options: ResetOptions): ProviderRefusal | undefined {
   const lines = plainText(text)

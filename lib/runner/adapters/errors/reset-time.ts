@@ -46,7 +46,7 @@ interface TimeOfDay {
   readonly second: number;
 }
 
-/** What a phrase says: when, and how far to trust it beside other phrases. Lower ranks win. */
+/** The time that a phrase gives. Of several phrases, the one with the lowest `rank` is used. */
 interface Reading {
   readonly at: number;
   readonly rank: number;
@@ -68,7 +68,7 @@ const respellings: [RegExp, string][] = [
 
 export interface ResetOptions {
   readonly now: number;
-  /** The writer drops the seconds from a clock time, so the reset is up to 59 s later. */
+  /** The CLI drops the seconds from a clock time, so the reset is up to 59 s later. */
   readonly dropsSeconds?: boolean;
 }
 
@@ -86,7 +86,7 @@ export function parseResetTime(message: string, options: ResetOptions): number |
     starts.push(Math.max(0, text.search(/limit|quota|usage|credit/i)));
   }
   const [best] = starts
-    // A second limit has a time of its own.
+    // The phrase ends at the next "reset", which belongs to another limit.
     .map((start) => text.slice(start, start + phraseCharacters).replace(/\breset.*/i, ""))
     .flatMap((phrase) => read(phrase, options) ?? [])
     .sort((a, b) => a.rank - b.rank);

@@ -52,7 +52,7 @@ function zoneNamed(name: string): Zone | undefined {
   const region = northAmerican.exec(name);
   const city = regions.get((region?.[1] ?? region?.[2] ?? "").toLowerCase());
   if (city) return IANAZone.create(city);
-  // Before the zone database, which takes BST for Bangladesh.
+  // Abbreviations are tried before the zone database, which reads BST as Bangladesh.
   const minutes = /^[a-z]{2,5}$/i.test(name)
     ? chrono.parse(`12:00 ${name}`)[0]?.start.get("timezoneOffset")
     : null;

@@ -15,11 +15,11 @@ import { type CliState, logEntry } from "./state.js";
 export interface Cli {
   readonly name: string;
   readonly dropsSeconds: boolean;
-  /** What it says when it cannot resume a session. */
+  /** What the CLI says when it cannot resume a session. */
   readonly unusableSession: RegExp;
-  /** What to do when it denies the agent every tool. */
+  /** The advice for a run in which the CLI denied every tool call. */
   readonly denialAdvice: string;
-  /** What to do about other errors of its own. */
+  /** The advice for the CLI's other known errors. */
   readonly advice: readonly (readonly [error: RegExp, advice: string])[];
 }
 
@@ -41,13 +41,13 @@ interface EndingCause {
 
 const quotedLines = 5;
 
-/** A line about something that the CLI went on from. */
+/** Matches a line about a problem that did not stop the CLI. */
 const warning = /^(?:\[?\d{4}-\S+ +)?\W{0,3}(?:\(node:\d+\) .*?)?(?:\w*warning|warn|info|debug)\b/i;
 
 /** The provider found fault with the request itself, so the same request cannot succeed later. */
 const badRequest = anyOf(status("400|413|422"), /\binvalid_request_error\b/);
 
-/** The ending, by the CLI's final event. Its exit code only describes a run that has none. */
+/** The CLI's final event decides the ending. The exit code is used only if there is none. */
 export function classifyEnding(cli: Cli, evidence: Evidence): Ending {
   const { final, denials, allowedCalls } = evidence.state;
   if (final?.kind === "ended") return final.ending;
@@ -79,7 +79,7 @@ export function rejectsSession(cli: Cli, evidence: Evidence, ending: Ending): bo
   return !wasKilled && ending.outcome === "failed" && ending.code === "process_failed";
 }
 
-/** The final event's error decides. Without one, error events do, and then plain lines. */
+/** Uses the final event's error, or else the error events, or else the plain lines. */
 function causeOf(evidence: Evidence): EndingCause {
   const { final, errors } = evidence.state;
   const hint = final?.kind === "error" ? (final.hint ?? "") : "";
@@ -90,11 +90,11 @@ function causeOf(evidence: Evidence): EndingCause {
 
 /** The plain lines that may say why the CLI ended or hung. */
 function lastOutputLines({ state, stderr, exit, wasStopped }: Evidence): string[] {
-  // An agent that was stopped at work may have logged any passing trouble.
+  // The lines of an agent that was stopped while working may be about any temporary problem.
   if (wasStopped && state.tookTurn) return [];
   const recent = state.remarks.lines.filter((line) => !warning.test(line));
   if (recent.length > 0 || !exit.exitCode) return recent;
-  // The order between two pipes is lost, so a last word may have been read before the last answer.
+  // Two pipes have no shared order, so the last error may have been read before the last answer.
   return stderr.slice(-1).filter((line) => !warning.test(line) && !logEntry.test(line));
 }
 
@@ -102,7 +102,7 @@ function refusalIn(cli: Cli, evidence: Evidence, cause: EndingCause): Ending | u
   const { final, refusal: stated } = evidence.state;
   const options = { now: Date.now(), dropsSeconds: cli.dropsSeconds };
   const found = [cause.message, cause.hint].flatMap((text) => classifyRefusal(text, options) ?? []);
-  // Quota may be told in pieces: an event that has the time, and a message that is only a 429.
+  // A quota error may come in pieces: an event that has the time, and a message that is only a 429.
   const quotas = [stated, ...found].filter((refusal) => refusal?.outcome === "quota");
   const quota = quotas.find(({ resetAt }) => resetAt !== null) ?? quotas[0];
   const gravest = found.find(isLasting) ?? found[0];

@@ -13,7 +13,7 @@ import { LineSplitter } from "./lines.js";
 import { budgetExceeded, CliState, type EventReader, RecentLines } from "./state.js";
 import { Transcript } from "./transcript.js";
 
-/** An id goes back to the CLI as an argument, and into a file name. */
+/** A session id is later used as an argument and in a file name, so its form is checked. */
 const safeSessionId = /^\w[\w.-]{0,199}$/;
 
 export interface CliStart extends Cli {
@@ -105,7 +105,7 @@ export class CliInvocation implements Invocation {
     const { agent, workspace, session: stored } = this.context.spec;
     const { sessionId: id = stored?.id, tookTurn } = this.state;
     const { usage, totals } = this.reader.readUsage();
-    // Usage that an earlier run left uncharged moves the totals on, though the model never answered.
+    // Usage that an earlier run left uncharged changes the totals, even if no turn was taken.
     const hasChanged = tookTurn || (id === stored?.id && usage.tokens + usage.costUsd > 0);
     if (!hasChanged || id === undefined || !safeSessionId.test(id)) return { usage };
     return { usage, session: { id, adapter: agent.adapter, cwd: workspace.path, totals } };
@@ -118,7 +118,7 @@ export class CliInvocation implements Invocation {
       this.hasNewEvents = true;
       this.reader.read(event);
     } else if (cut || (event === undefined && line.startsWith("{"))) {
-      // A broken event may hold the agent's words, so it is never taken for the CLI's own.
+      // A broken event may hold the agent's words, so it is never read as the CLI's own message.
       this.transcript.note(cut ? "overlong line" : "broken event", line);
     } else if (line !== "") {
       this.transcript.say(line);

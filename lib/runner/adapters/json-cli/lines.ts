@@ -21,7 +21,7 @@ export class LineSplitter {
     this.append(text.slice(start));
   }
 
-  /** Also for the end of the stream, whose last line may have no line feed. */
+  /** Call this at the end of the stream too, whose last line may have no line feed. */
   endLine(): void {
     const line = this.pending;
     this.pending = "";

@@ -1,6 +1,6 @@
 import * as z from "zod";
 
-/** A field that another version of a CLI may leave out or reshape without spoiling its event. */
+/** A field that another version of a CLI may omit or change. Its event still parses. */
 export function loose<T extends z.ZodType>(schema: T): z.ZodCatch<z.ZodOptional<T>> {
   return schema.optional().catch(undefined);
 }

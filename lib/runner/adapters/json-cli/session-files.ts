@@ -5,7 +5,7 @@ import { hasCode, machineFaultCodes } from "../../../system/os-error.js";
 
 const tailBytes = 512 * 1024;
 
-/** A CLI's own files add to what it prints. They may be elsewhere, or be kept from the runner. */
+/** A CLI's session files are optional: they may be elsewhere, or unreadable to the runner. */
 function ifReadable<T>(read: () => T[]): T[] {
   try {
     return read();

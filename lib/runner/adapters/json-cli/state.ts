@@ -16,7 +16,7 @@ export const logEntry = /^\[?\d{4}-\d\d-\d\dT\S+ +(?:ERROR|WARN|INFO) /;
 const keptLines = 50;
 const keptCharacters = 2_000;
 
-/** The last few things that a CLI said in its own voice. */
+/** The last few of a CLI's own messages. */
 export class RecentLines {
   lines: string[] = [];
 
@@ -27,14 +27,14 @@ export class RecentLines {
   }
 }
 
-/** What a CLI's events have told of its run so far, in terms that every CLI shares. */
+/** What a CLI's events have shown of its run so far, in terms that every CLI shares. */
 export class CliState {
   sessionId: string | undefined;
   /** The model has answered, so there is a session worth resuming. */
   tookTurn = false;
   lastMessage = "";
   final: FinalEvent | undefined;
-  /** Stated in fields of its own, so it outranks what is read from a message. */
+  /** A refusal from an event's fields. It takes priority over one parsed from a message. */
   refusal: ProviderRefusal | undefined;
   /** The CLI has given up a request after a lasting refusal, and should be about to exit. */
   isRefused = false;
@@ -49,7 +49,7 @@ export class CliState {
   /** Tool calls that the CLI made and did not deny. */
   allowedCalls = 0;
 
-  /** The provider has answered, which makes its earlier refusals history. */
+  /** Records that the provider has answered, which cancels its earlier refusals. */
   answered(): void {
     this.tookTurn = true;
     this.refusal = undefined;
@@ -75,13 +75,13 @@ export class CliState {
 export interface EventReader {
   /** Takes a JSON line of standard output. */
   read(event: unknown): void;
-  /** Takes a line that is not JSON, and says whether it may tell of the provider. */
+  /** Takes a line that is not JSON, and returns whether it is the CLI's own. By default it is. */
   isOwnLine?(line: string): boolean;
   /** This run's usage so far, and the session's running totals. */
   readUsage(): { usage: Usage; totals: Usage };
   /** Called once the CLI has exited, to learn from its files what it did not print. */
   readSessionFiles(): void;
-  /** Set once the run must be stopped for a limit that the CLI cannot keep itself. */
+  /** Set once the run must be stopped for a limit that the CLI cannot enforce itself. */
   readonly overLimit?: Ending | undefined;
 }
 
