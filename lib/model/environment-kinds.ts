@@ -4,7 +4,7 @@ import { Argv, absolute, error, type Findings, runnable, Text } from "./config-f
 
 type Values<Keys> = { [Key in keyof Keys]?: z.infer<Keys[Key]> };
 
-interface Kind<Keys extends z.ZodRawShape> {
+interface Declaration<Keys extends z.ZodRawShape> {
   /** Runs are kept from the user's files. They may be untrusted, and never share a folder. */
   readonly confined: boolean;
   /** The runner is on this machine, is `launched` elsewhere by the driver, or is `deployed` there. */
@@ -22,7 +22,7 @@ interface Kind<Keys extends z.ZodRawShape> {
   check?(path: string[], settings: Values<Keys>): Findings;
 }
 
-function kind<Keys extends z.ZodRawShape>(declaration: Kind<Keys>): Kind<Keys> {
+function kind<Keys extends z.ZodRawShape>(declaration: Declaration<Keys>): Declaration<Keys> {
   return declaration;
 }
 

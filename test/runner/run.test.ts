@@ -213,8 +213,8 @@ describe("a quota hook", () => {
       account: "team",
       reason: "provider_quota_exhausted",
     } as const;
-    const errand = rig.plane.offerTask({ ...hook, command, cwd, timeoutMs });
-    return { rig, cwd, result: await until("the hook's result", () => errand.result) };
+    const task = rig.plane.offerTask({ ...hook, command, cwd, timeoutMs });
+    return { rig, cwd, result: await until("the hook's result", () => task.result) };
   }
 
   test("runs in the config's folder, and knows its account", async () => {

@@ -176,8 +176,8 @@ test("a set-up that takes longer than the lease does not lose the run", async ()
 
   const teardown = { kind: "teardown", timeoutMs: 60_000, issueIdentifier: "APP-1" } as const;
   writeFileSync(join(rig.root, "folder", "draft.txt"), "unsaved");
-  const errand = rig.plane.offerTask({ ...teardown, workspace: run.spec.workspace });
-  const result = await until("the teardown", () => errand.result);
+  const task = rig.plane.offerTask({ ...teardown, workspace: run.spec.workspace });
+  const result = await until("the teardown", () => task.result);
   expect(result).toMatchObject({ ok: true, savedRef: expect.stringMatching(/^refs\//) });
   expect(existsSync(join(rig.root, "folder"))).toBe(false);
 });

@@ -1,6 +1,6 @@
 import { execFile } from "node:child_process";
 
-export interface Check {
+export interface CheckResult {
   /** What was checked: `git`, `agent coder`. */
   readonly name: string;
   /** A warning needs no mending for some uses, and does not change the exit code. */
@@ -9,21 +9,21 @@ export interface Check {
   readonly fix?: string;
 }
 
-export function passed(name: string, message: string): Check {
+export function passed(name: string, message: string): CheckResult {
   return { name, state: "ok", message };
 }
 
-export function warned(name: string, message: string, fix: string): Check {
+export function warned(name: string, message: string, fix: string): CheckResult {
   return { name, state: "warning", message, fix };
 }
 
-export function failed(name: string, message: string, fix: string): Check {
+export function failed(name: string, message: string, fix: string): CheckResult {
   return { name, state: "failed", message, fix };
 }
 
 const probeTimeoutMs = 20_000;
 
-/** Runs a program that only reports. `line` is the first of its output, or of its complaint. */
+/** Runs a program that only reports. `line` is the first of its output, or of its error. */
 export function probe(program: string, ...args: string[]): Promise<{ ok: boolean; line: string }> {
   return new Promise((resolve) => {
     const options = { timeout: probeTimeoutMs, killSignal: "SIGKILL" } as const;

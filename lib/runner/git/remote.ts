@@ -14,7 +14,7 @@ export interface Remote {
   /** Fetches a branch and gives its commit. Undefined if the remote has no such branch. */
   fetchBranch(branch: string): Promise<string | undefined>;
   /** Fetches a tag, commit or other ref, and gives its commit, or else what git said. */
-  fetchRef(ref: string): Promise<{ commit?: string | undefined; complaint?: string }>;
+  fetchRef(ref: string): Promise<{ commit?: string | undefined; errorOutput?: string }>;
 }
 
 /** Opens the remote that `baseRef` starts with, else `origin`, else the first. */

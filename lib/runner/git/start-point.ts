@@ -43,7 +43,7 @@ export async function findBase(
     throw invalidWorkspace(
       `baseRef "${ref}" is not a branch, tag or commit of ${checkout}${describeRemote(remote)}. ` +
         "Correct workspaceStrategy.baseRef." +
-        (fetched?.complaint ? `\ngit fetch said: ${fetched.complaint}` : ""),
+        (fetched?.errorOutput ? `\ngit fetch said: ${fetched.errorOutput}` : ""),
     );
   }
 

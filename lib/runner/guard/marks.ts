@@ -36,12 +36,12 @@ export function markInLimits(limits: string): string | undefined {
  */
 export function markedArgv(
   mark: string,
-  beacon: string,
+  socket: string,
   argv: readonly string[],
 ): [string, ...string[]] {
   // bash and BusyBox call the limit `-x`, and dash calls it `-w`.
   const setLimit = `{ ulimit -S -x ${mark} || ulimit -S -w ${mark}; } 2>/dev/null;`;
   const markSelf = process.platform === "linux" ? setLimit : "";
   const script = `${markSelf} [ -S "$1" ] || exit 125; shift; exec "$@"`;
-  return ["/bin/sh", "-c", script, "wakelock", beacon, ...argv];
+  return ["/bin/sh", "-c", script, "wakelock", socket, ...argv];
 }

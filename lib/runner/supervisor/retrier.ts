@@ -7,7 +7,7 @@ import type { Clock, Ids } from "../ports.js";
 
 const firstBackoffMs = 50;
 const longestBackoffMs = 10 * secondMs;
-const repeatComplaintMs = 5 * minuteMs;
+const repeatWarningMs = 5 * minuteMs;
 /** This many failures in a row are not logged, since a lease's own calls often conflict. */
 const quietFailures = 2;
 
@@ -34,7 +34,7 @@ export function isOutage(error: unknown): boolean {
 /** Repeats calls to the control plane with backoff, and folds an outage into a few log lines. */
 export class Retrier {
   private failures = 0;
-  private complainedAtMs: number | undefined;
+  private warnedAtMs: number | undefined;
 
   constructor(private readonly ports: { clock: Clock; ids: Pick<Ids, "random">; log: Log }) {}
 
@@ -70,18 +70,18 @@ export class Retrier {
   failed(error: unknown): void {
     if (++this.failures <= quietFailures) return;
     const nowMs = this.ports.clock.now().monotonicMs;
-    if (nowMs - (this.complainedAtMs ?? Number.NEGATIVE_INFINITY) < repeatComplaintMs) return;
-    this.complainedAtMs = nowMs;
+    if (nowMs - (this.warnedAtMs ?? Number.NEGATIVE_INFINITY) < repeatWarningMs) return;
+    this.warnedAtMs = nowMs;
     const fields = { error: messageOf(error), failures: this.failures };
     this.ports.log.warn("Calls to the control plane are failing. Still trying", fields);
   }
 
   succeeded(): void {
-    if (this.complainedAtMs !== undefined) {
+    if (this.warnedAtMs !== undefined) {
       this.ports.log.info("The control plane answers again", { failures: this.failures });
     }
     this.failures = 0;
-    this.complainedAtMs = undefined;
+    this.warnedAtMs = undefined;
   }
 
   private sleep(ms: number, signal: AbortSignal): Promise<void> {

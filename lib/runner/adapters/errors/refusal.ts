@@ -3,7 +3,7 @@ import type { Ending } from "../../../model/protocol.js";
 import { anyOf, plainText, sequence } from "./patterns.js";
 import { parseResetTime, type ResetOptions } from "./reset-time.js";
 
-export type ProviderRefusal = Extract<Ending, { outcome: "quota" | "auth" | "transient" }>;
+export type CliRefusal = Extract<Ending, { outcome: "quota" | "auth" | "transient" }>;
 
 /** Retries span a few minutes. A rate limit that lasts longer is waited out like a quota. */
 const longestRetriedWaitMs = 5 * minuteMs;
@@ -121,7 +121,7 @@ const knownTransient = anyOf(
 const transient = anyOf(knownTransient, hopeful);
 
 /** Whether a refusal will outlast the retries, so that its run parks. */
-export function isLasting(refusal: ProviderRefusal | undefined): boolean {
+export function isLasting(refusal: CliRefusal | undefined): boolean {
   return refusal !== undefined && refusal.outcome !== "transient";
 }
 
@@ -134,7 +134,7 @@ export function namesTransientCause(text: string): boolean {
  * Whether the provider refused the CLI, and how. `text` must be the CLI's own, never the agent's
  * words or a tool's output. Of several lines the most serious decides, and then the last.
  */
-export function classifyRefusal(text: string, options: ResetOptions): ProviderRefusal | undefined {
+export function classifyRefusal(text: string, options: ResetOptions): CliRefusal | undefined {
   const lines = plainText(text)
     .split("\n")
     .map((line) => line.slice(0, lineCharacters).trim());

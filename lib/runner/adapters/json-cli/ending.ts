@@ -2,10 +2,10 @@ import type { Ending } from "../../../model/protocol.js";
 import type { ProcessExit } from "../../processes/command.js";
 import { anyOf, plainText } from "../errors/patterns.js";
 import {
+  type CliRefusal,
   classifyRefusal,
   isLasting,
   namesTransientCause,
-  type ProviderRefusal,
   status,
 } from "../errors/refusal.js";
 import { isParticular, signatureOf } from "../errors/signature.js";
@@ -106,7 +106,7 @@ function refusalIn(cli: Cli, evidence: Evidence, cause: EndingCause): Ending | u
   const quotas = [stated, ...found].filter((refusal) => refusal?.outcome === "quota");
   const quota = quotas.find(({ resetAt }) => resetAt !== null) ?? quotas[0];
   const gravest = found.find(isLasting) ?? found[0];
-  const refusal: ProviderRefusal | undefined =
+  const refusal: CliRefusal | undefined =
     found[0]?.outcome === "auth" ? found[0] : (quota ?? gravest);
   if (!refusal) return undefined;
   const message = (final?.kind === "error" && plainText(final.message)) || refusal.message;

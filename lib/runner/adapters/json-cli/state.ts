@@ -1,6 +1,6 @@
 import type { Ending } from "../../../model/protocol.js";
 import type { Usage } from "../../../model/run.js";
-import { classifyRefusal, isLasting, type ProviderRefusal } from "../errors/refusal.js";
+import { type CliRefusal, classifyRefusal, isLasting } from "../errors/refusal.js";
 import { BackgroundTasks } from "./background-tasks.js";
 
 /** A CLI's final event. */
@@ -35,7 +35,7 @@ export class CliState {
   lastMessage = "";
   final: FinalEvent | undefined;
   /** A refusal from an event's fields. It takes priority over one parsed from a message. */
-  refusal: ProviderRefusal | undefined;
+  refusal: CliRefusal | undefined;
   /** The CLI has given up a request after a lasting refusal, and should be about to exit. */
   isRefused = false;
   /** The CLI's error events, since the model last answered. */

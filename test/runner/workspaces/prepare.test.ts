@@ -1,9 +1,9 @@
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test, vi } from "vitest";
-import { RunContext } from "../../lib/runner/processes/run-context.js";
-import { git } from "../support/scratch.js";
-import { createMachine } from "../support/site.js";
+import { RunContext } from "../../../lib/runner/processes/run-context.js";
+import { git } from "../../support/scratch.js";
+import { createMachine } from "../../support/site.js";
 
 const folders = 'echo "$HOME $XDG_CACHE_HOME $TMPDIR"';
 
