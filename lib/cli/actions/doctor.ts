@@ -3,7 +3,7 @@ import { count } from "../../model/phrases.js";
 import type { ApiFlags } from "../command.js";
 import { findConfigFile } from "../config/find.js";
 import { loadConfig } from "../config/load.js";
-import { type CheckResult, failed, passed, warned } from "../doctor/check.js";
+import { type Finding, failed, passed, warned } from "../doctor/check.js";
 import { checkInstallation } from "../doctor/installation.js";
 import { checkGit, checkMachine } from "../doctor/machine.js";
 import { CliError, exitCodes } from "../errors.js";
@@ -46,7 +46,7 @@ export async function runDoctor(
 
 async function checkConfigFile(
   file: string | undefined,
-): Promise<{ config?: Config; checks: CheckResult[] }> {
+): Promise<{ config?: Config; checks: Finding[] }> {
   if (file === undefined) {
     const message = "There is no wakelock.yaml here or above, so no agent was checked.";
     return { checks: [warned("config", message, "Run `wakelock init`, or add --config.")] };
@@ -66,7 +66,7 @@ async function checkConfigFile(
   }
 }
 
-function describeChecks(checks: readonly CheckResult[]): Text {
+function describeChecks(checks: readonly Finding[]): Text {
   const nameWidth = Math.max(...checks.map(({ name }) => name.length));
   const lines = checks.map(({ name, state, message, fix }) =>
     wrap(
@@ -74,7 +74,7 @@ function describeChecks(checks: readonly CheckResult[]): Text {
       [marks[state], ` ${name.padEnd(nameWidth)}  `],
     ),
   );
-  const tally = (state: CheckResult["state"], noun: string): Text => {
+  const tally = (state: Finding["state"], noun: string): Text => {
     const amount = checks.filter((check) => check.state === state).length;
     return amount > 0 && count(amount, noun);
   };

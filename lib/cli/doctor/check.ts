@@ -1,6 +1,6 @@
 import { execFile } from "node:child_process";
 
-export interface CheckResult {
+export interface Finding {
   /** What was checked: `git`, `agent coder`. */
   readonly name: string;
   /** A warning needs no mending for some uses, and does not change the exit code. */
@@ -9,15 +9,15 @@ export interface CheckResult {
   readonly fix?: string;
 }
 
-export function passed(name: string, message: string): CheckResult {
+export function passed(name: string, message: string): Finding {
   return { name, state: "ok", message };
 }
 
-export function warned(name: string, message: string, fix: string): CheckResult {
+export function warned(name: string, message: string, fix: string): Finding {
   return { name, state: "warning", message, fix };
 }
 
-export function failed(name: string, message: string, fix: string): CheckResult {
+export function failed(name: string, message: string, fix: string): Finding {
   return { name, state: "failed", message, fix };
 }
 

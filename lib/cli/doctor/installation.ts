@@ -10,7 +10,7 @@ import { CliError } from "../errors.js";
 import { type ApiConnection, findConnection } from "../find-connection.js";
 import { createRetryingClient } from "../retrying-client.js";
 import { hostsOf, withTilde } from "../views/words.js";
-import { type CheckResult, failed, passed, warned } from "./check.js";
+import { type Finding, failed, passed, warned } from "./check.js";
 
 const sources: Record<ApiConnection["source"], string> = {
   flags: "--url",
@@ -22,8 +22,8 @@ const sources: Record<ApiConnection["source"], string> = {
 export async function checkInstallation(
   options: ConnectionOptions,
   config: Config | undefined,
-): Promise<CheckResult[]> {
-  const checks: CheckResult[] = [];
+): Promise<Finding[]> {
+  const checks: Finding[] = [];
   let connection: ApiConnection | undefined;
   try {
     connection = await findConnection(options);
@@ -42,7 +42,7 @@ export async function checkInstallation(
   }
 }
 
-function explainFailure(error: unknown, connection: ApiConnection | undefined): CheckResult {
+function explainFailure(error: unknown, connection: ApiConnection | undefined): Finding {
   const cause = error instanceof ApiError && error.cause instanceof CliError ? error.cause : error;
   if (cause instanceof CliError) {
     // Having nothing to talk to is how it is between `init` and `dev`.
@@ -54,14 +54,11 @@ function explainFailure(error: unknown, connection: ApiConnection | undefined): 
   const fix =
     cause.status === 401
       ? "Run `wakelock login` again, or get a new token from `wakelock token create`."
-      : "CheckResult the URL and the network.";
+      : "Finding the URL and the network.";
   return failed("connection", `${cause.message} (The connection came from ${origin}.)`, fix);
 }
 
-function checkStatus(
-  status: StatusView,
-  agents: { items: { environment: string }[] },
-): CheckResult[] {
+function checkStatus(status: StatusView, agents: { items: { environment: string }[] }): Finding[] {
   const inUse = status.environments.filter(({ id }) =>
     agents.items.some(({ environment }) => environment === id),
   );
@@ -82,18 +79,14 @@ function checkStatus(
   return [...runners, ...accounts];
 }
 
-async function checkDeadLetters(client: Client): Promise<CheckResult[]> {
+async function checkDeadLetters(client: Client): Promise<Finding[]> {
   const { items } = await client.listDeadLetters();
   if (items.length === 0) return [];
   const message = `${count(items.length, "message")} could not be handled.`;
   return [warned("dead letters", message, "`wakelock dlq list` gives the reasons.")];
 }
 
-async function checkApplied(
-  client: Client,
-  config: Config,
-  to: ApiConnection,
-): Promise<CheckResult[]> {
+async function checkApplied(client: Client, config: Config, to: ApiConnection): Promise<Finding[]> {
   const changes = diffConfigs((await client.getConfig()).config, config);
   if (changes.length === 0) return [];
   const message = `It differs from the file in ${count(changes.length, "value")}.`;

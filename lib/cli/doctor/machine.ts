@@ -18,7 +18,7 @@ import { findProgram } from "../../runner/machine/programs.js";
 import { openSecrets } from "../../runner/machine/secrets.js";
 import { readNeeds } from "../config/repository.js";
 import { withTilde } from "../views/words.js";
-import { type CheckResult, failed, passed, probe, warned } from "./check.js";
+import { type Finding, failed, passed, probe, warned } from "./check.js";
 import { checkWorktrees } from "./worktrees.js";
 
 export interface CheckedMachine {
@@ -30,13 +30,13 @@ export interface CheckedMachine {
   readonly dataFlag: string;
 }
 
-export async function checkGit(): Promise<CheckResult> {
+export async function checkGit(): Promise<Finding> {
   const { ok, line } = await probe("git", "--version");
   if (ok) return passed("git", line.replace("git version ", ""));
   return failed("git", "It is not on the PATH, or does not start.", "Install git.");
 }
 
-export async function checkMachine(machine: CheckedMachine): Promise<CheckResult[]> {
+export async function checkMachine(machine: CheckedMachine): Promise<Finding[]> {
   const { config, environment: only } = machine;
   const environments = Object.entries(config.environments).filter(([id]) => !only || id === only);
   const here = new Map(
@@ -67,7 +67,7 @@ export async function checkMachine(machine: CheckedMachine): Promise<CheckResult
   return checks.flat();
 }
 
-async function checkProject(name: string, project: Project, config: Config): Promise<CheckResult> {
+async function checkProject(name: string, project: Project, config: Config): Promise<Finding> {
   const { cwd, repoUrl } = project.workspace ?? {};
   if (cwd === undefined || (repoUrl && !existsSync(cwd))) {
     return passed(name, repoUrl ? "Cloned by the runner" : "Uses a managed directory");
@@ -87,18 +87,14 @@ async function checkProject(name: string, project: Project, config: Config): Pro
   return warned(name, `git has no identity in ${place}, so an agent cannot commit.`, fix);
 }
 
-async function checkRepository(
-  name: string,
-  project: Project,
-  config: Config,
-): Promise<CheckResult[]> {
+async function checkRepository(name: string, project: Project, config: Config): Promise<Finding[]> {
   const cwd = project.workspace?.cwd;
   if (cwd === undefined || defaultModeOf(config, project) === "shared_workspace") return [];
   const needs = await readNeeds(cwd);
   return needs ? checkWorktrees(name, cwd, needs, strategyOf(project)) : [];
 }
 
-async function checkAgent(name: string, agent: Agent): Promise<CheckResult> {
+async function checkAgent(name: string, agent: Agent): Promise<Finding> {
   const { adapter, command: [command = adapter, ...args] = [] } = agent;
   const { installCommand } = adapters[adapter];
   if (command.includes("/") && !command.startsWith("/")) {
@@ -118,7 +114,7 @@ async function checkAgent(name: string, agent: Agent): Promise<CheckResult> {
   return failed(name, `${command} does not start: ${line}`, fix);
 }
 
-function checkCredentials(name: string, agent: Agent): CheckResult[] {
+function checkCredentials(name: string, agent: Agent): Finding[] {
   const problems = adapters[agent.adapter].diagnose?.(agent, process.env) ?? [];
   return problems.map(({ message, fix }) => warned(name, message, fix));
 }
@@ -127,7 +123,7 @@ async function checkEnvironment(
   id: string,
   environment: Environment,
   isHere: boolean,
-): Promise<CheckResult[]> {
+): Promise<Finding[]> {
   const name = `environment ${id}`;
   const found = await driverOf(environment).diagnose?.({
     isHere,
@@ -140,7 +136,7 @@ async function checkEnvironment(
   return [passed(name, `Runs elsewhere. There, run \`wakelock doctor --environment ${id}\`.`)];
 }
 
-function checkToolchains(name: string, environment: Environment): CheckResult[] {
+function checkToolchains(name: string, environment: Environment): Finding[] {
   const hidden = Object.values(findManagers(process.env))
     .filter((path) => driverOf(environment).hides?.(path))
     .map((path) => withTilde(path))
@@ -150,7 +146,7 @@ function checkToolchains(name: string, environment: Environment): CheckResult[] 
   return [warned(name, `The toolchains in ${hidden} are hidden from it.`, fix)];
 }
 
-function checkBindings(agents: [string, Agent][], machine: CheckedMachine): CheckResult[] {
+function checkBindings(agents: [string, Agent][], machine: CheckedMachine): Finding[] {
   const bindings = agents.flatMap(([, agent]) => Object.values(agent.env));
   const secrets = new Set<string>();
   const variables = new Set<string>();
@@ -166,7 +162,7 @@ function checkBindings(agents: [string, Agent][], machine: CheckedMachine): Chec
   return [...checkSecrets([...secrets], machine), ...ofVariables];
 }
 
-function checkSecrets(wanted: string[], machine: CheckedMachine): CheckResult[] {
+function checkSecrets(wanted: string[], machine: CheckedMachine): Finding[] {
   if (wanted.length === 0) return [];
   try {
     const secrets = openSecrets(machine.dataDirectory);

@@ -11,7 +11,7 @@ import {
   type RepositoryNeeds,
   submoduleCommand,
 } from "../config/repository.js";
-import { type CheckResult, passed, warned } from "./check.js";
+import { type Finding, passed, warned } from "./check.js";
 
 /** What a project's strategy does to each worktree. */
 interface Setup {
@@ -25,7 +25,7 @@ export async function checkWorktrees(
   checkout: string,
   needs: RepositoryNeeds,
   strategy: Pick<WorkspaceStrategy, "provisionCommand" | "copyFiles">,
-): Promise<CheckResult[]> {
+): Promise<Finding[]> {
   const { provisionCommand = "", copyFiles = [] } = strategy;
   const matches = await Promise.all(copyFiles.map((pattern) => listIgnored(checkout, pattern)));
   const setup = {
@@ -59,7 +59,7 @@ async function readScripts(checkout: string, command: string): Promise<string> {
   return [command, ...texts].join("\n");
 }
 
-function checkLockFile(name: string, lockFile: LockFile, { script }: Setup): CheckResult[] {
+function checkLockFile(name: string, lockFile: LockFile, { script }: Setup): Finding[] {
   const { file, tool, install } = lockFile;
   const isUsed = new RegExp(`\\b${tool}\\b`).test(script);
   const add = `add \`${install}\` to provisionCommand`;
@@ -72,17 +72,13 @@ function checkLockFile(name: string, lockFile: LockFile, { script }: Setup): Che
   return [warned(name, message, `Under workspaceStrategy, ${add}.`)];
 }
 
-function checkSubmodules(name: string, needs: RepositoryNeeds, { script }: Setup): CheckResult[] {
+function checkSubmodules(name: string, needs: RepositoryNeeds, { script }: Setup): Finding[] {
   if (!needs.hasSubmodules || script.includes("submodule")) return [];
   const fix = `Under workspaceStrategy, start provisionCommand with \`${submoduleCommand}\`.`;
   return [warned(name, "It has submodules, which are empty in a new worktree.", fix)];
 }
 
-function checkEnvFiles(
-  name: string,
-  needs: RepositoryNeeds,
-  { script, copied }: Setup,
-): CheckResult[] {
+function checkEnvFiles(name: string, needs: RepositoryNeeds, { script, copied }: Setup): Finding[] {
   const missing = needs.envFiles.filter((file) => !copied.has(file) && !script.includes(file));
   if (missing.length === 0) return [];
   const files = missing.join(", ");
@@ -90,7 +86,7 @@ function checkEnvFiles(
   return [warned(name, `git ignores ${files}, which a worktree therefore lacks.`, fix)];
 }
 
-function checkHooks(name: string, hooks: Hooks, { script, copied }: Setup): CheckResult[] {
+function checkHooks(name: string, hooks: Hooks, { script, copied }: Setup): Finding[] {
   const { path, ignored, comeWithPackages } = hooks;
   const isCopied = ignored.length > 0 && ignored.every((file) => copied.has(file));
   const installsPackages = /\b(npm|pnpm|yarn|bun)\b/.test(script) && !/ignore-scripts/.test(script);
@@ -106,7 +102,7 @@ function checkHooks(name: string, hooks: Hooks, { script, copied }: Setup): Chec
   return [warned(name, message, fix)];
 }
 
-async function checkFilter(name: string, checkout: string, filter: string): Promise<CheckResult[]> {
+async function checkFilter(name: string, checkout: string, filter: string): Promise<Finding[]> {
   const isConfigured = async (): Promise<boolean> =>
     (await tryGit(checkout, "config", `filter.${filter}.clean`)) !== undefined;
   if (filter === "lfs") {

@@ -11,7 +11,7 @@ import {
   readNeeds,
   submoduleCommand,
 } from "../config/repository.js";
-import type { CheckResult } from "../doctor/check.js";
+import type { Finding } from "../doctor/check.js";
 import { checkWorktrees } from "../doctor/worktrees.js";
 
 export interface Survey {
@@ -23,7 +23,7 @@ export interface Survey {
   readonly provisionCommand: string | undefined;
   readonly copyFiles: string[];
   /** What worktrees lack even with those two. */
-  readonly warnings: readonly CheckResult[];
+  readonly warnings: readonly Finding[];
   /** `owner/name`, if `origin` is on GitHub. */
   readonly githubRepo: string | undefined;
   /** The adapters that need no `command`, and whose CLI is installed. */

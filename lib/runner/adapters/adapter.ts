@@ -1,6 +1,5 @@
 import type { Agent } from "../../model/config.js";
 import type { RunProgress, RunResult, RunSpec } from "../../model/protocol.js";
-import type { ServiceAddress } from "../machine/loopback-ports.js";
 import type { Env } from "../machine/programs.js";
 import type { ProcessExit } from "../processes/command.js";
 
@@ -26,6 +25,13 @@ export interface Adapter {
 }
 
 export const proxyVariables = /^(https?|all|no)_proxy$/i;
+
+/** Where one of a run's services listens. */
+export interface ServiceAddress {
+  readonly name: string;
+  readonly port: number;
+  readonly url: string;
+}
 
 /**
  * What an adapter knows of its agent. In any state but `working`, the runner ends the agent's

@@ -1,7 +1,7 @@
 import { byteLength, clipBytes, lookUp } from "../../model/fields.js";
 import { limits } from "../../model/limits.js";
 import type { RunSpec } from "../../model/protocol.js";
-import type { ServiceAddress } from "../machine/loopback-ports.js";
+import type { ServiceAddress } from "./adapter.js";
 
 /** The limit for the comments, and again for the notes. The longest allowed text fits whole. */
 const historyBytes = limits.textBytes + 8 * 1024;

@@ -1,4 +1,4 @@
-import type { RunSpec } from "../../model/protocol.js";
+import type { Ending, RunSpec } from "../../model/protocol.js";
 import type { Usage } from "../../model/run.js";
 
 type Operation = (a: number, b: number) => number;
@@ -18,4 +18,14 @@ export function combineUsage(a: Usage, b: Usage, operation: Operation): Usage {
 
 export function addUsage(a: Usage, b: Usage): Usage {
   return combineUsage(a, b, (x, y) => x + y);
+}
+
+export function budgetExceeded(what: string): Ending {
+  return {
+    outcome: "failed",
+    code: "budget_exceeded",
+    message:
+      `The run was stopped because it used the ${what} left in this month's budget. ` +
+      "Raise `budget` in the config, or wait for the next month.",
+  };
 }

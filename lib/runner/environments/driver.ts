@@ -1,7 +1,6 @@
 import type { Log } from "../../model/log.js";
-import type { Env } from "../machine/programs.js";
+import type { Env, Launch } from "../machine/programs.js";
 import type { RunnerHandle } from "../ports.js";
-import type { Launch } from "../processes/command.js";
 import type { RunContext } from "../processes/run-context.js";
 import type { Mount } from "./mounts.js";
 

@@ -5,8 +5,7 @@ import type { Environment } from "../../model/config.js";
 import { minuteMs } from "../../model/duration.js";
 import { errorOutputOf } from "../git/git.js";
 import { isWithin } from "../machine/files.js";
-import { findProgram, isFile, searchPathOf } from "../machine/programs.js";
-import type { Launch } from "../processes/command.js";
+import { findProgram, isFile, type Launch, searchPathOf } from "../machine/programs.js";
 import type { RunContext } from "../processes/run-context.js";
 import { RunFailure } from "../processes/run-failure.js";
 import type {

@@ -3,13 +3,6 @@ import { createServer } from "node:net";
 
 export const loopback = "127.0.0.1";
 
-/** Where one of a run's services listens. */
-export interface ServiceAddress {
-  readonly name: string;
-  readonly port: number;
-  readonly url: string;
-}
-
 /** A port that a run was given looks free until it is bound, and must not be given twice. */
 const promisedPorts = new Set<number>();
 

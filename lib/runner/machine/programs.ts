@@ -4,6 +4,13 @@ import { unless } from "../../system/os-error.js";
 
 export type Env = Readonly<Record<string, string>>;
 
+/** A process to start. It gets no variable but those of `env`. */
+export interface Launch {
+  readonly argv: readonly string[];
+  readonly cwd: string;
+  readonly env: Env;
+}
+
 export function searchPathOf(env: Env): string[] {
   return (env.PATH ?? "")
     .split(delimiter)

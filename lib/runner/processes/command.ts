@@ -9,19 +9,12 @@ import { type LeaseIdentity, livenessSocketOf } from "../guard/fence.js";
 import { markedArgv, markVariable } from "../guard/marks.js";
 import { ProcessTree, type TreeOptions } from "../guard/process-tree.js";
 import type { GuardHandle } from "../machine/guard-client.js";
-import type { Env } from "../machine/programs.js";
+import type { Launch } from "../machine/programs.js";
 import { firstOf } from "./first-of.js";
 import { RunFailure } from "./run-failure.js";
 
 export const outputStreams = ["stdout", "stderr"] as const;
 export type OutputStream = (typeof outputStreams)[number];
-
-/** A process to start. It gets no variable but those of `env`. */
-export interface Launch {
-  readonly argv: readonly string[];
-  readonly cwd: string;
-  readonly env: Env;
-}
 
 export interface CommandOptions extends Launch {
   readonly stdin?: string;

@@ -12,10 +12,9 @@ import type { DataDirectories } from "../machine/data-directories.js";
 import { removeTree } from "../machine/files.js";
 import type { GuardHandle } from "../machine/guard-client.js";
 import { lockFolder, lockName, type Release } from "../machine/locks.js";
-import type { Env } from "../machine/programs.js";
+import type { Env, Launch } from "../machine/programs.js";
 import {
   type CommandOptions,
-  type Launch,
   type OutputStream,
   outputStreams,
   ProcessHandle,

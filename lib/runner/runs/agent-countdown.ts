@@ -11,16 +11,13 @@ const backgroundShare = 0.75;
 /** Aborts its signal when an agent has stayed too long in a state other than `working`. */
 export class Countdown {
   private readonly expiry = new AbortController();
+  readonly signal: AbortSignal = this.expiry.signal;
   private state: AgentState = "working";
   private timer: NodeJS.Timeout | undefined;
   private isStopped = false;
 
   /** `deadlineMs` is about when the run times out, on the clock of `performance.now`. */
   constructor(private readonly deadlineMs: number) {}
-
-  get signal(): AbortSignal {
-    return this.expiry.signal;
-  }
 
   enter(state: AgentState): void {
     if (this.isStopped) return;

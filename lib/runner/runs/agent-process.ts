@@ -5,13 +5,8 @@ import { secondMs, toMs } from "../../model/duration.js";
 import type { RunSpec } from "../../model/protocol.js";
 import type { AdapterContext, AgentResult } from "../adapters/adapter.js";
 import { adapters } from "../adapters/adapters.js";
-import { isFile } from "../machine/programs.js";
-import {
-  type Launch,
-  type OutputStream,
-  outputStreams,
-  type ProcessExit,
-} from "../processes/command.js";
+import { isFile, type Launch } from "../machine/programs.js";
+import { type OutputStream, outputStreams, type ProcessExit } from "../processes/command.js";
 import { firstOf } from "../processes/first-of.js";
 import { RunFailure } from "../processes/run-failure.js";
 import type { PreparedWorkspace } from "../workspaces/prepare.js";

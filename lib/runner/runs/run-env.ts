@@ -1,10 +1,12 @@
 /** Which of the runner's variables and secrets a run gets. */
+
 import type { Agent, EnvBinding } from "../../model/config.js";
 import { messageOf } from "../../model/fields.js";
+import type { RunSpec } from "../../model/protocol.js";
 import { urlPasswordIn } from "../../model/redact-url.js";
 import { adapters, homeVariables } from "../adapters/adapters.js";
 import { toolchainVariables } from "../environments/toolchains.js";
-import { Redactor } from "../logs/redaction.js";
+import { Redactor, secretNamesVariable } from "../logs/redaction.js";
 import type { Env } from "../machine/programs.js";
 import { openSecrets } from "../machine/secrets.js";
 import { RunFailure } from "../processes/run-failure.js";
@@ -57,9 +59,15 @@ export function loadRedactor({ dataDirectory, runnerToken }: BindingSources): Re
   return redactor;
 }
 
-/** Resolves the agent's `env`. A failure lists every binding that is missing. */
-export function resolveBindings(agent: Agent, sources: BindingSources, redactor: Redactor): Env {
-  const env: Record<string, string> = {};
+/** What a run gets besides `baseEnvOf`. A failure lists every binding that is missing. */
+export function resolveRunEnv(
+  spec: RunSpec,
+  sources: BindingSources,
+  redactor: Redactor,
+  own: Env,
+): Env {
+  const { runId, agentId, agent, wakeReason, issue } = spec;
+  const env = { ...adapterEnvOf(sources.env, agent, redactor) };
   const problems: string[] = [];
   let cause: unknown;
   for (const [name, binding] of Object.entries(agent.env)) {
@@ -73,7 +81,14 @@ export function resolveBindings(agent: Agent, sources: BindingSources, redactor:
     }
   }
   if (problems.length > 0) throw new RunFailure("secret_missing", problems.join("\n"), { cause });
-  return env;
+  Object.assign(env, own, {
+    WAKELOCK_RUN_ID: runId,
+    WAKELOCK_AGENT_ID: agentId,
+    WAKELOCK_WAKE_REASON: wakeReason,
+    ...(issue && { WAKELOCK_ISSUE_ID: issue.id, WAKELOCK_ISSUE_IDENTIFIER: issue.identifier }),
+  });
+  const secrets = Object.entries(env).filter(([, value]) => redactor.redact(value) !== value);
+  return { ...env, [secretNamesVariable]: secrets.map(([name]) => name).join(" ") };
 }
 
 function lookUpBinding(binding: Exclude<EnvBinding, string>, sources: BindingSources): string {

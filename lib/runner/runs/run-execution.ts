@@ -1,4 +1,5 @@
 /** One run, from its folder's lock to an empty process tree. */
+
 import { join } from "node:path";
 import type { RunnerClient } from "../../client/runner-client.js";
 import { toMs } from "../../model/duration.js";
@@ -7,12 +8,10 @@ import { limits } from "../../model/limits.js";
 import { errorFields, type Log } from "../../model/log.js";
 import type { Ending, FailureCode, RunProgress, RunResult, RunSpec } from "../../model/protocol.js";
 import { writeWholeFile } from "../../system/whole-file.js";
+import type { ServiceAddress } from "../adapters/adapter.js";
 import type { LogFile, LogFiles } from "../logs/log-files.js";
 import { LogUpload } from "../logs/log-upload.js";
-import { secretNamesVariable } from "../logs/redaction.js";
 import type { KeepAwake } from "../machine/keep-awake.js";
-import type { ServiceAddress } from "../machine/loopback-ports.js";
-import type { Env } from "../machine/programs.js";
 import type { SavedLeases } from "../machine/saved-leases.js";
 import type { Shortages } from "../machine/shortages.js";
 import type { Execution } from "../ports.js";
@@ -21,13 +20,7 @@ import { RunFailure } from "../processes/run-failure.js";
 import { type PreparedWorkspace, prepareWorkspace } from "../workspaces/prepare.js";
 import { runAgent } from "./agent.js";
 import { leftoverGraceMs } from "./agent-process.js";
-import {
-  adapterEnvOf,
-  type BindingSources,
-  baseEnvOf,
-  loadRedactor,
-  resolveBindings,
-} from "./run-env.js";
+import { type BindingSources, baseEnvOf, loadRedactor, resolveRunEnv } from "./run-env.js";
 
 /** What one runner shares among all of its leases and runs. */
 export interface RunnerServices extends BindingSources {
@@ -118,7 +111,12 @@ export class RunExecution implements Execution {
     if (message) return { outcome: "shortage", message, agentStarted: false };
     const contextFile = join(context.scratchDirectory, "context.json");
     const resultFile = join(context.scratchDirectory, "result.json");
-    const env = this.resolveEnv(contextFile, resultFile);
+    const env = resolveRunEnv(spec, this.runner, context.redactor, {
+      WAKELOCK_URL: this.runner.url,
+      WAKELOCK_TOKEN: this.run.token,
+      WAKELOCK_CONTEXT_FILE: contextFile,
+      WAKELOCK_RESULT_FILE: resultFile,
+    });
     if (!(await context.holdFolder(path, exclusive))) return { outcome: "workspace_busy" };
 
     context.makeScratch();
@@ -145,25 +143,6 @@ export class RunExecution implements Execution {
     if (outcome.wasStopped && this.stopEnding) return this.stopEnding;
     if (outcome.ending.outcome === "succeeded") await workspace.finish(summary);
     return outcome.ending;
-  }
-
-  private resolveEnv(contextFile: string, resultFile: string): Env {
-    const { runId, agentId, agent, wakeReason, issue } = this.run.spec;
-    const { redactor } = this.context;
-    const env = {
-      ...adapterEnvOf(this.runner.env, agent, redactor),
-      ...resolveBindings(agent, this.runner, redactor),
-      WAKELOCK_URL: this.runner.url,
-      WAKELOCK_TOKEN: this.run.token,
-      WAKELOCK_RUN_ID: runId,
-      WAKELOCK_AGENT_ID: agentId,
-      WAKELOCK_WAKE_REASON: wakeReason,
-      ...(issue && { WAKELOCK_ISSUE_ID: issue.id, WAKELOCK_ISSUE_IDENTIFIER: issue.identifier }),
-      WAKELOCK_CONTEXT_FILE: contextFile,
-      WAKELOCK_RESULT_FILE: resultFile,
-    };
-    const secrets = Object.entries(env).filter(([, value]) => redactor.redact(value) !== value);
-    return { ...env, [secretNamesVariable]: secrets.map(([name]) => name).join(" ") };
   }
 
   private endingOf(error: unknown): Ending {

@@ -1,11 +1,11 @@
 import { join } from "node:path";
 import { isConfined } from "../../model/config.js";
 import type { RunSpec, WorkspaceSpec } from "../../model/protocol.js";
+import type { ServiceAddress } from "../adapters/adapter.js";
 import { driverOf } from "../environments/drivers.js";
 import { openEnvironment, type RunEnvironment } from "../environments/run-environment.js";
 import { errorOutputOf, invalidWorkspace } from "../git/git.js";
 import { replaceFile } from "../machine/files.js";
-import type { ServiceAddress } from "../machine/loopback-ports.js";
 import type { Env } from "../machine/programs.js";
 import type { RunContext } from "../processes/run-context.js";
 import { RunFailure } from "../processes/run-failure.js";

@@ -4,14 +4,10 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { Service } from "../../model/config.js";
 import { secondMs, toMs } from "../../model/duration.js";
 import { messageOf } from "../../model/fields.js";
+import type { ServiceAddress } from "../adapters/adapter.js";
 import type { RunEnvironment } from "../environments/run-environment.js";
 import { errorOutputOf } from "../git/git.js";
-import {
-  loopback,
-  releasePort,
-  reservePort,
-  type ServiceAddress,
-} from "../machine/loopback-ports.js";
+import { loopback, releasePort, reservePort } from "../machine/loopback-ports.js";
 import type { Env } from "../machine/programs.js";
 import type { RunContext } from "../processes/run-context.js";
 import { RunFailure } from "../processes/run-failure.js";

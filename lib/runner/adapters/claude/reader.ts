@@ -2,13 +2,9 @@ import type { Usage } from "../../../model/run.js";
 import type { AdapterContext } from "../adapter.js";
 import { classifyRefusal } from "../errors/refusal.js";
 import { parseResetTime } from "../errors/reset-time.js";
-import {
-  budgetExceeded,
-  type CliState,
-  type EventReader,
-  type FinalEvent,
-} from "../json-cli/state.js";
+import type { CliState, EventReader, FinalEvent } from "../json-cli/state.js";
 import type { Transcript } from "../json-cli/transcript.js";
+import { budgetExceeded } from "../usage.js";
 import { type Assistant, ClaudeEvent, type RateLimit, type Result, type System } from "./events.js";
 import { ClaudeMeter } from "./meter.js";
 

@@ -1,6 +1,6 @@
 import { minuteMs } from "../../../model/duration.js";
 import type { Ending } from "../../../model/protocol.js";
-import { anyOf, plainText, sequence } from "./patterns.js";
+import { anyOf, plainText, sequence, status } from "./patterns.js";
 import { parseResetTime, type ResetOptions } from "./reset-time.js";
 
 export type CliRefusal = Extract<Ending, { outcome: "quota" | "auth" | "transient" }>;
@@ -8,12 +8,6 @@ export type CliRefusal = Extract<Ending, { outcome: "quota" | "auth" | "transien
 /** Retries span a few minutes. A rate limit that lasts longer is waited out like a quota. */
 const longestRetriedWaitMs = 5 * minuteMs;
 const lineCharacters = 2_000;
-
-/** Matches an HTTP status that is labelled as one, and not any number in a line. */
-export function status(codes: string): RegExp {
-  const before = `\\b(?:status(?: code)?|http(?:/[\\d.]+)?|error|code|rejected)[ :=("]{1,4}|^`;
-  return new RegExp(`(?:${before})(?:${codes})\\b(?![.,]?\\d)`);
-}
 
 /** Phrases that use the words of a quota error, and mean something else. */
 const lookAlikes = new RegExp(

@@ -1,6 +1,5 @@
 /** Reduces an error to what it has in common with the same error on another run. */
-import { anyOf, plainText } from "./patterns.js";
-import { status } from "./refusal.js";
+import { anyOf, plainText, status } from "./patterns.js";
 
 const signatureCharacters = 300;
 /** Bounds the work of the patterns below. */

@@ -1,12 +1,11 @@
 import type { Ending } from "../../../model/protocol.js";
 import type { ProcessExit } from "../../processes/command.js";
-import { anyOf, plainText } from "../errors/patterns.js";
+import { anyOf, plainText, status } from "../errors/patterns.js";
 import {
   type CliRefusal,
   classifyRefusal,
   isLasting,
   namesTransientCause,
-  status,
 } from "../errors/refusal.js";
 import { isParticular, signatureOf } from "../errors/signature.js";
 import { type CliState, logEntry } from "./state.js";

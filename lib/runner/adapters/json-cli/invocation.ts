@@ -8,9 +8,10 @@ import type { Env } from "../../machine/programs.js";
 import type { ProcessExit } from "../../processes/command.js";
 import type { AdapterContext, AgentResult, AgentState, Invocation } from "../adapter.js";
 import { buildFollowUp, buildPrompt } from "../prompt.js";
+import { budgetExceeded } from "../usage.js";
 import { type Cli, classifyEnding, rejectsSession } from "./ending.js";
 import { LineSplitter } from "./lines.js";
-import { budgetExceeded, CliState, type EventReader, RecentLines } from "./state.js";
+import { CliState, type EventReader, RecentLines } from "./state.js";
 import { Transcript } from "./transcript.js";
 
 /** A session id is later used as an argument and in a file name, so its form is checked. */

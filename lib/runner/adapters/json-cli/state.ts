@@ -84,13 +84,3 @@ export interface EventReader {
   /** Set once the run must be stopped for a limit that the CLI cannot enforce itself. */
   readonly overLimit?: Ending | undefined;
 }
-
-export function budgetExceeded(what: string): Ending {
-  return {
-    outcome: "failed",
-    code: "budget_exceeded",
-    message:
-      `The run was stopped because it used the ${what} left in this month's budget. ` +
-      "Raise `budget` in the config, or wait for the next month.",
-  };
-}
