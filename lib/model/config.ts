@@ -79,7 +79,7 @@ const commonKeys = {
   volume: Text.max(200).optional().describe("Names a file system that machines share"),
 };
 
-/** Parses the keys of every kind, so that `checkConfig` can say which kind a misplaced key is for. */
+/** Parses the keys of every kind, so `checkConfig` can say which kind a misplaced key is for. */
 export const Environment = z.strictObject({
   kind: EnvironmentKind,
   ...commonKeys,

@@ -7,7 +7,7 @@ type Values<Keys> = { [Key in keyof Keys]?: z.infer<Keys[Key]> };
 interface Declaration<Keys extends z.ZodRawShape> {
   /** Runs are kept from the user's files. They may be untrusted, and never share a folder. */
   readonly confined: boolean;
-  /** The runner is on this machine, is `launched` elsewhere by the driver, or is `deployed` there. */
+  /** The runner is here, is `launched` elsewhere by the driver, or is `deployed` by the user. */
   readonly runner: "local" | "launched" | "deployed";
   /** Agents use the programs that are installed on the runner's machine. */
   readonly hasRunnerPrograms: boolean;

@@ -22,7 +22,7 @@ export function daemonVariables(directory: string, port: number, env: Env): Env 
   };
 }
 
-/** Gradle has no variable for its registry. The run's own options come last, and so take priority. */
+/** Gradle has no variable for its registry. The run's own options come last, to take priority. */
 export function gradleOptions(directory: string, { GRADLE_OPTS: own }: Env): Env {
   const registry = shellQuote(`-Dorg.gradle.daemon.registry.base=${join(directory, "gradle")}`);
   return { GRADLE_OPTS: own ? `${registry} ${own}` : registry };

@@ -144,7 +144,7 @@ export class RunContext {
     this.deferred.push(step);
   }
 
-  /** Runs the deferred steps in reverse, and returns their errors. A step may defer and unwind too. */
+  /** Runs the deferred steps in reverse, and returns their errors. A step may itself unwind. */
   async unwind(): Promise<unknown[]> {
     const errors: unknown[] = [];
     for (const step of this.deferred.splice(0).reverse()) {

@@ -25,7 +25,7 @@ export interface PreparedWorkspace extends RunEnvironment {
   finish(summary: string | undefined): Promise<void>;
 }
 
-/** The caller holds the folder's lock, and calls `context.unwind` afterwards, even if this throws. */
+/** The caller holds the folder's lock, and calls `context.unwind` later, even if this throws. */
 export async function prepareWorkspace(
   context: RunContext,
   spec: RunSpec,

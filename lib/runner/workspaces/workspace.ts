@@ -63,7 +63,7 @@ export async function openWorkspace(
   return { ...worktree, record };
 }
 
-/** A renamed project gets a new clone, but its worktrees stay with the clone that has their commits. */
+/** A renamed project gets a new clone. Its worktrees stay with the one that has their commits. */
 async function findCheckout(
   context: RunContext,
   spec: WorkspaceSpec,

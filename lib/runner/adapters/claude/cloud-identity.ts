@@ -53,7 +53,7 @@ export function cloudVariablesOf(agent: Agent, source: Variables): RegExp[] {
   );
 }
 
-/** Names the credentials in `source` that the agent's provider would use, and that it does not get. */
+/** Names the credentials in `source` that the provider would use, and the agent does not get. */
 export function describeWithheldKeys(
   agent: Agent,
   source: Variables,
