@@ -25,7 +25,7 @@ export interface RunEnvironment {
   /** The variables that a process finds inside. A plugin's launcher gets others. */
   readonly env: Env;
   readonly hasUserHome: boolean;
-  /** Folders outside `cwd` that an agent must be able to write. */
+  /** Folders that an agent must be able to write, besides `cwd` and those under TMPDIR. */
   readonly writablePaths: readonly string[];
   /** How to start `argv` here. Throws a `RunFailure` if it is certain not to start. */
   launch(argv: readonly string[], extraEnv?: Env): Launch;
@@ -82,11 +82,11 @@ export async function openEnvironment(
     PWD: cwd,
   };
 
-  const ownDirectories = separate ? [separate.home, separate.cache, temporary] : [temporary];
+  const homeDirectories = separate ? [separate.home, separate.cache] : [];
   let wrap: Wrapper = (launch) => launch;
   if (confine) {
     const gitMounts = gitData ? await prepareGitMounts(gitData, join(state, standInName)) : [];
-    const mounts = [...[cwd, run, ...ownDirectories].map(writable), ...gitMounts];
+    const mounts = [...[cwd, run, ...homeDirectories, temporary].map(writable), ...gitMounts];
     wrap = await confine(context, { cwd, mounts, env, homeEnv });
   }
   const gitDirectories = gitData ? [gitData.commonDirectory, gitData.gitDirectory] : [];
@@ -95,7 +95,7 @@ export async function openEnvironment(
     cwd,
     env,
     hasUserHome: !separate,
-    writablePaths: [...new Set([...gitDirectories, ...ownDirectories])],
+    writablePaths: [...new Set([...gitDirectories, ...homeDirectories])],
     launch: (argv, extraEnv) => wrap({ argv, cwd, env: { ...env, ...extraEnv } }),
   };
 }
