@@ -1,4 +1,4 @@
-/** CloudWatch bills each metric that an alarm reads, so each of these does as much as it can. */
+/** CloudWatch bills each metric that an alarm reads, so there are few alarms, each broad. */
 import { Duration, Stack } from "aws-cdk-lib";
 import {
   Alarm,
@@ -26,7 +26,7 @@ interface Watched {
 const periodMinutes = 5;
 const period = Duration.minutes(periodMinutes);
 
-/** Gives the topic that the alarms go to. */
+/** Returns the topic that the alarms publish to. */
 export function createAlarms(scope: Construct, watched: Watched, settings: Settings): ITopic {
   const { storage, functions, serverErrors } = watched;
   const topic = settings.alarmTopic ?? createTopic(scope);

@@ -16,7 +16,7 @@ export interface ApiEndpoint {
   readonly serverErrors: Metric;
 }
 
-/** Short, because every poll of every runner writes one. It has no query, and so no secret. */
+/** The line is short because every runner poll writes one. It omits the query, and so secrets. */
 const accessLogLine =
   "$context.requestId $context.identity.sourceIp $context.httpMethod $context.path " +
   "$context.status $context.responseLatency";

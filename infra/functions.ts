@@ -25,12 +25,12 @@ interface FunctionsProps {
   readonly claimConcurrency: number;
 }
 
-/** An HTTP API gives up at 30 s. Ending first leaves the cause in the function's log. */
+/** An HTTP API gives up at 30 s. A function that times out first logs the cause. */
 const apiTimeoutSeconds = 29;
 
 export function createFunctions(scope: Construct, props: FunctionsProps): Functions {
   function worker(name: QueueName, maxConcurrency?: number): lambda.Function {
-    // Hand-offs chain through the queues, and Lambda would drop such a chain at its 16th hop.
+    // One claim can trigger the next, and Lambda's loop detection would drop the 16th in a chain.
     const recursiveLoop = lambda.RecursiveLoop.ALLOW;
     const handler = createFunction(scope, name, props, { recursiveLoop });
     handler.addEventSourceMapping("Messages", {

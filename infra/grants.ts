@@ -1,4 +1,4 @@
-/** All that each function may do. No function may scan, or change a table or a queue itself. */
+/** Every permission of each function. None may scan, or reconfigure a table or a queue. */
 import { dueIndex, listIndex } from "../lib/aws/definitions.js";
 import { QueueName } from "../lib/model/messages.js";
 import { listPositions } from "../lib/plane/ports/table.js";
@@ -15,7 +15,7 @@ export interface Grant {
   readonly resources: readonly Resource[];
 }
 
-/** A transaction has no action of its own: each of its parts needs one of these. */
+/** A transaction has no IAM action of its own. Each of its parts needs one of these. */
 const itemActions = [
   "dynamodb:GetItem",
   "dynamodb:BatchGetItem",

@@ -27,9 +27,9 @@ export async function buildFunctions() {
     format: "esm",
     // The tests run the bundles on the oldest Node that Wakelock supports.
     target: "node20",
-    // The SDK's ES modules can be shaken, and its CommonJS cannot.
+    // The SDK's ES modules can be tree-shaken, and its CommonJS cannot.
     mainFields: ["module", "main"],
-    // bowser is for browsers, but a dynamic import is never shaken out.
+    // bowser is only for browsers, but tree shaking never removes a dynamic import.
     external: [...otherCredentialSources, "bowser"],
     logLevel: "warning",
   });

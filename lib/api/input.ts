@@ -45,7 +45,7 @@ export async function readInput(context: Context, endpoint: Endpoint): Promise<u
   throw new RequestError("invalid", "invalid_request", describeProblems(input.error));
 }
 
-/** `?issue=&agent=coder` leaves the issue open. */
+/** An empty parameter, such as `issue` in `?issue=&agent=coder`, counts as not given. */
 function queryOf(context: Context): Record<string, string> {
   return Object.fromEntries(
     Object.entries(context.req.query()).filter(([, value]) => value !== ""),

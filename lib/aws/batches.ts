@@ -5,7 +5,7 @@ const batchAttempts = 6;
 const backoffMs = exponentialBackoff(50, 800, { jitter: 1 });
 
 /**
- * Gives `items` to `attempt` in batches. An AWS batch call can succeed and still leave entries
+ * Passes `items` to `attempt` in batches. An AWS batch call can succeed and still leave entries
  * undone, which the SDK does not retry: `attempt` returns those, and is given them again.
  */
 export async function inBatches<T>(

@@ -1,6 +1,6 @@
 /**
- * The SDK waits for ever by default. With these, all the attempts of a call that hangs end well
- * inside a function's timeout, while there is time to report the fault.
+ * The SDK has no timeout by default. With these settings, every attempt of a call that hangs ends
+ * well inside a function's timeout, which leaves time to report the fault.
  */
 export const clientConfig = {
   maxAttempts: 3,

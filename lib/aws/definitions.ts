@@ -1,4 +1,4 @@
-/** What is on AWS, defined once: for the CDK construct, the functions and `--aws-endpoint`. */
+/** The AWS resources, defined once for the CDK construct, the functions and `--aws-endpoint`. */
 import type { QueueName } from "../model/messages.js";
 import { deadLetterRetentionMs } from "../plane/ports/limits.js";
 import { queueLimits } from "../plane/ports/queue.js";
@@ -32,7 +32,7 @@ export function listIndex(position: ListPosition): IndexDefinition {
   };
 }
 
-/** Every index is sparse and holds keys only, so a write that leaves its keys alone is free. */
+/** Each index is sparse and keys-only, so it bills only for writes that change its keys. */
 export const tableDefinition = {
   partitionKey: { name: "pk", type: "S" },
   sortKey: { name: "sk", type: "S" },
@@ -46,14 +46,14 @@ export const handlerTimeoutSeconds = 30;
 export const queueDefinition = {
   /** Lambda's guide asks for six times the timeout, so that it can retry a throttled batch. */
   visibilitySeconds: 6 * handlerTimeoutSeconds,
-  /** SQS would take more, but a larger message could be neither dead-lettered nor redriven. */
+  /** SQS allows larger messages, but they could be neither dead-lettered nor redriven. */
   messageBytes: queueLimits.messageBytes,
   retentionSeconds: 4 * 24 * 3_600,
-  /** Longer than the queue's own, because a dead letter keeps the time of its first sending. */
+  /** Longer than `retentionSeconds`, because a dead letter keeps its original send time. */
   deadLetterRetentionSeconds: deadLetterRetentionMs / 1000,
 } as const;
 
-/** The variables through which the construct tells each function where things are. */
+/** The environment variables in which the construct names each function's resources. */
 export const functionVariables = {
   table: "WAKELOCK_TABLE",
   installation: "WAKELOCK_INSTALLATION",

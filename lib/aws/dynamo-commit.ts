@@ -21,7 +21,7 @@ interface Condition {
   readonly ExpressionAttributeValues?: Record<string, string>;
 }
 
-/** The reasons for a cancelled transaction that another try may not meet. */
+/** The reasons for a cancelled transaction that may be gone on a retry. */
 const transientReasons = new Set([
   "None",
   "ConditionalCheckFailed",
@@ -42,7 +42,7 @@ export async function commitToDynamo(
   } catch (error) {
     if (!isConflict(error)) throw error;
     if ((error.$metadata.attempts ?? 1) === 1) return "conflict";
-    // The attempt whose reply was lost may be the very write that this one failed against.
+    // An earlier attempt may have succeeded and lost its reply, and so caused this conflict.
     throw new Error(`Commit ${commit.id} met a conflict on a retry, so it may have landed.`, {
       cause: error,
     });
@@ -83,7 +83,7 @@ function conditionFor(expected: Expected): Condition {
   return { ConditionExpression: "v = :v", ExpressionAttributeValues: { ":v": expected.version } };
 }
 
-/** A plain write has no request token. This lets the SDK's retry pass its own first attempt. */
+/** A PutItem has no request token, so let an SDK retry overwrite its own first attempt. */
 function orOwnVersion(condition: Condition, version: string): Condition {
   if (condition.ConditionExpression === undefined) return condition;
   return {

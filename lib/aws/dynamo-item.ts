@@ -7,7 +7,7 @@ const listName = z.string().optional();
 const Stored = z.object({
   pk: z.string(),
   sk: z.string(),
-  /** Version, format and data. An item that has lost its data is found damaged when decoded. */
+  /** Version, format and data. A missing one is reported as damage when the item is decoded. */
   v: z.string().catch(""),
   f: z.number().catch(0),
   d: z.string().catch(""),
@@ -27,7 +27,7 @@ const Stored = z.object({
 export const StoredListEntry = Stored.pick({ pk: true, sk: true }).extend({ o: z.string() });
 export const StoredDueEntry = Stored.pick({ pk: true, sk: true }).extend({ da: z.number() });
 
-/** A counter has its key and this one attribute. It is not an item, and reads pass over it. */
+/** A counter has only its key and this attribute. It is not an `Item`, and reads skip it. */
 export const StoredCounter = z.object({ n: z.number() });
 
 export function toStored(item: Item): z.infer<typeof Stored> {

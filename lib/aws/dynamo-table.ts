@@ -16,7 +16,7 @@ import { fromStored, StoredCounter, StoredDueEntry, StoredListEntry } from "./dy
 
 type Search = Omit<QueryCommandInput, "TableName" | "Limit">;
 
-/** DynamoDB takes 100, but answers with at most 16 MB. This many of the largest items fit. */
+/** BatchGetItem takes 100 keys but returns at most 16 MB, which fits 40 of the largest items. */
 const keysPerBatch = 40;
 
 export function createDynamoTable(dynamo: DynamoDBClient, TableName: string): Table {

@@ -30,7 +30,7 @@ import { createSqsQueue, type QueueUrls } from "./sqs-queue.js";
 export interface AwsStoreOptions {
   /** By default `AWS_ENDPOINT_URL`. `AWS_ENDPOINT_URL_SQS` and `…_DYNAMODB` override either. */
   readonly endpoint?: string;
-  /** The table's name, and the start of each queue's. */
+  /** The table's name, which is also the prefix of each queue's name. */
   readonly name?: string;
 }
 
@@ -48,7 +48,7 @@ interface EndpointConfig {
   readonly credentials?: { accessKeyId: string; secretAccessKey: string };
 }
 
-/** An emulator works through a burst in turn, and a retry only makes its backlog longer. */
+/** An emulator handles a burst serially, and an early retry would only lengthen its backlog. */
 const timeoutMs = 30_000;
 const requestHandler = {
   ...clientConfig.requestHandler,

@@ -43,7 +43,7 @@ const longPollSeconds = 20;
 /** SQS counts its 12 hours from the receive, which was up to a visibility timeout ago. */
 const longestHideMs = queueLimits.hideMs - queueDefinition.visibilitySeconds * 1000;
 
-/** How SQS says that a receipt no longer names a message in flight. */
+/** The errors that SQS returns for a receipt whose message is not in flight. */
 const staleReceipt = /MessageNotInflight|ReceiptHandleIsInvalid|parameter ReceiptHandle is invalid/;
 
 export function createSqsQueue(
@@ -99,7 +99,7 @@ export function createSqsQueue(
     return Messages.map((message) => Received.parse(message));
   }
 
-  /** SQS has no way to look without receiving. Only a long poll's empty answer means "no more". */
+  /** SQS cannot peek, so this receives the messages. Only an empty long poll proves the end. */
   async function takeDeadLetters(queue: QueueName, limit: number): Promise<Received[]> {
     const taken = new Map<string, Received>();
     while (taken.size < limit) {
@@ -141,7 +141,7 @@ export function createSqsQueue(
           new ChangeMessageVisibilityCommand({ QueueUrl, ReceiptHandle, VisibilityTimeout }),
         );
       } catch (error) {
-        // The message has come back already, and its next handler will hide it.
+        // The message is visible again already, and its next handler will hide it.
         if (!staleReceipt.test(String(error))) throw error;
       }
     },
@@ -165,7 +165,7 @@ export function createSqsQueue(
       }));
     },
     async redrive(queue, limit) {
-      // All are taken before any is sent, so one that fails again at once is not moved twice.
+      // Receive all before sending any, so that a message that fails again is not moved twice.
       const taken = await takeDeadLetters(queue, limit);
       await send(
         queue,
@@ -180,7 +180,7 @@ export function createSqsQueue(
   };
 }
 
-/** Tries again the entries that failed through SQS's fault, and throws for those it refused. */
+/** Retries the entries that failed on SQS's side, and throws if SQS rejected one. */
 function batchCall<Entry>(
   call: string,
   entries: readonly Entry[],

@@ -2,7 +2,7 @@
 import { writeSync } from "node:fs";
 import { hasCode } from "../system/os-error.js";
 
-/** Writes what it can at once and gives the count of bytes, or throws. */
+/** Writes without blocking and returns the number of bytes written, or throws. */
 type TryWrite = (bytes: Buffer) => number;
 
 export interface BufferedOutput {
@@ -46,7 +46,7 @@ export function createBufferedOutput(tryWrite: TryWrite): BufferedOutput {
         unwritten = unwritten.subarray(tryWrite(unwritten));
       }
     } catch (error) {
-      // No failure is final: a disk is freed, and a named pipe gets a new reader.
+      // Retry after any failure: a disk may be freed, and a named pipe may get a new reader.
       obstacle = hasCode(error, "EAGAIN") ? "slowReader" : "failure";
       retry = setTimeout(flush, retryMs[obstacle]).unref();
     }

@@ -20,7 +20,7 @@ export interface ConnectionOptions {
   readonly url?: string;
   readonly token?: string;
   readonly data?: string;
-  /** Of commands that take a config: it also says which `wakelock dev` is meant. */
+  /** On a command that takes a config, this also selects the `wakelock dev` instance. */
   readonly config?: string;
 }
 
@@ -35,7 +35,7 @@ const connectionFlags = [
   ["--data <dir>", "the data directory of a running `wakelock dev`"],
 ] as const;
 
-/** Adds `--url`, `--token` and `--data`, but for those that the command has already. */
+/** Adds `--url`, `--token` and `--data`, except any that the command already has. */
 export function withConnection(command: CliCommand): CliCommand {
   for (const [flags, description] of connectionFlags) {
     const option = new Option(flags, description).helpGroup("Connection:");

@@ -13,17 +13,17 @@ export interface Change {
 
 type Tree = Readonly<Record<string, unknown>>;
 
-/** What an entry of each section has without saying so. A new entry is shown without these. */
+/** The default values of an entry in each section. The diff of a new entry omits them. */
 const entryDefaults: Readonly<Record<string, Tree>> = {
   agents: Agent.omit({ adapter: true }).parse({}),
   environments: Environment.omit({ kind: true }).parse({}),
   projects: Project.parse({}),
 };
 
-/** A diff is often printed where others read it, and these can hold a credential. */
+/** These values are hidden, because they can hold a credential and diffs end up in CI logs. */
 const sensitivePath = /^settings\.webhookUrl$|^agents\.[^.]+\.env\.[^.]+$/;
 
-/** The values that differ between two configs. An entry that went is one change. */
+/** The values that differ between two configs. A removed entry counts as one change. */
 export function diffConfigs(before: Tree, after: Tree): Change[] {
   return diff([], before, after);
 }

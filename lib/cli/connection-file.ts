@@ -21,13 +21,13 @@ export function loginFile(): string {
   return join(process.env.XDG_CONFIG_HOME || join(homedir(), ".config"), "wakelock", "login.json");
 }
 
-/** Saves the login that commands use when nothing else names an API, and gives its path. */
+/** Saves the login that commands use when nothing else names an API, and returns its path. */
 export async function saveLogin(credentials: Credentials): Promise<string> {
   await writeConnectionFile(loginFile(), credentials);
   return loginFile();
 }
 
-/** Mode 0600 from its first byte, and never seen half written. */
+/** Writes the file atomically, with mode 0600 from the start. */
 export async function writeConnectionFile(file: string, credentials: Credentials): Promise<void> {
   await mkdir(dirname(file), { recursive: true, mode: 0o700 });
   writeState(file, Credentials.parse(credentials));

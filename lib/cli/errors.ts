@@ -8,7 +8,7 @@ export const exitCodes = {
   notFound: 4,
   /** The token is unknown, or its role may not do this. */
   denied: 5,
-  /** Refused because of the present state, such as live work or a newer config. */
+  /** Refused because of the current state, such as live runs or a newer config. */
   conflict: 6,
   /** `--timeout` passed. The work goes on. */
   stillWaiting: 7,
@@ -25,7 +25,7 @@ interface CliErrorOptions extends ErrorOptions {
   readonly code?: string;
 }
 
-/** Thrown by a command for a cause that its user can mend. It is shown without a stack. */
+/** An error that the user can fix. It is shown without a stack. */
 export class CliError extends Error {
   override readonly name = "CliError";
   readonly exit: ExitName;

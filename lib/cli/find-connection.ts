@@ -12,7 +12,7 @@ import { CliError } from "./errors.js";
 
 export interface ApiConnection extends Credentials {
   readonly source: "flags" | "environment" | "dev" | "login";
-  /** Where it was read, unless it was given. */
+  /** The file that the connection was read from, if any. */
   readonly file?: string;
 }
 
@@ -65,7 +65,7 @@ async function* storedConnections(options: ConnectionOptions): AsyncGenerator<Ap
   const file = devConnectionFile(options.data ?? nearestDataDirectory(options.config));
   const dev = await readConnectionFile(file);
   if (dev) yield { ...dev, source: "dev", file };
-  // Someone who names a data directory does not mean the installation that they logged in to.
+  // `--data` selects a dev instance, so it never falls back to the saved login.
   if (options.data !== undefined) return;
   const login = await readConnectionFile(loginFile());
   if (login) yield { ...login, source: "login", file: loginFile() };

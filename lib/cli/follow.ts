@@ -1,4 +1,4 @@
-/** Follows a piece of work from run to run, until one of them ends it. */
+/** Follows a run and its successors (retries and resumptions) until the work ends. */
 import { isClosed } from "../model/issue.js";
 import { awaited, dollars, runTime, shortId } from "../model/phrases.js";
 import { isFinal, type RunView } from "../model/run.js";
@@ -16,11 +16,11 @@ export interface FollowOptions {
   readonly watcher: Watcher;
   readonly format: LogFormat;
   readonly logOutput: NodeJS.WritableStream;
-  /** Told of each state seen, so that a caller which gives up still knows the last. */
+  /** Called with each state seen, so that a caller that times out still has the latest. */
   readonly onRun?: (run: RunView) => void;
 }
 
-/** Shows the run's progress and log, then those of each successor. Gives the last run. */
+/** Shows the run's progress and log, then those of each successor. Returns the last run. */
 export async function follow(following: FollowOptions, runId: string): Promise<RunView> {
   let run = await followOne(following, runId);
   for (let next = await findSuccessor(following.watcher, run); next; ) {
@@ -84,7 +84,7 @@ async function findSuccessor(watcher: Watcher, ended: RunView): Promise<string |
   return waitForFirstRun(watcher, issueId, { agent, after: ended.createdAt });
 }
 
-/** Undefined once it is clear that nothing will resume the parked run on its own issue. */
+/** Returns undefined once nothing can resume the parked run on its own issue. */
 async function waitForResumption(watcher: Watcher, parked: RunView): Promise<string | undefined> {
   const { id, issueId, account, agent } = parked;
   note(
@@ -115,7 +115,7 @@ export async function waitForFirstRun(
     const { items } = await watcher.listRuns({ issue: issueId, agent });
     const first = items.findLast(({ createdAt }) => createdAt > after);
     if (first) return first.id;
-    // The list may lag, so an issue that a run has just moved on is no proof that there was none.
+    // The run list may lag behind the issue, so wait `wakeLatencyMs` before giving up.
     const hasRun = issue.liveRunId !== null || issue.pendingRunIds.length > 0;
     const isDropped = issue.assignee !== agent || ["backlog", "cancelled"].includes(issue.status);
     const isSettled = issue.status === "done" || issue.notice !== null;

@@ -1,4 +1,4 @@
-/** Values as people type them. */
+/** Parses flag values and text input. */
 import { createReadStream } from "node:fs";
 import { toMs } from "../model/duration.js";
 import { messageOf } from "../model/fields.js";
@@ -36,7 +36,7 @@ export function parseDurationMs(flag: string, given: string): number {
   throw new CliError(`${flag} must be a duration such as 90s, 10m or 1h, not "${given}".`);
 }
 
-/** Text that was given in place or in a file. Either may be `-`, for standard input. */
+/** Reads text given as an argument or in a file. Either may be `-`, for standard input. */
 export async function readText(
   what: string,
   inPlace: string | undefined,
@@ -68,7 +68,7 @@ async function readBounded(
   } catch (cause) {
     throw new CliError(`Cannot read the ${what} from ${name}: ${messageOf(cause)}`, { cause });
   }
-  // The API holds the exact limit. This one only keeps an endless source out of memory.
+  // The API enforces the exact limit. This check only keeps endless input out of memory.
   if (size > limits.requestBytes) {
     throw new CliError(`The ${what} in ${name} is over ${limits.textBytes / 1024} KiB.`, {
       hint: "Put the text in the repository and name its path instead.",

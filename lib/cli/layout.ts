@@ -86,7 +86,7 @@ export function wrap(text: Text, lead: Text = "", width = terminalWidth()): Text
   return parts;
 }
 
-/** Takes from the widest column that can give, until the columns fit `room` or none can. */
+/** Narrows the widest shrinkable column until the columns fit `room` or none can shrink. */
 function shrink(columns: { width: number; shrinkTo?: number }[], room: number): void {
   for (let used = columns.reduce((sum, { width }) => sum + width, 0); used > room; used--) {
     const givers = columns.filter(({ width, shrinkTo }) => shrinkTo && width > shrinkTo);

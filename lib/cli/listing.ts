@@ -5,7 +5,7 @@ import { type Column, table } from "./layout.js";
 import { type JsonOption, note, print, printJson, warn } from "./output.js";
 import { dim, type Text } from "./text.js";
 
-/** Names the stored items that the replies left out. */
+/** Warns of the stored items that the API could not read and left out of its replies. */
 export function warnOfUnreadable(...replies: Pick<ListPage<unknown>, "unreadable">[]): void {
   for (const problem of new Set(replies.flatMap(({ unreadable = [] }) => unreadable))) {
     warn("Left out: ", problem);

@@ -1,7 +1,7 @@
 import type { Client } from "../client/client.js";
 import { createSanitisingStream, sanitisedJson } from "../model/sanitise.js";
 
-/** `harmless` is for a terminal, `raw` keeps escape codes, and `json` is a line for each page. */
+/** `sanitised` is for a terminal, `raw` keeps escape codes, and `json` is a line for each page. */
 export type LogFormat = "sanitised" | "raw" | "json";
 
 export interface LogReader {

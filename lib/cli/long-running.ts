@@ -8,7 +8,7 @@ import { createTerminalLog } from "./terminal-log.js";
 
 export interface LongRunning {
   readonly log: Log;
-  /** Has `recover` called after an uncaught exception or rejection, in place of an exit. */
+  /** Registers `recover` to run after an uncaught exception or rejection, instead of exiting. */
   onUncaught(recover: () => void): void;
 }
 

@@ -2,7 +2,7 @@
 import { systemCodeOf } from "../system/os-error.js";
 import { runCli } from "./program.js";
 
-// A reader that has seen enough, as in `wakelock logs APP-1 | head`, is no fault.
+// A closed pipe, as in `wakelock logs APP-1 | head`, is not an error.
 process.stdout.on("error", (error) => {
   if (systemCodeOf(error) !== "EPIPE") throw error;
   process.exit();

@@ -50,7 +50,7 @@ async function exitCodeOf(error: unknown, json: boolean): Promise<number> {
     const { reportError } = await import("./report-error.js");
     return reportError(error, json);
   }
-  // Commander has shown its help or its complaint already.
+  // Commander has already printed its help or its error.
   if (error.exitCode === 0) return exitCodes.ok;
   if (json) printJson({ error: { code: "usage", message: error.message.replace(/^error: /, "") } });
   return exitCodes.usage;

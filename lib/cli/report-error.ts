@@ -14,7 +14,7 @@ const exitsByStatus: Readonly<Record<number, ExitName>> = {
   413: "usage",
 };
 
-/** Shows what a command threw, in the API's error shape with `--json`, and gives the exit code. */
+/** Shows a command's error, in the API's error shape with `--json`, and returns the exit code. */
 export function reportError(thrown: unknown, json: boolean): number {
   const { code, message, hint, exit } = explain(thrown);
   if (json) printJson({ error: { code, message, hint } });
@@ -30,7 +30,7 @@ function explain(thrown: unknown): CliError {
     const hint = "Set WAKELOCK_DEBUG=1 to see where it happened.";
     return new CliError(messageOf(thrown), { exit: "failed", hint });
   }
-  // A connection that gave up knows more about the cause than the client does.
+  // The retrying client's own error is more specific than the `ApiError` that wraps it.
   if (thrown.cause instanceof CliError) return thrown.cause;
   return new CliError(thrown.message, {
     code: thrown.code,

@@ -8,7 +8,7 @@ import {
 } from "./dev/data-directory.js";
 import { recordOwner } from "./dev/data-owner.js";
 
-/** `--data`, else WAKELOCK_DATA, which a quota hook has, else that of `wakelock dev`. */
+/** `--data`, else WAKELOCK_DATA (set for quota hooks), else the default of `wakelock dev`. */
 export function runnerDataDirectory(
   given: string | undefined,
   configFile = findConfigFile(process.cwd()),
@@ -17,7 +17,7 @@ export function runnerDataDirectory(
   return resolve(named ?? findDefaultDataDirectory(configFile));
 }
 
-/** If `dataDirectory` is the default of the config's folder, it stays so when that is moved. */
+/** Records the owner of a default data directory, so that it is found after the folder moves. */
 export function keepWithFolder(
   dataDirectory: string,
   configFile: string | undefined,

@@ -1,6 +1,6 @@
 /**
- * Styled text. A style is kept beside its text, not in it, so `render` can make every string
- * harmless and no caller has to remember to: `print("Created ", bold(issue.identifier))`.
+ * Styled text. Styles are kept apart from the strings, so `render` sanitises every string for the
+ * terminal and no caller has to: `print("Created ", bold(issue.identifier))`.
  */
 import { sanitise } from "../model/sanitise.js";
 
@@ -39,7 +39,7 @@ export const cyan = paint("cyan");
 /** A command for the reader to run. It is never broken across lines, so that it can be copied. */
 export const suggest = paint("command");
 
-/** Flattens text into harmless spans. */
+/** Flattens text into sanitised spans. */
 export function spansOf(text: Text, styles: readonly Style[] = []): Span[] {
   if (!text) return [];
   if (typeof text === "string") return [{ text: sanitise(text), styles }];
@@ -60,7 +60,7 @@ export function render(text: Text, colour = false): string {
     .join("");
 }
 
-/** The parts that are there, with `separator` between them. */
+/** Joins the non-empty parts with `separator`. */
 export function joined(parts: readonly Text[], separator: Text): Text {
   return parts.filter(Boolean).map((part, index) => [index > 0 && separator, part]);
 }

@@ -15,7 +15,7 @@ import { createWatcher, type Watcher } from "./watcher.js";
 /** `setTimeout` fires at once for anything longer. */
 const longestTimerMs = 2 ** 31 - 1;
 
-/** Gives the last run that was seen, and sets the exit code by its result. */
+/** Returns the last run that was seen, and sets the exit code from its result. */
 export type Wait = (
   client: Client,
   findRun: (watcher: Watcher) => Promise<string | null | undefined>,

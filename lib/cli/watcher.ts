@@ -5,17 +5,17 @@ import { exponentialBackoff } from "../model/backoff.js";
 import { note, warn } from "./output.js";
 import { dim } from "./text.js";
 
-/** Quick while things happen. A wait of hours costs one round of requests every `longest`. */
+/** Polling is quick while a run changes, and slows to every 2 s during a long wait. */
 const pauseMs = exponentialBackoff(50, 2_000, { factor: 1.5 });
 
-/** The reads of a command that may watch for hours, and so has to outlast the API's outages. */
+/** API reads that retry through any outage, for a command that may watch for hours. */
 export interface Watcher
   extends Pick<Client, "getIssue" | "getRun" | "getWake" | "listRuns" | "readLog"> {
-  /** Waits before the next look: longer each time, unless there was news. */
+  /** Waits before the next poll. The wait grows, and is reset when `hadNews` is true. */
   pause(hadNews: boolean): Promise<void>;
 }
 
-/** Whether a call failed for another reason than Wakelock's own refusal, such as a proxy's page. */
+/** Whether a call failed without Wakelock rejecting it, as with a 503 or a proxy's page. */
 export function isApiOutage(error: unknown): error is ApiError {
   return error instanceof ApiError && (error.retryable || !error.fromEndpoint);
 }

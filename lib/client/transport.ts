@@ -109,7 +109,7 @@ async function exchange(
   init: RequestInit,
 ): Promise<HttpReply> {
   signal?.throwIfAborted();
-  // `AbortSignal.any` would leave a trace of every call on a long-lived signal.
+  // `AbortSignal.any` would leak memory for every call made with a long-lived signal.
   const controller = new AbortController();
   const abort = (): void => controller.abort(signal?.reason ?? new Error("timed out"));
   const timer = setTimeout(abort, client.timeoutMs ?? defaultTimeoutMs);

@@ -33,7 +33,7 @@ export function App(): VNode | null {
       storeToken(token);
       setState({ user: { client, name, role, canOperate, signOut } });
     } catch (error) {
-      // A server that is only down says nothing about the token.
+      // Keep the stored token unless the server rejected it. The server may only be down.
       if (error instanceof ApiError && error.status === 401) storeToken(null);
       setState({ problem: messageOf(error) });
     }

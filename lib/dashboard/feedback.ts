@@ -1,4 +1,4 @@
-/** What a reply says of its own effect, shown above the page until the next reply or page. */
+/** Messages about a change's effect, shown above the page until the next change or page. */
 import { createContext } from "preact";
 import { useContext } from "preact/hooks";
 import type { WakeReport } from "../model/wake.js";
@@ -19,7 +19,7 @@ export function feedbackOn({ wakes = [], replayed, changed, interruptedRunId }: 
   ].flatMap((message) => message || []);
 }
 
-/** Shows a reply's remarks on the page that the address bar names. */
+/** Shows a reply's feedback on the current page. */
 export type ShowFeedback = (effect: Effect) => void;
 
 export const FeedbackContext = createContext<ShowFeedback>(() => undefined);

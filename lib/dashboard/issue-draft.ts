@@ -1,4 +1,4 @@
-/** The issue form's values, and the request that they come to. */
+/** The issue form's values, and their conversion to a request. */
 import { describeProblems } from "../model/fields.js";
 import { IssueUpdate, type IssueView } from "../model/issue.js";
 import type { AgentView, ProjectView } from "../model/operations.js";
@@ -52,7 +52,7 @@ export function blankDraft(choices: Choices): Draft {
   };
 }
 
-/** `identifiers` has those of the issue's parent and blockers, by id. */
+/** `identifiers` maps the ids of the issue's parent and blockers to their identifiers. */
 export function draftOf(
   issue: IssueView,
   identifiers: ReadonlyMap<string, string>,

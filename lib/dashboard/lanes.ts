@@ -10,7 +10,7 @@ export interface RunInterval {
 }
 
 interface Hold extends RunInterval {
-  /** It had been waiting, and took the folder as the last holder left. */
+  /** Whether the run had been waiting, and took the folder when the last holder released it. */
   readonly isHandOff: boolean;
 }
 
@@ -18,13 +18,13 @@ export interface Lane {
   readonly id: string;
   /** Null for runs that are held up before they have a folder. */
   readonly path: string | null;
-  /** Rows of spans that do not overlap. A second row of holds means runs alongside. */
+  /** Rows of intervals that do not overlap. A second row means concurrent runs. */
   readonly holds: Hold[][];
   readonly waits: RunInterval[][];
   readonly waiting: number;
 }
 
-/** From a release to the next claim, with room for a slow queue. */
+/** The longest gap between a release and a claim that counts as a hand-off. */
 const handOffMs = 3_000;
 
 function rowsOf<T extends RunInterval>(spans: readonly T[]): T[][] {
@@ -93,7 +93,7 @@ const tickStepsMs = [
   1, 2, 5, 15, 30, 60, 120, 300, 900, 1_800, 3_600, 7_200, 21_600, 43_200, 86_400,
 ].map((seconds) => seconds * secondMs);
 
-/** Up to six round times of the local clock between two others. */
+/** Up to six axis ticks between `from` and `to`, at round local times. */
 export function ticksOf(from: number, to: number): { stepMs: number; times: number[] } {
   const leastMs = (to - from) / 6;
   const stepMs = tickStepsMs.find((each) => each >= leastMs) ?? Math.ceil(leastMs / dayMs) * dayMs;

@@ -1,4 +1,4 @@
-/** Keeping a page current, and acting on it. */
+/** Hooks that poll the API and send changes to it. */
 
 import { useEffect, useRef, useState } from "preact/hooks";
 import type { Client } from "../client/client.js";
@@ -11,13 +11,13 @@ const defaultEveryMs = 2_000;
 const backoffMs = exponentialBackoff(defaultEveryMs, 30_000);
 
 export interface Live<T> {
-  /** The last answer. It stays while later ones fail. */
+  /** The last successful result. It is kept while later polls fail. */
   readonly data: T | undefined;
   readonly error: string | undefined;
   refresh(): void;
 }
 
-/** Loads, and loads again while the tab is visible. A new `key` starts afresh. */
+/** Polls `load` while the tab is visible. A new `key` discards the earlier result. */
 export function useLive<T>(
   key: string,
   load: (client: Client, previous: T | undefined) => Promise<T>,
@@ -69,7 +69,7 @@ export interface Mutation {
   run(work: (client: Client) => Promise<unknown>): Promise<void>;
 }
 
-/** One change at a time, with its error kept for showing. */
+/** Runs one change at a time, and keeps its error for display. */
 export function useMutation(): Mutation {
   const { client } = useUser();
   const [state, setState] = useState<{ busy: boolean; error?: string }>({ busy: false });

@@ -1,4 +1,4 @@
-/** Pages live in the fragment, so that the server has only one to serve. */
+/** Routes are in the URL's fragment, so that the server serves only one page. */
 import { useEffect, useState } from "preact/hooks";
 
 export interface Route {

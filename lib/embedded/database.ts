@@ -1,4 +1,4 @@
-/** The store's one SQLite connection, with libsql's quirks kept behind it. */
+/** The store's one SQLite connection, with the workarounds that libsql needs. */
 import { closeSync, mkdirSync, openSync, realpathSync } from "node:fs";
 import { dirname } from "node:path";
 import Libsql from "libsql";
@@ -13,7 +13,7 @@ type Value = string | number | null;
 
 /** A prepared statement. Rows are arrays, in the order of the columns selected. */
 export interface Statement {
-  /** Gives the number of rows changed. Call it inside a transaction, which checks the file. */
+  /** Returns the number of rows changed. Call it inside a transaction, which checks the file. */
   run(...values: Value[]): number;
   first(...values: Value[]): unknown;
   all(...values: Value[]): unknown[];
@@ -26,7 +26,7 @@ export interface Database {
   transaction<T>(work: () => T): T;
   /** A transaction that is on the disk when it returns, and so survives a power cut too. */
   syncedTransaction<T>(work: () => T): T;
-  /** Has `listener` called for each `StoreError`, before it is thrown. */
+  /** Registers a listener that is called before each `StoreError` is thrown. */
   onFault(listener: () => void): void;
   close(): void;
 }
@@ -60,7 +60,7 @@ export function openDatabaseToRead(file: string): Database {
   return { ...wrap(connection, file, () => {}), close: () => connection.close() };
 }
 
-/** Refuses a file that this build cannot read. Gives 0 for an empty one. */
+/** Refuses a file that this build cannot read. Returns 0 for an empty one. */
 export function readSchemaVersion(connection: Libsql.Database, file: string): number {
   const numberFrom = (sql: string): number =>
     NumberRow.parse(connection.prepare(sql).raw().get([]))[0];
@@ -99,7 +99,7 @@ function connect(file: string): Libsql.Database {
     connection.exec("PRAGMA journal_mode = WAL; PRAGMA fullfsync = ON");
     if (version === 0) connection.exec(`BEGIN; ${schema} COMMIT`);
     connection.exec("PRAGMA synchronous = NORMAL");
-    // The first read opens the write-ahead log, which a copy does not have until then.
+    // The first read creates the write-ahead log, which a newly copied store lacks.
     connection.exec("SELECT count(*) FROM sqlite_schema");
     return connection;
   } catch (error) {
@@ -177,7 +177,7 @@ function wrap(connection: Libsql.Database, file: string, unlock: () => void): Da
     close() {
       if (!connection.open) return;
       try {
-        // libsql really closes only when its statements are collected, so empty the log now.
+        // libsql closes the file only once its statements are garbage collected, so checkpoint now.
         use(() => connection.exec("PRAGMA wal_checkpoint(TRUNCATE)"));
       } finally {
         connection.close();

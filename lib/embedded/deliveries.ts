@@ -1,6 +1,6 @@
 import type { Database } from "./database.js";
 
-/** Remembers, by receipt, which deliveries were under way when the store failed. */
+/** Tracks, by receipt, which deliveries were in flight when the store failed. */
 export interface Deliveries {
   begin(receipt: string): void;
   /** The handler is done with the message, which will be delivered again. */

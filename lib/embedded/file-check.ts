@@ -11,7 +11,7 @@ import { damagedStore, StoreError } from "./store-error.js";
 export interface FileCheck {
   /** Throws unless a write would be found at the next start. */
   beforeWrite(): void;
-  /** Notes the changes that this connection made, so that they are not taken for another's. */
+  /** Records this connection's own write, so that it is not taken for another program's. */
   afterWrite(): void;
 }
 
@@ -27,7 +27,7 @@ export function createFileCheck(connection: Libsql.Database, file: string): File
   function requireSame(path: string, before: BigIntStats | undefined): BigIntStats {
     const now = statIfExists(path);
     if (now !== undefined && now.ino === before?.ino && now.dev === before.dev) return now;
-    // This completes a store that was moved, and keeps its log from being applied to another.
+    // The checkpoint completes a moved store, and keeps its log from being applied to another.
     connection.exec("PRAGMA wal_checkpoint(TRUNCATE)");
     throw new StoreError(
       `${path} was deleted, moved or replaced while it was in use, so nothing can be stored. ` +

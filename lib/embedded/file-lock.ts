@@ -4,15 +4,15 @@ import { hasCode } from "../system/os-error.js";
 import { explainFault } from "./store-error.js";
 
 /**
- * Takes a lock that dies with this process: an exclusive transaction on an empty database. Gives
- * the way to release it, or undefined if another holds it.
+ * Takes a lock that ends with this process: an exclusive transaction on an empty database. Returns
+ * a function that releases it, or undefined if another process holds it.
  */
 export function tryLock(file: string): (() => void) | undefined {
   try {
     return lock(file);
   } catch (error) {
     if (!hasCode(error, "SQLITE_NOTADB", "SQLITE_CORRUPT")) throw explainFault(file, error);
-    // The file holds no data, so emptying it mends it.
+    // The file holds no data, so truncating it repairs it.
     truncateSync(file);
     return lock(file);
   }

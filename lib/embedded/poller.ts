@@ -16,7 +16,7 @@ export interface PollerOptions {
 }
 
 export interface Poller {
-  /** Resolves when the batches in hand are done. */
+  /** Resolves when the batches in progress are done. */
   stop(): Promise<void>;
 }
 

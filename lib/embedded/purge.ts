@@ -3,10 +3,10 @@ import { deadLetterRetentionMs } from "../plane/ports/limits.js";
 import type { Database } from "./database.js";
 
 const purgeEveryMs = 60_000;
-/** Small enough that one page does not hold up a hand-off. */
+/** Small enough that deleting one page does not delay a claim. */
 const pageRows = 200;
 
-/** Drops expired items and old dead letters, as DynamoDB and SQS do. Gives the way to stop. */
+/** Drops expired items and old dead letters, as AWS does. Returns a function that stops it. */
 export function startPurging(
   { prepare, transaction }: Database,
   now: () => number,

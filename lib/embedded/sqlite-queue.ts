@@ -52,11 +52,11 @@ export function createSqliteQueue(database: Database, now: () => number): Pollab
   const removeDead = prepare("DELETE FROM dead_letters WHERE seq = ?");
   const deliveries = trackDeliveries(database);
   const take = prepareTake(database, deliveries);
-  /** When to show each message whose `hide` failed, by receipt. The next receive sets that. */
+  /** The visibility time of each message whose `hide` failed. The next receive stores it. */
   const failedHides = new Map<string, number>();
   const waiters = createWaiters<QueueName>();
 
-  // The lock on the file proves that whoever had received these is dead.
+  // This process holds the file's lock, so the process that received these messages has ended.
   const release = prepare("UPDATE messages SET visible_at = ?, in_flight = 0 WHERE in_flight");
   transaction(() => release.run(now()));
 
@@ -136,8 +136,8 @@ export function createSqliteQueue(database: Database, now: () => number): Pollab
 }
 
 /**
- * Receives a batch. As in SQS, it is the receive after the last that makes a dead letter. A
- * delivery during which the store failed is repeated under the same count.
+ * Receives a batch. As in SQS, the first receive past `maxReceiveCount` dead-letters a message. A
+ * delivery during which the store failed does not count as a receive.
  */
 function prepareTake(
   { prepare }: Database,

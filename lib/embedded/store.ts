@@ -66,7 +66,7 @@ export function copyEmbeddedStore(from: string, to: string): void {
   if (!existsSync(from)) throw new Error(`There is no store at ${from} to copy.`);
   if (existsSync(to)) throw new Error(`${to} exists already. Copy the store to a new place.`);
   mkdirSync(dirname(to), { recursive: true, mode: 0o700 });
-  // The copy takes its name only when it is whole.
+  // The copy is renamed into place only when it is complete.
   const draft = `${to}.${randomUUID()}`;
   try {
     createPrivately(draft);

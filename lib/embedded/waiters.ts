@@ -1,5 +1,5 @@
 export interface Waiters<Topic> {
-  /** Resolves on the topic's next `wake`, after `ms`, or when `signal` aborts. */
+  /** Resolves on the topic's next `notify`, after `ms`, or when `signal` aborts. */
   wait(topic: Topic, ms: number, signal: AbortSignal): Promise<void>;
   notify(topic: Topic): void;
 }

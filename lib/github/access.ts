@@ -5,12 +5,12 @@ import type { GitHubUser } from "./resources.js";
 /** Whether a user has write access. */
 export type CanWrite = (user: GitHubUser) => Promise<boolean>;
 
-/** An ignored comment is met again in every poll, and a popular issue has hundreds of them. */
+/** Denials are cached, since every poll sees the same ignored comments, often hundreds. */
 const refusalLastsMs = 10 * minuteMs;
 
 /**
- * Gives a function to call at the start of each poll. A yes lasts for that poll only, so lost
- * access counts at once. A stale no only delays a comment.
+ * Returns a function to call at the start of each poll. Granted access is cached for that poll
+ * only, so a revocation takes effect at once. A stale denial only delays a comment.
  */
 export function createAccessChecks(): (repository: GitHubRepository) => CanWrite {
   const refusedAtMs = new Map<string, number>();

@@ -40,9 +40,9 @@ interface CacheEntry {
 }
 
 /**
- * Calls to one GitHub with one token: one at a time, conditional where they read, and never while
- * a rate limit holds. Nothing is retried here, because a caller that waited must look again before
- * it writes.
+ * Calls one GitHub host with one token. Calls are serial, reads use ETags, and nothing is sent
+ * during a rate limit. Nothing is retried here, because a caller that has waited must read again
+ * before it writes.
  */
 export class GitHubApi {
   private readonly options: GitHubApiOptions;
@@ -68,7 +68,7 @@ export class GitHubApi {
       const search = new URLSearchParams({ ...query, per_page: `${pageSize}`, page: `${page}` });
       const { data, hasNext } = await this.read(`${path}?${search}`, z.array(item));
       items.push(...data);
-      // A full page keeps its ETag when the list grows, so a remembered last page may not be last.
+      // A full page keeps its ETag when the list grows, so a cached last page may not be the last.
       if (!hasNext && data.length < pageSize) return items;
     }
   }
@@ -99,7 +99,7 @@ export class GitHubApi {
     return parse(url, z.object({ data: schema }), reply.data).data;
   }
 
-  /** What is remembered has been through `schema`, so that only the fields in use take memory. */
+  /** The cache holds the output of `schema`, so that only the fields in use take memory. */
   private async read<T>(
     path: string,
     schema: z.ZodType<T>,
@@ -177,7 +177,7 @@ export class GitHubApi {
   }
 }
 
-/** Callers take 404 and 410 to mean that a thing is gone, so a proxy's page must not pass for one. */
+/** Callers treat 404 and 410 as "deleted", so those from a proxy become a different error. */
 function replyOf(
   { status, headers, data }: z.infer<typeof HttpError>["response"],
   cause: unknown,

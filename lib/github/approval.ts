@@ -4,7 +4,7 @@ import type { GitHubIssue, IssueEvent } from "./resources.js";
 import { sameName } from "./urls.js";
 
 export type Approval =
-  /** Nothing has been asked since the event that was last acted on. */
+  /** There is no label or reopening event after the one that was last acted on. */
   | { readonly kind: "none" }
   | { readonly kind: "approved"; readonly event: IssueEvent }
   /** An issue template or the triage role can set a label without write access. */

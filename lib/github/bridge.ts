@@ -10,7 +10,7 @@ import { ProjectBridge, type ProjectBridgeOptions } from "./project-bridge.js";
 export interface BridgeOptions {
   /** With an operator's or an admin's token. */
   readonly client: Client;
-  /** Those without a `github` key are left alone. */
+  /** Projects without a `github` key are ignored. */
   readonly projects: Config["projects"];
   readonly dataDirectory: string;
   readonly log: Log;
@@ -22,7 +22,7 @@ export interface Bridge {
   stop(): Promise<void>;
 }
 
-/** Polls until it is stopped. No fault ends it: each is logged, and the next poll tries again. */
+/** Polls until it is stopped. An error is logged, and the next poll tries again. */
 export function startBridge(options: BridgeOptions): Bridge {
   const stopping = new AbortController();
   const quiet = { ...options, log: withoutRepeats(options.log) };
@@ -39,7 +39,7 @@ export function startBridge(options: BridgeOptions): Bridge {
   };
 }
 
-/** Polls each project once, and says whether all of it went through. Faults are logged. */
+/** Polls each project once, logs any errors, and returns true if there were none. */
 export async function pollOnce(options: BridgeOptions): Promise<boolean> {
   let complete = true;
   for (const project of projectsOf(options)) {
@@ -50,7 +50,7 @@ export async function pollOnce(options: BridgeOptions): Promise<boolean> {
 }
 
 function projectsOf(options: BridgeOptions, signal?: AbortSignal): ProjectBridgeOptions[] {
-  // Rate limits count by user, so projects on one GitHub share their calls' pace.
+  // Rate limits are per user, so projects on one GitHub host share a `GitHubApi`.
   const apis = new Map<string, GitHubApi>();
   return Object.entries(options.projects).flatMap(([project, { github: settings }]) => {
     if (!settings) return [];
@@ -82,7 +82,7 @@ function report({ log, project }: ProjectBridgeOptions, error: unknown): void {
   else log.error("A poll of GitHub failed", { project, ...errorFields(error) });
 }
 
-/** A lasting problem is met again in every poll. It is logged once an hour. */
+/** Logs each distinct warning or error once an hour, since it may recur in every poll. */
 function withoutRepeats(log: Log): Log {
   const loggedAtMs = new Map<string, number>();
   const hourly =

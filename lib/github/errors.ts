@@ -25,14 +25,14 @@ export class RateLimited extends GitHubError {
   }
 }
 
-/** Thrown for a cause that the user can mend. The message names the cause and the fix. */
+/** An error that the user can fix. The message names the cause and the fix. */
 export class SetupError extends Error {
   override readonly name = "SetupError";
 }
 
 export const goneStatuses: readonly number[] = [404, 410];
 
-/** Gives `undefined` in place of something that is deleted or hidden from the token. */
+/** Returns undefined if the resource is deleted or hidden from the token. */
 export async function unlessGone<T>(call: Promise<T>): Promise<T | undefined> {
   try {
     return await call;

@@ -18,19 +18,19 @@ const reviewActions = new Map([
 
 const hunkLines = 6;
 
-/** The GitHub URL that a Wakelock comment was copied from. Its first line is the record. */
+/** The GitHub URL that a Wakelock comment was copied from, which is in its first line. */
 export function sourceOf({ author, body }: CommentView): string | undefined {
   return author.type === "person"
     ? /^On GitHub, [^\n]* \((http\S+)\):\n/.exec(body)?.[1]
     : undefined;
 }
 
-/** Such as `issuecomment-12`. Unlike the whole URL, it outlasts a repository's renaming. */
+/** A URL's fragment, such as `issuecomment-12`, which survives a rename of the repository. */
 function anchorOf(url: string): string {
   return url.slice(url.indexOf("#") + 1);
 }
 
-/** What people with write access have said and Wakelock does not have yet, oldest first. */
+/** The comments by users with write access that have not been copied yet, oldest first. */
 export async function fetchNewComments(
   poll: Poll,
   issue: IssueView,
@@ -73,7 +73,7 @@ async function fetchPullRequestComments(
   ];
 }
 
-/** A hunk ends at the line commented on. It is quoted because line numbers move. */
+/** Quotes the end of the diff hunk, which is the commented line, because line numbers move. */
 function withItsLines(comment: ReviewComment): InboundComment {
   const line = comment.line ?? comment.original_line;
   const place = `${JSON.stringify(comment.path)}${line ? `, line ${line}` : ""}`;

@@ -1,6 +1,6 @@
 /**
- * The bridge's comments start with a hidden marker. Their author says nothing, since the token's
- * owner comments too, and a reply that quotes one has the marker further in.
+ * The bridge's comments start with a hidden marker. The author cannot identify them, since the
+ * token's owner also comments. A reply that quotes one does not start with the marker.
  */
 
 export function marked(key: string, text: string): string {

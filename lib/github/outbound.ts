@@ -8,8 +8,8 @@ import { gitHubLimits } from "./resources.js";
 import type { IssueSyncState } from "./state.js";
 
 /**
- * Each goes where a person last spoke, so a review is answered on its pull request. Once that is
- * closed, they go to the issue.
+ * Posts each reply in the thread of the last copied comment, so a review is answered on its pull
+ * request. Once the pull request is closed, replies go to the issue.
  */
 export async function postReplies(
   poll: Poll,
@@ -43,7 +43,7 @@ export async function post(poll: Poll, thread: number, key: string, text: string
   poll.log.info("Posted to GitHub", { url });
 }
 
-/** An agent asks for help in a plain comment. What people write in Wakelock stays there. */
+/** Agents' plain comments are posted too, as they may ask for help. People's comments are not. */
 function isForGitHub({ kind, author }: CommentView): boolean {
   return kind === "summary" || kind === "notice" || author.type === "agent";
 }

@@ -12,7 +12,7 @@ export interface Poll {
   readonly project: string;
   readonly settings: GitHubSettings;
   readonly client: Client;
-  /** For every call of `client`. */
+  /** The options to pass with every call of `client`. */
   readonly call: { readonly signal?: AbortSignal };
   readonly repository: GitHubRepository;
   readonly canWrite: CanWrite;

@@ -25,7 +25,7 @@ type Links = Map<number, string>;
 /** One project and its repository. */
 export class ProjectBridge {
   private readonly accessChecks = createAccessChecks();
-  /** Comments never change, so only new ones are read. Dropped when an issue settles. */
+  /** Comments never change, so only new ones are read. A settled issue's entry is dropped. */
   private readonly commentCache = new Map<string, CommentView[]>();
   private links: Links | undefined;
   private state: BridgeState | undefined;
@@ -33,8 +33,8 @@ export class ProjectBridge {
   constructor(private readonly options: ProjectBridgeOptions) {}
 
   /**
-   * Looks at every issue once. A fault with one issue is logged and spares the others, and then
-   * the result is false. It throws on a fault that they would all meet.
+   * Syncs every issue once. An error in one issue is logged, the others continue, and the result is
+   * false. An error that would affect every issue is thrown.
    */
   async poll(): Promise<boolean> {
     const { project, settings, dataDirectory, log, signal } = this.options;
@@ -48,7 +48,7 @@ export class ProjectBridge {
     let complete = true;
     for (const number of new Set(numbers)) {
       try {
-        // Asked for by itself: an issue can slip between the pages of a list that is changing.
+        // Fetch each issue separately, since paging through a changing list can skip one.
         await this.sync(poll, number, await poll.repository.getIssue(number), links, state);
       } catch (error) {
         if (signal?.aborted || stopsEveryIssue(error)) throw error;
@@ -106,7 +106,7 @@ export class ProjectBridge {
   }
 }
 
-/** Wakelock itself says which issues are linked. Of two for one GitHub issue, the older counts. */
+/** Reads the links from Wakelock's issues. If two link to one GitHub issue, the older wins. */
 async function findLinks({ client, call, project, repository }: Poll): Promise<Links> {
   const links: Links = new Map();
   for await (const issue of paginate((cursor) => client.listIssues({ project, cursor }, call))) {
@@ -117,7 +117,7 @@ async function findLinks({ client, call, project, repository }: Poll): Promise<L
   return links;
 }
 
-/** A proxy may refuse one issue for its text, so its answers spare the other issues. */
+/** A proxy may reject one issue because of its text, so a proxy's error does not stop the rest. */
 function stopsEveryIssue(error: unknown): boolean {
   if (error instanceof ApiError) {
     return error.status === 0 || (error.status === 401 && error.fromEndpoint);

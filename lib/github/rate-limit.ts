@@ -10,8 +10,8 @@ export interface GitHubResponse {
 }
 
 /**
- * How long GitHub wants to be left alone after this answer, or 0. `refusals` counts the refusals
- * just before it, since a secondary limit need not say when it ends.
+ * How long to wait before the next call, or 0. A secondary rate limit need not say when it ends, so
+ * that wait grows with `earlierRefusals`.
  */
 export function rateLimitWaitMs(
   { status, headers, message = "" }: GitHubResponse,

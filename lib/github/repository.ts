@@ -61,20 +61,20 @@ export class GitHubRepository {
     return permission === "admin" || permission === "write";
   }
 
-  /** Open ones, oldest first, without the pull requests that GitHub lists among them. */
+  /** Lists open issues, oldest first, without the pull requests that GitHub includes. */
   async listLabelledIssues(label: string): Promise<GitHubIssue[]> {
     const query = { labels: label, state: "open", sort: "created", direction: "asc" };
     const issues = await this.api.list(`${this.path}/issues`, GitHubIssue, query);
     return issues.filter((issue) => !issue.pull_request);
   }
 
-  /** Undefined once it is deleted, or transferred to another repository. */
+  /** Returns undefined if the issue was deleted, or transferred to another repository. */
   async getIssue(number: number): Promise<GitHubIssue | undefined> {
     const issue = await unlessGone(this.api.get(`${this.path}/issues/${number}`, GitHubIssue));
     return issue && this.numberOf(issue.html_url) === number ? issue : undefined;
   }
 
-  /** Oldest first. */
+  /** Lists an issue's events, oldest first. */
   async listEvents(number: number): Promise<IssueEvent[]> {
     const events = await this.api.list(`${this.path}/issues/${number}/events`, IssueEvent);
     return events.toSorted((a, b) => a.id - b.id);
@@ -115,7 +115,7 @@ export class GitHubRepository {
     return unlessGone(this.api.get(`${this.path}/pulls/${number}`, PullRequest));
   }
 
-  /** In any state, newest first. `head` is `owner:branch`. */
+  /** Lists pull requests in any state, newest first. `head` is `owner:branch`. */
   listPullRequestsFrom(head: string): Promise<PullRequest[]> {
     return this.api.list(`${this.path}/pulls`, PullRequest, { head, state: "all" });
   }

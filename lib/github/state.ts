@@ -1,6 +1,6 @@
 /**
- * What the bridge keeps on disk. Exactness does not rest on it: what was done is recorded where it
- * was done, in the same write. Without this file the bridge only reads more, and restores what
+ * The bridge's state file. It is not needed to prevent duplicates, because each write to GitHub or
+ * Wakelock carries its own record. Without this file the bridge reads more, and restores text that
  * people have since deleted or reworded.
  */
 import { mkdir, readFile } from "node:fs/promises";
@@ -14,7 +14,7 @@ import { writeWholeFile } from "../system/whole-file.js";
 const IssueSyncState = z.object({
   /** Wakelock comments up to this number need no posting. */
   postedThrough: z.number().default(0),
-  /** Of the GitHub title and body that were last copied. */
+  /** The digest of the GitHub title and body that were last copied. */
   textDigest: z.string().optional(),
   /** Closed, with nothing left to post. It is not polled until it is labelled and open again. */
   settled: z.boolean().default(false),
@@ -24,7 +24,7 @@ export type IssueSyncState = z.infer<typeof IssueSyncState>;
 const Saved = z.record(z.string(), IssueSyncState);
 
 export interface BridgeState {
-  /** By Wakelock issue id. Changes to it last from the next `save`. */
+  /** Returns a Wakelock issue's mutable state. The next `save` stores any changes. */
   syncStateOf(issueId: string): IssueSyncState;
   /** A failure is logged, and the next call tries again. */
   save(): Promise<void>;
@@ -46,7 +46,7 @@ export async function openState(file: string, log: Log): Promise<BridgeState> {
         writeWholeFile(file, text);
         written = text;
       } catch (error) {
-        // The message may name a draft file, which differs each time, and so would not be folded.
+        // Omit the error's message. It names a random temporary file, which defeats deduplication.
         const { stack } = errorFields(error);
         log.warn("Cannot save the bridge's state", { file, code: systemCodeOf(error), stack });
       }
@@ -58,7 +58,7 @@ async function load(file: string, log: Log): Promise<Record<string, IssueSyncSta
   try {
     return Saved.parse(JSON.parse(await readFile(file, "utf8")));
   } catch (error) {
-    // The file may be whole, and rebuilding it would undo people's edits. The next poll reads it.
+    // The file may be intact, and rebuilding it would undo people's edits. The next poll retries.
     if (hasCode(error, "EMFILE", "ENFILE", "ENOMEM")) throw error;
     const isNew = hasCode(error, "ENOENT");
     const cause = messageOf(error).slice(0, 200);

@@ -1,6 +1,6 @@
 /**
- * Brings one GitHub issue and its Wakelock issue into line. Each step compares what both sides
- * show now and makes one write, so a poll may stop between any two calls and simply run again.
+ * Syncs one GitHub issue with its Wakelock issue. Each step compares the current state of both and
+ * makes one write, so a poll can stop between any two calls and safely run again.
  */
 import { type IssueUpdate, type IssueView, isClosed } from "../model/issue.js";
 import {
@@ -51,7 +51,7 @@ export async function syncIssue(
   let issue = await client.getIssue(issueId, {}, call);
   if (remote) {
     const events = await repository.listEvents(remote.number);
-    // Read after `remote`, so an issue that a merge closed is never taken for one given up.
+    // Read after `remote`, so that an issue closed by a merge is not mistaken for a cancellation.
     const pullNumber = repository.numberOf(issue.pullRequestUrl);
     const pull = pullNumber === undefined ? undefined : await repository.getPullRequest(pullNumber);
     issue = await reconcile(poll, { issue, remote, events, pull, syncState });
@@ -81,7 +81,7 @@ async function reconcile(poll: Poll, pair: IssuePair): Promise<IssueView> {
   return issue.status === "cancelled" ? issue : copyChanges(poll, pair);
 }
 
-/** The event that asks for work to start, if there is a new one and it may be obeyed. */
+/** Returns the event that asks for work to start, if there is a new and approved one. */
 async function findStart(
   poll: Poll,
   remote: GitHubIssue,
@@ -136,7 +136,7 @@ async function copyChanges(poll: Poll, pair: IssuePair): Promise<IssueView> {
   return issue;
 }
 
-/** An outsider's issue keeps the text that it was labelled with. */
+/** Copies title and body edits, unless the issue's author has no write access. */
 async function copyEdits(
   poll: Poll,
   { issue, remote, events, syncState }: IssuePair,

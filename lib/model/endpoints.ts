@@ -321,7 +321,7 @@ export const endpoints = {
   },
 } as const satisfies Record<string, Endpoint>;
 
-/** Apart from the others because its reply is plain text, with `logHeaders`. */
+/** This endpoint is separate because its reply is plain text, with `logHeaders`. */
 export const logEndpoint = {
   summary: "Read a page of a run's log, from a byte offset",
   method: "GET",

@@ -1,4 +1,4 @@
-/** Text from issues, logs and servers must never steer the terminal that shows it. */
+/** Keeps text from issues, logs and servers from controlling the terminal that shows it. */
 
 // biome-ignore-start lint/suspicious/noControlCharactersInRegex: finding them is this file's job
 /** Colours and "erase to the end of the line", which tools print everywhere and nobody misses. */
@@ -6,7 +6,7 @@ const decoration = /\x1b\[[\d;:]{0,64}[mK]/g;
 /** The start of a decoration or of a CRLF, whose rest may come with the next chunk. */
 const unfinished = /(\x1b(\[[\d;:]{0,64})?|\r)$/;
 // biome-ignore-end lint/suspicious/noControlCharactersInRegex: finding them is this file's job
-const steering = /(?![\n\t])[\p{Cc}\p{Bidi_Control}\p{Zl}\p{Zp}]/gu;
+const controlCharacters = /(?![\n\t])[\p{Cc}\p{Bidi_Control}\p{Zl}\p{Zp}]/gu;
 
 const controlPictures = 0x2400;
 
@@ -15,20 +15,23 @@ const controlPictures = 0x2400;
  * never swallowed whole, since an unterminated one would then hide the text that follows it.
  */
 export function sanitise(text: string): string {
-  return text.replace(/\r\n?/g, "\n").replace(decoration, "").replace(steering, symbolOf);
+  return text.replace(/\r\n?/g, "\n").replace(decoration, "").replace(controlCharacters, symbolOf);
 }
 
-/** For a title or a cell, where a line break could pass for another row. */
+/** Sanitises a title or a cell, where a line break could imitate another row. */
 export function oneLine(text: string): string {
   return sanitise(text).replace(/[\n\t]+/g, " ");
 }
 
-/** JSON with the same value, in which no character steers a terminal. */
+/** JSON with the same value, in which every terminal control character is escaped. */
 export function sanitisedJson(value: unknown, indent?: number): string {
-  return JSON.stringify(value, null, indent).replace(steering, (found) => `\\u${hexOf(found)}`);
+  return JSON.stringify(value, null, indent).replace(
+    controlCharacters,
+    (found) => `\\u${hexOf(found)}`,
+  );
 }
 
-/** `harmless` for text that comes in chunks, with the same result wherever they were cut. */
+/** `sanitise` for text that comes in chunks, with the same result wherever they were cut. */
 export function createSanitisingStream(): { push(chunk: string): string; end(): string } {
   let held = "";
   return {

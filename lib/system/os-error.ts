@@ -18,10 +18,10 @@ export function unless<T>(codes: readonly string[], call: () => T): T | undefine
   }
 }
 
-/** The codes that describe the machine, and say nothing of the file or program that was used. */
+/** The error codes that are caused by the machine, and not by a particular file or program. */
 export const machineFaultCodes = ["EMFILE", "ENFILE", "ENOMEM", "ENOSPC", "EDQUOT", "EIO"];
 
-/** For a read that is repeated anyway, and so can pass over a fault of the machine. */
+/** Returns undefined on a machine fault. Use it only for a read that will be repeated. */
 export function unlessMachineFault<T>(read: () => T): T | undefined {
   return unless(machineFaultCodes, read);
 }

@@ -5,7 +5,7 @@ import { unless } from "./os-error.js";
 const unresolvable = ["ENOENT", "ENOTDIR", "EACCES", "ELOOP", "ENAMETOOLONG"];
 const maxLinks = 40;
 
-/** Where `path` really is, or will be once it is made, even behind a link that dangles today. */
+/** Resolves symbolic links like `realpath`, even if `path` or a link's target does not exist. */
 export function realPathOf(path: string, linksLeft = maxLinks): string {
   const real = unless(unresolvable, () => realpathSync.native(path));
   if (real !== undefined) return real;

@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { renameSync, rmSync, writeFileSync } from "node:fs";
 
-/** Nobody sees the file half written. With `flush`, not even after a power cut. */
+/** Replaces a file atomically. With `flush`, a power cut cannot leave it half written either. */
 export function writeWholeFile(
   path: string,
   content: string | Buffer,

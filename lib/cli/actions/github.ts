@@ -45,7 +45,7 @@ async function run(options: GitHubOptions, log: Log): Promise<void> {
   await running.stop();
 }
 
-/** Only Wakelock's own refusal of the token ends the bridge. Any other answer is an outage. */
+/** Waits out an outage. Only a rejection of the token by Wakelock itself ends the bridge. */
 async function waitForApi({ client, log }: BridgeOptions, signal: AbortSignal): Promise<void> {
   while (!signal.aborted) {
     try {
@@ -68,7 +68,7 @@ async function requireOperator(client: Client, signal?: AbortSignal): Promise<vo
   });
 }
 
-/** What no later poll would mend is refused at once. */
+/** Fails at once on a problem with the config or the tokens, which no later poll would fix. */
 async function prepare(options: GitHubOptions, log: Log): Promise<BridgeOptions> {
   const file = requireConfigFile(options.config);
   const { config, warnings } = await loadConfig(file);

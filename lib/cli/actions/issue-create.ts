@@ -21,7 +21,7 @@ export interface CreateOptions extends FieldOptions, WaitOptions {
 
 interface Choice {
   readonly name?: string;
-  /** What to tell the user about it. */
+  /** A sentence that explains the choice to the user. */
   readonly remark?: string;
 }
 

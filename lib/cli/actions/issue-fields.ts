@@ -29,7 +29,7 @@ export async function readFields(options: FieldOptions): Promise<IssueUpdate> {
     parent: orNull(options.parent),
     blockedBy: options.blockedBy === false ? [] : options.blockedBy,
     executionWorkspacePreference: preference,
-    // `reuse` means the present parent's, whatever the issue is bound to.
+    // Clearing the id makes `reuse` bind the issue to its current parent's workspace.
     executionWorkspaceId: preference === "reuse_existing" ? null : undefined,
     executionWorkspaceSettings:
       preference || concurrency ? { mode, sharedWorkspaceConcurrency: concurrency } : undefined,
@@ -42,7 +42,7 @@ function orNull(name: string | false | undefined): string | null | undefined {
   return name === false || name === "" ? null : name?.replace(/^@/, "");
 }
 
-/** The first word of a preference is enough. */
+/** Accepts a preference by its first word, such as `isolated` for `isolated_workspace`. */
 function preferenceOf(given: string | undefined): IssueUpdate["executionWorkspacePreference"] {
   const firstWord = (text: string): string => text.replace(/[_-](workspace|existing)$/i, "");
   const known = WorkspacePreference.options;

@@ -71,7 +71,7 @@ export async function showIssue(
   warnOfUnreadable(children, runs ?? {});
 }
 
-/** Undefined if it lies in a project that the caller, a run, may not read. */
+/** Returns undefined if the caller is a run and the issue is in a project it may not read. */
 async function readRelatedIssue(client: Client, id: string): Promise<IssueView | undefined> {
   try {
     return await client.getIssue(id);

@@ -1,4 +1,4 @@
-/** The first admin token on AWS: written straight to the table, with the caller's credentials. */
+/** Writes the first admin token straight to the table, with the caller's AWS credentials. */
 import { userInfo } from "node:os";
 import { CloudFormationClient, DescribeStacksCommand } from "@aws-sdk/client-cloudformation";
 import { DynamoDBClient } from "@aws-sdk/client-dynamodb";
@@ -18,14 +18,14 @@ import { createTerminalLog } from "../terminal-log.js";
 
 export interface StackOptions {
   readonly stack: string;
-  /** In place of the stack's own. */
+  /** Overrides the API URL in the stack's outputs. */
   readonly url?: string;
   readonly name?: string;
   readonly region?: string;
   readonly profile?: string;
 }
 
-/** If `use` fails the token is revoked, so that none is left that nobody holds. */
+/** Revokes the token if `use` fails, so that no unused admin token is left behind. */
 export async function withNewAdminToken(
   options: StackOptions,
   use: (credentials: Credentials) => Promise<void>,

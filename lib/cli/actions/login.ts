@@ -26,7 +26,7 @@ export async function login(options: LoginOptions): Promise<void> {
   return save({ url, token }, options);
 }
 
-/** The earlier login is replaced only by one that works. */
+/** Checks the credentials first, so that a working login is never replaced by a broken one. */
 async function save(given: Credentials, options: JsonOption): Promise<void> {
   const { url, token } = await findConnection(given);
   const { name, role } = await createClient({ url, token }).getCaller();

@@ -57,7 +57,7 @@ async function findNamedRun(
   return client.getRun(await findRunOfIssue(client, await client.getIssue(name ?? ""), options));
 }
 
-/** The live run. Else the next one when following, and otherwise the last that has a log. */
+/** Prefers the live run, then (with `--follow`) the next run, then the last that has a log. */
 async function findRunOfIssue(
   client: Client,
   issue: IssueView,
@@ -77,7 +77,7 @@ async function findRunOfIssue(
   });
 }
 
-/** A comment or a retry of a moment ago may have a wake that is not yet a run. */
+/** Waits briefly, since the wake of a recent comment or retry may not have become a run yet. */
 async function waitForNextRun(
   client: Client,
   { id, assignee, status, updatedAt }: IssueView,

@@ -58,7 +58,7 @@ async function withSecrets(
   }
 }
 
-/** The line ending that `echo` adds is dropped. That of a key with many lines is part of it. */
+/** Drops the newline that `echo` adds to a single line. A multi-line key keeps its last one. */
 async function readPiped(): Promise<string> {
   let text = "";
   for await (const chunk of process.stdin.setEncoding("utf8")) {

@@ -49,7 +49,7 @@ export async function revokeToken(given: string, options: ApiFlags): Promise<voi
   );
   const [match] = matches;
   if (!match) {
-    // What was given is not repeated, since it may be a token pasted by mistake.
+    // The error does not quote the argument, which may be a token pasted by mistake.
     const hint = "`wakelock token list` has them.";
     throw new CliError("No token has that id or name.", { exit: "notFound", hint });
   }

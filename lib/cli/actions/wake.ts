@@ -41,14 +41,14 @@ export async function wakeAgent(agent: string, options: WakeOptions): Promise<vo
   await reportWake(client, wake, options, wait);
 }
 
-/** Says what became of a wake, and with `--wait` follows its run. A skipped wake is a failure. */
+/** Prints a wake's outcome, and with `--wait` follows its run. A skipped wake is a failure. */
 export async function reportWake(
   client: Client,
   accepted: Accepted,
   options: WaitOptions,
   wait: Wait | undefined,
 ): Promise<void> {
-  // The outcome comes within moments, and says more than "accepted" does.
+  // Wait briefly for the outcome, which tells the user more than "accepted" does.
   const deadline = Date.now() + wakeLatencyMs;
   const wake = {
     ...accepted,

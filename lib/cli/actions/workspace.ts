@@ -46,7 +46,7 @@ export async function pruneWorkspaces(
   const client = await connect(options);
   const { items } = await collect((query) => client.listWorkspaces(query));
   const present = items.filter(({ state }) => state !== "removed");
-  // A worktree has a time to go once all its issues are closed.
+  // `removeAt` is set once all of a worktree's issues are closed.
   const chosen =
     names.length > 0
       ? [...new Set(names.flatMap((name) => named(present, name)))]
@@ -68,7 +68,7 @@ function named(workspaces: readonly WorkspaceView[], name: string): WorkspaceVie
   throw new CliError(`There is no worktree for ${name}.`, { exit: "notFound", hint });
 }
 
-/** One that is refused does not keep the others. */
+/** Continues with the other worktrees when the API refuses to prune one. */
 async function prune(client: Client, chosen: readonly WorkspaceView[]): Promise<WorkspaceView[]> {
   const pruned: WorkspaceView[] = [];
   for (const { id, issueIdentifier } of chosen) {

@@ -6,13 +6,13 @@ export interface GitCheckout {
   readonly root: string;
   /** The git directory that all worktrees of the repository share. */
   readonly repository: string;
-  /** Made by `git worktree add`. */
+  /** Whether `git worktree add` made this checkout. */
   readonly isLinked: boolean;
 }
 
 const maxOutputBytes = 64 * 1024 * 1024;
 
-/** Git's answer, or undefined if it has none: no such folder, repository, ref, or no git. */
+/** Returns git's output, or undefined if the command fails or git is not installed. */
 export function tryGit(folder: string, ...args: string[]): Promise<string | undefined> {
   return new Promise((resolve) => {
     execFile("git", ["-C", folder, ...args], { maxBuffer: maxOutputBytes }, (error, stdout) => {

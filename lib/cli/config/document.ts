@@ -1,4 +1,4 @@
-/** A config's text as data, with the way back from a key to its line. */
+/** Parses a config's text, and maps each key to its line number. */
 import {
   type Document,
   isAlias,
@@ -52,14 +52,14 @@ const syntaxMistakes: readonly [RegExp, string][] = [
   [/: +\{\{/, unquotedTemplate],
 ];
 
-/** JSON is read as YAML too, which gives its problems lines as well. */
+/** JSON is parsed as YAML too, so that its problems also have line numbers. */
 export function readDocument(text: string): ConfigDocument {
   const lineCounter = new LineCounter();
   const options = { lineCounter, merge: true, prettyErrors: false, uniqueKeys: false };
   const document = parseDocument(text, options);
   const lineAt = (offset = 0): number => lineCounter.linePos(offset).line;
   const lineOf = (path: readonly string[]): number => lineAt(offsetOf(document, path));
-  // What follows a syntax error is mostly its echo.
+  // Only the first syntax error is reported, because it usually causes the rest.
   const [error] = [...document.errors, ...document.warnings];
   if (error) {
     const problem = explain(error, text.split("\n"), lineAt(error.pos[0]));
@@ -77,7 +77,7 @@ export function readDocument(text: string): ConfigDocument {
 function explain({ code, message }: YAMLError, lines: string[], line: number): LineProblem {
   if (code === "MULTIPLE_DOCS") return { line, message: "A second document starts here." };
   const mistakes = code === "TAB_AS_INDENT" ? [tabMistake] : syntaxMistakes;
-  // The parser often stumbles a line after the cause.
+  // The parser often reports an error one line after its cause.
   for (const suspect of [line, line - 1]) {
     const found = mistakes.find(([pattern]) => pattern.test(lines[suspect - 1] ?? ""));
     if (found) return { line: suspect, message: found[1] };
@@ -86,7 +86,7 @@ function explain({ code, message }: YAMLError, lines: string[], line: number): L
   return { line, message: `${message}. ${advice}` };
 }
 
-/** Finds what YAML would read without complaint but wrongly, and keeps each literal's spelling. */
+/** Finds mistakes that are valid YAML, and wraps each non-string scalar in a `Literal`. */
 function inspect(document: Document, lineAt: (offset?: number) => number): LineProblem[] {
   const problems: LineProblem[] = [];
   visit(document, {

@@ -16,8 +16,8 @@ export interface LoadedConfig {
 }
 
 /**
- * Throws a `CliError` with a line for each problem, as `file:line: what`. `onRead` hears of each
- * file that the config depends on, even if the config turns out wrong.
+ * Throws a `CliError` with a line for each problem, as `file:line: what`. `onRead` is called with
+ * each file that the config depends on, even if the config is invalid.
  */
 export async function loadConfig(
   file: string,

@@ -1,4 +1,4 @@
-/** What a repository needs beyond its committed files. `init` and `doctor` both go by this. */
+/** Finds what a repository needs beyond its committed files, for `init` and `doctor`. */
 import { isAbsolute, posix } from "node:path";
 import { listIgnoredArguments } from "../../model/copy-files.js";
 import { findProgram } from "../../runner/machine/programs.js";

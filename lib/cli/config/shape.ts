@@ -49,7 +49,7 @@ function fit(data: unknown, schema: Schema | undefined): unknown {
   return Object.fromEntries(entries);
 }
 
-/** Takes the spellings of `date` and of git too. A time without a zone stays wrong. */
+/** Also accepts the formats of `date` and git. A time without a zone stays invalid. */
 function isoTime(text: string): string {
   const [, day, minute, second = ":00", zone = ""] =
     /^(\d{4}-\d\d-\d\d)[T ](\d\d:\d\d)(:[\d.]+)? ?(Z|UTC|[+-]\d\d:?\d\d)$/i.exec(text) ?? [];
@@ -71,7 +71,7 @@ function keysOf(schema: Schema | undefined): string[] {
   return Object.keys(variant(schema, "object")?.properties ?? {});
 }
 
-/** For the faults that the schema has no words of its own for. */
+/** Words the errors for which the schema has no message of its own. */
 function describe(issue: z.core.$ZodRawIssue): string | undefined {
   const choices = issue.code === "invalid_value" ? issue.values.map(String) : [];
   const oneOf = choices.length > 0 ? ` It is one of ${choices.join(", ")}.` : "";

@@ -23,7 +23,7 @@ export async function demo({ dashboard }: { readonly dashboard?: boolean }): Pro
   const interrupted = new AbortController();
   interrupts.first.then(() => interrupted.abort());
   const folder = realpathSync(mkdtempSync(join(tmpdir(), "wakelock-demo-")));
-  // On exit, so that it also happens when the reader of the output goes away.
+  // An exit handler also runs when the command ends early on a closed pipe.
   process.once("exit", () => rmSync(folder, { recursive: true, force: true, maxRetries: 5 }));
   let instance: Instance | undefined;
   let stage: Stage | undefined;
@@ -49,7 +49,7 @@ export async function demo({ dashboard }: { readonly dashboard?: boolean }): Pro
 
 function openInstance(folder: string): Promise<Instance> {
   createRepository(folder);
-  // The narrator tells of lost and parked runs, so only faults are left for the log to show.
+  // The narrator reports lost and parked runs, so the log shows only errors.
   const log: Log = { ...createTerminalLog(), info() {}, warn() {} };
   const dataDirectory = join(folder, "data");
   return startInstance({

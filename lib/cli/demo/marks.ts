@@ -7,7 +7,7 @@ export interface ProcessActivity {
   /** The times of the process's first and last marks. */
   readonly from: number;
   readonly to: number;
-  /** Their places in the file. Appends are ordered, whatever the clock does. */
+  /** The line numbers of those marks, which stay in order even if the clock jumps. */
   readonly first: number;
   readonly last: number;
 }

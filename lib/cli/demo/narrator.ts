@@ -1,13 +1,13 @@
-/** Tells what happens to runs as it happens, from what the API reports. */
+/** Prints run events as the API reports them. */
 import { secondMs } from "../../model/duration.js";
 import type { RunView } from "../../model/run.js";
 import { print } from "../output.js";
 import { blue, bold, dim, green, magenta, red, type Text, yellow } from "../text.js";
 
 export interface Narrator {
-  /** Says what is new about these runs, and about their account's gate, which was read later. */
+  /** Prints the new events of these runs, and changes of their account's gate. */
   hear(runs: readonly RunView[], gate: string): void;
-  /** Says what the demo itself does. */
+  /** Prints an action that the demo itself takes. */
   act(who: string, what: Text): void;
 }
 
@@ -38,7 +38,7 @@ export function createNarrator(placeOf: (run: RunView) => string): Narrator {
         .flatMap((run) => run.events.map((event) => ({ run, event, at: Date.parse(event.at) })))
         .filter(({ run, event }) => isNews(`${run.id} ${event.status} ${event.reason}`))
         .sort((a, b) => a.at - b.at);
-      // A reopening is the cause of the runs' news, and a closing is its effect.
+      // A reopening causes run events, so it is printed first. A closing follows from them.
       if (gate === "probing" && isNews(gate)) {
         say(news[0]?.at ?? Date.now(), "account", [green("▲"), "reopens, for one probe run first"]);
       }

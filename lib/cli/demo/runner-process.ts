@@ -5,7 +5,7 @@ import { programs } from "../../runner/machine/package-files.js";
 
 export interface RunnerProcess {
   readonly pid: number | undefined;
-  /** The end of what it has printed, if it has exited without being asked to. */
+  /** The end of the runner's output, if the runner exited without being asked to. */
   crashOutput(): string | undefined;
   kill(): Promise<void>;
   stop(): Promise<void>;
@@ -45,7 +45,7 @@ export function spawnRunner(url: string, token: string, data: string): RunnerPro
   };
 }
 
-/** The usual folder of locks is shared with other runners, and so would be left behind. */
+/** Keeps locks in the demo's folder. The default lock folder is shared, and is never removed. */
 function locksIn(data: string): NodeJS.ProcessEnv {
   const folder = join(data, "locks");
   return Buffer.byteLength(folder) > longestLockPathBytes ? {} : { WAKELOCK_LOCK_DIR: folder };

@@ -19,7 +19,7 @@ const timeoutMs = minuteMs;
 export class Stage {
   readonly client: Client;
   readonly narrator: Narrator = createNarrator((run) => this.placeOf(run));
-  /** As last seen, oldest first. */
+  /** The runs from the latest poll, oldest first. */
   runs: readonly RunView[] = [];
   runner: RunnerProcess | undefined;
 
@@ -40,7 +40,7 @@ export class Stage {
     this.runner = spawnRunner(this.instance.url, token, join(this.folder, "runner"));
   }
 
-  /** Gives its identifier. */
+  /** Returns the new issue's identifier. */
   async createIssue(title: string, { inWorktree = false } = {}): Promise<string> {
     const issue = await this.client.createIssue({
       title,
@@ -72,7 +72,7 @@ export class Stage {
     return cwd === checkoutIn(this.folder) ? `${basename(cwd)}/` : `worktree ${basename(cwd)}`;
   }
 
-  /** Until a process of each issue has been at work for a moment. */
+  /** Waits until an agent process of each issue has recorded a few steps. */
   working(...issues: string[]): Promise<void> {
     return this.until(`${issues.join(" and ")} to start`, () => {
       const busy = this.readActivity().filter(({ first, last }) => last - first > 4);
@@ -81,7 +81,7 @@ export class Stage {
     });
   }
 
-  /** Until each issue has a run with this status. */
+  /** Waits until each issue has a run with this status. */
   reached(status: string, ...issues: string[]): Promise<void> {
     return this.until(`${issues.join(" and ")} to be ${status}`, () =>
       issues.every((issue) =>

@@ -11,14 +11,14 @@ import { CliError } from "../errors.js";
 import type { Instance } from "./instance.js";
 import { repeat, type Stoppable } from "./repeat.js";
 
-/** Polled, because editors replace a file in ways that file events miss. */
+/** The files are polled, because editors replace a file in ways that file events miss. */
 const checkEveryMs = 500;
 const retryAfterChecks = 6;
 
 /** Applies the config again whenever it, or a file that it reads, has changed. */
 export function watchConfig(file: string, first: Config, instance: Instance, log: Log): Stoppable {
   let last = first;
-  /** Each file's stamp from before it was last read. Empty at first, so no early edit is missed. */
+  /** Each file's fingerprint from before its last read. Empty at first, to force a reload. */
   let read = new Map<string, string>();
   let lastProblem: string | undefined;
   let ticksToRetry = Number.POSITIVE_INFINITY;
@@ -46,7 +46,7 @@ export function watchConfig(file: string, first: Config, instance: Instance, log
     try {
       await reload();
     } catch (error) {
-      // Live work ends, a store comes back, and a file that could not be opened can be again.
+      // Retry even without an edit: live runs may end, or the store or the file may recover.
       ticksToRetry = retryAfterChecks;
       const problem = messageOf(error);
       if (problem !== lastProblem) report(error);

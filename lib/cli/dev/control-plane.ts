@@ -28,7 +28,7 @@ export interface ControlPlaneOptions {
   readonly isRemote: boolean;
   readonly port: number | undefined;
   readonly log: Log;
-  /** The present `settings.lease`. */
+  /** The current `settings.lease`. */
   leaseMs(): number;
   /** Called when a config comes in through the API, before the reply goes out. */
   onConfigApplied(): Promise<void>;
@@ -39,14 +39,14 @@ export interface ControlPlane {
   readonly url: string;
   /** Reaches the API without a socket. */
   fetch(url: string, init: RequestInit): Promise<Response>;
-  /** Starts the pollers and the sweep. Until then, wakes are stored but nothing comes of them. */
+  /** Starts the pollers and the sweep. Until then, wakes are stored but not handled. */
   startWork(): Stoppable;
   close(): Promise<void>;
 }
 
 /**
- * An emulator is far slower than SQLite. Pushed as hard, it falls so far behind that messages
- * come back and hints count as lost, which only adds to its load.
+ * An emulator is far slower than SQLite. At SQLite's rate it falls so far behind that messages are
+ * redelivered or presumed lost, which adds to its load.
  */
 const pollingByStore = {
   embedded: { longestSweepMs: 5 * secondMs, concurrency: 8 },
@@ -119,7 +119,7 @@ export async function openControlPlane(options: ControlPlaneOptions): Promise<Co
   };
 }
 
-/** As `fetch` does: the caller stops waiting, whatever becomes of the request. */
+/** Rejects when `signal` aborts, as `fetch` does. The request itself is not cancelled. */
 function unlessAborted<T>(work: Promise<T>, signal?: AbortSignal | null): Promise<T> {
   return new Promise((resolve, reject) => {
     if (signal?.aborted) reject(signal.reason);

@@ -11,15 +11,15 @@ import { realPathOf } from "../../system/real-path.js";
 import { findAbove } from "../config/find.js";
 import { type Owner, readIdentity, readOwner } from "./data-owner.js";
 
-/** That of the config's folder. With no config, that of a copy made here, else a common one. */
+/** Without a config, uses this folder's seeded copy if there is one, else a shared default. */
 export function findDefaultDataDirectory(configFile: string | undefined): string {
   const own = findOwnDataDirectory(configFile);
   return configFile !== undefined || existsSync(own) ? own : join(stateDirectory(), "default");
 }
 
 /**
- * The first of: the one that this folder had under any name, the one that the folder at this path
- * had, and one named after the path.
+ * Prefers the data directory that records this folder's identity, then the one that records its
+ * path. If there is neither, it returns an unused name made from the path.
  */
 export function findOwnDataDirectory(configFile: string | undefined): string {
   const folder = findOwningFolder(configFile);
@@ -27,7 +27,7 @@ export function findOwnDataDirectory(configFile: string | undefined): string {
   const owned = listDataDirectories()
     .flatMap(({ path, owner }) => (owner ? { path, ...owner } : []))
     .sort((a, b) => b.since.localeCompare(a.since));
-  // A snapshot of a file system has the identities of its original, which is still in place.
+  // A file system snapshot has the same identity as its original, so check that it has moved.
   const isThisFolder = (owner: Owner): boolean =>
     identity !== null &&
     owner.identity === identity &&
@@ -42,20 +42,20 @@ export function findOwnDataDirectory(configFile: string | undefined): string {
   return free;
 }
 
-/** A copy may have no config, and then belongs to the git worktree that it is started in. */
+/** The config's folder. A seeded copy may have no config, and then uses its git worktree. */
 export function findOwningFolder(configFile: string | undefined): string {
   const anchor = configFile ?? findAbove(process.cwd(), [".git"]);
   return realPathOf(anchor === undefined ? process.cwd() : dirname(resolve(anchor)));
 }
 
-/** All that are in the default place. */
+/** Lists the data directories in the default location. */
 export function listDataDirectories(): { path: string; owner: Owner | undefined }[] {
   const parent = stateDirectory();
   const names = unless(["ENOENT", "ENOTDIR", "EACCES", "EPERM"], () => readdirSync(parent)) ?? [];
   return names.map((name) => join(parent, name)).map((path) => ({ path, owner: readOwner(path) }));
 }
 
-/** Whether the name is one that `ownDataDirectory` gives, and not one that a user chose. */
+/** Whether `findOwnDataDirectory` generated the name, rather than a user choosing it. */
 export function hasDefaultName(dataDirectory: string): boolean {
   return /-[0-9a-f]{8}(-\d+)?$/.test(dataDirectory);
 }

@@ -9,7 +9,7 @@ import { readState, writeState } from "./state-file.js";
 const Owner = z.object({
   folder: z.string(),
   identity: z.string().nullable(),
-  /** Of two data directories with one owner, the later counts. */
+  /** If two data directories have the same owner, the one with the later time is used. */
   since: z.iso.datetime(),
 });
 export type Owner = z.infer<typeof Owner>;
@@ -19,15 +19,15 @@ function ownerFile(dataDirectory: string): string {
 }
 
 /**
- * What a folder keeps when it is moved within its file system. An inode number is used again after
- * a deletion, so without a time of birth there is no identity.
+ * A folder's inode number and birth time, which survive a move within its file system. Inode
+ * numbers are reused after a deletion, so this is null without a birth time.
  */
 export function readIdentity(folder: string): string | null {
   const stats = unless(["ENOENT", "ENOTDIR", "EACCES"], () => statSync(folder, { bigint: true }));
   return stats?.birthtimeNs ? `${stats.ino}-${stats.birthtimeNs}` : null;
 }
 
-/** A file that is damaged or closed to this user counts as none. */
+/** Returns undefined if the file is missing, damaged or unreadable by this user. */
 export function readOwner(dataDirectory: string): Owner | undefined {
   try {
     const saved = readState(ownerFile(dataDirectory), Owner);

@@ -19,7 +19,7 @@ import { type AwsTarget, openStore, type Store, storeFile } from "./store.js";
 import { createWorkers } from "./workers.js";
 
 export interface InstanceOptions {
-  /** Left out, the stored config stays. */
+  /** If this is omitted, the stored config is kept. */
   readonly config?: Config;
   readonly dataDirectory: string;
   readonly port?: number;
@@ -27,27 +27,27 @@ export interface InstanceOptions {
   readonly aws?: AwsTarget;
   readonly seed?: SeedRequest;
   readonly log: Log;
-  /** Stands between the control plane and its store, to watch what passes. */
+  /** Wraps the store, so that a caller can observe the control plane's requests. */
   readonly wrapStore?: (store: Store) => Store;
 }
 
 export interface Instance {
   readonly url: string;
-  /** An admin's. */
+  /** An admin token. */
   readonly token: string;
   readonly client: Client;
   readonly plane: Plane;
-  /** Applies a config unless that strands live work. Gives its revision. */
+  /** Applies a config and returns its revision. Throws if that would strand live runs. */
   apply(config: Config): Promise<string>;
   /** Drains the runners and the GitHub bridge, and starts new ones. */
   replaceWorkers(): void;
   /** Shuts down once the live runs have ended. */
   drain(): Promise<void>;
-  /** Shuts down now, or hurries a drain. The live runs are stopped, and retried next time. */
+  /** Shuts down now, even during a drain. Live runs are stopped, and retried at next start. */
   stop(): Promise<void>;
 }
 
-/** What has been started so far, to be undone last first. */
+/** Cleanup functions for what has been started, which run in reverse order. */
 type Undo = (() => unknown)[];
 
 export async function startInstance(options: InstanceOptions): Promise<Instance> {
@@ -64,7 +64,7 @@ async function assemble(options: InstanceOptions, undo: Undo): Promise<Instance>
   const { log, port, withRunners, wrapStore = (store) => store } = options;
   const dataDirectory = makeDataDirectory(options.dataDirectory);
   undo.push(await lockInstance(dataDirectory));
-  // After a crash the old file is still there, and would pass for a sign that this one is ready.
+  // A connection file left by a crash would make this instance look ready too early.
   const connectionFile = devConnectionFile(dataDirectory);
   rmSync(connectionFile, { force: true });
 
@@ -91,7 +91,7 @@ async function assemble(options: InstanceOptions, undo: Undo): Promise<Instance>
   const token = await keepToken({ name: "dev", role: "admin" });
   const client = createClient({ url, fetch, token });
 
-  /** Reads the store, since `wakelock apply` can change the config as well as the file can. */
+  /** Updates the workers from the stored config, which `wakelock apply` can also change. */
   function follow(failures = 0): Promise<void> {
     following = following
       .then(async () => {
@@ -108,7 +108,7 @@ async function assemble(options: InstanceOptions, undo: Undo): Promise<Instance>
   }
 
   applied = await adaptToSeed(options.config ?? (await readStoredConfig(plane)), seed);
-  // The lock on the data directory cannot keep a second instance off a table that is elsewhere.
+  // The lock on the data directory does not stop a second instance from using a remote table.
   const stored = options.aws && (await readStoredConfig(plane).catch(() => undefined));
   if (stored?.directory && stored.directory !== applied.directory) {
     log.warn(
@@ -116,7 +116,7 @@ async function assemble(options: InstanceOptions, undo: Undo): Promise<Instance>
         "To keep the two apart, give each its own --aws-name.",
     );
   }
-  // Forced, because whoever starts an instance with a config means that one and no other.
+  // Forced, because the config that an instance is started with must always take effect.
   await applyConfig(plane, { config: applied, force: true });
   undo.push(control.startWork().stop);
   undo.push(workers.stop);
@@ -153,7 +153,7 @@ async function readStoredConfig(plane: Plane): Promise<Config> {
   return (await readCurrent(plane)).config;
 }
 
-/** An instance writes its tokens only once it has a store. */
+/** Tokens are written only once a store exists, so tokens without a store mean it was lost. */
 function warnOfLostStore(dataDirectory: string, log: Log): void {
   const file = storeFile(dataDirectory);
   if (!existsSync(tokensFile(dataDirectory))) return;

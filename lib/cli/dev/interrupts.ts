@@ -9,7 +9,7 @@ export interface Interrupts {
   release(): void;
 }
 
-/** Catches the first two requests to end. A third ends the process in the usual way. */
+/** Catches the first two termination signals. A third ends the process in the usual way. */
 export function onInterrupt(): Interrupts {
   const waiting: (() => void)[] = [];
   const next = (): Promise<void> => new Promise((resolve) => waiting.push(resolve));

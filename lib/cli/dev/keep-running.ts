@@ -16,18 +16,18 @@ export interface KeptWorker extends Worker {
   readonly ready: Promise<void>;
   /** Resolves after `drain` or `stop`, and never rejects. */
   readonly done: Promise<void>;
-  /** Drains the present worker, and starts another beside it. */
+  /** Drains the current worker, and starts another beside it. */
   replace(): void;
 }
 
 export const retryDelayMs = exponentialBackoff(secondMs / 2, 10 * secondMs);
-/** A worker that lasted this long starts its backoff afresh. */
+/** The backoff is reset after a worker has run for this long. */
 const steadyMs = minuteMs;
 
 /** Starts a worker, and starts it again whenever it fails to start or ends unasked. */
 export function keepRunning(name: string, start: () => Promise<Worker>, log: Log): KeptWorker {
   const leaving = new AbortController();
-  /** With those that were replaced and are still draining. */
+  /** All running workers, including replaced ones that are still draining. */
   const living = new Map<Worker, Promise<unknown>>();
   let order: "drain" | "stop" | undefined;
   let replace = (): void => {};

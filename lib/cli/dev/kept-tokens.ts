@@ -11,8 +11,8 @@ import { readState, writeState } from "./state-file.js";
 const TokensByName = z.record(z.string(), z.string().regex(/^[!-~]+$/));
 
 /**
- * Gives the instance's own token of this name. It is the same after a restart, so that signed-in
- * pages and outside runners carry on, and is replaced only if the store no longer accepts it.
+ * Returns the instance's own token of this name. It survives a restart, so that dashboard logins
+ * and external runners keep working, and is replaced only if the store rejects it.
  */
 export type KeepToken = (request: TokenRequest) => Promise<string>;
 

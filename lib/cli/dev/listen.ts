@@ -12,7 +12,7 @@ export interface Listener {
 }
 
 const loopback = "127.0.0.1";
-/** How long requests that are under way may take once the server is closing. */
+/** How long in-flight requests may take once the server is closing. */
 const closeGraceMs = 1_000;
 
 /** Serves on loopback. With no port it takes the default one, or any free one if that is taken. */

@@ -1,4 +1,4 @@
-/** Points to the history that an instance may have left behind when a folder was moved. */
+/** Finds data directories that were left behind when a config's folder was moved. */
 import { existsSync, statSync } from "node:fs";
 import type { Client } from "../../client/client.js";
 import { peekEmbeddedTable } from "../../embedded/store.js";
@@ -24,7 +24,7 @@ export interface StartContext {
   readonly log: Log;
 }
 
-/** A default data directory whose folder is gone, or is the one that is asking. */
+/** A default data directory whose recorded folder is gone, or is the current config's folder. */
 interface Orphan {
   readonly path: string;
   readonly folder: string;
@@ -33,8 +33,8 @@ interface Orphan {
 const maxSuggestions = 5;
 
 /**
- * Makes the data directory the default of the config's folder, if it is that already or is an
- * orphan. Call it before the config is applied, which overwrites the stored folder.
+ * Records the config's folder as the owner of its default data directory, or of an orphan. Call it
+ * before the config is applied, which overwrites the stored folder.
  */
 export async function adoptDataDirectory({
   configFile,
@@ -72,7 +72,7 @@ async function suggest({ configFile, dataDirectory, command, log }: StartContext
   }
 }
 
-/** The one that was used last comes first. */
+/** Returns the most recently used orphan first. */
 async function findOrphans(asking: string, isWanted: (path: string) => boolean): Promise<Orphan[]> {
   const orphans: (Orphan & { usedAtMs: number })[] = [];
   for (const { path, owner } of listDataDirectories()) {
@@ -84,7 +84,7 @@ async function findOrphans(asking: string, isWanted: (path: string) => boolean):
   return orphans.sort((a, b) => b.usedAtMs - a.usedAtMs);
 }
 
-/** Without `owner.json`, the stored config has the folder. An unreadable store is passed over. */
+/** Without `owner.json`, reads the folder from the stored config. Skips an unreadable store. */
 async function readFolder(path: string, owner: Owner | undefined): Promise<string | undefined> {
   if (owner) return owner.folder;
   return peekEmbeddedTable(storeFile(path), async (table) => {

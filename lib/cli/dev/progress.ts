@@ -1,7 +1,7 @@
 import type { Log, LogFields } from "../../model/log.js";
 import { shortId } from "../../model/phrases.js";
 
-/** Steps that are over in milliseconds, and the runner's echo of what the control plane says. */
+/** Statuses that last milliseconds, and runner lines that repeat the control plane's. */
 const hiddenMessages = /^Run (queued|claimed|started|ended)\b/;
 const subjectWidth = 8;
 

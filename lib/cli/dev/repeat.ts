@@ -6,14 +6,14 @@ export interface Stoppable {
 }
 
 export interface Repetition {
-  /** Starts the log line when the work fails. It is tried again all the same. */
+  /** Names the work in the error log. Work that fails is still repeated. */
   readonly name: string;
   readonly log: Log;
   everyMs(): number;
   work(): Promise<void>;
 }
 
-/** Does the work now, and again after each pause. Stopping waits for work that is under way. */
+/** Runs `work` now and after each pause. `stop` waits for the call in progress. */
 export function repeat({ name, log, everyMs, work }: Repetition): Stoppable {
   const stopping = new AbortController();
   const { signal } = stopping;

@@ -59,11 +59,11 @@ async function run(options: DevOptions, { log, onUncaught }: LongRunning): Promi
     seed: seedFrom === undefined ? undefined : { from: absolutePath(cwd, seedFrom), here },
     log: withProgress(log),
   });
-  // Listening comes first, since a signal can follow connection.json at once.
+  // Catch signals before startup ends, since one may arrive as soon as connection.json exists.
   const interrupts = onInterrupt();
   try {
     const instance = await starting;
-    // The part that threw may be left half working, and nothing says which part it was.
+    // An uncaught error may leave any worker in a bad state, so all of them are replaced.
     onUncaught(instance.replaceWorkers);
     if (endpoint === undefined) await suggestHistory(start, instance.client);
     printBanner({ instance, file, config: loaded?.config, dataDirectory, options });

@@ -24,13 +24,13 @@ export function readState<T>(file: string, schema: z.ZodType<T>): StateFile<T> {
   }
 }
 
-/** Readable only by its owner, and never seen half written. */
+/** Writes the file atomically, readable only by its owner. */
 export function writeState(file: string, state: object): void {
   const text = `${JSON.stringify(state, null, 2)}\n`;
   namingFile("write", file, () => writeWholeFile(file, text, { flush: true }));
 }
 
-/** The system's own message leaves out the path when a read or write fails after the opening. */
+/** Adds the path to an error, since Node omits it when a read or write of an open file fails. */
 function namingFile<T>(verb: "read" | "write", file: string, work: () => T): T {
   try {
     return work();

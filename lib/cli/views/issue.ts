@@ -6,7 +6,7 @@ import { blue, bold, dim, joined, red, suggest, type Text, yellow } from "../tex
 import { runColumns } from "./run.js";
 import { coloured } from "./words.js";
 
-/** What is going on now, which the status alone does not say. */
+/** The state of the issue's runs, which its status does not show. */
 function activity(issue: IssueSummary): Text {
   if (issue.liveRunId) return blue("running");
   if (issue.hold) return yellow("held");
@@ -18,7 +18,7 @@ export const issueColumns: readonly Column<IssueSummary>[] = [
   { header: "ISSUE", cell: (issue) => bold(issue.identifier) },
   { header: "STATUS", cell: (issue) => coloured(issue.status) },
   { header: "NOW", cell: activity },
-  // Most are medium, and the others stand out without them.
+  // Most issues are medium, so leaving that out makes the other priorities stand out.
   { header: "PRIORITY", cell: ({ priority }) => priority !== "medium" && coloured(priority) },
   { header: "AGENT", cell: (issue) => issue.assignee ?? dim("-"), shrinkTo: 10 },
   { header: "AGE", cell: (issue) => dim(age(issue.createdAt)), alignRight: true },
@@ -35,7 +35,7 @@ export interface IssueDetails {
   readonly blockers: readonly IssueSummary[];
   readonly children: readonly IssueSummary[];
   readonly runs: readonly RunView[];
-  /** The latest. */
+  /** The latest comments. */
   readonly comments: readonly CommentView[];
 }
 
@@ -85,7 +85,7 @@ function facts({ issue, parent }: IssueDetails): Text {
   ]);
 }
 
-/** The indent keeps a comment's text from passing for another comment. */
+/** The body is indented, so that its text cannot imitate another comment's header. */
 function describeComment({ author, kind, body, createdAt }: CommentView): Text {
   const about = [kind !== "comment" && kind, author.runId && `run ${shortId(author.runId)}`];
   const header = [bold(author.name), " ", dim(joined([...about, ago(createdAt)], ", "))];

@@ -9,8 +9,8 @@ export function noteWakes(wakes: readonly WakeReport[] = []): void {
 }
 
 /**
- * Whether to tell the user of a replay. With no key of theirs, the first request was this same
- * command's, whose reply was lost.
+ * Whether to tell the user of a replay. If the user gave no key, the replay is only this command's
+ * own retry after a lost reply.
  */
 export function isReplay(
   reply: { readonly replayed?: boolean },

@@ -3,10 +3,10 @@ import { fromNow } from "../../model/phrases.js";
 import { wrap } from "../layout.js";
 import { bold, dim, joined, suggest, type Text } from "../text.js";
 
-/** Deeper steps stay at this indent, which leaves them room. */
+/** Deeper steps are not indented further, so that their text still fits. */
 const maxDepth = 6;
 
-/** Each step under the one that waits for it, and then what would help, the cause's cure first. */
+/** Shows the chain of waits, then the commands that would help, the root cause's first. */
 export function describeWhy({ steps }: WhyView): Text {
   const chain = steps.map((step, index) => {
     const isCause = index === steps.length - 1;
@@ -23,7 +23,7 @@ function factsOf({ reason, placeInLine, nextCheckAt }: WhyView["steps"][number])
   const place = placeInLine === 1 ? "next in line" : `number ${placeInLine} in line`;
   const facts = [
     reason,
-    // An issue is alone in the line for its own blockers.
+    // The wait queue for an issue's blockers holds only that issue, so its place says nothing.
     placeInLine !== null && reason !== "issue_dependencies_blocked" && place,
     nextCheckAt && `next check ${fromNow(nextCheckAt)}`,
   ];

@@ -49,7 +49,7 @@ export function NewIssuePage(): VNode {
 
 interface FormProps {
   readonly choices: Choices;
-  /** Read once: the form is not changed under the hands of whoever is typing. */
+  /** Read once, so that a poll does not overwrite what the user is typing. */
   readonly initial: Draft;
   readonly verb: string;
   save(client: Client, draft: Draft, initial: Draft): Promise<void>;

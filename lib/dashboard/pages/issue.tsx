@@ -28,7 +28,7 @@ interface Detail {
   readonly runs: RunView[];
   readonly subIssues: IssueSummary[];
   readonly comments: CommentView[];
-  /** Of the parent and the blockers, by id. */
+  /** The identifiers of the parent and the blockers, by id. */
   readonly identifiers: ReadonlyMap<string, string>;
 }
 

@@ -46,7 +46,7 @@ interface Range {
 
 async function load(client: Client): Promise<Recent> {
   const limit = limits.pageSize;
-  // Ended runs are asked for by name too, or a long line of newer waiters would hide them all.
+  // Succeeded runs are listed separately, or many newer waiting runs would push them out.
   const [status, latest, succeeded] = await Promise.all([
     client.getStatus(),
     client.listRuns({ limit }),

@@ -2,7 +2,7 @@ import type { ComponentChildren, VNode } from "preact";
 import { useId } from "preact/hooks";
 import { spaced } from "./words.js";
 
-/** What ties a field to its state. */
+/** The props that bind a field to its state. */
 export type Binding = Pick<FieldProps, "value" | "onChange">;
 
 interface FieldProps {
@@ -54,7 +54,7 @@ export function Select({
   );
 }
 
-/** Names are shown as they are spelled. */
+/** Options for a list of names. Unlike plain options, they keep their underscores. */
 export function names(items: readonly { id: string }[], none: string): Option[] {
   return [["", none], ...items.map(({ id }) => [id, id] as const)];
 }

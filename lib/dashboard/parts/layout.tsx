@@ -1,4 +1,4 @@
-/** The frames that all pages share. */
+/** Layout components that all pages share. */
 import type { ComponentChildren, VNode } from "preact";
 import { useEffect, useState } from "preact/hooks";
 import type { Client } from "../../client/client.js";
@@ -60,7 +60,7 @@ export function LeftOut({ unreadable = [] }: { readonly unreadable?: string[] })
   return <Problem text={unreadable.map((problem) => `Left out: ${problem}`).join(" ")} />;
 }
 
-/** Shows the last answer, under the error if a later load has failed. */
+/** Shows the last result, below the error if a later poll has failed. */
 export function Loaded<T>({
   live,
   children,

@@ -57,9 +57,9 @@ export function folderName(path: string): string {
 
 interface RunRowProps {
   readonly run: RunView;
-  /** In place of its issue's identifier. */
+  /** Shown instead of the identifier. */
   readonly name?: string;
-  /** In place of what it is doing. */
+  /** Shown instead of the description of the run's state. */
   readonly title?: string;
 }
 

@@ -1,4 +1,4 @@
-/** Small pieces of text. Whatever came from an issue or a log goes through `harmless`. */
+/** Small text components. Text from an issue or a log must go through `sanitise`. */
 import type { VNode } from "preact";
 import { ago } from "../../model/phrases.js";
 import { sanitise } from "../../model/sanitise.js";

@@ -25,7 +25,7 @@ export async function readBranch(git: GitCli, options: BranchOptions): Promise<B
   if (!name || !tip) {
     throw new SetupError(`There is no branch ${name ?? "checked out"} in ${git.cwd} to push.`);
   }
-  // Either copy of the base branch may be the newer, and so the one that the worktree came from.
+  // The worktree may have started from the local or the remote copy of the base branch.
   const baseNames = baseRef ? [baseRef, `refs/remotes/${remote}/${baseRef}`] : [];
   const bases = await Promise.all(baseNames.map((each) => git.resolveCommit(each)));
   if (await git.isAhead("HEAD", tip, ...bases)) {
@@ -41,7 +41,7 @@ export async function listUncommittedFiles(git: GitCli): Promise<string[]> {
   return status.split("\n").filter(Boolean);
 }
 
-/** Only ever a fast-forward. Says whether there was anything to push. */
+/** Pushes only as a fast-forward. Returns whether there was anything to push. */
 export async function push(git: GitCli, remote: string, { name, tip }: Branch): Promise<boolean> {
   const theirs = await git.fetchTip(remote, name);
   if (theirs && !(await git.isAhead(tip, theirs))) return false;
@@ -57,7 +57,7 @@ export async function push(git: GitCli, remote: string, { name, tip }: Branch): 
   return true;
 }
 
-/** A push leaves this to the pre-push hook, which may be missing or another tool's, such as husky's. */
+/** `git push` uploads LFS files only in a pre-push hook, which may be missing or replaced. */
 async function uploadLfsFiles(git: GitCli, remote: string, branch: string): Promise<void> {
   const ref = `refs/heads/${branch}`;
   const attributes = ":(top,glob)**/.gitattributes";

@@ -15,8 +15,8 @@ const [latestStart, latestEnd] = ["<!-- wakelock:latest -->", "<!-- /wakelock:la
 const latest = new RegExp(`\\s*${latestStart}[\\s\\S]*?${latestEnd}`);
 
 /**
- * The pull request's body after a run. An issue's first summary describes the change and stays, as
- * does all that people wrote. Later summaries take turns in one section at the end. Several issues
+ * The pull request's body after a run. An issue's first summary describes the change and is kept,
+ * as is all that people wrote. Each later summary replaces one section at the end. Several issues
  * can share a branch, and each gets its own first summary.
  */
 export function describe(body: string, { identifier, closes, summary }: RunSummary): string {

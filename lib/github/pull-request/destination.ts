@@ -18,7 +18,7 @@ export interface Destination {
 
 const publicHost = "github.com";
 
-/** The flags, else the issue's own GitHub URL, else the remote. */
+/** Takes the repository from the flags, else from the issue's GitHub URL, else from the remote. */
 export function findDestination({
   repo,
   apiUrl,
@@ -31,7 +31,7 @@ export function findDestination({
   if (name === undefined || !/^[\w.-]+\/[\w.-]+$/.test(name)) {
     throw new SetupError("Cannot tell which GitHub repository is meant. Pass --repo owner/name.");
   }
-  // The token goes to no host that was only guessed to be a GitHub.
+  // Never send the token to a host that was only guessed to be a GitHub server.
   if (apiUrl === undefined && home && home.host !== publicHost) {
     throw new SetupError(
       `Cannot tell where the GitHub API of ${home.host} is. Pass --api-url, such as ` +

@@ -9,7 +9,7 @@ interface GitOutput {
 
 const maxOutputBytes = 64 * 1024 * 1024;
 
-/** Git in one folder, never prompting. */
+/** Runs git in one folder, with prompts disabled. */
 export class GitCli {
   constructor(
     readonly cwd: string,
@@ -34,7 +34,7 @@ export class GitCli {
     throw new SetupError(`\`git ${args[0]}\` failed in ${this.cwd}:\n${stderr}`);
   }
 
-  /** For a command whose failure is an answer, which is then undefined. */
+  /** Returns the command's output, or undefined if it fails. */
   async tryRun(...args: string[]): Promise<string | undefined> {
     const { ok, stdout } = await this.attempt(args);
     return ok ? stdout : undefined;
@@ -62,7 +62,7 @@ export class GitCli {
     const lines = (await this.run("ls-remote", "--", remote, ref)).split("\n");
     const tip = lines.find((line) => line.endsWith(`\t${ref}`))?.split("\t")[0];
     if (tip === undefined || (await this.resolveCommit(tip))) return tip;
-    // No ref is written: other worktrees share them, and are at work.
+    // Write no ref, because other worktrees share the refs and may be in use.
     const quietly = ["--refmap=", "--no-write-fetch-head", "--no-tags", "--no-auto-gc"];
     await this.run("fetch", ...quietly, "--", remote, ref);
     return tip;

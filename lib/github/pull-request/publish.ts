@@ -32,7 +32,7 @@ export interface PublishOptions extends BranchOptions {
   readonly apiUrl?: string;
   /** The branch to merge into. By default `baseRef`'s, else the repository's default branch. */
   readonly base?: string;
-  /** Hears what was done, or why not. */
+  /** Called with each progress message. */
   say(line: string): void;
 }
 
@@ -44,7 +44,7 @@ interface Proposal {
   readonly api: GitHubApi;
 }
 
-/** Within the default `commandTimeout`, so that the notice gives the true cause. */
+/** Within the default `commandTimeout`, so that a notice gives the cause and not a timeout. */
 const retryForMs = 10 * minuteMs;
 const backoffMs = exponentialBackoff(secondMs, retryForMs);
 const maxTries = 5;
@@ -74,7 +74,7 @@ function skip({ say }: PublishOptions, { name }: Branch): undefined {
   say(`${name} has no new commits, so there is nothing to push.`);
 }
 
-/** Also as a comment, because nobody reads the log of a run that succeeded. */
+/** Reports uncommitted files in a comment too, as nobody reads a successful run's log. */
 async function reportUncommitted(
   git: GitCli,
   issue: IssueView,
@@ -106,7 +106,7 @@ async function propose(proposal: Proposal): Promise<PullRequest | undefined> {
   const head = `${source.info.full_name.split("/")[0]}:${branch.name}`;
   const earlier = await repository.listPullRequestsFrom(head);
   const open = earlier.find(({ state }) => state === "open");
-  // A squash merge leaves the branch ahead for good, and a closed pull request was a decision.
+  // Do not propose the same commits again after a squash merge, or after someone closed them.
   const [last] = earlier;
   if (!open && last && (await hasAllCommits(git, last, branch))) {
     say(`${last.html_url} is closed, and ${branch.name} has no commits since.`);
@@ -159,7 +159,7 @@ function isRefusal(error: unknown, reason: RegExp): boolean {
   return error instanceof GitHubError && error.status === 422 && reason.test(error.message);
 }
 
-/** Each try starts from a fresh look, since a write that seemed to fail may have landed. */
+/** Each try reads GitHub again, since a write that seemed to fail may have succeeded. */
 async function withRetries<T>({ say }: PublishOptions, attempt: () => Promise<T>): Promise<T> {
   const deadlineMs = Date.now() + retryForMs;
   for (let tries = 1; ; tries++) {
