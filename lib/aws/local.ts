@@ -16,6 +16,7 @@ import {
   GetQueueUrlCommand,
   QueueNameExists,
   SQSClient,
+  type SQSClientConfig,
 } from "@aws-sdk/client-sqs";
 import * as z from "zod";
 import { messageOf } from "../model/fields.js";
@@ -42,11 +43,7 @@ export interface AwsStore {
   close(): void;
 }
 
-interface EndpointConfig {
-  readonly endpoint?: string;
-  readonly region?: string;
-  readonly credentials?: { accessKeyId: string; secretAccessKey: string };
-}
+type EndpointConfig = Pick<SQSClientConfig, "region" | "credentials"> & { endpoint?: string };
 
 /** An emulator handles a burst serially, and an early retry would only lengthen its backlog. */
 const timeoutMs = 30_000;

@@ -4,6 +4,7 @@ import { exponentialBackoff } from "../model/backoff.js";
 import { errorFields, type Log } from "../model/log.js";
 import type { QueueName } from "../model/messages.js";
 import type { PollableQueue, QueueHandler, QueueRecord } from "../plane/ports/queue.js";
+import { type BackgroundTask, startBackgroundTask } from "../system/background-task.js";
 import { pause } from "../system/pause.js";
 
 export interface PollerOptions {
@@ -15,18 +16,16 @@ export interface PollerOptions {
   readonly concurrency?: number;
 }
 
-export interface Poller {
-  /** Resolves when the batches in progress are done. */
-  stop(): Promise<void>;
-}
-
 const defaultConcurrency = 8;
 const backoffMs = exponentialBackoff(100, 10_000);
 
-export function startPoller(options: PollerOptions): Poller {
+/** Stopping the poller waits for the batches in progress. */
+export function startPoller(options: PollerOptions): BackgroundTask {
+  return startBackgroundTask((signal) => poll(options, signal));
+}
+
+async function poll(options: PollerOptions, signal: AbortSignal): Promise<void> {
   const { queue, name, handler, log, concurrency = defaultConcurrency } = options;
-  const stopping = new AbortController();
-  const { signal } = stopping;
   const batches = new Set<Promise<void>>();
   let failures = 0;
 
@@ -61,25 +60,15 @@ export function startPoller(options: PollerOptions): Poller {
     }
   }
 
-  async function poll(): Promise<void> {
-    while (!signal.aborted) {
-      if (batches.size >= concurrency) {
-        await Promise.race(batches);
-        continue;
-      }
-      const records = await receive();
-      if (records.length === 0) continue;
-      const batch = deliver(records).then(() => void batches.delete(batch));
-      batches.add(batch);
+  while (!signal.aborted) {
+    if (batches.size >= concurrency) {
+      await Promise.race(batches);
+      continue;
     }
-    await Promise.all(batches);
+    const records = await receive();
+    if (records.length === 0) continue;
+    const batch = deliver(records).then(() => void batches.delete(batch));
+    batches.add(batch);
   }
-
-  const polling = poll();
-  return {
-    stop() {
-      stopping.abort();
-      return polling;
-    },
-  };
+  await Promise.all(batches);
 }

@@ -1,4 +1,5 @@
 import { randomUUID } from "node:crypto";
+import { EventEmitter, once } from "node:events";
 import { setImmediate as nextTurn } from "node:timers/promises";
 import * as z from "zod";
 import type { QueueName } from "../model/messages.js";
@@ -17,7 +18,6 @@ import {
 } from "../plane/ports/queue.js";
 import type { Database } from "./database.js";
 import { type Deliveries, trackDeliveries } from "./deliveries.js";
-import { createWaiters } from "./waiters.js";
 
 /** Timers stop while a laptop sleeps, so a receiver looks at the clock at least this often. */
 const longPollMs = 1_000;
@@ -54,7 +54,8 @@ export function createSqliteQueue(database: Database, now: () => number): Pollab
   const take = prepareTake(database, deliveries);
   /** The visibility time of each message whose `hide` failed. The next receive stores it. */
   const failedHides = new Map<string, number>();
-  const waiters = createWaiters<QueueName>();
+  /** Emits a queue's name when its receivers should check it again. */
+  const changes = new EventEmitter().setMaxListeners(0);
 
   // This process holds the file's lock, so the process that received these messages has ended.
   const release = prepare("UPDATE messages SET visible_at = ?, in_flight = 0 WHERE in_flight");
@@ -85,12 +86,17 @@ export function createSqliteQueue(database: Database, now: () => number): Pollab
           insert.run(randomUUID(), queue, now(), now() + delayMs, body);
         }
       });
-      waiters.notify(queue);
+      changes.emit(queue);
     },
     async receive(queue, signal) {
       retryFailedHides();
       const waitMs = Math.min(msUntilVisible(queue), longPollMs);
-      if (waitMs > 0) await waiters.wait(queue, waitMs, signal);
+      if (waitMs > 0) {
+        const timer = setTimeout(() => changes.emit(queue), waitMs);
+        // `once` rejects only when `signal` aborts, which is checked below.
+        await once(changes, queue, { signal }).catch(() => {});
+        clearTimeout(timer);
+      }
       // Every call here is synchronous underneath, so a busy poller would otherwise starve all I/O.
       await nextTurn();
       if (signal.aborted || msUntilVisible(queue) > 0) return [];
@@ -107,7 +113,7 @@ export function createSqliteQueue(database: Database, now: () => number): Pollab
         throw error;
       }
       deliveries.end(receipt);
-      waiters.notify(queue);
+      changes.emit(queue);
     },
     async delete(_queue, receipts) {
       transaction(() => {
@@ -129,7 +135,7 @@ export function createSqliteQueue(database: Database, now: () => number): Pollab
           removeDead.run(seq);
         }
       });
-      waiters.notify(queue);
+      changes.emit(queue);
       return rows.length;
     },
   };

@@ -2,6 +2,7 @@ import type { Client } from "../client/client.js";
 import type { Config } from "../model/config.js";
 import { hourMs, toMs } from "../model/duration.js";
 import { errorFields, type Log } from "../model/log.js";
+import { type BackgroundTask, startBackgroundTask } from "../system/background-task.js";
 import { pause } from "../system/pause.js";
 import { GitHubApi } from "./api.js";
 import { RateLimited } from "./errors.js";
@@ -16,27 +17,12 @@ export interface BridgeOptions {
   readonly log: Log;
 }
 
-export interface Bridge {
-  /** Resolves once it has been stopped. */
-  readonly done: Promise<void>;
-  stop(): Promise<void>;
-}
-
 /** Polls until it is stopped. An error is logged, and the next poll tries again. */
-export function startBridge(options: BridgeOptions): Bridge {
-  const stopping = new AbortController();
+export function startBridge(options: BridgeOptions): BackgroundTask {
   const quiet = { ...options, log: withoutRepeats(options.log) };
-  const loops = projectsOf(quiet, stopping.signal).map((each) =>
-    keepPolling(each, stopping.signal),
-  );
-  const done = Promise.all(loops).then(() => undefined);
-  return {
-    done,
-    stop() {
-      stopping.abort();
-      return done;
-    },
-  };
+  return startBackgroundTask(async (signal) => {
+    await Promise.all(projectsOf(quiet, signal).map((each) => keepPolling(each, signal)));
+  });
 }
 
 /** Polls each project once, logs any errors, and returns true if there were none. */

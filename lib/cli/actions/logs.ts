@@ -54,15 +54,11 @@ async function findNamedRun(
     const mayBeIssue = name && isUuid(name) && error instanceof ApiError && error.status === 404;
     if (!mayBeIssue) throw error;
   }
-  return client.getRun(await findRunOfIssue(client, await client.getIssue(name ?? ""), options));
+  return client.getRun(await findRunId(client, await client.getIssue(name ?? ""), options));
 }
 
 /** Prefers the live run, then (with `--follow`) the next run, then the last that has a log. */
-async function findRunOfIssue(
-  client: Client,
-  issue: IssueView,
-  options: LogsOptions,
-): Promise<string> {
+async function findRunId(client: Client, issue: IssueView, options: LogsOptions): Promise<string> {
   const { id, identifier, liveRunId, pendingRunIds } = issue;
   const current = liveRunId ?? (options.follow ? pendingRunIds[0] : undefined);
   if (current) return current;

@@ -50,10 +50,8 @@ export async function reportWake(
 ): Promise<void> {
   // Wait briefly for the outcome, which tells the user more than "accepted" does.
   const deadline = Date.now() + wakeLatencyMs;
-  const wake = {
-    ...accepted,
-    ...(await waitForOutcome(createWatcher(client), accepted, deadline)),
-  };
+  const latest = await waitForOutcome(createWatcher(client), accepted, deadline);
+  const wake = { ...accepted, ...latest };
   if (wake.outcome === "skipped") {
     const isNotFound = wake.reason === "agent_not_found" || wake.reason === "issue_not_found";
     process.exitCode = isNotFound ? exitCodes.notFound : exitCodes.failed;

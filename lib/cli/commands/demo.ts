@@ -10,8 +10,5 @@ export function register(program: CliCommand): void {
     )
     .option("--dashboard", "print a link to the dashboard, and stay up until Ctrl-C")
     .examples("wakelock demo", "wakelock demo --dashboard")
-    .action(async (options: { dashboard?: boolean }) => {
-      const { demo } = await import("../demo/demo.js");
-      await demo(options);
-    });
+    .action(async (options) => (await import("../demo/demo.js")).demo(options));
 }

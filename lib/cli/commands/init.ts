@@ -11,8 +11,5 @@ export function register(program: CliCommand): void {
     .option("--force", "replace the config that is there, and keep that as a .bak file")
     .option(...jsonOption)
     .examples("wakelock init && wakelock dev")
-    .action(async (options: { force?: boolean; json?: boolean }) => {
-      const { init } = await import("../init/init.js");
-      await init(process.cwd(), options);
-    });
+    .action(async (options) => (await import("../init/init.js")).init(process.cwd(), options));
 }

@@ -6,17 +6,23 @@ import { messageOf } from "../../model/fields.js";
 import { errorFields, type Log } from "../../model/log.js";
 import { shortId } from "../../model/phrases.js";
 import { RequestError } from "../../plane/replies/request-error.js";
+import type { BackgroundTask } from "../../system/background-task.js";
 import { loadConfig } from "../config/load.js";
 import { CliError } from "../errors.js";
 import type { Instance } from "./instance.js";
-import { repeat, type Stoppable } from "./repeat.js";
+import { repeat } from "./repeat.js";
 
 /** The files are polled, because editors replace a file in ways that file events miss. */
 const checkEveryMs = 500;
 const retryAfterChecks = 6;
 
 /** Applies the config again whenever it, or a file that it reads, has changed. */
-export function watchConfig(file: string, first: Config, instance: Instance, log: Log): Stoppable {
+export function watchConfig(
+  file: string,
+  first: Config,
+  instance: Instance,
+  log: Log,
+): BackgroundTask {
   let last = first;
   /** Each file's fingerprint from before its last read. Empty at first, to force a reload. */
   let read = new Map<string, string>();

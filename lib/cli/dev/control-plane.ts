@@ -19,7 +19,7 @@ import {
 import { sweep } from "../../plane/handlers/sweep.js";
 import { createPlane, type Plane } from "../../plane/ports/plane.js";
 import { listen } from "./listen.js";
-import { repeat, type Stoppable } from "./repeat.js";
+import { repeat } from "./repeat.js";
 import type { Store } from "./store.js";
 
 export interface ControlPlaneOptions {
@@ -39,8 +39,8 @@ export interface ControlPlane {
   readonly url: string;
   /** Reaches the API without a socket. */
   fetch(url: string, init: RequestInit): Promise<Response>;
-  /** Starts the pollers and the sweep. Until then, wakes are stored but not handled. */
-  startWork(): Stoppable;
+  /** Starts the pollers and the sweep, which handle stored wakes. Returns their stop function. */
+  startWork(): () => Promise<unknown>;
   close(): Promise<void>;
 }
 
@@ -106,11 +106,7 @@ export async function openControlPlane(options: ControlPlaneOptions): Promise<Co
           work: () => sweep(plane),
         }),
       ];
-      return {
-        async stop() {
-          await Promise.all(workers.map((worker) => worker.stop()));
-        },
-      };
+      return () => Promise.all(workers.map((worker) => worker.stop()));
     },
     async close() {
       longPoll.close();

@@ -45,11 +45,8 @@ export function recordOwner(dataDirectory: string, folder: string, log: Log): vo
     if (before && before.folder !== folder) {
       log.info(`${before.folder} has moved to ${folder}, and keeps its data in ${dataDirectory}.`);
     }
-    const owner: Owner = {
-      folder,
-      identity: readIdentity(folder),
-      since: new Date().toISOString(),
-    };
+    const since = new Date().toISOString();
+    const owner: Owner = { folder, identity: readIdentity(folder), since };
     mkdirSync(dataDirectory, { recursive: true, mode: 0o700 });
     writeState(ownerFile(dataDirectory), owner);
   } catch (error) {

@@ -118,7 +118,7 @@ async function assemble(options: InstanceOptions, undo: Undo): Promise<Instance>
   }
   // Forced, because the config that an instance is started with must always take effect.
   await applyConfig(plane, { config: applied, force: true });
-  undo.push(control.startWork().stop);
+  undo.push(control.startWork());
   undo.push(workers.stop);
   await follow();
   await writeConnectionFile(connectionFile, { url, token });

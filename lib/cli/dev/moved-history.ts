@@ -16,7 +16,7 @@ import {
 import { type Owner, recordOwner } from "./data-owner.js";
 import { storeFile } from "./store.js";
 
-export interface StartContext {
+export interface Startup {
   readonly configFile: string | undefined;
   readonly dataDirectory: string;
   /** The command line that started it, without `--data`. */
@@ -40,7 +40,7 @@ export async function adoptDataDirectory({
   configFile,
   dataDirectory,
   log,
-}: StartContext): Promise<void> {
+}: Startup): Promise<void> {
   const folder = findOwningFolder(configFile);
   const isThis = (path: string): boolean => realPathOf(path) === realPathOf(dataDirectory);
   if (isThis(findOwnDataDirectory(configFile)) || (await findOrphans(folder, isThis)).length > 0) {
@@ -49,7 +49,7 @@ export async function adoptDataDirectory({
 }
 
 /** Says where earlier issues may be, if the instance has none. It never throws. */
-export async function suggestHistory(start: StartContext, client: Client): Promise<void> {
+export async function suggestHistory(start: Startup, client: Client): Promise<void> {
   try {
     if ((await client.listIssues({ limit: 1 })).items.length === 0) await suggest(start);
   } catch (error) {
@@ -57,7 +57,7 @@ export async function suggestHistory(start: StartContext, client: Client): Promi
   }
 }
 
-async function suggest({ configFile, dataDirectory, command, log }: StartContext): Promise<void> {
+async function suggest({ configFile, dataDirectory, command, log }: Startup): Promise<void> {
   const isOther = (path: string): boolean => realPathOf(path) !== realPathOf(dataDirectory);
   const orphans = await findOrphans(findOwningFolder(configFile), isOther);
   log.info(

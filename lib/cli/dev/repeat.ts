@@ -1,9 +1,6 @@
 import { errorFields, type Log } from "../../model/log.js";
+import { type BackgroundTask, startBackgroundTask } from "../../system/background-task.js";
 import { pause } from "../../system/pause.js";
-
-export interface Stoppable {
-  stop(): Promise<void>;
-}
 
 export interface Repetition {
   /** Names the work in the error log. Work that fails is still repeated. */
@@ -14,11 +11,8 @@ export interface Repetition {
 }
 
 /** Runs `work` now and after each pause. `stop` waits for the call in progress. */
-export function repeat({ name, log, everyMs, work }: Repetition): Stoppable {
-  const stopping = new AbortController();
-  const { signal } = stopping;
-
-  async function loop(): Promise<void> {
+export function repeat({ name, log, everyMs, work }: Repetition): BackgroundTask {
+  return startBackgroundTask(async (signal) => {
     while (!signal.aborted) {
       try {
         await work();
@@ -27,13 +21,5 @@ export function repeat({ name, log, everyMs, work }: Repetition): Stoppable {
       }
       await pause(everyMs(), signal);
     }
-  }
-
-  const done = loop();
-  return {
-    stop() {
-      stopping.abort();
-      return done;
-    },
-  };
+  });
 }

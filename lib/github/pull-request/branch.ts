@@ -21,13 +21,13 @@ export async function readBranch(git: GitCli, options: BranchOptions): Promise<B
   const { baseRef, remote } = options;
   await git.run("rev-parse", "--git-dir");
   const name = options.branch ?? (await git.tryRun("symbolic-ref", "--quiet", "--short", "HEAD"));
-  const tip = name && (await git.resolveCommit(`refs/heads/${name}`));
+  const tip = name && (await git.findCommit(`refs/heads/${name}`));
   if (!name || !tip) {
     throw new SetupError(`There is no branch ${name ?? "checked out"} in ${git.cwd} to push.`);
   }
   // The worktree may have started from the local or the remote copy of the base branch.
   const baseNames = baseRef ? [baseRef, `refs/remotes/${remote}/${baseRef}`] : [];
-  const bases = await Promise.all(baseNames.map((each) => git.resolveCommit(each)));
+  const bases = await Promise.all(baseNames.map((each) => git.findCommit(each)));
   if (await git.isAhead("HEAD", tip, ...bases)) {
     const fix = `In ${git.cwd}, bring them onto that branch and switch to it.`;
     throw new SetupError(`HEAD has commits that are not on ${name}. ${fix}`);
@@ -36,7 +36,7 @@ export async function readBranch(git: GitCli, options: BranchOptions): Promise<B
 }
 
 /** Lines of `git status --porcelain`. */
-export async function listUncommittedFiles(git: GitCli): Promise<string[]> {
+export async function listUncommitted(git: GitCli): Promise<string[]> {
   const status = await git.run("status", "--porcelain", "--untracked-files=all");
   return status.split("\n").filter(Boolean);
 }

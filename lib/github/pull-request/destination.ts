@@ -1,7 +1,7 @@
 import { SetupError } from "../errors.js";
 import { parseRemoteUrl, parseThreadUrl } from "../urls.js";
 
-export interface DestinationSources {
+export interface Sources {
   readonly repo?: string;
   readonly apiUrl?: string;
   readonly externalUrl: string | null;
@@ -19,12 +19,7 @@ export interface Destination {
 const publicHost = "github.com";
 
 /** Takes the repository from the flags, else from the GitHub URL, else from the remote. */
-export function findDestination({
-  repo,
-  apiUrl,
-  externalUrl,
-  remoteUrl,
-}: DestinationSources): Destination {
+export function findDestination({ repo, apiUrl, externalUrl, remoteUrl }: Sources): Destination {
   const remote = parseRemoteUrl(remoteUrl);
   const home = parseThreadUrl(externalUrl) ?? remote;
   const name = repo ?? home?.repo;

@@ -40,14 +40,9 @@ export class GitCli {
     return ok ? stdout : undefined;
   }
 
-  resolveCommit(revision: string): Promise<string | undefined> {
-    return this.tryRun(
-      "rev-parse",
-      "--verify",
-      "--quiet",
-      "--end-of-options",
-      `${revision}^{commit}`,
-    );
+  findCommit(revision: string): Promise<string | undefined> {
+    const commit = `${revision}^{commit}`;
+    return this.tryRun("rev-parse", "--verify", "--quiet", "--end-of-options", commit);
   }
 
   /** Whether `tip` has a commit that none of `others` has. */
@@ -61,7 +56,7 @@ export class GitCli {
     const ref = `refs/heads/${branch}`;
     const lines = (await this.run("ls-remote", "--", remote, ref)).split("\n");
     const tip = lines.find((line) => line.endsWith(`\t${ref}`))?.split("\t")[0];
-    if (tip === undefined || (await this.resolveCommit(tip))) return tip;
+    if (tip === undefined || (await this.findCommit(tip))) return tip;
     // Write no ref, because other worktrees share the refs and may be in use.
     const quietly = ["--refmap=", "--no-write-fetch-head", "--no-tags", "--no-auto-gc"];
     await this.run("fetch", ...quietly, "--", remote, ref);

@@ -11,13 +11,7 @@ import { clipCharacters } from "../markdown.js";
 import { GitHubRepository, type NewPullRequest } from "../repository.js";
 import { gitHubLimits, type PullRequest } from "../resources.js";
 import { findGitHubToken } from "../token.js";
-import {
-  type Branch,
-  type BranchOptions,
-  listUncommittedFiles,
-  push,
-  readBranch,
-} from "./branch.js";
+import { type Branch, type BranchOptions, listUncommitted, push, readBranch } from "./branch.js";
 import { describe } from "./description.js";
 import { type Destination, findDestination } from "./destination.js";
 import { GitCli } from "./git.js";
@@ -80,7 +74,7 @@ async function reportUncommitted(
   issue: IssueView,
   { client, runId, say }: PublishOptions,
 ): Promise<void> {
-  const files = await listUncommittedFiles(git);
+  const files = await listUncommitted(git);
   if (files.length === 0) return;
   const count = files.length === 1 ? "1 file has" : `${files.length} files have`;
   const body = `${count} uncommitted changes, which stay in the worktree and were not pushed.`;
@@ -122,7 +116,7 @@ async function propose(proposal: Proposal): Promise<PullRequest | undefined> {
 }
 
 async function hasAllCommits(git: GitCli, pull: PullRequest, branch: Branch): Promise<boolean> {
-  const proposed = await git.resolveCommit(pull.head.sha);
+  const proposed = await git.findCommit(pull.head.sha);
   return proposed !== undefined && !(await git.isAhead(branch.tip, proposed));
 }
 
