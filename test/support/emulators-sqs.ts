@@ -1,6 +1,6 @@
 /** fauxqs, with the limit that it misses, and long polls that end when their caller hangs up. */
+import { EventEmitter, once } from "node:events";
 import { buildApp } from "fauxqs";
-import { createWaiters } from "../../lib/embedded/waiters.js";
 import { type Answer, type AwsInput, refusal } from "./emulators-protocol.js";
 
 /** How soon a long poll notices that a delay or a visibility timeout has ended. */
@@ -8,7 +8,7 @@ const tickMs = 100;
 
 export function createSqsEmulator() {
   const app = buildApp({ logger: false });
-  const waiters = createWaiters<string>();
+  const changes = new EventEmitter().setMaxListeners(0);
 
   async function call(action: string, input: AwsInput): Promise<Answer> {
     const reply = await app.inject({
@@ -28,7 +28,10 @@ export function createSqsEmulator() {
   async function longPoll(input: AwsInput, hungUp: AbortSignal): Promise<Answer> {
     const deadline = Date.now() + (input.WaitTimeSeconds ?? 0) * 1000;
     for (;;) {
-      const changed = waiters.wait(input.QueueUrl, tickMs, hungUp);
+      const tick = setTimeout(() => changes.emit(input.QueueUrl), tickMs);
+      const changed = once(changes, input.QueueUrl, { signal: hungUp })
+        .catch(() => {})
+        .finally(() => clearTimeout(tick));
       const answer = await call("ReceiveMessage", { ...input, WaitTimeSeconds: 0 });
       if (answer.status !== 200 || answer.output.Messages || Date.now() >= deadline) return answer;
       await changed;
@@ -42,7 +45,7 @@ export function createSqsEmulator() {
       return refusal("InvalidParameterValue", "DelaySeconds must be between 0 and 900.");
     }
     const result = await call(action, input);
-    waiters.notify(input.QueueUrl);
+    changes.emit(input.QueueUrl);
     return result;
   }
 
