@@ -1,6 +1,6 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { programs } from "../../runner/machine/package-files.js";
 
 export interface RunnerProcess {
@@ -19,7 +19,9 @@ const longestLockPathBytes = 80;
 export function spawnRunner(url: string, token: string, data: string): RunnerProcess {
   const args = [programs.cli, "runner", "--environment", "local", "--data", data, "--token-stdin"];
   const env = { ...process.env, WAKELOCK_URL: url, WAKELOCK_TOKEN: undefined, ...locksIn(data) };
-  const child = spawn(process.execPath, args, { env, detached: true });
+  // A killed runner leaves its runs' temporary folders behind, so they go in the demo's folder.
+  const TMPDIR = dirname(data);
+  const child = spawn(process.execPath, args, { env: { ...env, TMPDIR }, detached: true });
   const exit = once(child, "exit");
   let printed = "";
   let wasAskedToExit = false;
