@@ -33,7 +33,7 @@ const allowedImports = {
 
 /**
  * Folders whose subfolders have an order. A subfolder may import only earlier ones, and every file
- * must be in a listed subfolder.
+ * must be in a listed subfolder or be listed itself.
  */
 const subfolderOrders = {
   "lib/plane": [
@@ -51,6 +51,20 @@ const subfolderOrders = {
     "reports",
     "handlers",
   ],
+  "lib/runner": [
+    "guard",
+    "ports",
+    "supervisor",
+    "machine",
+    "logs",
+    "processes",
+    "git",
+    "adapters",
+    "environments",
+    "workspaces",
+    "runs",
+    "runner",
+  ],
 };
 
 /** Biome has checked the quotes. This matches static, dynamic and type imports, and re-exports. */
@@ -59,7 +73,7 @@ const relativeImport = /\b(?:from|import)\s*\(?\s*["`](\.\.?\/[^"`]*)/g;
 /** Returns a message for each file under `root` that breaks a rule. */
 export function checkImports(root, allowed = allowedImports, orders = subfolderOrders) {
   const folderOf = (path) => Object.keys(allowed).find((folder) => path.startsWith(`${folder}/`));
-  const subfolderOf = (path, folder) => path.slice(folder.length + 1).split("/")[0];
+  const subfolderOf = (path, folder) => path.slice(folder.length + 1).split(/[/.]/)[0];
 
   function* checkFile(file) {
     const folder = folderOf(file);

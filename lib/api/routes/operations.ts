@@ -9,7 +9,6 @@ import type { endpoints } from "../../model/endpoints.js";
 import { QueueName } from "../../model/messages.js";
 import { redactUrl } from "../../model/redact-url.js";
 import { reopenAccount, requireGate } from "../../plane/accounts/gates.js";
-import type { Plane } from "../../plane/ports/plane.js";
 import { firstThatFit } from "../../plane/replies/size.js";
 import { accountView, iso, tokenView, workspaceView } from "../../plane/replies/views.js";
 import { readAccounts, readStatus } from "../../plane/reports/status.js";
@@ -28,11 +27,6 @@ import { onePage, type Routes } from "../route.js";
 /** How many dead letters one call handles for each queue. A call has 30 s. */
 const maxDeadLetters = { listed: 100, redriven: 500 };
 const maxBodyShown = 10_000;
-
-/** A plane that has this method is told of each config from the API, before the reply is sent. */
-export interface ConfigListener {
-  onConfigApplied?(): Promise<void>;
-}
 
 export const operationRoutes = {
   getStatus: ({ plane }) => readStatus(plane),
@@ -123,7 +117,7 @@ export const operationRoutes = {
   },
   async applyConfig({ plane, input }) {
     const reply = await applyConfig(plane, input);
-    await (plane as Plane & ConfigListener).onConfigApplied?.();
+    await plane.onConfigApplied?.();
     return reply;
   },
 

@@ -1,4 +1,5 @@
 import type { Config } from "../../model/config.js";
+import { environmentKinds } from "../../model/environment-kinds.js";
 import { findConfigFile } from "../config/find.js";
 import { details } from "../layout.js";
 import { print } from "../output.js";
@@ -23,7 +24,7 @@ export function printBanner({ instance, file, config, dataDirectory, options }: 
   const isFound = findDefaultDataDirectory(findConfigFile(process.cwd())) === dataDirectory;
   const data = isFound ? "" : ` --data ${dataDirectory}`;
   const unserved = Object.entries(config?.environments ?? {})
-    .filter(([, { kind }]) => !options.runner || kind === "kubernetes")
+    .filter(([, { kind }]) => !options.runner || environmentKinds[kind].runner === "deployed")
     .map(([name]) => name);
   print(green("●"), " ", bold("Wakelock is running"), " at ", instance.url, "\n");
   print(

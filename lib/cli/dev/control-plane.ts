@@ -5,7 +5,6 @@ import { fileURLToPath } from "node:url";
 import { createApi } from "../../api/app.js";
 import { errorResponse } from "../../api/errors.js";
 import { createLongPoll } from "../../api/long-poll.js";
-import type { ConfigListener } from "../../api/routes/operations.js";
 import { startPoller } from "../../embedded/poller.js";
 import { StoreError } from "../../embedded/store-error.js";
 import { secondMs } from "../../model/duration.js";
@@ -65,7 +64,7 @@ export async function openControlPlane(options: ControlPlaneOptions): Promise<Co
   const { log } = options;
   const { longestSweepMs, concurrency } = pollingByStore[options.isRemote ? "remote" : "embedded"];
   const longPoll = createLongPoll();
-  const plane: Plane & ConfigListener = {
+  const plane: Plane = {
     ...createPlane({ table, queue, log, notifyRunners: longPoll.notify }),
     onConfigApplied: options.onConfigApplied,
     get sweepEveryMs() {

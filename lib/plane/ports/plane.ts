@@ -29,6 +29,8 @@ export interface Plane {
   count(metric: Metric): void;
   /** Tells an environment's runners to sync now. On AWS it does nothing, and they poll. */
   notifyRunners(environment: string): void;
+  /** Called for each config that the API applies, before the reply is sent. */
+  onConfigApplied?(): Promise<void>;
   /** Posts JSON to the configured webhook, and throws unless it was accepted. */
   post(url: string, body: unknown): Promise<void>;
 }
