@@ -1,4 +1,5 @@
 /** The store's one SQLite connection, with the workarounds that libsql needs. */
+
 import { closeSync, mkdirSync, openSync, realpathSync } from "node:fs";
 import { dirname } from "node:path";
 import Libsql from "libsql";
@@ -6,6 +7,7 @@ import * as z from "zod";
 import { hasCode } from "../system/os-error.js";
 import { createFileCheck } from "./file-check.js";
 import { tryLock } from "./file-lock.js";
+import { groupCommits } from "./group-commit.js";
 import { schema, schemaVersion } from "./schema.js";
 import { explainFault, StoreError } from "./store-error.js";
 
@@ -24,8 +26,11 @@ export interface Database {
   prepare(sql: string): Statement;
   /** A transaction that survives the death of the process. */
   transaction<T>(work: () => T): T;
-  /** A transaction that is on the disk when it returns, and so survives a power cut too. */
-  syncedTransaction<T>(work: () => T): T;
+  /**
+   * Runs `work` in one transaction with all the other writes of this turn of the event loop. With
+   * `synced`, the write is on the disk when it resolves, and so survives a power cut too.
+   */
+  write<T>(work: () => T, durability?: "synced"): Promise<T>;
   /** Registers a listener that is called before each `StoreError` is thrown. */
   onFault(listener: () => void): void;
   close(): void;
@@ -172,7 +177,9 @@ function wrap(connection: Libsql.Database, file: string, unlock: () => void): Da
   return {
     prepare,
     transaction: (work) => use(() => transaction(work)),
-    syncedTransaction: (work) => use(() => syncedTransaction(work)),
+    write: groupCommits((work, isSynced) =>
+      use(() => (isSynced ? syncedTransaction : transaction)(work)),
+    ),
     onFault: (listener) => void faultListeners.push(listener),
     close() {
       if (!connection.open) return;

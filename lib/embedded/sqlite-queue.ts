@@ -36,7 +36,7 @@ const DeadLetterRow = z.tuple([
 const NextVisibleRow = z.tuple([z.number().nullable()]);
 
 export function createSqliteQueue(database: Database, now: () => number): PollableQueue {
-  const { prepare, transaction } = database;
+  const { prepare, transaction, write } = database;
   const insert = prepare(
     "INSERT INTO messages (id, queue, sent_at, visible_at, body) VALUES (?, ?, ?, ?, ?)",
   );
@@ -81,7 +81,7 @@ export function createSqliteQueue(database: Database, now: () => number): Pollab
   return {
     async send(queue, messages) {
       const accepted = sendable(messages);
-      transaction(() => {
+      await write(() => {
         for (const { body, delayMs } of accepted) {
           insert.run(randomUUID(), queue, now(), now() + delayMs, body);
         }
@@ -107,7 +107,7 @@ export function createSqliteQueue(database: Database, now: () => number): Pollab
     async hide(queue, receipt, forMs) {
       const visibleAt = now() + clamp(forMs, queueLimits.hideMs);
       try {
-        transaction(() => hide.run(receipt, visibleAt));
+        await write(() => hide.run(receipt, visibleAt));
       } catch (error) {
         failedHides.set(receipt, visibleAt);
         throw error;
@@ -116,7 +116,7 @@ export function createSqliteQueue(database: Database, now: () => number): Pollab
       changes.emit(queue);
     },
     async delete(_queue, receipts) {
-      transaction(() => {
+      await write(() => {
         for (const receipt of receipts) remove.run(receipt);
       });
       for (const receipt of receipts) deliveries.forget(receipt);

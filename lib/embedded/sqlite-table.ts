@@ -78,12 +78,14 @@ export function createSqliteTable(database: Database): Table {
       }),
     async commit(commit) {
       checkCommit(commit);
-      return database.syncedTransaction(() => apply(commit));
+      return database.write(() => apply(commit), "synced");
     },
     async increment(key) {
       checkKey(key);
-      database.syncedTransaction(() => increment.run(key.pk, key.sk));
-      return NumberRow.parse(counter.first(key.pk, key.sk))[0];
+      return database.write(() => {
+        increment.run(key.pk, key.sk);
+        return NumberRow.parse(counter.first(key.pk, key.sk))[0];
+      }, "synced");
     },
   };
 }
