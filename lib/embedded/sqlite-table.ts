@@ -1,9 +1,10 @@
 import * as z from "zod";
 import { checkCommit, checkKey, targetOf } from "../plane/ports/limits.js";
 import {
+  type Action,
   type Commit,
-  type Expected,
   type Item,
+  type ItemDraft,
   type Key,
   listPositions,
   type Table,
@@ -15,12 +16,19 @@ const fields = `version, format, data, due_shard, due_at, expires_at_seconds, li
 const columns = `pk, sk, ${fields}`;
 
 const text = z.string();
-const maybeNumber = z.number().nullable();
-const ItemRow = z.tuple(
-  [text, text, text, z.number(), text, maybeNumber, maybeNumber, maybeNumber, text.nullable()],
-  text.nullable(),
-);
-const VersionRow = z.tuple([text]).optional();
+/** A row is not validated, since every read would pay for that. Its record is, when it is decoded. */
+type ItemRow = [
+  pk: string,
+  sk: string,
+  version: string,
+  format: number,
+  data: string,
+  dueShard: number | null,
+  dueAt: number | null,
+  expiresAtSeconds: number | null,
+  order: string | null,
+  ...names: (string | null)[],
+];
 const ListRow = z.tuple([text, text, text]);
 const DueRow = z.tuple([text, text, z.number()]);
 
@@ -98,14 +106,21 @@ function prepareCommit({ prepare }: Database): (commit: Commit) => "committed" |
     INSERT INTO items (${columns}) VALUES (${columns.replace(/\w+/g, "?")})
     ON CONFLICT DO UPDATE SET ${fields.replace(/\w+/g, "$& = excluded.$&")}`);
 
+  function versionOf(action: Action): string | undefined {
+    const { pk, sk } = targetOf(action);
+    return (selectVersion.first(pk, sk) as [string] | undefined)?.[0];
+  }
+
+  function holds(action: Action): boolean {
+    const { expected } = action;
+    if (expected === "anything") return true;
+    return versionOf(action) === (expected === "absent" ? undefined : expected.version);
+  }
+
   return ({ id, actions }) => {
-    const versions = actions
-      .map(targetOf)
-      .map(({ pk, sk }) => VersionRow.parse(selectVersion.first(pk, sk))?.[0]);
-    if (!actions.every(({ expected }, index) => holds(expected, versions[index]))) {
-      // As on DynamoDB, a commit that is sent again is recognised, and not applied twice.
-      return versions.includes(id) ? "committed" : "conflict";
-    }
+    // As on DynamoDB, a commit that is sent again is recognised, and not applied twice.
+    if (!actions.every(holds))
+      return actions.map(versionOf).includes(id) ? "committed" : "conflict";
     for (const action of actions) {
       if (action.type === "put") put.run(...toRow(action.item));
       if (action.type === "delete") remove.run(action.key.pk, action.key.sk);
@@ -114,12 +129,7 @@ function prepareCommit({ prepare }: Database): (commit: Commit) => "committed" |
   };
 }
 
-function holds(expected: Expected, version: string | undefined): boolean {
-  if (expected === "anything") return true;
-  return version === (expected === "absent" ? undefined : expected.version);
-}
-
-function toRow(item: Item): z.infer<typeof ItemRow> {
+function toRow(item: Item): ItemRow {
   return [
     item.pk,
     item.sk,
@@ -136,16 +146,11 @@ function toRow(item: Item): z.infer<typeof ItemRow> {
 
 function toItem(row: unknown): Item {
   const [pk, sk, version, format, data, shard, at, expiresAtSeconds, order, ...names] =
-    ItemRow.parse(row);
+    row as ItemRow;
   while (names.at(-1) === null) names.pop();
-  return {
-    pk,
-    sk,
-    version,
-    format,
-    data,
-    ...(shard !== null && at !== null && { due: { shard, at } }),
-    ...(order !== null && { listed: { names, order } }),
-    ...(expiresAtSeconds !== null && { expiresAtSeconds }),
-  };
+  const item: ItemDraft = { pk, sk, version, format, data };
+  if (shard !== null && at !== null) item.due = { shard, at };
+  if (order !== null) item.listed = { names, order };
+  if (expiresAtSeconds !== null) item.expiresAtSeconds = expiresAtSeconds;
+  return item;
 }

@@ -14,7 +14,8 @@ export type Tolerated<T> = z.ZodSafeParseResult<T> & {
  */
 export function parseTolerantly<T>(schema: z.ZodType<T>, data: unknown): Tolerated<T> {
   const strict = schema.safeParse(data);
-  const paths = strict.success ? [] : strict.error.issues.flatMap((each) => unknownIn(each) ?? []);
+  if (strict.success) return { success: true, data: strict.data, unknownKeys: [] };
+  const paths = strict.error.issues.flatMap((each) => unknownIn(each) ?? []);
   if (paths.length === 0) return { ...strict, unknownKeys: [] };
 
   const known = structuredClone(data);

@@ -31,6 +31,9 @@ export interface Item extends Key {
   readonly expiresAtSeconds?: number;
 }
 
+/** An item that is built field by field. On hot paths that costs far less than object spreads. */
+export type ItemDraft = { -readonly [Field in keyof Item]: Item[Field] };
+
 /** What an action requires of the stored item. */
 export type Expected = "anything" | "absent" | { readonly version: string };
 

@@ -73,7 +73,8 @@ export async function loadInstallation(tx: Transaction): Promise<Installation> {
 /** Loads the installation and its config. The commit does not check them, or all steps conflict. */
 export async function loadCurrent(tx: Transaction): Promise<Current> {
   const installation = await loadInstallation(tx);
-  return { ...installation, ...(await readRevision(tx.plane, installation.revision)) };
+  const { config, unknownKeys } = await readRevision(tx.plane, installation.revision);
+  return { config, unknownKeys, ...installation };
 }
 
 /**

@@ -5,7 +5,13 @@ import { secondMs } from "../../model/duration.js";
 import { describeProblems } from "../../model/fields.js";
 import { parseTolerantly } from "../../model/tolerant.js";
 import { sortable } from "../../rules/wait-queues.js";
-import { type Item, type Key, type ListPosition, listPositions } from "../ports/table.js";
+import {
+  type Item,
+  type ItemDraft,
+  type Key,
+  type ListPosition,
+  listPositions,
+} from "../ports/table.js";
 
 /** Every item has this format. Raise it, with a migration, whenever older code would lose data. */
 export const format = 1;
@@ -66,15 +72,11 @@ export function encode<T extends Stored>(kind: Kind<T>, record: T, version: stri
   });
   const names = partitions.slice(0, partitions.findLastIndex((name) => name !== null) + 1);
   const expiresAt = kind.expiresAt?.(record) ?? null;
-  return {
-    ...key,
-    version,
-    format,
-    data: JSON.stringify(record),
-    ...(dueAt !== null && { due: { shard: shardOf(key.pk, dueShards), at: Math.ceil(dueAt) } }),
-    ...(names.length > 0 && { listed: { names, order: `${sortable(createdAt)}#${record.id}` } }),
-    ...(expiresAt !== null && { expiresAtSeconds: Math.ceil(expiresAt / secondMs) }),
-  };
+  const item: ItemDraft = { pk: key.pk, sk: key.sk, version, format, data: JSON.stringify(record) };
+  if (dueAt !== null) item.due = { shard: shardOf(key.pk, dueShards), at: Math.ceil(dueAt) };
+  if (names.length > 0) item.listed = { names, order: `${sortable(createdAt)}#${record.id}` };
+  if (expiresAt !== null) item.expiresAtSeconds = Math.ceil(expiresAt / secondMs);
+  return item;
 }
 
 /** Turns a record that is derived from another into one of that record's rows. */

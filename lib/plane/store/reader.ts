@@ -10,14 +10,15 @@ export class Reader {
   constructor(private readonly table: Table) {}
 
   read(key: Key): Promise<Item | undefined> {
-    const known = this.items.get(keyText(key));
+    const name = keyText(key);
+    const known = this.items.get(name);
     if (known) return known;
     this.batch ??= this.openBatch();
     const index = this.batch.keys.push(key) - 1;
     const item = this.batch.items.then((items) => items[index]);
-    this.items.set(keyText(key), item);
+    this.items.set(name, item);
     // A read that failed is forgotten, so that it can be tried again without the rest of its batch.
-    item.catch(() => this.items.delete(keyText(key)));
+    item.catch(() => this.items.delete(name));
     return item;
   }
 

@@ -3,7 +3,7 @@ import * as z from "zod";
 import { StopReason } from "../../model/run.js";
 import { RunnerVolume } from "../../model/stored/resources.js";
 import type { Waiter } from "../../rules/wait-queues.js";
-import type { Query, Table } from "../ports/table.js";
+import type { Key, Query, Table } from "../ports/table.js";
 import type { Row } from "./kind.js";
 import { tryDecode, type Unreadable } from "./read.js";
 
@@ -63,7 +63,7 @@ export function row<T extends object>(kind: RowKind<T>, owner: string, sk: strin
 }
 
 /** The wait queue that a row is in, if it is a waiting run's row. */
-export function waitQueueOfRow({ pk }: Row): string | undefined {
+export function waitQueueOfRow({ pk }: Key): string | undefined {
   const prefix = `${rows.waiter.name}#`;
   return pk.startsWith(prefix) ? pk.slice(prefix.length) : undefined;
 }
@@ -78,7 +78,7 @@ export async function readRows<T>(
   const items = await table.query({ pk: `${kind.name}#${owner}`, ...page });
   return items.flatMap((item) => {
     const data = tryDecode(kind.schema, item, unreadable);
-    return data ? { ...data, sk: item.sk } : [];
+    return data ? Object.assign(data, { sk: item.sk }) : [];
   });
 }
 

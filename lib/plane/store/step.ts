@@ -68,8 +68,8 @@ export function handlerStep<T>(plane: Plane, decide: (tx: Transaction) => Promis
   return step(plane, decide, handlerTries);
 }
 
-async function finish<T>({ tx, result }: Attempt<T>): Promise<T> {
-  await tx.finish();
+async function finish<T>({ tx, commit, result }: Attempt<T>): Promise<T> {
+  await tx.finish(commit.actions);
   return result;
 }
 

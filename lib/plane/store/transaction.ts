@@ -116,11 +116,10 @@ export class Transaction {
   }
 
   /** Runs the effects once the commit has landed. Leaving a wait queue notifies its next run. */
-  async finish(): Promise<void> {
-    for (const entry of this.entries.values()) {
-      for (const queue of rowChanges(entry).removed.map(waitQueueOfRow)) {
-        if (queue !== undefined) this.afterCommit.admitNextIn(queue);
-      }
+  async finish(actions: readonly Action[]): Promise<void> {
+    for (const action of actions) {
+      const queue = action.type === "delete" ? waitQueueOfRow(action.key) : undefined;
+      if (queue !== undefined) this.afterCommit.admitNextIn(queue);
     }
     await this.afterCommit.flush();
   }
@@ -167,8 +166,15 @@ function writesOf(entry: Entry, version: string): Action[] {
     after
       ? { type: "put", item: encode(kind, after, version), expected }
       : { type: "delete", key, expected },
-    ...added.map(({ data, ...placed }): Action => {
-      const item = { ...placed, version, format, data: JSON.stringify(data) };
+    ...added.map(({ pk, sk, listed, data }): Action => {
+      const item = {
+        pk,
+        sk,
+        version,
+        format,
+        data: JSON.stringify(data),
+        ...(listed && { listed }),
+      };
       return { type: "put", item, expected: "anything" };
     }),
     ...removed.map(
@@ -178,8 +184,7 @@ function writesOf(entry: Entry, version: string): Action[] {
 }
 
 /** A row needs no condition of its own: its record's version guards it. */
-function rowChanges({ kind, before, after, use }: Entry): { added: Row[]; removed: Row[] } {
-  if (use !== "written") return { added: [], removed: [] };
+function rowChanges({ kind, before, after }: Entry): { added: Row[]; removed: Row[] } {
   const old = (before && kind.rows?.(before)) ?? [];
   const fresh = (after && kind.rows?.(after)) ?? [];
   const texts = new Set(old.map((row) => JSON.stringify(row)));

@@ -83,7 +83,11 @@ export const protocolRules: Mutant[] = [
     scenario: "a raised priority moves a run up its wait queue, and lets it go if it can",
     edits: [
       [update, "if (agent !== woke) tx.afterCommit.requestAdmission(runId);", ""],
-      [transaction, "queue !== undefined", 'queue && entry.after?.status !== "deferred"'],
+      [
+        transaction,
+        "queue !== undefined",
+        "queue && !actions.some(({ item }) => item?.pk === action.key.pk)",
+      ],
     ],
   },
   {
