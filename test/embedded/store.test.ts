@@ -10,7 +10,7 @@ import { openDatabase } from "../../lib/embedded/database.js";
 import { createSqliteQueue } from "../../lib/embedded/sqlite-queue.js";
 import { createSqliteTable } from "../../lib/embedded/sqlite-table.js";
 import { copyEmbeddedStore, openEmbeddedStore } from "../../lib/embedded/store.js";
-import { consume, freshKey, messages, put, receive, write } from "../contract/stores.js";
+import { commitOf, consume, freshKey, messages, put, receive, write } from "../contract/stores.js";
 import { scratchDirectory } from "../support/scratch.js";
 import { until } from "../support/until.js";
 
@@ -153,6 +153,40 @@ describe("the file", () => {
       ["messages", normal],
       ["counters", full],
     ]);
+  });
+
+  test("takes the writes of one turn in one synced transaction, and shows none before", async () => {
+    const database = openDatabase(scratchFile());
+    onTestFinished(database.close);
+    const [table, queue] = [createSqliteTable(database), createSqliteQueue(database, Date.now)];
+    const [first, second, counter] = [freshKey(), freshKey(), freshKey()];
+    const level = database.prepare("SELECT synchronous FROM pragma_synchronous");
+    const writes = Promise.all([
+      queue.send("wake", messages("first")),
+      database.write(() => level.first()),
+      table.commit(commitOf(put(first, "absent"))),
+      table.commit(commitOf(put(first, "absent"), put(second))),
+      table.increment(counter),
+      table.increment(counter),
+    ]);
+    expect(await table.get(first)).toBeUndefined();
+    const full = 2;
+    expect(await writes).toEqual([undefined, [full], "committed", "conflict", 1, 2]);
+    expect(await table.get(second)).toBeUndefined();
+  });
+
+  test("acknowledges no write of a turn whose transaction fails", async () => {
+    const database = openDatabase(scratchFile());
+    onTestFinished(database.close);
+    const [table, key] = [createSqliteTable(database), freshKey()];
+    const failing = database.prepare("INSERT INTO counters VALUES (NULL, NULL, NULL)");
+    const writes = [write(table, put(key)), database.write(() => failing.run())];
+    expect(await Promise.allSettled(writes)).toMatchObject([
+      { status: "rejected" },
+      { status: "rejected" },
+    ]);
+    expect(await table.get(key)).toBeUndefined();
+    expect(await table.commit(commitOf(put(key)))).toBe("committed");
   });
 
   test("loses its expired items and old dead letters, and nothing else", async () => {
