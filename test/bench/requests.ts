@@ -16,6 +16,8 @@ const roundMs = 40;
 /** After this long with no request, the product has done all that follows from a call. */
 const quietMs = 1_500;
 const waiters = 5;
+/** A waiter's retry message comes back no sooner than this, and then causes another admission. */
+const firstRetryMs = 4_500;
 /** Long enough for the waiters' retry messages to come back, and their queue's timer to end. */
 const windowMs = 60_000;
 
@@ -45,7 +47,7 @@ async function startCounted(bench: Bench) {
   // The first run also reads the config, which is then kept.
   await marksOf(bench, 1, () => create(0));
   await quiet();
-  return { aws: aws!, counts, hold, create, quiet };
+  return { aws: aws!, client, counts, hold, create, quiet };
 }
 
 /** The median of short runs, each alone. A round is held back, and then answered together. */
@@ -77,7 +79,7 @@ export async function countShortRun(bench: Bench) {
 
 /** The same runs in one folder, first in turn and then behind a holder, over equal times. */
 export async function countExtraForWait(bench: Bench) {
-  const { counts, hold, create, quiet } = await startCounted(bench);
+  const { client, counts, hold, create, quiet } = await startCounted(bench);
   async function requestsOf(areHeld: boolean) {
     counts.requests = 0;
     const window = sleep(windowMs);
@@ -85,7 +87,6 @@ export async function countExtraForWait(bench: Bench) {
       if (areHeld) writeFileSync(hold, "");
       for (let agent = 0; agent <= waiters; agent++) {
         await create(agent, "shared");
-        // The first waiter must have started before its retry message comes back, after 5 s.
         await (areHeld ? sleep(400) : quiet());
       }
       rmSync(hold, { force: true });
@@ -94,5 +95,15 @@ export async function countExtraForWait(bench: Bench) {
     return counts.requests;
   }
   const inTurn = await requestsOf(false);
-  return ((await requestsOf(true)) - inTurn) / waiters;
+  const held = await requestsOf(true);
+  const { items } = await client.listRuns({ limit: waiters });
+  const late = items.filter(
+    (run) => Date.parse(run.claimedAt!) - Date.parse(run.createdAt) > firstRetryMs,
+  );
+  if (late.length > 0) {
+    console.log(
+      `${late.length} runs waited more than once, so the extra is too high. Use a quieter machine.`,
+    );
+  }
+  return (held - inTurn) / waiters;
 }
