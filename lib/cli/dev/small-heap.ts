@@ -1,10 +1,12 @@
 import { setFlagsFromString } from "node:v8";
 
 /**
- * By default V8 answers a burst of runs by growing its heap to three times what is live, and keeps
- * that for as long as timers tick. `wakelock dev` mostly idles on someone's laptop, so it trades a
- * little CPU time for the memory. Call this first: loading the rest already grows the heap.
+ * By default V8 grows its heap to three times the live size in a burst of runs, and does not shrink
+ * it while timers are active. `wakelock dev` mostly idles on a laptop, so it trades a little CPU
+ * time for memory. Call this first, because loading the other modules grows the heap.
  */
 export function keepHeapSmall(): void {
   setFlagsFromString("--optimize-for-size");
+  // The young generation's size limit is read only at startup, so stop its growth instead.
+  setFlagsFromString("--semi-space-growth-factor=1");
 }
