@@ -1,6 +1,9 @@
+import { once } from "node:events";
 import { existsSync, writeFileSync } from "node:fs";
+import { createServer } from "node:http";
+import type { AddressInfo } from "node:net";
 import { join } from "node:path";
-import { afterAll, beforeAll, expect, test } from "vitest";
+import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
 import { createClient } from "../../lib/client/client.js";
 import { type Installation, scripted, startInstallation } from "../support/installation.js";
 import { against } from "./wakelock.js";
@@ -148,6 +151,17 @@ test("doctor says how to mend each thing that is wrong, and exits with 1", async
     { name: "variable NOT_SET_ANYWHERE", state: "warning" },
     { name: "connection", state: "failed", fix: expect.stringContaining("wakelock login") },
   ]);
+});
+
+test("doctor says to check the URL when something else answers there", async () => {
+  const server = createServer((_, response) => response.writeHead(502).end());
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  onTestFinished(() => void server.close());
+  const url = `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
+  const { json } = await cli(["doctor", "--url", url, "--token", "any", "--json"]);
+  expect(json().checks).toContainEqual(
+    expect.objectContaining({ name: "connection", fix: "Check the URL and the network." }),
+  );
 });
 
 test("doctor looks for secrets where WAKELOCK_DATA has `secret set` and the runner keep them", async () => {

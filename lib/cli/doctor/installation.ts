@@ -54,7 +54,7 @@ function explainFailure(error: unknown, connection: ApiConnection | undefined): 
   const fix =
     cause.status === 401
       ? "Run `wakelock login` again, or get a new token from `wakelock token create`."
-      : "Finding the URL and the network.";
+      : "Check the URL and the network.";
   return failed("connection", `${cause.message} (The connection came from ${origin}.)`, fix);
 }
 

@@ -71,7 +71,7 @@ export async function openRemote(
     fetchRef: (ref) =>
       repository.exclusively(async () => {
         const result = await git.attempt([...fetch, ref]);
-        if (result.exitCode !== 0) return { complaint: errorOutputOf(result) };
+        if (result.exitCode !== 0) return { errorOutput: errorOutputOf(result) };
         return { commit: await git.resolveCommit("FETCH_HEAD") };
       }),
   };

@@ -56,6 +56,13 @@ test("a tag that is only on the remote is fetched", async () => {
   expect(await machine.run(head, { strategy: { baseRef: "v2" } })).toBe(tagged);
 });
 
+test("the error for a baseRef that cannot be fetched quotes git", async () => {
+  const machine = await createMachine({ cloned: true });
+  await expect(machine.open({ strategy: { baseRef: "mian" } })).rejects.toThrow(
+    /git fetch said: .*mian/,
+  );
+});
+
 test("a baseRef that names nothing fails the run", async () => {
   const machine = await createMachine({ cloned: true });
   for (const baseRef of ["mian", "origin/mian", "--all", "main:other"]) {
