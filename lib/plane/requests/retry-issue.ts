@@ -10,6 +10,7 @@ import { saveIssue } from "../issues/save.js";
 import { addSkippedWake, addWake, type WakeDraft } from "../outbox/outbox.js";
 import type { Plane } from "../ports/plane.js";
 import { RequestError } from "../replies/request-error.js";
+import { dropSession } from "../runs/progress.js";
 import { loadCurrent } from "../store/installation.js";
 import { kinds } from "../store/kinds.js";
 import { step } from "../store/step.js";
@@ -61,7 +62,7 @@ export function retryIssue(
     const status = issue.status === "blocked" && !mentioned ? "in_progress" : issue.status;
     const cleared = { ...(await resetLoopGuard(tx, issue)), status, notice: null };
     await saveIssue(tx, issue, cleared, author);
-    if (fresh) await dropSession(tx, issue, agent);
+    if (fresh) await dropSession(tx, issue.id, agent);
     const report = await predictWake(tx, agent, { issue: cleared, author, wakeReason });
     return { wake: addWake(tx, draft), wakes: [report] };
   });
@@ -86,10 +87,4 @@ function requireAgent({ identifier, status }: Issue, agent: string | null): stri
   if (agent !== null) return agent;
   const message = `${identifier} has no assignee. Give it one with \`${update} --assignee AGENT\`.`;
   throw new RequestError("conflict", "issue_unassigned", message);
-}
-
-async function dropSession(tx: Transaction, issue: Issue, agent: string): Promise<void> {
-  const id = `${issue.id}:${agent}`;
-  const memory = await tx.peekUnlessDamaged(kinds.memory, id);
-  tx.put(kinds.memory, { id, commentsSeen: 0, ...memory, session: null, sessionAt: tx.now });
 }

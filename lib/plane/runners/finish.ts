@@ -4,7 +4,7 @@ import { type Run, type StartedRun, wasStarted } from "../../model/stored/run.js
 import { isFreeLoss } from "../../rules/endings.js";
 import type { Plane } from "../ports/plane.js";
 import { endRun, prefetchEnding } from "../runs/end.js";
-import { recordProgress } from "../runs/progress.js";
+import { prefetchProgress, recordProgress } from "../runs/progress.js";
 import { kinds } from "../store/kinds.js";
 import { step } from "../store/step.js";
 import type { Transaction } from "../store/transaction.js";
@@ -19,7 +19,7 @@ export function finishRun(
   report: FinishRequest,
 ): Promise<boolean> {
   return step(plane, async (tx) => {
-    const found = await loadOwnRun(tx, serves, runId, report);
+    const found = await loadOwnRun(tx, serves, runId, report, prefetchEnding);
     if (!found) return false;
     const { run, isLive } = found;
     if (report.log) await storeChunk(tx, runId, report.log);
@@ -37,7 +37,7 @@ export function reportProgress(
   progress: ProgressRequest,
 ): Promise<boolean> {
   return step(plane, async (tx) => {
-    const found = await loadOwnRun(tx, serves, runId, progress);
+    const found = await loadOwnRun(tx, serves, runId, progress, prefetchProgress);
     if (found?.run.status !== "running") return false;
     // A report that arrives after a newer one is ignored, since its session has older totals.
     if (progress.usage && progress.usage.tokens < found.run.usage.tokens) return true;
@@ -46,16 +46,17 @@ export function reportProgress(
   });
 }
 
-/** Loads the run, if it was started under this claim and lease. */
+/** Loads the run, if it was started under this claim and lease. `prefetch` is read with the lease. */
 async function loadOwnRun(
   tx: Transaction,
   serves: Serves,
   runId: string,
   { leaseId, claimId }: ProgressRequest,
+  prefetch: (tx: Transaction, run: StartedRun) => void,
 ): Promise<{ run: StartedRun; isLive: boolean } | undefined> {
   const run = await tx.get(kinds.run, runId);
   if (!run || !wasStarted(run)) return undefined;
-  prefetchEnding(tx, run);
+  prefetch(tx, run);
   const lease = await loadLease(tx, serves, leaseId);
   if (!lease || run.claim.id !== claimId || run.start.leaseId !== lease.id) return undefined;
   return { run, isLive: run.status === "running" && !lease.revoked };

@@ -5,7 +5,6 @@ import { isClosed } from "../../model/issue.js";
 import type { RunResult } from "../../model/protocol.js";
 import type { Issue } from "../../model/stored/issue.js";
 import { type ClaimedRun, threadOf, wasStarted } from "../../model/stored/run.js";
-import { monthOf } from "../../rules/budgets.js";
 import { runError } from "../../rules/decisions.js";
 import { type AnyEnding, type Conclusion, conclude } from "../../rules/endings.js";
 import { excusesRun, isFailingEveryRun, withUnknownError } from "../../rules/gate.js";
@@ -14,7 +13,6 @@ import { isUninvited } from "../../rules/merged-wakes.js";
 import { failureNotice, parkedNotice } from "../../rules/notices.js";
 import { folderIdOf } from "../../rules/placement.js";
 import { closeGate, forgetFailures, loadGate } from "../accounts/gates.js";
-import { tallyIdOf } from "../accounts/spend.js";
 import { authorOf } from "../issues/authors.js";
 import { addFailureNotice } from "../issues/block.js";
 import { addSummary } from "../issues/comments.js";
@@ -24,7 +22,7 @@ import { kinds } from "../store/kinds.js";
 import type { Transaction } from "../store/transaction.js";
 import { releaseLocks } from "./locks.js";
 import { enqueue } from "./pending.js";
-import { memoryIdOf, recordProgress } from "./progress.js";
+import { prefetchProgress, recordProgress } from "./progress.js";
 import { withFinalStatus } from "./status.js";
 import { withdrawClaim } from "./withdraw.js";
 
@@ -72,8 +70,7 @@ export function prefetchEnding(tx: Transaction, run: ClaimedRun): void {
   tx.prefetch(kinds.issue, run.issueId);
   tx.prefetch(kinds.folder, folderIdOf(run.place));
   tx.prefetch(kinds.gate, run.account);
-  tx.prefetch(kinds.memory, memoryIdOf(run));
-  tx.prefetch(kinds.tally, tallyIdOf(run, monthOf(tx.now)));
+  prefetchProgress(tx, run);
   if (run.place.kind === "worktree") tx.prefetch(kinds.worktree, run.place.workspaceId);
 }
 

@@ -1,12 +1,29 @@
 /** Stores a run's usage and session, which are kept however it ends. */
+
 import type { RunProgress } from "../../model/protocol.js";
+import type { Memory } from "../../model/stored/issue.js";
 import { type ClaimedRun, threadOf } from "../../model/stored/run.js";
-import { charge } from "../accounts/spend.js";
+import { monthOf } from "../../rules/budgets.js";
+import { charge, tallyIdOf } from "../accounts/spend.js";
 import { kinds } from "../store/kinds.js";
 import type { Transaction } from "../store/transaction.js";
 
 export function memoryIdOf(run: ClaimedRun): string {
-  return `${threadOf(run)}:${run.agent}`;
+  return memoryId(threadOf(run), run.agent);
+}
+
+function memoryId(threadId: string, agent: string): string {
+  return `${threadId}:${agent}`;
+}
+
+function blankMemory(id: string): Memory {
+  return { id, session: null, sessionAt: 0, commentsSeen: 0 };
+}
+
+/** Reads together the records that `recordProgress` changes. */
+export function prefetchProgress(tx: Transaction, run: ClaimedRun): void {
+  tx.prefetch(kinds.memory, memoryIdOf(run));
+  tx.prefetch(kinds.tally, tallyIdOf(run, monthOf(tx.now)));
 }
 
 /**
@@ -34,8 +51,7 @@ async function saveMemory(
   const given = run.status === "succeeded" ? (run.start?.commentsGiven ?? 0) : 0;
   if (session === undefined && given === 0) return;
   const id = memoryIdOf(run);
-  const stored = await tx.get(kinds.memory, id);
-  const memory = stored ?? { id, session: null, sessionAt: 0, commentsSeen: 0 };
+  const memory = (await tx.get(kinds.memory, id)) ?? blankMemory(id);
   const sessionAt = run.start?.at ?? 0;
   const isCurrent = session !== undefined && sessionAt >= memory.sessionAt;
   tx.put(kinds.memory, {
@@ -43,4 +59,10 @@ async function saveMemory(
     ...(isCurrent && { session, sessionAt }),
     commentsSeen: Math.max(given, memory.commentsSeen),
   });
+}
+
+export async function dropSession(tx: Transaction, issueId: string, agent: string): Promise<void> {
+  const id = memoryId(issueId, agent);
+  const memory = (await tx.peekUnlessDamaged(kinds.memory, id)) ?? blankMemory(id);
+  tx.put(kinds.memory, { ...memory, session: null, sessionAt: tx.now });
 }
