@@ -109,7 +109,7 @@ export const Session = z.object({
 });
 export type Session = z.infer<typeof Session>;
 
-const RelatedIssue = IssueView.pick({
+export const RelatedIssue = IssueView.pick({
   identifier: true,
   title: true,
   status: true,

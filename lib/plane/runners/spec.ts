@@ -1,8 +1,8 @@
 /** Gathers all that a runner needs for a run. */
 import { type Config, strategyOf } from "../../model/config.js";
 import { lookUp, pick } from "../../model/fields.js";
-import { RunSpec, WorkspaceSpec } from "../../model/protocol.js";
-import type { Comment, Issue } from "../../model/stored/issue.js";
+import { RelatedIssue, RunSpec, WorkspaceSpec } from "../../model/protocol.js";
+import type { Comment } from "../../model/stored/issue.js";
 import type { ClaimedRun, Placement, StartedRun } from "../../model/stored/run.js";
 import { remainingBudget } from "../../rules/budgets.js";
 import { folderIdOf } from "../../rules/placement.js";
@@ -65,7 +65,7 @@ export async function loadRunSpec(tx: Transaction, run: StartedRun): Promise<Run
     omittedNotes: demand.omittedNotes + demand.noteWakeIds.length - notes.length,
     retryOfRunId: run.retryOfRunId,
     issue: issue ? issueView(issue, await loadDescription(tx, issue)) : null,
-    parent: parent ? relatedIssue(parent) : null,
+    parent: parent ? pick(RelatedIssue, parent) : null,
     children,
     comments: comments.map((comment) => {
       const isOwn = comment.author.type === "agent" && comment.author.name === run.agent;
@@ -93,11 +93,6 @@ export function workspaceSpec(
   return pick(WorkspaceSpec, { ...place, id: place.workspaceId, checkout, strategy });
 }
 
-function relatedIssue(issue: Issue): NonNullable<RunSpec["parent"]> {
-  const { identifier, title, status, assignee } = issue;
-  return { identifier, title, status, assignee };
-}
-
 async function loadChildren(tx: Transaction, issueId: string | null): Promise<RunSpec["children"]> {
   if (issueId === null) return undefined;
   if ((await tx.peek(kinds.issue, issueId))?.hadChildren === false)
@@ -109,7 +104,8 @@ async function loadChildren(tx: Transaction, issueId: string | null): Promise<Ru
     { limit: maxChildren },
     (child) => child.parentId === issueId,
   );
-  return { listed: items.map(relatedIssue).reverse(), hasMore: nextCursor !== null };
+  const listed = items.map((child) => pick(RelatedIssue, child)).reverse();
+  return { listed, hasMore: nextCursor !== null };
 }
 
 /** Loads the comments that existed at the start, so that a repeated start gets the same ones. */

@@ -130,9 +130,9 @@ class Supervisor implements RunnerHandle {
     const scope = opened ?? emptyScope;
     const lease = new HeldLease({
       ports,
-      retrier: retrier,
+      retrier,
       leaseId,
-      scope: scope,
+      scope,
       tokenSecret,
       pause,
       setup,
