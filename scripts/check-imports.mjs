@@ -45,6 +45,7 @@ const subfolderOrders = {
     "issues",
     "admission",
     "runs",
+    "results",
     "wakes",
     "runners",
     "requests",

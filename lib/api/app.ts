@@ -1,5 +1,5 @@
 import { Hono } from "hono";
-import { type Endpoint, endpoints, logEndpoint } from "../model/endpoints.js";
+import { diffEndpoint, type Endpoint, endpoints, logEndpoint } from "../model/endpoints.js";
 import { isUuid } from "../model/fields.js";
 import { endpointHeader } from "../model/headers.js";
 import { runnerEndpoints } from "../model/runner-endpoints.js";
@@ -16,6 +16,7 @@ import type { LongPoll } from "./long-poll.js";
 import { loopbackOnly } from "./loopback.js";
 import { openApiDocument } from "./openapi.js";
 import type { RouteCall, Routes } from "./route.js";
+import { changeRoutes, diffRoute } from "./routes/changes.js";
 import { issueRoutes } from "./routes/issues.js";
 import { operationRoutes } from "./routes/operations.js";
 import { runnerRoutes } from "./routes/runner.js";
@@ -29,7 +30,12 @@ export interface ApiOptions {
   readonly loopbackOnly?: boolean;
 }
 
-const allEndpoints = { ...endpoints, readLog: logEndpoint, ...runnerEndpoints };
+const allEndpoints = {
+  ...endpoints,
+  readLog: logEndpoint,
+  readDiff: diffEndpoint,
+  ...runnerEndpoints,
+};
 
 const { startRun, appendLog, reportProgress, finishRun } = runnerEndpoints;
 /** The frequent endpoints whose path names a run. That run is read along with the token. */
@@ -40,12 +46,17 @@ export function createApi(plane: Plane, options: ApiOptions = {}): Hono {
   const app = new Hono();
   if (options.loopbackOnly) app.use(loopbackOnly);
 
-  const routes: Routes<typeof endpoints & typeof runnerEndpoints> & { readLog: typeof logRoute } = {
+  const routes: Routes<typeof endpoints & typeof runnerEndpoints> & {
+    readLog: typeof logRoute;
+    readDiff: typeof diffRoute;
+  } = {
     ...issueRoutes,
     ...runRoutes,
     ...operationRoutes,
     ...runnerRoutes(options.longPoll),
+    ...changeRoutes,
     readLog: logRoute,
+    readDiff: diffRoute,
   };
   for (const [name, endpoint] of Object.entries(allEndpoints)) {
     mount(app, plane, endpoint, routes[name as keyof typeof allEndpoints]);

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { type Endpoint, logEndpoint } from "../model/endpoints.js";
+import { diffEndpoint, type Endpoint, logEndpoint } from "../model/endpoints.js";
 import { ErrorReply } from "../model/operations.js";
 
 /**
@@ -38,7 +38,10 @@ function operationOf(operationId: string, endpoint: Endpoint): object {
     responses: {
       [status]: {
         description: "Done",
-        content: endpoint === logEndpoint ? { "text/plain": { schema: reply } } : json(reply),
+        content:
+          endpoint === logEndpoint || endpoint === diffEndpoint
+            ? { "text/plain": { schema: reply } }
+            : json(reply),
       },
       default: {
         description: "Refused, or failed",

@@ -1,4 +1,4 @@
-import { endpoints, logEndpoint } from "../model/endpoints.js";
+import { diffEndpoint, endpoints, logEndpoint } from "../model/endpoints.js";
 import { limits } from "../model/limits.js";
 import { logHeaders } from "../model/run.js";
 import {
@@ -18,6 +18,8 @@ export interface LogPage {
 
 export type Client = Calls<typeof endpoints> & {
   readLog(runId: string, offset?: number, options?: CallOptions): Promise<LogPage>;
+  /** The issue's `change` says whether the diff was cut. */
+  readDiff(issue: string, options?: CallOptions): Promise<string>;
 };
 
 /** A client with one method for each call of the HTTP API. Failures throw an `ApiError`. */
@@ -29,6 +31,7 @@ export function createClient(client: ClientOptions): Client {
 export function createClientOver(client: ClientOptions, transport: typeof send): Client {
   return {
     ...createCalls(client, endpoints, transport),
+    readDiff: async (issue, options) => (await send(client, diffEndpoint, issue, {}, options)).text,
     async readLog(runId, offset = 0, options = {}) {
       const { text, headers } = await transport(client, logEndpoint, runId, { offset }, options);
       return {

@@ -57,6 +57,7 @@ function* findings(config: Config, realPath: (path: string) => string): Findings
   for (const [name, project] of Object.entries(config.projects)) {
     yield* checkProject(name, project, config);
     yield* checkPolicy(["projects", name, "executionWorkspacePolicy"], project, config);
+    yield* checkDelivery(["projects", name], project, config);
     yield* checkTrust(["projects", name, "trust"], project, config);
     yield* checkNesting(name, project, config, realPath);
   }
@@ -208,6 +209,47 @@ function* checkBranchTemplate(path: string[], template: string): Findings {
   } else if (!used.some((name) => name.startsWith("issue."))) {
     yield* warning(path, "can give two issues one branch. Add {{issue.identifier}}.");
   }
+}
+
+function* checkDelivery(path: string[], project: Project, config: Config): Findings {
+  const { verify, review, merge, workspace } = project;
+  if (review?.agent !== undefined) {
+    yield* resolves(
+      [...path, "review", "agent"],
+      "agent",
+      review.agent,
+      Object.keys(config.agents),
+    );
+  }
+  if ((review || merge) && defaultModeOf(config, project) !== "isolated_workspace") {
+    const fix = "Give the project a workspace and defaultMode: isolated_workspace.";
+    yield* warning(
+      [...path, review ? "review" : "merge"],
+      `applies only to issues with a worktree. ${fix}`,
+    );
+  }
+  if (!merge) return;
+  if (merge.when !== "requested" && !verify) {
+    const fix = "Add verify: { command: ... }, or use when: requested.";
+    yield* error([...path, "merge", "when"], `would merge code that nothing has tested. ${fix}`);
+  }
+  if (merge.when !== "requested" && project.trust === "untrusted") {
+    const message = "an untrusted project merges only when a person asks. Use when: requested.";
+    yield* error([...path, "merge", "when"], message);
+  }
+  const problem = workspace && whyCannotMerge(project);
+  if (problem) yield* error([...path, "merge"], problem);
+}
+
+/** Why no issue of the project can be merged into its base branch, if none can. */
+export function whyCannotMerge({ workspace, trust, merge }: Project): string | undefined {
+  if (trust === "untrusted" && workspace?.cwd !== undefined) {
+    return "An untrusted project merges only from the runner's own clone. Give it a repoUrl and no cwd, and set merge.push.";
+  }
+  if (workspace?.cwd === undefined && !merge?.push) {
+    return "The project has no cwd, so a merge would stay in the runner's own clone. Set merge: { push: true }.";
+  }
+  return undefined;
 }
 
 function* checkTrust(path: string[], project: Project, config: Config): Findings {

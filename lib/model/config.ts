@@ -143,6 +143,32 @@ export const Service = z.strictObject({
 });
 export type Service = z.infer<typeof Service>;
 
+export const Verify = z.strictObject({
+  command: ShellCommand.describe("Runs after each successful run, and on each merge's result"),
+  attempts: z.int().min(1).max(100).default(3).describe("Failures in a row that block the issue"),
+  timeout: duration("1s", "1d").default("30m"),
+});
+export type Verify = z.infer<typeof Verify>;
+
+const Review = z.strictObject({
+  agent: Name.optional().describe("Without one, a person reviews"),
+  rounds: z
+    .int()
+    .min(0)
+    .max(100)
+    .default(2)
+    .describe("How often a reviewer's request for changes wakes the assignee"),
+});
+
+const Merge = z.strictObject({
+  when: z.enum(["requested", "approved", "verified"]).default("requested"),
+  push: z.boolean().default(false).describe("Move the remote's branch, and not the local one"),
+  env: z
+    .record(VariableName, EnvBinding)
+    .optional()
+    .describe("For the push alone, such as its credential"),
+});
+
 export const Project = z.strictObject({
   workspace: z
     .strictObject({
@@ -157,6 +183,9 @@ export const Project = z.strictObject({
       workspaceStrategy: WorkspaceStrategy.optional(),
     })
     .optional(),
+  verify: Verify.optional(),
+  review: Review.optional(),
+  merge: Merge.optional(),
   trust: z.enum(["trusted", "untrusted"]).default("trusted"),
   services: z.record(Name, Service).default({}),
   budget: Budget.optional(),

@@ -1,5 +1,7 @@
 /** The public HTTP calls. The routes, the client and the OpenAPI document all come from here. */
+
 import * as z from "zod";
+import * as change from "./change.js";
 import { Changed, PageQuery, page, Replayed } from "./fields.js";
 import * as issue from "./issue.js";
 import { QueueName } from "./messages.js";
@@ -103,6 +105,43 @@ export const endpoints = {
     roles: readers,
     input: Nothing,
     reply: operations.WhyView,
+  },
+  getChange: {
+    summary: "Read an issue's change, with its files, commits and verification",
+    method: "GET",
+    path: "/v1/issues/{issue}/change",
+    roles: [...readers, "run"],
+    input: Nothing,
+    reply: change.ChangeDetailView,
+  },
+  createReview: {
+    summary: "Approve an issue's change, or request changes to it",
+    method: "POST",
+    path: "/v1/issues/{issue}/reviews",
+    roles: [...operators, "run"],
+    input: change.ReviewRequest,
+    reply: issue.CommentView.extend({ issue: issue.IssueSummary }),
+    status: 201,
+  },
+  mergeIssue: {
+    summary: "Queue an issue's change to be merged into its target branch",
+    method: "POST",
+    idempotent: "always",
+    path: "/v1/issues/{issue}/merge",
+    roles: operators,
+    input: change.MergeRequest,
+    reply: issue.IssueView.extend({ changed: Changed }),
+    status: 202,
+  },
+  createFeedback: {
+    summary: "Send a failed check or a conflict that was found elsewhere to the assignee",
+    method: "POST",
+    idempotent: "always",
+    path: "/v1/issues/{issue}/feedback",
+    roles: operators,
+    input: change.FeedbackRequest,
+    reply: issue.IssueView.extend({ changed: Changed }),
+    status: 202,
   },
   createComment: {
     summary: "Comment, and wake the assignee and each @agent",
@@ -328,5 +367,14 @@ export const logEndpoint = {
   path: "/v1/runs/{id}/log",
   roles: [...readers, "run"],
   input: z.strictObject({ offset: z.coerce.number<number>().int().min(0).default(0) }),
+  reply: z.string(),
+} as const satisfies Endpoint;
+
+export const diffEndpoint = {
+  summary: "Read an issue's diff from the merge base, as plain text",
+  method: "GET",
+  path: "/v1/issues/{issue}/diff",
+  roles: [...readers, "run"],
+  input: Nothing,
   reply: z.string(),
 } as const satisfies Endpoint;

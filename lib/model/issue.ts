@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { ChangeView, ReviewVerdict } from "./change.js";
 import { Concurrency, WorkspaceMode } from "./config.js";
 import { IdempotencyKey, LongText, open, PageQuery, Reference, Time } from "./fields.js";
 import { limits } from "./limits.js";
@@ -38,7 +39,7 @@ export const Notice = z.object({
 export type Notice = z.infer<typeof Notice>;
 
 export const AuthorType = z.enum(["person", "agent", "system"]);
-export const CommentKind = z.enum(["comment", "summary", "notice"]);
+export const CommentKind = z.enum(["comment", "summary", "notice", "review"]);
 
 export function isClosed(status: string): boolean {
   return status === "done" || status === "cancelled";
@@ -126,6 +127,14 @@ export const IssueSummary = z.object({
   externalUrl: z.string().nullable(),
   pullRequestUrl: z.string().nullable(),
   notice: Notice.nullable(),
+  /** Null until a run has ended in the issue's worktree. */
+  change: ChangeView.nullable().default(null),
+  /** What Wakelock is doing with the change: an agent is to review it, or it is to be merged. */
+  stage: open(z.enum(["review", "merge"]))
+    .nullable()
+    .default(null),
+  /** What the agent said when it set the issue to `blocked`. */
+  question: z.string().nullable().default(null),
   hold: z.object({ reason: z.string().nullable(), since: Time }).nullable(),
   liveRunId: z.string().nullable(),
   pendingRunIds: z.array(z.string()),
@@ -140,7 +149,7 @@ export type IssueSummary = z.infer<typeof IssueSummary>;
 
 export const IssueView = IssueSummary.extend({
   description: z.string(),
-  /** Tells a run that has created a child what to do next. No other reply has it. */
+  /** What the caller should know of its own request, such as a status that is put off. */
   advice: z.string().optional(),
 });
 export type IssueView = z.infer<typeof IssueView>;
@@ -158,6 +167,8 @@ export const CommentView = z.object({
   /** Comments are numbered from 1 on each issue. As a `cursor`, this lists the later ones. */
   number: z.number(),
   kind: open(CommentKind),
+  /** Of a comment of kind `review`. */
+  review: z.object({ verdict: open(ReviewVerdict), head: z.string() }).optional(),
   body: z.string(),
   author: AuthorView,
   createdAt: Time,

@@ -15,5 +15,12 @@ export const limits = {
   /** The most that the control plane keeps of a run's log. The runner's copy may be larger. */
   logBytes: 4 * 1024 * 1024,
   errorMessageCharacters: 2_000,
+  /** A longer diff is stored up to here. */
+  diffBytes: 1024 * 1024,
+  changedFiles: 1_000,
+  /** Also of the lists of uncommitted and conflicting files. */
+  listedCommits: 100,
+  pathCharacters: 300,
+  excerptCharacters: 6_000,
   pageSize: 200,
 } as const;

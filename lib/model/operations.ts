@@ -1,7 +1,9 @@
 /** What operators read and change, apart from issues, wakes and runs. */
+
 import * as z from "zod";
 import { Config, EnvironmentKind } from "./config.js";
 import { Name, open, Reference, Time, UnreadableItems } from "./fields.js";
+import { IssueSummary } from "./issue.js";
 import { QueueName } from "./messages.js";
 import { RunView } from "./run.js";
 
@@ -143,11 +145,28 @@ const EnvironmentView = z.object({
   runners: z.array(RunnerView),
 });
 
+export const AttentionKind = z.enum(["question", "failure", "review", "cancelled"]);
+export type AttentionKind = z.infer<typeof AttentionKind>;
+
+/** An issue that will not go on until a person acts. */
+export const AttentionView = z.object({
+  kind: open(AttentionKind),
+  issue: IssueSummary,
+  /** The question, the notice, or a summary of the change. */
+  text: z.string(),
+  command: z.string(),
+});
+export type AttentionView = z.infer<typeof AttentionView>;
+
 export const StatusView = PausesView.extend({
   now: Time,
   /** The UTC month that `spend` covers, as `2026-01`. */
   month: z.string(),
   environments: z.array(EnvironmentView),
+  /** Questions first, then failures, changes to review and cancelled work. Oldest first in each. */
+  attention: z.array(AttentionView).default([]),
+  /** More issues need a person than are listed. */
+  moreAttention: z.boolean().default(false),
   live: z.array(RunView),
   /** The pending runs, in rank order. If `truncated`, only the front of each wait queue. */
   waiting: z.array(RunView),

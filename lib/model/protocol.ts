@@ -1,6 +1,8 @@
 /** What a runner and the control plane say to each other. Every call is safe to repeat. */
+
 import * as z from "zod";
-import { Agent, Environment, Service, WorkspaceStrategy } from "./config.js";
+import { CommitId, Inspection, MergeCandidate, MergeResult, Verification } from "./change.js";
+import { Agent, EnvBinding, Environment, Service, Verify, WorkspaceStrategy } from "./config.js";
 import { LongText, Name, open } from "./fields.js";
 import { CommentView, IssueView } from "./issue.js";
 import { limits } from "./limits.js";
@@ -30,6 +32,10 @@ export const RunnerSetup = z.object({
 });
 export type RunnerSetup = z.infer<typeof RunnerSetup>;
 
+/** What a runner can do beyond protocol 1. A run is offered only to one that has all that it needs. */
+export const Capability = z.enum(["inspect", "verify", "review", "merge"]);
+export type Capability = z.infer<typeof Capability>;
+
 export const SyncRequest = z.object({
   protocol: z.int(),
   environment: Name,
@@ -42,6 +48,7 @@ export const SyncRequest = z.object({
   root: Path,
   /** The real path of each of `RunnerSetup.paths` that differs from it. */
   realPaths: z.record(z.string(), Path),
+  capabilities: z.array(z.string().max(50)).max(50).optional(),
   /** A draining runner is offered nothing. */
   draining: z.boolean(),
   /** What the machine has run out of, as a sentence. Until that passes, it is offered nothing. */
@@ -92,10 +99,12 @@ export const WorkspaceSpec = z.object({
   checkout: z.object({ path: z.string(), repoUrl: z.string().nullable() }).nullable(),
   /** Of a `worktree`. */
   branch: z.string().nullable(),
-  /** The parent issue's branch, from which a new worktree starts in place of `baseRef`. */
+  /** The parent issue's branch. It takes the place of `baseRef`, as the start and as the target. */
   parentBranch: z.string().nullable(),
   /** The volume that the worktree was made on, if it is not this one. */
   movedFrom: z.string().nullable(),
+  /** Which copy of the base branch merges move. New worktrees start from it, and diffs compare with it. */
+  mergesInto: z.enum(["local", "remote"]).optional(),
   strategy: z.object(WorkspaceStrategy.shape),
 });
 export type WorkspaceSpec = z.infer<typeof WorkspaceSpec>;
@@ -116,6 +125,23 @@ export const RelatedIssue = IssueView.pick({
   assignee: true,
 });
 
+/** A merge's `workspace` is the issue's worktree, which names the branch and must not be touched. */
+export const MergeSpec = z.object({
+  /** The commit to merge. If it is null, the branch's tip is taken. */
+  head: CommitId.nullable(),
+  /** The target as it was last inspected, in case the worktree's record has gone. */
+  target: z.string().nullable(),
+  /** Only find out whether the target contains one of `candidates`. */
+  checkOnly: z.boolean(),
+  /** Those that earlier runs recorded. */
+  candidates: z.array(MergeCandidate),
+  /** The merge commit's message. */
+  message: z.string(),
+  /** Variables for fetching and pushing the target, which nothing else may get. */
+  env: z.record(z.string(), EnvBinding),
+});
+export type MergeSpec = z.infer<typeof MergeSpec>;
+
 /** All that a runner needs for one run. */
 export const RunSpec = ClaimRef.extend({
   agentId: z.string(),
@@ -124,8 +150,19 @@ export const RunSpec = ClaimRef.extend({
   environment: TolerantEnvironment,
   project: z.string().nullable(),
   services: z.record(z.string(), z.object(Service.shape)),
-  /** `mentioned` may only read and comment. `taskless` has no issue. */
-  role: z.enum(["assignee", "mentioned", "taskless"]),
+  /**
+   * `mentioned` may only read and comment, and `reviewer` may also give a verdict. `taskless` has no
+   * issue. `merge` starts no agent, and `agent` is the one whose surroundings `verify` runs in.
+   */
+  role: z.enum(["assignee", "mentioned", "taskless", "reviewer", "merge"]),
+  verify: z.object(Verify.shape).optional(),
+  merge: MergeSpec.optional(),
+  /** The project has `verify`, `review` or `merge`, so work must be committed on the issue's branch. */
+  mustCommit: z.boolean().optional(),
+  /** The issue's blockers that were closed with commits that Wakelock did not merge. */
+  unmergedBlockers: z
+    .array(z.object({ identifier: z.string(), branch: z.string(), head: CommitId }))
+    .optional(),
   wakeReason: z.string(),
   /** Of all the wakes that merged into the run. */
   wakeReasons: z.array(z.string()),
@@ -214,6 +251,12 @@ export const RunResult = z.object({
   session: Session.nullish(),
   /** The worktree exists on this volume. */
   worktreeMade: z.boolean().optional(),
+  /** Of a run in a worktree, however it ended. A merge has one only if the branch's tip is news. */
+  change: Inspection.optional(),
+  /** If it did not pass, the `ending` is still the agent's own, and `finishCommand` has not run. */
+  verification: Verification.optional(),
+  /** Of a merge, with the ending `succeeded`. */
+  merge: MergeResult.optional(),
 });
 export type RunResult = z.infer<typeof RunResult>;
 
@@ -274,3 +317,19 @@ export const RunnerTaskResult = z.object({
   savedRef: z.string().max(500).optional(),
 });
 export type RunnerTaskResult = z.infer<typeof RunnerTaskResult>;
+
+/** Sent before the target is moved. `folder` is where the target is checked out, if it is. */
+export const CandidateRequest = MergeCandidate.extend({
+  leaseId: z.uuid(),
+  claimId: z.uuid(),
+  folder: Path.nullable(),
+});
+export type CandidateRequest = z.infer<typeof CandidateRequest>;
+
+/**
+ * - `recorded`: move the target. The run now has sole use of `folder`.
+ * - `busy`: runs are in `folder`, and no more will enter it. Ask again.
+ * - `refused`: the merge is not wanted any more, or the lease is gone. Do not move the target.
+ */
+export const CandidateReply = z.object({ outcome: z.enum(["recorded", "busy", "refused"]) });
+export type CandidateReply = z.infer<typeof CandidateReply>;

@@ -3,6 +3,13 @@ import { open, PageQuery, Reference, Time } from "./fields.js";
 import { Priority } from "./issue.js";
 import { WakeReason } from "./wake.js";
 
+/** A merge is a run without a model. It has this in place of an agent's name, which has no colon. */
+export const mergeAgent = "wakelock:merge";
+
+export function isMerge({ agent }: { readonly agent: string }): boolean {
+  return agent === mergeAgent;
+}
+
 export const RunStatus = z.enum([
   "queued",
   "deferred",
@@ -43,6 +50,10 @@ export const DeferralReason = z.enum([
   "workspace_busy",
   "agent_at_capacity",
   "environment_at_capacity",
+  "runner_outdated",
+  "merge_awaits_issue",
+  "merge_busy",
+  "conflict_busy",
 ]);
 export type DeferralReason = z.infer<typeof DeferralReason>;
 
@@ -75,6 +86,7 @@ export const RunQuery = PageQuery.extend({
 
 export const RunView = z.object({
   id: z.string(),
+  kind: open(z.enum(["agent", "review", "merge"])).optional(),
   agent: z.string(),
   issueId: z.string().nullable(),
   issueIdentifier: z.string().nullable(),

@@ -54,6 +54,22 @@ export const runnerEndpoints = {
     input: protocol.LogChunk,
     reply: protocol.Acknowledgement,
   },
+  appendDiff: {
+    summary: "Add to the diff that a run's result will describe",
+    method: "POST",
+    path: "/v1/runner/runs/{id}/diff",
+    roles: runners,
+    input: protocol.LogChunk,
+    reply: protocol.Acknowledgement,
+  },
+  recordCandidate: {
+    summary: "Record the commit that a merge is about to move its target to",
+    method: "POST",
+    path: "/v1/runner/runs/{id}/candidate",
+    roles: runners,
+    input: protocol.CandidateRequest,
+    reply: protocol.CandidateReply,
+  },
   reportProgress: {
     summary: "Store a running run's session and its usage so far",
     method: "POST",

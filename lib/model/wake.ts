@@ -13,6 +13,11 @@ export const WakeReason = z.enum([
   "provider_quota_exhausted_recovered",
   "heartbeat_timer",
   "on_demand",
+  "verification_failed",
+  "review_requested",
+  "changes_requested",
+  "merge_requested",
+  "merge_conflict",
 ]);
 export type WakeReason = z.infer<typeof WakeReason>;
 

@@ -18,6 +18,8 @@ export interface FolderFacts {
   readonly holders: readonly Holder[];
   readonly head: Waiter | undefined;
   readonly beingRemoved: boolean;
+  /** The merge that is about to move the branch that is checked out in the folder. */
+  readonly reservedBy?: string;
 }
 
 /** Returns the holder that is reported to a waiting run. */
@@ -43,7 +45,7 @@ export function decideFolder(run: Run, facts: FolderFacts): Wait | Failed | unde
   // The worktree may be on another volume than this folder, so its removal has its own queue.
   const removal = waitQueues.teardown(placement.workspaceId);
   if (facts.beingRemoved) return waitIn(wait.waitingFor, removal);
-  return isAhead(facts.head, run) ? wait : undefined;
+  return facts.reservedBy || isAhead(facts.head, run) ? wait : undefined;
 }
 
 function describe({ runId, agent, issueIdentifier }: Holder): string {

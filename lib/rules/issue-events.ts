@@ -1,11 +1,15 @@
 /** What a change to an issue sets off. */
+
 import { isClosed, Priority } from "../model/issue.js";
 import type { StopReason } from "../model/run.js";
+import { isMerge } from "../model/run.js";
 import type { Author, Issue } from "../model/stored/issue.js";
+import { awaitsReview } from "./attention.js";
 import { sortable } from "./wait-queues.js";
 
-export function isSettled({ status }: Issue): boolean {
-  return status === "in_review" || status === "blocked" || isClosed(status);
+/** A change that is being reviewed or merged is not settled, so its parent is not woken yet. */
+export function isSettled(issue: Issue): boolean {
+  return awaitsReview(issue) || issue.status === "blocked" || isClosed(issue.status);
 }
 
 function isOwnRun(issue: Issue, author: Author): boolean {
@@ -33,6 +37,8 @@ export function isAssignment(before: Issue | undefined, after: Issue): boolean {
 export function stopReasonOf(before: Issue, after: Issue, author: Author): StopReason | undefined {
   if (!after.live || isOwnRun(after, author)) return undefined;
   if (isClosed(after.status) && !isClosed(before.status)) return "issue_terminal_status";
+  if (isMerge(after.live) && before.delivery?.request && !after.delivery?.request)
+    return "interrupted";
   const taken = before.assignee === after.live.agent && after.assignee !== after.live.agent;
   return taken ? "issue_assignee_changed" : undefined;
 }

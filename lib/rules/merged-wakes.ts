@@ -1,3 +1,4 @@
+import { isClosed } from "../model/issue.js";
 import type { Issue } from "../model/stored/issue.js";
 import type { Run } from "../model/stored/run.js";
 import type { MergedWakes, Wake } from "../model/stored/wake.js";
@@ -36,12 +37,21 @@ export function isExplicit(demand: MergedWakes): boolean {
   return hasMention(demand) || demand.reasons.includes("on_demand");
 }
 
-/** Whether the issue is not the agent's, and nobody mentioned the agent. */
+/** Whether the issue is not the agent's, and nobody mentioned the agent or asked it to review. */
 export function isUninvited(
   { agent, demand }: Pick<Run, "agent" | "demand">,
   issue: Issue,
 ): boolean {
-  return issue.assignee !== agent && !hasMention(demand);
+  return issue.assignee !== agent && !hasMention(demand) && !isForReview(demand);
+}
+
+export function isForReview(demand: MergedWakes): boolean {
+  return demand.reasons.includes("review_requested");
+}
+
+/** A comment on a closed issue wakes nobody, so one that did came before the merge closed it. */
+export function isClosedTo({ demand }: Pick<Run, "demand">, issue: Issue): boolean {
+  return isClosed(issue.status) && !(issue.delivery?.closedByMerge && passesBlockers(demand));
 }
 
 /** Returns one wake that is not stored, to ask what admission would say of it. */

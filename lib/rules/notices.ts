@@ -3,7 +3,7 @@
 import type { Config } from "../model/config.js";
 import type { Notice } from "../model/issue.js";
 import { suggestName } from "../model/nearest.js";
-import type { RunError } from "../model/run.js";
+import { isMerge, type RunError } from "../model/run.js";
 import type { Issue } from "../model/stored/issue.js";
 import type { Run } from "../model/stored/run.js";
 import type { WakeReport } from "../model/wake.js";
@@ -19,9 +19,12 @@ function causeOf(error: RunError): string {
 
 export function failureNotice(issue: Issue, run: Run, error: RunError): Notice {
   const log = run.start ? `Its log: \`wakelock logs ${run.id}\`. ` : "";
+  const [what, again] = isMerge(run)
+    ? [`The merge (run ${run.id})`, "merge"]
+    : [`Run ${run.id} of ${run.agent}`, "issue retry"];
   const message =
-    `Run ${run.id} of ${run.agent} did not succeed. ${error.message.trim()}\n` +
-    `${log}To try again: \`wakelock issue retry ${issue.identifier}\`.`;
+    `${what} did not succeed. ${error.message.trim()}\n` +
+    `${log}To try again: \`wakelock ${again} ${issue.identifier}\`.`;
   return { code: causeOf(error), message, runId: run.id };
 }
 

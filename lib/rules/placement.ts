@@ -30,9 +30,16 @@ export interface PlacementFacts {
   readonly parentWorktree: Worktree | undefined;
 }
 
-/** A folder is known by its volume and path, whichever workspace leads to it. */
-export function folderIdOf({ volume, path }: Pick<Placement, "volume" | "path">): string {
-  return `${volume}:${path}`;
+/**
+ * A folder is known by its volume and path, whichever workspace leads to it. A merge's target
+ * branch is locked and waited for as if it were a folder.
+ */
+export function folderIdOf({
+  volume,
+  path,
+  targetId,
+}: Pick<Placement, "volume" | "path" | "targetId">): string {
+  return targetId === undefined ? `${volume}:${path}` : `target:${targetId}`;
 }
 
 export function policyOf(config: Config, issue: Issue | undefined): Concurrency {

@@ -1,11 +1,10 @@
 /** Where a parked run's agent goes when its account's gate reopens. */
 
-import { isClosed } from "../model/issue.js";
 import type { Issue } from "../model/stored/issue.js";
 import type { Run } from "../model/stored/run.js";
 import { scopeOf } from "./budgets.js";
 import type { Objection } from "./decisions.js";
-import { hasMention, isUninvited } from "./merged-wakes.js";
+import { hasMention, isClosedTo, isUninvited } from "./merged-wakes.js";
 import { waitQueues } from "./wait-queues.js";
 
 export type Scope =
@@ -21,7 +20,7 @@ export function recoveryScope(
   if (parked.issueId === null) return { scope: "none" };
   if (!issue) return { scope: "dropped", reason: "issue_not_found" };
 
-  if (isClosed(issue.status)) return { scope: "dropped", reason: "issue_terminal_status" };
+  if (isClosedTo(parked, issue)) return { scope: "dropped", reason: "issue_terminal_status" };
   if (isUninvited(parked, issue)) return { scope: "dropped", reason: "issue_assignee_changed" };
 
   const onlyMentioned = hasMention(parked.demand) && issue.assignee !== parked.agent;

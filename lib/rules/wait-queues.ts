@@ -12,6 +12,9 @@ export const waitQueues = {
   issue: (issueId: string) => `issue:${issueId}`,
   folder: (folderId: string) => `folder:${folderId}`,
   teardown: (worktreeId: string) => `teardown:${worktreeId}`,
+  upgrade: (environment: string) => `upgrade:${environment}`,
+  beforeMerge: (issueId: string) => `before-merge:${issueId}`,
+  conflicts: (targetId: string) => `conflicts:${targetId}`,
   agent: (agent: string) => `agent:${agent}`,
   environment: (environment: string) => `environment:${environment}`,
 } as const;
@@ -19,7 +22,15 @@ export const waitQueues = {
 /** Sorts queues by how many of their kind there can be: shared ones, folders, then issues. */
 export function narrownessOf(queue: string): number {
   const isOf = (nameOf: (id: string) => string): boolean => queue.startsWith(nameOf(""));
-  if ([waitQueues.hold, waitQueues.blockers, waitQueues.issue, waitQueues.teardown].some(isOf))
+  if (
+    [
+      waitQueues.hold,
+      waitQueues.blockers,
+      waitQueues.issue,
+      waitQueues.teardown,
+      waitQueues.beforeMerge,
+    ].some(isOf)
+  )
     return 2;
   return isOf(waitQueues.folder) ? 1 : 0;
 }

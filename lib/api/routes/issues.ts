@@ -28,14 +28,18 @@ async function loadView(plane: Plane, issue: Issue): Promise<IssueView> {
 }
 
 /** Returns the issue's view, with the fields that say what the call did. */
-async function loadReply<T extends { issue: Issue }>(
+export async function loadReply<T extends { issue: Issue }>(
   plane: Plane,
   { issue, ...effect }: T,
 ): Promise<IssueView & Omit<T, "issue">> {
   return { ...(await loadView(plane, issue)), ...effect };
 }
 
-async function loadReadableIssue({ tx, caller: { run }, id }: RouteCall<unknown>): Promise<Issue> {
+export async function loadReadableIssue({
+  tx,
+  caller: { run },
+  id,
+}: RouteCall<unknown>): Promise<Issue> {
   const issue = await requireIssue(tx, id);
   if (run && run.issueId !== issue.id) forbid(whyNotRead(run, issue.project));
   return issue;

@@ -1,6 +1,8 @@
 import type { runnerEndpoints } from "../../model/runner-endpoints.js";
 import type { Plane } from "../../plane/ports/plane.js";
 import { RequestError } from "../../plane/replies/request-error.js";
+import { recordCandidate } from "../../plane/runners/candidates.js";
+import { appendDiff } from "../../plane/runners/diffs.js";
 import { finishRun, reportProgress } from "../../plane/runners/finish.js";
 import { releaseLease, requireServes, type Serves } from "../../plane/runners/leases.js";
 import { appendLog } from "../../plane/runners/logs.js";
@@ -41,6 +43,10 @@ export function runnerRoutes(longPoll: LongPoll | undefined): Routes<typeof runn
       spec: await startRun(plane, caller.serves, id, input),
     }),
     appendLog: reportRoute(appendLog),
+    appendDiff: reportRoute(appendDiff),
+    recordCandidate: async ({ plane, caller, id, input }) => ({
+      outcome: await recordCandidate(plane, caller.serves, id, input),
+    }),
     reportProgress: reportRoute(reportProgress),
     finishRun: reportRoute(finishRun),
     takeErrand: async ({ plane, caller, id, input }) => ({

@@ -16,8 +16,13 @@ import { kinds } from "../../plane/store/kinds.js";
 import { acceptWake } from "../../plane/wakes/accept.js";
 import type { RouteCall, Routes } from "../route.js";
 
-function loadReadableRun({ tx, caller, id }: RouteCall<unknown>): Promise<Run> {
-  if (caller.run && caller.run.id !== id.toLowerCase()) forbid("A run may not read other runs.");
+/** A run may read the other runs of its issue, whose failures it may have been woken to mend. */
+async function loadReadableRun({ tx, caller, id }: RouteCall<unknown>): Promise<Run> {
+  if (caller.run && caller.run.id !== id.toLowerCase()) {
+    const other = isUuid(id) ? await tx.peek(kinds.run, id.toLowerCase()) : undefined;
+    if (!other?.issueId || other.issueId !== caller.run.issueId)
+      forbid("A run may read only the runs of its own issue.");
+  }
   return requireRun(tx, id);
 }
 

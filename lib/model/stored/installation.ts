@@ -6,6 +6,8 @@ export const Installation = z.object({
   id: z.string(),
   revision: z.string().nullable(),
   paused: z.array(z.string()),
+  /** The projects in which Wakelock has merged into a local branch. */
+  mergedProjects: z.array(z.string()).optional(),
   /** Is set after the first backfill of the lists: how many passes have ended, and when. */
   backfill: z.object({ passes: z.number(), at: z.number() }).optional(),
 });
@@ -35,7 +37,16 @@ export const Marker = z.object({ id: z.string() });
 
 /** The body that the webhook gets, apart from `id` and `at`. */
 export const Alert = z.object({
-  event: z.enum(["notice", "login_failed", "runner_offline", "budget_warning"]),
+  event: z.enum([
+    "notice",
+    "login_failed",
+    "runner_offline",
+    "budget_warning",
+    "question",
+    "review_ready",
+    "merged",
+    "quota_closed",
+  ]),
   text: z.string(),
   issueIdentifier: z.string().optional(),
   runId: z.string().optional(),

@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { ReviewVerdict } from "../change.js";
 import {
   AuthorType,
   CommentKind,
@@ -9,6 +10,7 @@ import {
   WorkspaceSettings,
 } from "../issue.js";
 import { Session } from "../protocol.js";
+import { Change, Delivery } from "./change.js";
 
 export const Author = z.object({
   type: AuthorType,
@@ -48,12 +50,22 @@ export const Issue = z.object({
       soleFolder: z.string().nullable(),
       /** Somebody has set the status since the claim, so the run's success leaves it alone. */
       statusSet: z.boolean(),
+      /** The run has set `done`, which takes effect once its work has passed the project's stages. */
+      wantsDone: z.boolean().optional(),
+      /** The run has set `blocked`, to ask a person something. */
+      asks: z.boolean().optional(),
+      /** A reviewer's verdict, which takes effect when its run ends. */
+      verdict: ReviewVerdict.optional(),
     })
     .nullable(),
   /** The ids of the pending and the parked runs, by agent. */
   pending: z.record(z.string(), z.string()),
   parked: z.record(z.string(), z.string()),
+  change: Change.optional(),
+  delivery: Delivery.optional(),
   unsettledChildren: z.number(),
+  /** Its open children that have unmerged commits on branches of their own. */
+  unmergedChildren: z.number().optional(),
   /** False means that the issue has no children. Older records lack this field. */
   hadChildren: z.boolean().optional(),
   commentCount: z.number(),
@@ -91,6 +103,7 @@ export const Comment = z.object({
   issueId: z.string(),
   number: z.number(),
   kind: CommentKind,
+  review: z.object({ verdict: ReviewVerdict, head: z.string() }).optional(),
   body: z.string(),
   author: Author,
   createdAt: z.number(),

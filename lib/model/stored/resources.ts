@@ -13,7 +13,12 @@ export const Holder = z.object({
 export type Holder = z.infer<typeof Holder>;
 
 /** A folder's lock, which exists only while it is held. Its id is `<volume>:<path>`. */
-export const Folder = z.object({ id: z.string(), holders: z.array(Holder) });
+export const Folder = z.object({
+  id: z.string(),
+  holders: z.array(Holder),
+  /** The merge that has the folder to itself as soon as its holders have left. */
+  reservedBy: z.string().optional(),
+});
 export type Folder = z.infer<typeof Folder>;
 
 /** A taken slot. Its id is `agent:<name>/<number>` or `environment:<name>/<number>`. */
@@ -61,6 +66,7 @@ export const Lease = z.object({
   draining: z.boolean(),
   /** What the runner's machine has run out of. */
   shortage: z.string().optional(),
+  capabilities: z.array(z.string()).optional(),
   revoked: z.boolean(),
   createdAt: z.number(),
   /** When the lease expires. Once it is revoked, when to retry ending its runs, or null if done. */

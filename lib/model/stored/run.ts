@@ -16,6 +16,10 @@ export const Placement = z.object({
   branch: z.string().nullable(),
   parentBranch: z.string().nullable(),
   movedFrom: z.string().nullable(),
+  /** The capabilities that its runner must have. */
+  needs: z.array(z.string()).optional(),
+  /** Of a merge, which locks this target branch and not the folder. */
+  targetId: z.string().optional(),
 });
 export type Placement = z.infer<typeof Placement>;
 
@@ -43,6 +47,14 @@ const Claim = z.object({
   /** The config revision that the run was admitted under, and runs under. */
   revision: z.string(),
   mentioned: z.boolean(),
+  /** Of a reviewer's run: the commit that it reviews. */
+  reviews: z.string().optional(),
+  /** Of a merge: the commit that it pins, and the agent in whose surroundings it verifies. */
+  merge: z
+    .object({ head: z.string().nullable(), checkOnly: z.boolean(), agent: z.string() })
+    .optional(),
+  /** Of a merge: the id of the folder in which it is to fast-forward the target. */
+  reservedFolder: z.string().optional(),
   agentSlot: z.number(),
   environmentSlot: z.number(),
   at: z.number(),

@@ -13,7 +13,7 @@ import {
   reopened,
 } from "../../rules/gate.js";
 import { waitQueues } from "../../rules/wait-queues.js";
-import { addAlert, addOutboxJob, addRunnerTask, addWakeOnce } from "../outbox/outbox.js";
+import { addAlert, addEvent, addOutboxJob, addRunnerTask, addWakeOnce } from "../outbox/outbox.js";
 import type { Plane } from "../ports/plane.js";
 import { requireName } from "../replies/request-error.js";
 import { derivedId } from "../store/ids.js";
@@ -66,6 +66,11 @@ export async function closeGate(
   const { id: account, dueAt } = gate;
   const reopensAt = new Date(dueAt ?? tx.now).toISOString();
   tx.afterCommit.log("info", "Gate closed", { account, reason: error.code, reopensAt });
+  // A probe that is refused closes the gate again, which is no news.
+  if (error.code === "provider_quota_exhausted" && before.reason !== error.code) {
+    const text = `Account ${account} is out of quota until ${reopensAt}.`;
+    await addEvent(tx, { event: "quota_closed", text, account, runId: run.id });
+  }
   if (error.code === "provider_auth_failed" && before.reason !== error.code) {
     const fix = `Log in again, then run \`wakelock account reopen ${account}\`.`;
     const text = `Account ${account} could not log in (${error.message}). ${fix}`;

@@ -1,6 +1,8 @@
 /** Usage, which is stored in small tallies. `totals.ts` keeps their sums for the budgets. */
+
 import type { Config } from "../../model/config.js";
 import type { SpendView } from "../../model/operations.js";
+import { isMerge } from "../../model/run.js";
 import type { ClaimedRun } from "../../model/stored/run.js";
 import type { Amounts } from "../../model/stored/spend.js";
 import { budgetOf, monthOf, scopesOf, spendOf, sumOf, warningShare } from "../../rules/budgets.js";
@@ -43,7 +45,7 @@ export async function charge(
   run: ClaimedRun,
   { costUsd = 0, tokens = 0, runs = 0 }: Partial<Amounts>,
 ): Promise<void> {
-  if (costUsd === 0 && tokens === 0 && runs === 0) return;
+  if (isMerge(run) || (costUsd === 0 && tokens === 0 && runs === 0)) return;
   const { agent, project } = run;
   const amounts = { costUsd, tokens, runs };
   const month = monthOf(runs === 0 ? tx.now : run.claim.at);

@@ -1,14 +1,17 @@
 /** Applies the table of checks. */
 
-import { accountOf, environmentOf } from "../../model/config.js";
+import { accountOf, type Config, environmentOf } from "../../model/config.js";
 import { lookUp } from "../../model/fields.js";
+import { isMerge } from "../../model/run.js";
+import type { Issue } from "../../model/stored/issue.js";
 import type { Run } from "../../model/stored/run.js";
 import type { Objection } from "../../rules/decisions.js";
+import { authorOfChange } from "../../rules/delivery.js";
 import { loadCurrent } from "../store/installation.js";
 import { kinds } from "../store/kinds.js";
 import type { Transaction } from "../store/transaction.js";
 import type { Candidate, Check, RunCandidate, Subject, WaitCheck } from "./check.js";
-import { prechecks, resourceChecks } from "./checks.js";
+import { agentChecks, mergeChecks } from "./checks.js";
 
 /** Returns the first objection, if any check has one. `facts` has an entry for each check. */
 function admit<C extends Candidate>(
@@ -54,16 +57,26 @@ export async function loadCandidate(
 }
 
 export async function precheck(tx: Transaction, subject: Subject): Promise<Objection | undefined> {
-  return applyChecks(tx, prechecks, await loadCandidate(tx, subject));
+  return applyChecks(tx, agentChecks.prechecks, await loadCandidate(tx, subject));
 }
 
 /** Returns the candidate with the environment and account that the config gives its agent. */
 export function runCandidateOf(candidate: Candidate, run: Run): RunCandidate {
-  const { config } = candidate;
+  const { config, issue } = candidate;
+  if (isMerge(run))
+    return { ...candidate, run, environment: mergeEnvironmentOf(config, issue), account: "" };
   const agent = lookUp(config.agents, run.agent);
   if (!agent) throw new Error(`Agent ${run.agent} is not in the config.`);
   const environment = environmentOf(config, agent);
   return { ...candidate, run, environment, account: accountOf(config, agent) };
+}
+
+/** A merge runs where the branch is. */
+function mergeEnvironmentOf(config: Config, issue: Issue | undefined): string {
+  const measuredIn = issue?.change?.environment ?? null;
+  if (measuredIn !== null && lookUp(config.environments, measuredIn)) return measuredIn;
+  const agent = lookUp(config.agents, authorOfChange(config, issue));
+  return agent ? environmentOf(config, agent) : "";
 }
 
 /** Returns the candidate with the environment, account and folder that its deferral recorded. */
@@ -73,8 +86,10 @@ export function waitingCandidateOf(candidate: Candidate, run: Run): RunCandidate
 }
 
 /** The check that a deferred run waits on. */
-export function waitCheckOf({ deferral }: Run): WaitCheck<RunCandidate> | undefined {
-  const check =
-    deferral && [...prechecks, ...resourceChecks].find(({ reason }) => reason === deferral.reason);
+export function waitCheckOf(run: Run): WaitCheck<RunCandidate> | undefined {
+  const { prechecks, resourceChecks } = isMerge(run) ? mergeChecks : agentChecks;
+  const check = [...prechecks, ...resourceChecks].find(
+    ({ reason }) => reason === run.deferral?.reason,
+  );
   return check && "decide" in check ? check : undefined;
 }

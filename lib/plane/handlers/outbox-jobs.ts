@@ -14,6 +14,7 @@ import { addOutboxJob, addWake, addWakeOnce } from "../outbox/outbox.js";
 import type { Plane } from "../ports/plane.js";
 import { iso } from "../replies/views.js";
 import { forgetParked } from "../runs/pending.js";
+import { abandonStage } from "../runs/stages.js";
 import { derivedId } from "../store/ids.js";
 import { loadCurrent } from "../store/installation.js";
 import { kinds } from "../store/kinds.js";
@@ -73,9 +74,12 @@ async function doPage(
     }
     case "backfill_lists":
       return backfillPage(tx, work);
-    case "forget_parked":
+    case "forget_parked": {
       await forgetParked(tx, work.issueId, work.runId);
+      const parked = await tx.peek(kinds.run, work.runId);
+      if (parked) await abandonStage(tx, parked);
       return undefined;
+    }
   }
 }
 

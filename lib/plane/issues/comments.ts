@@ -60,6 +60,7 @@ export function appendComment(
   kind: Comment["kind"],
   body: string,
   author: Author,
+  review?: Comment["review"],
 ): { issue: Issue; comment: Comment } {
   const number = issue.commentCount + 1;
   const comment = tx.put(kinds.comment, {
@@ -68,6 +69,7 @@ export function appendComment(
     issueId: issue.id,
     number,
     kind,
+    review,
     body: clipBytes(body, limits.textBytes),
     author,
     createdAt: tx.now,

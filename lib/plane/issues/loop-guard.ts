@@ -1,5 +1,7 @@
 /** Counts the runs since a person's last input. A limit on that count ends loops between agents. */
+
 import type { Issue } from "../../model/stored/issue.js";
+import { withDelivery } from "../../rules/delivery.js";
 import { kinds } from "../store/kinds.js";
 import type { Transaction } from "../store/transaction.js";
 
@@ -27,5 +29,6 @@ export async function countRun(tx: Transaction, issue: Issue, change: 1 | -1): P
 export async function resetLoopGuard(tx: Transaction, issue: Issue): Promise<Issue> {
   const familyId = issue.familyId ?? issue.id;
   if (await tx.peek(kinds.family, familyId)) tx.delete(kinds.family, familyId);
-  return { ...issue, unattendedRuns: 0 };
+  const counts = { verifyFailures: undefined, reviewRounds: undefined, mergeFailures: undefined };
+  return withDelivery({ ...issue, unattendedRuns: 0 }, counts);
 }

@@ -3,9 +3,11 @@
 import { toMs } from "../../model/duration.js";
 import { isClosed } from "../../model/issue.js";
 import type { Author, Issue } from "../../model/stored/issue.js";
+import { awaitsReview, describeChange } from "../../rules/attention.js";
+import { hasUnmergedCommits, stageOf, withoutStaleStages } from "../../rules/delivery.js";
 import { assigneeToWake, isAssignment, isSettled, stopReasonOf } from "../../rules/issue-events.js";
 import { worktreeInUse } from "../../rules/workspace-binding.js";
-import { addOutboxJob, addWake, requestStop } from "../outbox/outbox.js";
+import { addEvent, addOutboxJob, addWake, requestStop } from "../outbox/outbox.js";
 import { loadCurrent } from "../store/installation.js";
 import { kinds } from "../store/kinds.js";
 import type { Transaction } from "../store/transaction.js";
@@ -24,7 +26,11 @@ export async function saveIssue(
   author: Author,
 ): Promise<Saved> {
   const closedAt = isClosed(changed.status) ? (changed.closedAt ?? tx.now) : null;
-  const issue = tx.put(kinds.issue, { ...changed, closedAt, updatedAt: tx.now });
+  const issue = tx.put(kinds.issue, {
+    ...withoutStaleStages(before, changed),
+    closedAt,
+    updatedAt: tx.now,
+  });
 
   const woke = isAssignment(before, issue) ? assigneeToWake(issue, author) : undefined;
   if (woke !== undefined) {
@@ -34,6 +40,11 @@ export async function saveIssue(
   await updateParents(tx, before, issue, author);
   if (!before) return { issue, woke };
 
+  await announceReview(tx, before, issue, author);
+  // A pending merge or review whose stage has ended is cancelled at its next admission.
+  if (stageOf(before) !== null && stageOf(before) !== stageOf(issue)) {
+    for (const runId of Object.values(issue.pending)) tx.afterCommit.requestAdmission(runId);
+  }
   const stopReason = stopReasonOf(before, issue, author);
   if (stopReason && issue.live) await requestStop(tx, issue.live.runId, stopReason);
   if (isClosed(issue.status) && !isClosed(before.status)) {
@@ -56,9 +67,43 @@ async function updateParents(
   const parent =
     after.parentId !== before?.parentId && (await tx.peek(kinds.issue, after.parentId));
   if (parent && !parent.hadChildren) tx.put(kinds.issue, { ...parent, hadChildren: true });
+  await countUnmerged(tx, before, after);
   if (old === current) return;
   if (old) await countChild(tx, old, -1, author);
   if (current) await countChild(tx, current, 1, author);
+}
+
+async function countUnmerged(
+  tx: Transaction,
+  before: Issue | undefined,
+  after: Issue,
+): Promise<void> {
+  const [old, current] = [before, after].map((issue) =>
+    issue && !isClosed(issue.status) && hasUnmergedCommits(issue) ? issue.parentId : null,
+  );
+  if (old === current) return;
+  for (const [id, change] of [
+    [old, -1],
+    [current, 1],
+  ] as const) {
+    const parent = await tx.get(kinds.issue, id);
+    if (parent)
+      tx.put(kinds.issue, { ...parent, unmergedChildren: (parent.unmergedChildren ?? 0) + change });
+  }
+}
+
+/** A notice has an event of its own, and a person needs no news of their own doing. */
+async function announceReview(
+  tx: Transaction,
+  before: Issue,
+  after: Issue,
+  author: Author,
+): Promise<void> {
+  if (awaitsReview(before) || !awaitsReview(after) || after.notice || author.type === "person")
+    return;
+  const { identifier, title } = after;
+  const text = `${identifier} is ready for review: ${title}. ${describeChange(after)}`;
+  await addEvent(tx, { event: "review_ready", text, issueIdentifier: identifier });
 }
 
 async function countChild(

@@ -50,6 +50,15 @@ export function addSkippedWake(tx: Transaction, draft: WakeDraft, reason: string
   return tx.put(kinds.wake, { ...newWake(tx, draft), outcome: "skipped", reason, dueAt: null });
 }
 
+/** Stores the wake of a run that this step has queued itself. */
+export function addAnsweredWake(
+  tx: Transaction,
+  draft: WakeDraft,
+  answer: Pick<Wake, "outcome" | "runId">,
+): Wake {
+  return tx.put(kinds.wake, { ...newWake(tx, draft), ...answer, dueAt: null });
+}
+
 /** Adds a wake whose id is derived from its cause, unless that wake exists. */
 export async function addWakeOnce(
   tx: Transaction,
@@ -94,6 +103,11 @@ export async function requestStop(
 export async function addAlert(tx: Transaction, alert: Alert): Promise<void> {
   const { text, ...fields } = alert;
   tx.afterCommit.log("warn", text, fields);
+  await addEvent(tx, alert);
+}
+
+/** Sends news to the webhook, if there is one. */
+export async function addEvent(tx: Transaction, alert: Alert): Promise<void> {
   const { config } = await loadCurrent(tx);
   if (config.settings.webhookUrl) addOutboxJob(tx, { kind: "send_alert", alert, tries: 0 });
 }

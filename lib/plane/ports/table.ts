@@ -2,7 +2,7 @@
 
 /** DynamoDB's limits, or tighter ones of our own. Every implementation enforces them. */
 export const tableLimits = {
-  actionsPerCommit: 25,
+  actionsPerCommit: 50,
   itemBytes: 400 * 1024,
   commitBytes: 4 * 1024 * 1024,
   pageBytes: 1024 * 1024,

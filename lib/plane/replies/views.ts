@@ -1,4 +1,5 @@
 /** Records as the API shows them. A view holds only the fields that its schema declares. */
+import { ChangeView } from "../../model/change.js";
 import { pick } from "../../model/fields.js";
 import { CommentView, IssueSummary, type IssueView } from "../../model/issue.js";
 import { AccountView, TokenView, WorkspaceView } from "../../model/operations.js";
@@ -7,6 +8,7 @@ import type { Comment, Issue } from "../../model/stored/issue.js";
 import type { Gate, Worktree } from "../../model/stored/resources.js";
 import type { Wake } from "../../model/stored/wake.js";
 import { WakeView } from "../../model/wake.js";
+import { stageOf } from "../../rules/delivery.js";
 
 export function iso(time: number): string {
   return new Date(time).toISOString();
@@ -20,6 +22,9 @@ export function issueSummary(issue: Issue): IssueSummary {
   const { hold } = issue;
   return pick(IssueSummary, {
     ...issue,
+    change: changeView(issue),
+    stage: stageOf(issue),
+    question: issue.delivery?.question ?? null,
     parent: issue.parentId,
     executionWorkspacePreference: issue.preference,
     executionWorkspaceId: issue.workspaceId,
@@ -30,6 +35,19 @@ export function issueSummary(issue: Issue): IssueSummary {
     parkedRunIds: Object.values(issue.parked),
     createdAt: iso(issue.createdAt),
     updatedAt: iso(issue.updatedAt),
+  });
+}
+
+export function changeView({ change, delivery = {} }: Issue): ChangeView | null {
+  if (!change) return null;
+  const merged = delivery.merged?.head === change.head ? delivery.merged : undefined;
+  return pick(ChangeView, {
+    ...change,
+    measuredAt: iso(change.measuredAt),
+    verified: merged?.commit ? merged.verified : delivery.verifiedHead === change.head,
+    approved: delivery.approvedHead === change.head,
+    autoMerge: delivery.auto ?? false,
+    mergedCommit: delivery.merged?.commit ?? null,
   });
 }
 

@@ -1,10 +1,13 @@
 /** The words in which `why` explains a run or an idle issue, and the command that would help. */
+
 import type { Config } from "../../model/config.js";
 import { formatDuration } from "../../model/duration.js";
 import { lookUp } from "../../model/fields.js";
 import { isClosed } from "../../model/issue.js";
+import { isMerge } from "../../model/run.js";
 import type { Issue } from "../../model/stored/issue.js";
 import type { Run } from "../../model/stored/run.js";
+import { hasUnmergedCommits } from "../../rules/delivery.js";
 import { nameInQueue } from "../../rules/wait-queues.js";
 import { loadCandidate, waitCheckOf, waitingCandidateOf } from "../admission/admit.js";
 import type { Advice } from "../admission/check.js";
@@ -64,7 +67,7 @@ export async function explainRun(tx: Transaction, run: Run): Promise<Explanation
     return say("claimed", `is admitted, ${next}`);
   }
   if (!run.start) return say("queued", "is queued, and about to be admitted.");
-  const running = `has been running under ${run.agent} for ${formatDuration(tx.now - run.start.at)}`;
+  const running = `has been ${isMerge(run) ? "merging" : `running under ${run.agent}`} for ${formatDuration(tx.now - run.start.at)}`;
   return run.stale
     ? say("stale", `${running}, and has gone silent.`, `wakelock run cancel ${run.id}`)
     : say("running", `${running}.`, `wakelock logs ${run.issueIdentifier ?? run.id} -f`);
@@ -86,9 +89,17 @@ export function explainIdle(issue: Issue, lastRun: Run | undefined, config: Conf
     return say("agent_not_found", what, `${update} --assignee AGENT`);
   }
   if (status === "blocked")
-    return say("blocked", `is blocked. ${notice?.message ?? "See its comments."}`, retry);
+    return say(
+      "blocked",
+      `is blocked. ${notice?.message ?? issue.delivery?.question ?? "See its comments."}`,
+      retry,
+    );
   if (status === "in_review")
-    return say("in_review", "waits for a person's review.", `${update} --status done`);
+    return say(
+      "in_review",
+      `waits for a person's review. ${notice?.message ?? ""}`.trim(),
+      hasUnmergedCommits(issue) ? `wakelock merge ${identifier}` : `${update} --status done`,
+    );
   if (issue.unsettledChildren > 0) {
     const what = `waits for its children: ${issue.unsettledChildren} unsettled.`;
     return say("children", what, `wakelock issue list --parent ${identifier}`);

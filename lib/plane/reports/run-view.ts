@@ -1,6 +1,7 @@
 import { pick } from "../../model/fields.js";
-import { RunView } from "../../model/run.js";
+import { isMerge, RunView } from "../../model/run.js";
 import type { Run } from "../../model/stored/run.js";
+import { isForReview } from "../../rules/merged-wakes.js";
 import { nameInQueue } from "../../rules/wait-queues.js";
 import { waitCheckOf } from "../admission/admit.js";
 import { iso, isoOrNull } from "../replies/views.js";
@@ -10,6 +11,8 @@ export function runView(run: Run): RunView {
   const executionWorkspaceId = place?.workspaceId ?? null;
   return pick(RunView, {
     ...run,
+    kind: isMerge(run) ? "merge" : isForReview(run.demand) ? "review" : "agent",
+    account: run.account || null,
     wakeReason: run.demand.reasons[0],
     wakeCount: run.demand.count,
     deferral: deferral && {
@@ -23,7 +26,7 @@ export function runView(run: Run): RunView {
     },
     executionWorkspaceId,
     volume: place?.volume ?? null,
-    cwd: place?.path ?? null,
+    cwd: place && !isMerge(run) ? place.path : null,
     stopRequested: run.stop,
     events: run.events.map(([at, status, reason]) => ({ at: iso(at), status, reason })),
     createdAt: iso(run.createdAt),

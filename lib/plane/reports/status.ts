@@ -14,6 +14,7 @@ import { keyOf } from "../store/kind.js";
 import { kinds } from "../store/kinds.js";
 import { readMany, tryDecode, type Unreadable, withUnreadable } from "../store/read.js";
 import { readRunners } from "../store/rows.js";
+import { readAttention } from "./attention.js";
 import { runView } from "./run-view.js";
 import { maxRunsListed, readWaiters } from "./waiters.js";
 
@@ -41,13 +42,14 @@ export async function readStatus(plane: Plane): Promise<StatusView> {
   const slotReads = Object.keys(config.environments).map((name) =>
     readTakenSlots(table, waitQueues.environment(name), unreadable),
   );
-  const [{ waiting, parked, truncated }, slots, accounts, tallies, environments] =
+  const [{ waiting, parked, truncated }, slots, accounts, tallies, environments, attention] =
     await Promise.all([
       readWaiters(table, accountsOf(config), unreadable),
       Promise.all(slotReads),
       readAccounts(plane, config, unreadable),
       readTallies(plane, month, unreadable),
       readEnvironments(plane, config, unreadable),
+      readAttention(table, unreadable),
     ]);
   const liveIds = slots.flat().map(({ runId }) => runId);
   const live = await readMany(table, kinds.run, liveIds.slice(0, maxRunsListed), unreadable);
@@ -56,6 +58,7 @@ export async function readStatus(plane: Plane): Promise<StatusView> {
     month,
     paused,
     environments,
+    ...attention,
     live: live
       .filter((run) => isLive(run.status))
       .sort((a, b) => (a.claim?.at ?? 0) - (b.claim?.at ?? 0))

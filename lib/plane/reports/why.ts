@@ -104,7 +104,7 @@ async function loadRunStep(tx: Transaction, run: Run): Promise<WhyStep> {
 }
 
 /** Counts the runs ahead in the wait queue. Returns undefined for a run that is in none. */
-async function countAhead(tx: Transaction, run: Run): Promise<number | undefined> {
+export async function countAhead(tx: Transaction, run: Run): Promise<number | undefined> {
   const { deferral } = run;
   if (!deferral?.lines.includes(deferral.waitingFor)) return undefined;
   const { pk, sk } = row(rows.waiter, deferral.waitingFor, rankOf(run), { runId: run.id });

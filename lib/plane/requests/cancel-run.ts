@@ -5,7 +5,8 @@ import { cancellation } from "../../rules/endings.js";
 import { requestStop } from "../outbox/outbox.js";
 import type { Plane } from "../ports/plane.js";
 import { RequestError } from "../replies/request-error.js";
-import { endPending, forgetParked, settleParked } from "../runs/pending.js";
+import { forgetParked, settleParked } from "../runs/pending.js";
+import { abandonStage, giveUpPending } from "../runs/stages.js";
 import { kinds } from "../store/kinds.js";
 import { step } from "../store/step.js";
 import type { Transaction } from "../store/transaction.js";
@@ -22,10 +23,11 @@ export function cancelRun(plane: Plane, id: string): Promise<Run> {
   return step(plane, async (tx) => {
     const run = await requireRun(tx, id);
     const reason = "cancelled_by_operator";
-    if (isPending(run.status)) return endPending(tx, run, "cancelled", cancellation(reason));
+    if (isPending(run.status)) return giveUpPending(tx, run, "cancelled", cancellation(reason));
     if (run.awaitsRecovery) {
       settleParked(tx, run, null);
       await forgetParked(tx, run.issueId, run.id);
+      await abandonStage(tx, run);
     }
     return (await requestStop(tx, run.id, reason)) ?? run;
   });

@@ -1,4 +1,5 @@
 import type { CommentRequest } from "../../model/issue.js";
+import { isMerge } from "../../model/run.js";
 import type { Author, Comment } from "../../model/stored/issue.js";
 import { threadOf } from "../../model/stored/run.js";
 import type { WakeReport } from "../../model/wake.js";
@@ -64,7 +65,9 @@ export function createComment(
       addWake(tx, { agent: assignee, issueId: issue.id, wakeReason: "issue_commented", byPerson });
     // An interrupted agent is woken even if it is not mentioned, so that its work continues.
     const interrupted = interrupt ? issue.live : null;
-    const addressed = new Set(interrupted ? [...mentioned, interrupted.agent] : mentioned);
+    const addressed = new Set(
+      interrupted && !isMerge(interrupted) ? [...mentioned, interrupted.agent] : mentioned,
+    );
     if (assignee) addressed.delete(assignee);
     wakeMentioned(tx, issue, [...addressed], author);
     if (interrupted) await requestStop(tx, interrupted.runId, "interrupted");

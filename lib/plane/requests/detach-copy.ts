@@ -1,6 +1,6 @@
 import type { Plane } from "../ports/plane.js";
+import { runDue } from "../results/overdue.js";
 import { releaseLease } from "../runners/leases.js";
-import { runDue } from "../runs/overdue.js";
 import { dueShards, type Kind, type Stored } from "../store/kind.js";
 import { kinds } from "../store/kinds.js";
 import { lists } from "../store/lists.js";

@@ -1,7 +1,9 @@
 import { isDeepStrictEqual } from "node:util";
-import type { IssueUpdate } from "../../model/issue.js";
+import { lookUp } from "../../model/fields.js";
+import { type IssueUpdate, isClosed } from "../../model/issue.js";
 import type { Author, Issue } from "../../model/stored/issue.js";
 import type { WakeReport } from "../../model/wake.js";
+import { isClosedUnmerged } from "../../rules/delivery.js";
 import { assigneeToWake } from "../../rules/issue-events.js";
 import { whyNotUpdate } from "../../rules/run-rights.js";
 import { waitQueues } from "../../rules/wait-queues.js";
@@ -14,9 +16,11 @@ import type { Plane } from "../ports/plane.js";
 import { forbid } from "../replies/request-error.js";
 import { loadCurrent } from "../store/installation.js";
 import { kinds } from "../store/kinds.js";
+import { readPartition } from "../store/read.js";
 import { step } from "../store/step.js";
 import type { Transaction } from "../store/transaction.js";
 import { applyEdit } from "./issue-fields.js";
+import { grantStatus } from "./status-by-run.js";
 import { reportAssignee } from "./wake-reports.js";
 
 /** Moving a run writes the run, and replaces its rows in up to two wait queues. */
@@ -26,6 +30,7 @@ export interface Updated {
   readonly issue: Issue;
   readonly changed: boolean;
   readonly wakes?: WakeReport[];
+  readonly advice?: string;
 }
 
 export function updateIssue(
@@ -46,12 +51,16 @@ export function updateIssue(
     const isRedescribed =
       request.description !== undefined &&
       (request.description ?? "") !== (await loadDescription(tx, before));
-    const changed = await applyEdit(tx, base, { config, run, before, request });
+    let changed = await applyEdit(tx, base, { config, run, before, request });
     const isChanged = isRedescribed || !isDeepStrictEqual(changed, base);
-    if (changed.status !== before.status) changed.notice = null;
     if (changed.live && request.status && (run || request.status !== before.status)) {
-      changed.live = { ...changed.live, statusSet: true };
+      changed.live = { ...changed.live, statusSet: true, wantsDone: false };
     }
+    const project = lookUp(config.projects, changed.project);
+    const granted =
+      run && request.status ? grantStatus(changed, before.status, run, project) : undefined;
+    changed = granted?.issue ?? changed;
+    if (changed.status !== before.status) changed.notice = null;
     const saved = await saveIssue(tx, before, changed, author);
     const woke = saved.woke ?? (await wakeIfUnblocked(tx, before, saved.issue, author));
 
@@ -65,8 +74,22 @@ export function updateIssue(
     const { issue } = saved;
     const cause = { issue, author, wakeReason: "issue_assigned" } as const;
     const wakes = woke || !setsAside(request) ? await reportAssignee(tx, woke, cause) : [];
-    return { issue, changed: isChanged, wakes };
+    const advice = granted?.advice ?? (await warnOfUnmerged(tx, before, issue));
+    return { issue, changed: isChanged, wakes, advice };
   });
+}
+
+async function warnOfUnmerged(
+  tx: Transaction,
+  before: Issue,
+  after: Issue,
+): Promise<string | undefined> {
+  if (isClosed(before.status) || !isClosedUnmerged(after)) return undefined;
+  const [dependant] = await readPartition(tx.plane.table, kinds.dependant, after.id, { limit: 1 });
+  if (!dependant) return undefined;
+  const { identifier, change, status } = after;
+  const fix = status === "done" ? ` To merge them: \`wakelock merge ${identifier}\`.` : "";
+  return `${identifier} has unmerged commits on ${change?.branch}, so the issues that it blocked start without them.${fix}`;
 }
 
 /** Whether the update sets the issue aside. The reply then does not say that nobody woke. */

@@ -5,7 +5,7 @@ import type { WakeReason, WakeReport } from "../../model/wake.js";
 import { mayWake } from "../../rules/issue-events.js";
 import { hypotheticalWake } from "../../rules/merged-wakes.js";
 import { applyChecks, loadCandidate } from "../admission/admit.js";
-import { prechecks } from "../admission/checks.js";
+import { agentChecks } from "../admission/checks.js";
 import type { Transaction } from "../store/transaction.js";
 
 interface Cause {
@@ -14,7 +14,7 @@ interface Cause {
   readonly wakeReason: WakeReason;
 }
 
-const dropChecks = prechecks.filter((check) => "drops" in check);
+const dropChecks = agentChecks.prechecks.filter((check) => "drops" in check);
 
 /** Predicts the outcome of a wake that this step adds, by the checks of the wake step. */
 export async function predictWake(
@@ -22,6 +22,7 @@ export async function predictWake(
   agent: string,
   { issue, author, wakeReason }: Cause,
 ): Promise<WakeReport> {
+  if (isClosed(issue.status)) return notWoken(issue, agent, "issue_terminal_status");
   const demand = hypotheticalWake(wakeReason, author.type === "person");
   const candidate = await loadCandidate(tx, { agent, issueId: issue.id, demand });
   const objection = await applyChecks(tx, dropChecks, { ...candidate, issue });

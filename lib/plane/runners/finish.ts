@@ -3,7 +3,7 @@ import { isFinal } from "../../model/run.js";
 import { type Run, type StartedRun, wasStarted } from "../../model/stored/run.js";
 import { isFreeLoss } from "../../rules/endings.js";
 import type { Plane } from "../ports/plane.js";
-import { endRun, prefetchEnding } from "../runs/end.js";
+import { endRun, prefetchEnding } from "../results/end-run.js";
 import { prefetchProgress, recordProgress } from "../runs/progress.js";
 import { kinds } from "../store/kinds.js";
 import { step } from "../store/step.js";
@@ -47,11 +47,11 @@ export function reportProgress(
 }
 
 /** Loads the run, if it was started under this claim and lease. `prefetch` is read with the lease. */
-async function loadOwnRun(
+export async function loadOwnRun(
   tx: Transaction,
   serves: Serves,
   runId: string,
-  { leaseId, claimId }: ProgressRequest,
+  { leaseId, claimId }: Pick<ProgressRequest, "leaseId" | "claimId">,
   prefetch: (tx: Transaction, run: StartedRun) => void,
 ): Promise<{ run: StartedRun; isLive: boolean } | undefined> {
   const run = await tx.get(kinds.run, runId);

@@ -7,7 +7,7 @@ import { wasStarted } from "../../model/stored/run.js";
 import { addAlert } from "../outbox/outbox.js";
 import type { Plane } from "../ports/plane.js";
 import { forbid } from "../replies/request-error.js";
-import { endRun } from "../runs/end.js";
+import { endRun } from "../results/end-run.js";
 import { graceMs } from "../store/grace-periods.js";
 import { kinds } from "../store/kinds.js";
 import { readRows, rows } from "../store/rows.js";

@@ -52,6 +52,7 @@ export async function storeChunk(
   tx: Transaction,
   runId: string,
   { offset, text }: Omit<LogChunk, "leaseId">,
+  kind = kinds.log,
 ): Promise<void> {
   const bytes = byteLength(text);
   if (bytes > limits.logChunkBytes) {
@@ -61,7 +62,7 @@ export async function storeChunk(
   // The key is the chunk's end, so a query from any offset begins with the chunk that holds it.
   const id = `${runId}/${sortable(offset + bytes)}`;
   const { logRetention } = (await loadCurrent(tx)).config.settings;
-  tx.overwrite(kinds.log, { id, offset, text, expiresAt: tx.now + toMs(logRetention) });
+  tx.overwrite(kind, { id, offset, text, expiresAt: tx.now + toMs(logRetention) });
 }
 
 /** Deletes chunks from the middle of a log past its limit, which keeps its start and its end. */

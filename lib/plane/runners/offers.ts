@@ -1,4 +1,5 @@
 /** The claimed runs and runner tasks that a runner may take. */
+import type { SyncRequest } from "../../model/protocol.js";
 import type { Plane } from "../ports/plane.js";
 import { type RowOf, readRows, readRunners, rows } from "../store/rows.js";
 import { step } from "../store/step.js";
@@ -8,13 +9,13 @@ type Offer = RowOf<typeof rows.offer>;
 
 const pageSize = 200;
 const maxPages = 25;
-/** A teardown, its row and its worktree are three actions, and a commit takes 25. */
+/** Each expiry is three actions of one commit. */
 const expiriesPerSync = 8;
 
 /** Reads a volume's offers, best first. Offers for other volumes never hide them. */
 export async function readOffers(
   plane: Plane,
-  environment: string,
+  { environment, capabilities = [] }: Pick<SyncRequest, "environment" | "capabilities">,
   volume: string,
 ): Promise<Offer[]> {
   const own: Offer[] = [];
@@ -22,7 +23,10 @@ export async function readOffers(
   let after: string | undefined;
   for (let count = 0; count < maxPages && own.length < pageSize; count++) {
     const page = await readRows(plane.table, rows.offer, environment, { after, limit: pageSize });
-    for (const offer of page) ((offer.volume ?? volume) === volume ? own : others).push(offer);
+    const possible = page.filter(
+      (offer) => !("needs" in offer) || offer.needs?.every((need) => capabilities.includes(need)),
+    );
+    for (const offer of possible) ((offer.volume ?? volume) === volume ? own : others).push(offer);
     if (page.length < pageSize) break;
     after = page.at(-1)?.sk;
   }

@@ -1,18 +1,21 @@
 /** Gathers all that a runner needs for a run. */
+
 import { type Config, strategyOf } from "../../model/config.js";
 import { lookUp, pick } from "../../model/fields.js";
-import { RelatedIssue, RunSpec, WorkspaceSpec } from "../../model/protocol.js";
-import type { Comment } from "../../model/stored/issue.js";
+import { MergeSpec, RelatedIssue, RunSpec, WorkspaceSpec } from "../../model/protocol.js";
+import { oneLine } from "../../model/sanitise.js";
+import type { Comment, Issue } from "../../model/stored/issue.js";
 import type { ClaimedRun, Placement, StartedRun } from "../../model/stored/run.js";
 import { remainingBudget } from "../../rules/budgets.js";
+import { hasStages, isClosedUnmerged, mergesIntoOf } from "../../rules/delivery.js";
 import { folderIdOf } from "../../rules/placement.js";
 import { sortable } from "../../rules/wait-queues.js";
 import { loadSpend } from "../accounts/spend.js";
-import { loadDescription } from "../issues/find.js";
+import { loadBlockers, loadDescription } from "../issues/find.js";
 import { lastThatFit } from "../replies/size.js";
 import { commentView, issueView } from "../replies/views.js";
 import { memoryIdOf } from "../runs/progress.js";
-import { readRevision } from "../store/installation.js";
+import { loadInstallation, readRevision } from "../store/installation.js";
 import { kinds } from "../store/kinds.js";
 import { lists } from "../store/lists.js";
 import { readList, readMany, readPartition } from "../store/read.js";
@@ -42,7 +45,8 @@ export async function loadRunSpec(tx: Transaction, run: StartedRun): Promise<Run
       readMany(plane.table, kinds.wake, demand.noteWakeIds),
       loadChildren(tx, run.issueId),
     ]);
-  const agent = lookUp(config.agents, run.agent);
+  const agentId = run.claim.merge?.agent ?? run.agent;
+  const agent = lookUp(config.agents, agentId);
   const environment = lookUp(config.environments, run.environment);
   if (!agent || !environment) throw new Error(`Run ${run.id} was claimed under another config.`);
 
@@ -50,15 +54,16 @@ export async function loadRunSpec(tx: Transaction, run: StartedRun): Promise<Run
   const comments = lastThatFit(allComments.map(commentView));
   const notes = lastThatFit(wakes.flatMap((wake) => wake.note ?? []));
   const holders = folder?.holders ?? [];
+  const mergesInto = mergesIntoOf(config, (await loadInstallation(tx)).mergedProjects, run.project);
   return {
     runId: run.id,
     claimId: run.claim.id,
-    agentId: run.agent,
+    agentId,
     agent,
     environment,
     project: run.project,
     services: lookUp(config.projects, run.project)?.services ?? {},
-    role: !issue ? "taskless" : run.claim.mentioned ? "mentioned" : "assignee",
+    ...(issue ? await loadRole(tx, config, run, issue) : { role: "taskless" }),
     wakeReason: demand.reasons[0],
     wakeReasons: demand.reasons,
     notes,
@@ -72,12 +77,44 @@ export async function loadRunSpec(tx: Transaction, run: StartedRun): Promise<Run
       return { ...comment, isNew: !isOwn && comment.number > (memory?.commentsSeen ?? 0) };
     }),
     omittedComments: run.start.commentsGiven - comments.length,
-    workspace: workspaceSpec(config, run.project, place),
+    workspace: { ...workspaceSpec(config, run.project, place), mergesInto },
     concurrentHolders: holders
       .filter((holder) => holder.runId !== run.id)
       .map((holder) => pick(RunSpec.shape.concurrentHolders.element, holder)),
     session: memory?.session ?? null,
     remainingBudget: remainingBudget(spend),
+  };
+}
+
+async function loadRole(
+  tx: Transaction,
+  config: Config,
+  { claim, project: name }: StartedRun,
+  issue: Issue,
+): Promise<Pick<RunSpec, "role" | "verify" | "merge" | "mustCommit" | "unmergedBlockers">> {
+  const project = lookUp(config.projects, name);
+  if (claim.merge) {
+    const merge = {
+      ...claim.merge,
+      target: issue.change?.target ?? null,
+      candidates: issue.delivery?.candidates ?? [],
+      message: `Merge ${issue.identifier}: ${oneLine(issue.title)}`,
+      env: project?.merge?.env ?? {},
+    };
+    return { role: "merge", verify: project?.verify, merge: pick(MergeSpec, merge) };
+  }
+  if (claim.mentioned) return { role: claim.reviews === undefined ? "mentioned" : "reviewer" };
+  const unmergedBlockers = (await loadBlockers(tx, issue)).flatMap((blocker) => {
+    const { identifier, change } = blocker;
+    return change && isClosedUnmerged(blocker)
+      ? { identifier, branch: change.branch, head: change.head }
+      : [];
+  });
+  return {
+    role: "assignee",
+    verify: project?.verify,
+    mustCommit: hasStages(project),
+    unmergedBlockers,
   };
 }
 

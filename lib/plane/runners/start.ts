@@ -1,4 +1,6 @@
-import { minuteMs, toMs } from "../../model/duration.js";
+import { mergeTries } from "../../model/change.js";
+import { type Config, strategyOf } from "../../model/config.js";
+import { dayMs, minuteMs, toMs } from "../../model/duration.js";
 import { lookUp } from "../../model/fields.js";
 import type { RunSpec, StartRequest } from "../../model/protocol.js";
 import {
@@ -21,6 +23,8 @@ import { loadRunSpec, prefetchRunSpec } from "./spec.js";
 
 /** The runner enforces the timeout. The control plane steps in if it has not by then. */
 const timeoutBackstopMs = minuteMs;
+/** For a merge's git commands, and for runs to leave the folder that has its target checked out. */
+const mergeWaitMs = dayMs;
 
 /** Assigns a claimed run to a lease. Returns null if this runner may not start it. */
 export function startRun(
@@ -43,6 +47,7 @@ export function startRun(
     }
     if (run.status !== "claimed" || run.stop !== null || run.place.volume !== lease.site.volume)
       return null;
+    if (run.place.needs?.some((need) => !lease.capabilities?.includes(need))) return null;
     const started = await assign(tx, run, request);
     return started ? loadRunSpec(tx, started) : null;
   });
@@ -64,7 +69,7 @@ async function assign(
   }
   if (gate.state === "probing") tx.schedule(kinds.gate, probeStarted(gate, run.id, tx.now));
 
-  const timeoutMs = toMs(lookUp(config.agents, run.agent)?.timeout ?? "0s");
+  const timeoutMs = longestRunMs(config, run);
   const commentsGiven = issue?.commentCount ?? 0;
   const started: StartedRun = {
     ...withStatus(tx, run, "running"),
@@ -73,4 +78,13 @@ async function assign(
   };
   tx.put(kinds.run, started);
   return started;
+}
+
+/** The agent's timeout, and the time for the commands that follow it. */
+function longestRunMs(config: Config, run: ClaimedRun): number {
+  const project = lookUp(config.projects, run.project);
+  const commandMs = toMs(strategyOf(project).commandTimeout);
+  const verifyMs = project?.verify ? toMs(project.verify.timeout) + commandMs : 0;
+  if (run.claim.merge) return mergeTries * verifyMs + mergeWaitMs;
+  return toMs(lookUp(config.agents, run.agent)?.timeout ?? "0s") + verifyMs;
 }

@@ -78,7 +78,7 @@ export async function sync(
 
   const [assigned, offers] = await Promise.all([
     readRows(plane.table, rows.assigned, request.leaseId, { limit: limits.concurrentRuns }),
-    request.draining || request.shortage ? [] : readOffers(plane, request.environment, volume),
+    request.draining || request.shortage ? [] : readOffers(plane, request, volume),
   ]);
   const silences = new Map(request.running.map((run) => [run.claimId, run.silentForMs]));
   for (const { runId, claimId, stale } of assigned) {
@@ -130,6 +130,7 @@ async function renew(
       site,
       draining,
       shortage,
+      capabilities: request.capabilities,
       revoked: false,
       createdAt: lease?.createdAt ?? tx.now,
       dueAt: Math.max(lease?.dueAt ?? 0, Math.ceil(tx.now + leaseMs * (1 + renewalSlack))),
@@ -137,6 +138,7 @@ async function renew(
     });
   }
   if (isChanged) tx.afterCommit.admitNextIn(waitQueues.runner(environment));
+  if (!lease) tx.afterCommit.admitAllIn(waitQueues.upgrade(environment));
   return { config, revision, volume: site.volume };
 }
 

@@ -4,7 +4,6 @@ import type { ClaimMessage } from "../../model/messages.js";
 import { isPending } from "../../model/run.js";
 import type { Run } from "../../model/stored/run.js";
 import { type Deferred, type Dropped, type Failed, runError } from "../../rules/decisions.js";
-import { failureNotice } from "../../rules/notices.js";
 import { type ClaimDelivery, planRetry } from "../../rules/retry-message.js";
 import {
   applyChecks,
@@ -14,12 +13,10 @@ import {
   waitingCandidateOf,
 } from "../admission/admit.js";
 import type { Candidate } from "../admission/check.js";
-import { prechecks, resourceChecks } from "../admission/checks.js";
+import { checksFor } from "../admission/checks.js";
 import { loadPlacement } from "../admission/placement.js";
-import { system } from "../issues/authors.js";
-import { addFailureNotice, blockUnattended } from "../issues/block.js";
+import { blockUnattended } from "../issues/block.js";
 import { prefetchIssue } from "../issues/find.js";
-import { saveIssue } from "../issues/save.js";
 import type { Plane } from "../ports/plane.js";
 import { queueLimits } from "../ports/queue.js";
 import { graceMs } from "../store/grace-periods.js";
@@ -28,7 +25,7 @@ import { kinds } from "../store/kinds.js";
 import { ContentionError, handlerStep, handlerTries } from "../store/step.js";
 import type { Transaction } from "../store/transaction.js";
 import { takeLocks } from "./locks.js";
-import { endPending } from "./pending.js";
+import { giveUpPending } from "./stages.js";
 import { withStatus } from "./status.js";
 import { ensureWaitQueueTimer } from "./wait-queue-timers.js";
 
@@ -78,6 +75,7 @@ async function claimStep(
   let run = { ...stored, priority, project };
   const sameWait =
     (message.isHandOff || delivery.recheck) && (await recheckWait(tx, candidate, run));
+  const { prechecks, resourceChecks } = checksFor(candidate);
   let objection = sameWait || (await applyChecks(tx, prechecks, candidate));
   if (!objection) {
     const runCandidate = runCandidateOf(candidate, run);
@@ -142,13 +140,7 @@ async function defer(
 async function endRefused(tx: Transaction, run: Run, objection: Dropped | Failed): Promise<void> {
   const isFailed = objection.outcome === "fail";
   const error = isFailed ? objection.error : runError(objection.reason, objection.message);
-  await endPending(tx, run, isFailed ? "failed" : "cancelled", error);
-
+  await giveUpPending(tx, run, isFailed ? "failed" : "cancelled", error);
   const issue = await tx.peek(kinds.issue, run.issueId);
-  if (issue && isFailed) {
-    const failed = await addFailureNotice(tx, issue, run.agent, failureNotice(issue, run, error));
-    await saveIssue(tx, issue, failed, system);
-  } else if (issue && error.code === "unattended_limit") {
-    await blockUnattended(tx, issue, run.id);
-  }
+  if (issue && error.code === "unattended_limit") await blockUnattended(tx, issue, run.id);
 }

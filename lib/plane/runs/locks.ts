@@ -2,10 +2,14 @@
 
 import { toMs } from "../../model/duration.js";
 import { lookUp, pick } from "../../model/fields.js";
+import { isClosed } from "../../model/issue.js";
+import { isMerge } from "../../model/run.js";
 import type { Issue } from "../../model/stored/issue.js";
-import { Holder } from "../../model/stored/resources.js";
+import { type Folder, Holder } from "../../model/stored/resources.js";
 import type { ClaimedRun, Placement, Run } from "../../model/stored/run.js";
+import { authorOfChange, withDelivery } from "../../rules/delivery.js";
 import { probeEnded } from "../../rules/gate.js";
+import { isForReview } from "../../rules/merged-wakes.js";
 import { folderIdOf } from "../../rules/placement.js";
 import { waitQueues } from "../../rules/wait-queues.js";
 import { loadGate } from "../accounts/gates.js";
@@ -22,10 +26,13 @@ import { merged, settleParked, without } from "./pending.js";
 import { withStatus } from "./status.js";
 
 function slotsOf({ agent, environment, claim }: ClaimedRun): [queue: string, number: number][] {
-  return [
-    [waitQueues.agent(agent), claim.agentSlot],
-    [waitQueues.environment(environment), claim.environmentSlot],
+  const inEnvironment: [string, number] = [
+    waitQueues.environment(environment),
+    claim.environmentSlot,
   ];
+  return claim.merge
+    ? [inEnvironment]
+    : [[waitQueues.agent(agent), claim.agentSlot], inEnvironment];
 }
 
 /** Claims the run: its issue, its folder, two slots and, on a probing gate, the probe. */
@@ -38,17 +45,18 @@ export async function takeLocks(
   const [{ revision }, gate, agentSlots, environmentSlots] = await Promise.all([
     loadCurrent(tx),
     loadGate(tx, account),
-    loadSlots(tx, candidate, "agent"),
+    isMerge(pending) ? { free: [] } : loadSlots(tx, candidate, "agent"),
     loadSlots(tx, candidate, "environment"),
   ]);
   // A slot is picked at random, so that concurrent claims seldom want the same one.
-  const anyOf = ({ free }: typeof agentSlots): number =>
+  const anyOf = ({ free }: { free: readonly number[] }): number =>
     free[Math.floor(tx.plane.random() * free.length)] ?? 0;
 
   const claim = {
     id: tx.plane.uuid(),
     revision: revision ?? "",
     mentioned: issue !== undefined && issue.assignee !== pending.agent,
+    ...roleOf(candidate),
     agentSlot: anyOf(agentSlots),
     environmentSlot: anyOf(environmentSlots),
     at: tx.now,
@@ -60,7 +68,7 @@ export async function takeLocks(
 
   if (issue) await lockIssue(tx, issue, run);
   await holdFolder(tx, run);
-  if (issue?.project) await planWorktree(tx, run, issue.project);
+  if (issue?.project && !isMerge(run)) await planWorktree(tx, run, issue.project);
   for (const [queue, number] of slotsOf(run)) {
     tx.put(kinds.slot, { id: `${queue}/${number}`, number, runId: run.id });
   }
@@ -68,6 +76,21 @@ export async function takeLocks(
   if (gate.state === "probing") tx.put(kinds.gate, { ...gate, probeRunId: run.id });
   await charge(tx, run, { runs: 1 });
   tx.afterCommit.notifyRunners(environment);
+}
+
+/** Pins the commit that a merge or a review is for. */
+function roleOf({
+  config,
+  issue,
+  run,
+}: RunCandidate): Pick<ClaimedRun["claim"], "merge" | "reviews"> {
+  const { request, reviewHead } = issue?.delivery ?? {};
+  if (isMerge(run)) {
+    const agent = authorOfChange(config, issue);
+    return { merge: { head: request?.head ?? null, checkOnly: !request, agent } };
+  }
+  const isReviewer = isForReview(run.demand) && run.agent !== issue?.assignee;
+  return isReviewer ? { reviews: reviewHead } : {};
 }
 
 /** A run that reaches an issue before a parked run's recovery does takes over that run's wakes. */
@@ -80,9 +103,9 @@ async function absorbParked(tx: Transaction, run: Run, issue: Issue | undefined)
 
 async function lockIssue(tx: Transaction, issue: Issue, run: ClaimedRun): Promise<void> {
   const { id: runId, agent, place } = run;
+  const counted = isMerge(run) ? issue : await countRun(tx, issue, 1);
   const locked: Issue = {
-    ...(await countRun(tx, issue, 1)),
-    ...(!run.claim.mentioned && { status: "in_progress", notice: null }),
+    ...(run.claim.mentioned ? counted : inProgress(counted)),
     live: {
       runId,
       agent,
@@ -95,6 +118,13 @@ async function lockIssue(tx: Transaction, issue: Issue, run: ClaimedRun): Promis
     followsParent: false,
   };
   await saveIssue(tx, issue, locked, system);
+}
+
+/** A run for a comment that came during the merge leaves the issue done, unless it commits more. */
+function inProgress(issue: Issue): Issue {
+  const conflict = issue.delivery?.conflict && { ...issue.delivery.conflict, begun: true };
+  const status = isClosed(issue.status) ? issue.status : "in_progress";
+  return withDelivery({ ...issue, status, notice: null }, { conflict, cancelledRunId: undefined });
 }
 
 async function holdFolder(tx: Transaction, run: ClaimedRun): Promise<void> {
@@ -152,11 +182,10 @@ export async function releaseLocks(
       tx.afterCommit.admitNextIn(waitQueues.issue(issue.id));
   }
 
-  const holders = folder?.holders.filter((holder) => holder.runId !== run.id) ?? [];
-  if (holders.length > 0) tx.put(kinds.folder, { id: folderId, holders });
-  else tx.delete(kinds.folder, folderId);
-  tx.afterCommit.admitNextIn(waitQueues.folder(folderId));
-  admitAllIfOnlyStale(tx, folderId, holders);
+  leaveFolder(tx, run, folderId, folder);
+  const { reservedFolder } = run.claim;
+  if (reservedFolder)
+    leaveFolder(tx, run, reservedFolder, await tx.get(kinds.folder, reservedFolder));
 
   for (const [queue, number] of slotsOf(run)) {
     tx.delete(kinds.slot, `${queue}/${number}`);
@@ -167,6 +196,20 @@ export async function releaseLocks(
     tx.put(kinds.gate, probeEnded(gate, succeeded));
     tx.afterCommit.admitNextIn(waitQueues.account(gate.id));
   }
+}
+
+export function leaveFolder(
+  tx: Transaction,
+  run: Run,
+  id: string,
+  folder: Folder | undefined,
+): void {
+  const holders = folder?.holders.filter((holder) => holder.runId !== run.id) ?? [];
+  const reservedBy = folder?.reservedBy === run.id ? undefined : folder?.reservedBy;
+  if (holders.length > 0 || reservedBy) tx.put(kinds.folder, { id, holders, reservedBy });
+  else tx.delete(kinds.folder, id);
+  tx.afterCommit.admitNextIn(waitQueues.folder(id));
+  admitAllIfOnlyStale(tx, id, holders);
 }
 
 /** Rechecks all waiters if only stale runs hold the folder, since any of them may have to fail. */

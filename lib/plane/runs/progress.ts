@@ -48,7 +48,8 @@ async function saveMemory(
   run: ClaimedRun,
   session: RunProgress["session"],
 ): Promise<void> {
-  const given = run.status === "succeeded" ? (run.start?.commentsGiven ?? 0) : 0;
+  const hasAnswered = run.status === "succeeded" || run.error?.code === "verification_failed";
+  const given = hasAnswered && !run.claim.merge ? (run.start?.commentsGiven ?? 0) : 0;
   if (session === undefined && given === 0) return;
   const id = memoryIdOf(run);
   const memory = (await tx.get(kinds.memory, id)) ?? blankMemory(id);

@@ -44,6 +44,8 @@ export interface Kind<T extends Stored> {
   /** The lists that a record is in, at most one for each position. They sort by `createdAt`. */
   lists?(record: T): readonly (List | false)[];
   rows?(record: T): readonly Row[];
+  /** The wait queues whose runs a change to the record may free. */
+  frees?(before: T, after: T): readonly string[];
   expiresAt?(record: T): number | null;
 }
 

@@ -2,14 +2,17 @@
 
 import { dayMs } from "../../model/duration.js";
 import { pick } from "../../model/fields.js";
+import { StoredChangeLists, StoredVerification } from "../../model/stored/change.js";
 import * as installation from "../../model/stored/installation.js";
 import * as issue from "../../model/stored/issue.js";
 import * as resources from "../../model/stored/resources.js";
 import { Run, StoredLogChunk, wasClaimed } from "../../model/stored/run.js";
 import { Tally, Total } from "../../model/stored/spend.js";
 import { Wake } from "../../model/stored/wake.js";
+import { attentionOf } from "../../rules/attention.js";
+import { conflictRankOf, whatMergeAwaits } from "../../rules/delivery.js";
 import { inboxRankOf } from "../../rules/issue-events.js";
-import { rankOf } from "../../rules/wait-queues.js";
+import { rankOf, waitQueues } from "../../rules/wait-queues.js";
 import { worktreeInUse } from "../../rules/workspace-binding.js";
 import { asRow, type Kind, type Row, type Stored } from "./kind.js";
 import { issueStageOf, listingLists, lists, runStageOf } from "./lists.js";
@@ -43,7 +46,24 @@ function issueRows(record: issue.Issue): Row[] {
   const found = [asRow(listing, listingOf(record))];
   if (rank && record.assignee) found.push(row(rows.inbox, record.assignee, rank, data));
   if (worktreeId) found.push(row(rows.worktreeUser, worktreeId, record.id, data));
+  const [conflict, turn] = [record.delivery?.conflict, conflictRankOf(record)];
+  if (conflict && turn) found.push(row(rows.conflict, conflict.targetId, turn, data));
+  const isListed = record.status === "blocked" || record.status === "in_review";
+  if (!isListed && attentionOf(record)) found.push(row(rows.stalled, "all", record.id, data));
   return found;
+}
+
+function queuesFreedByIssue(before: issue.Issue, after: issue.Issue): string[] {
+  const targetId = before.delivery?.conflict?.targetId;
+  const hasTurned =
+    conflictRankOf(before) !== conflictRankOf(after) ||
+    targetId !== after.delivery?.conflict?.targetId;
+  return [
+    ...(whatMergeAwaits(before) && !whatMergeAwaits(after)
+      ? [waitQueues.beforeMerge(after.id)]
+      : []),
+    ...(targetId !== undefined && hasTurned ? [waitQueues.conflicts(targetId)] : []),
+  ];
 }
 
 function runRows(run: Run): Row[] {
@@ -57,7 +77,7 @@ function runRows(run: Run): Row[] {
 
   const claim = { runId, claimId: run.claim.id };
   if (run.status === "claimed" && stop === null) {
-    const offer = { ...claim, volume: run.place.volume };
+    const offer = { ...claim, volume: run.place.volume, needs: run.place.needs };
     return [row(rows.offer, run.environment, `0#${rankOf(run)}`, offer)];
   }
   if (run.status === "running" && run.start) {
@@ -85,6 +105,7 @@ export const kinds = {
     name: "issue",
     schema: issue.Issue,
     rows: issueRows,
+    frees: queuesFreedByIssue,
     lists: ({ status, project, parentId }) => [
       lists.issues,
       lists.issuesByStatus(status),
@@ -98,6 +119,22 @@ export const kinds = {
   comment: kind({ name: "comment", schema: issue.Comment, partitioned: true }),
   dependant: kind({ name: "dependant", schema: issue.Dependant, partitioned: true }),
   family: kind({ name: "family", schema: issue.Family }),
+  changeLists: kind({
+    name: "changeLists",
+    schema: StoredChangeLists,
+    expiresAt: (lists) => lists.expiresAt,
+  }),
+  diff: kind({
+    name: "diff",
+    schema: StoredLogChunk,
+    partitioned: true,
+    expiresAt: (chunk) => chunk.expiresAt,
+  }),
+  verification: kind({
+    name: "verification",
+    schema: StoredVerification,
+    expiresAt: (record) => record.expiresAt,
+  }),
   memory: kind({ name: "memory", schema: issue.Memory }),
 
   wake: kind({
@@ -140,8 +177,29 @@ export const kinds = {
     schema: resources.Lease,
     expiresAt: (lease) => lease.expiresAt,
     lists: ({ dueAt }) => [dueAt !== null && lists.leases],
-    rows: ({ id, environment, revoked, site, host, draining, shortage, createdAt: since }) =>
-      revoked ? [] : [row(rows.runner, environment, id, { site, host, draining, shortage, since })],
+    rows: ({
+      id,
+      environment,
+      revoked,
+      site,
+      host,
+      draining,
+      shortage,
+      capabilities,
+      createdAt: since,
+    }) =>
+      revoked
+        ? []
+        : [
+            row(rows.runner, environment, id, {
+              site,
+              host,
+              draining,
+              shortage,
+              capabilities,
+              since,
+            }),
+          ],
   }),
   worktree: kind({ name: "worktree", schema: resources.Worktree, lists: () => [lists.worktrees] }),
   runnerTask: kind({

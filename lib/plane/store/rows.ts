@@ -32,7 +32,11 @@ export const rows = {
   offer: rowKind(
     "offer",
     z.union([
-      RunRef.extend({ claimId: z.string(), volume: z.string() }),
+      RunRef.extend({
+        claimId: z.string(),
+        volume: z.string(),
+        needs: z.array(z.string()).optional(),
+      }),
       z.object({ errandId: z.string(), volume: z.string().nullable() }),
     ]),
   ),
@@ -49,6 +53,7 @@ export const rows = {
       host: z.string(),
       draining: z.boolean(),
       shortage: z.string().optional(),
+      capabilities: z.array(z.string()).optional(),
       since: z.number(),
     }),
   ),
@@ -56,6 +61,10 @@ export const rows = {
   parked: rowKind("parked", RunRef.extend({ agent: z.string(), issueId: z.string().nullable() })),
   /** The open issues that use a worktree. */
   worktreeUser: rowKind("user", IssueRef),
+  /** By target branch, in turn: the issues whose conflicts are to be mended. */
+  conflict: rowKind("conflict", IssueRef),
+  /** The issues that need a person, and are in no list by status that says so. */
+  stalled: rowKind("stalled", IssueRef),
 } as const;
 
 export function row<T extends object>(kind: RowKind<T>, owner: string, sk: string, data: T): Row {

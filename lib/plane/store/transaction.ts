@@ -117,6 +117,10 @@ export class Transaction {
 
   /** Runs the effects once the commit has landed. Leaving a wait queue notifies its next run. */
   async finish(actions: readonly Action[]): Promise<void> {
+    for (const { kind, before, after } of this.entries.values()) {
+      const freed = before && after && before !== after ? kind.frees?.(before, after) : [];
+      for (const queue of freed ?? []) this.afterCommit.admitAllIn(queue);
+    }
     for (const action of actions) {
       const queue = action.type === "delete" ? waitQueueOfRow(action.key) : undefined;
       if (queue !== undefined) this.afterCommit.admitNextIn(queue);

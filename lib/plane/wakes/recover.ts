@@ -1,14 +1,16 @@
 /** Handles a parked run's recovery wake. Its scope is resolved here, and not at parking. */
+
 import { errorFields } from "../../model/log.js";
 import type { Issue } from "../../model/stored/issue.js";
 import { type Run, threadOf } from "../../model/stored/run.js";
 import type { Wake } from "../../model/stored/wake.js";
-import { mergeWakes, wakesOf } from "../../rules/merged-wakes.js";
+import { isForReview, mergeWakes, wakesOf } from "../../rules/merged-wakes.js";
 import { recoveryScope, wantsOtherWork } from "../../rules/recovery-scope.js";
 import { precheck } from "../admission/admit.js";
 import { loadOpenBlockers } from "../issues/find.js";
 import { addOutboxJob, addWake } from "../outbox/outbox.js";
 import { forgetParked, settleParked } from "../runs/pending.js";
+import { abandonStage } from "../runs/stages.js";
 import { logFieldsOf } from "../runs/status.js";
 import { kinds } from "../store/kinds.js";
 import type { Transaction } from "../store/transaction.js";
@@ -33,6 +35,7 @@ export async function recoverParkedRun(
     });
     const next = facts ? await resume(tx, wake, parked, facts) : await queueOtherWork(tx, wake);
     settleParked(tx, parked, next);
+    if (facts && next === null && isForReview(parked.demand)) await abandonStage(tx, parked);
   } else if (parked.nextRunId !== null) {
     tx.put(kinds.wake, { ...wake, outcome: "coalesced", runId: parked.nextRunId, dueAt: null });
   } else {

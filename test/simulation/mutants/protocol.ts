@@ -38,7 +38,7 @@ export const protocolRules: Mutant[] = [
   {
     without: "the replacement of a lost retry message",
     scenario: "a retry message that is a minute late keeps its run, and a lost one is replaced",
-    edits: [["lib/plane/runs/overdue.ts", "{ ...run.deferral, carrier: null }", "run.deferral"]],
+    edits: [["lib/plane/results/overdue.ts", "{ ...run.deferral, carrier: null }", "run.deferral"]],
   },
   {
     without: "the replacement of a retry message near its receive limit",

@@ -60,7 +60,7 @@ export const finerSafeguards: Mutant[] = [
   },
   {
     without: "the release of a folder",
-    edits: [["lib/plane/runs/locks.ts", "else tx.delete(kinds.folder, folderId);", ""]],
+    edits: [["lib/plane/runs/locks.ts", "else tx.delete(kinds.folder, id);", ""]],
   },
   {
     without: "the gate check at a start",

@@ -1,8 +1,7 @@
 /** The checks of whether an agent may work on an issue at all. */
 import { lookUp } from "../../../model/fields.js";
-import { isClosed } from "../../../model/issue.js";
 import type { Issue } from "../../../model/stored/issue.js";
-import { isExplicit, isUninvited } from "../../../rules/merged-wakes.js";
+import { isClosedTo, isExplicit, isUninvited } from "../../../rules/merged-wakes.js";
 import { loadFamilyRuns } from "../../issues/loop-guard.js";
 import type { DropCheck } from "../check.js";
 
@@ -41,7 +40,7 @@ export const eligibility: readonly DropCheck[] = [
   },
   {
     reason: "issue_terminal_status",
-    drops: ({ issue }) => issue !== undefined && isClosed(issue.status),
+    drops: (candidate) => candidate.issue !== undefined && isClosedTo(candidate, candidate.issue),
     message: "Its issue was closed.",
     advise: (issue) =>
       `${issue.identifier} is closed (${issue.status}). Reopen it with ${updateCommand(issue, "--status todo")}.`,
@@ -58,6 +57,18 @@ export const eligibility: readonly DropCheck[] = [
     message: "Its issue was moved to the backlog.",
     advise: (issue) =>
       `${issue.identifier} is in the backlog. Start it with ${updateCommand(issue, "--status todo")}.`,
+  },
+  {
+    reason: "review_not_wanted",
+    drops: ({ issue, demand }) =>
+      issue?.delivery?.reviewHead === undefined &&
+      demand.reasons.includes("review_requested") &&
+      demand.reasons.every(
+        (reason) =>
+          reason === "review_requested" || reason === "provider_quota_exhausted_recovered",
+      ),
+    message: "The commit that it was to review has been replaced, or a person has decided on it.",
+    advise: ({ identifier }) => `${identifier} has no change that waits for its review.`,
   },
   unattendedLimit,
   {

@@ -10,10 +10,11 @@ export const folderIsFree: WaitCheck<RunCandidate, FolderFacts | undefined> = {
   async load(tx, candidate) {
     const placement = await loadPlacement(tx, candidate);
     if (!placement) return undefined;
+    const usesWorktree = placement.kind === "worktree" && placement.targetId === undefined;
     const [folder, head, worktree] = await Promise.all([
       tx.peek(kinds.folder, folderIdOf(placement)),
       tx.head(waitQueues.folder(folderIdOf(placement))),
-      placement.kind === "worktree" ? tx.peek(kinds.worktree, placement.workspaceId) : undefined,
+      usesWorktree ? tx.peek(kinds.worktree, placement.workspaceId) : undefined,
     ]);
     return {
       placement,
@@ -21,11 +22,12 @@ export const folderIsFree: WaitCheck<RunCandidate, FolderFacts | undefined> = {
       confined: runsConfined(candidate),
       holders: folder?.holders ?? [],
       head,
+      reservedBy: folder?.reservedBy,
       beingRemoved: worktree?.state === "removing",
     };
   },
   decide: ({ run }, facts) => facts && decideFolder(run, facts),
-  holder: (_, facts) => ({ runId: mainHolderOf(facts?.holders ?? [])?.runId }),
+  holder: (_, facts) => ({ runId: mainHolderOf(facts?.holders ?? [])?.runId ?? facts?.reservedBy }),
   waitsFor: (folderId, run) => `the folder ${run.place?.path ?? folderId}`,
   explain: (_, { run }) => ({ message: `${run.place?.path} is in use.` }),
 };

@@ -1,10 +1,10 @@
 import { type Run, wasClaimed } from "../../model/stored/run.js";
 import { requestStop } from "../outbox/outbox.js";
+import { withdrawClaim } from "../runs/withdraw.js";
 import { nextReminderAt } from "../store/grace-periods.js";
 import { kinds } from "../store/kinds.js";
 import type { Transaction } from "../store/transaction.js";
-import { endRun } from "./end.js";
-import { withdrawClaim } from "./withdraw.js";
+import { endRun } from "./end-run.js";
 
 /** Handles a run whose `dueAt` has passed. What that means depends on its status. */
 export async function runDue(tx: Transaction, run: Run): Promise<void> {

@@ -1,15 +1,15 @@
 /** Ends a live run. One commit releases its locks, updates its issue and queues any retry. */
 
 import { clipBytes } from "../../model/fields.js";
-import { isClosed } from "../../model/issue.js";
 import type { RunResult } from "../../model/protocol.js";
+import { isMerge } from "../../model/run.js";
 import type { Issue } from "../../model/stored/issue.js";
 import { type ClaimedRun, threadOf, wasStarted } from "../../model/stored/run.js";
 import { runError } from "../../rules/decisions.js";
 import { type AnyEnding, type Conclusion, conclude } from "../../rules/endings.js";
+import type { Feedback } from "../../rules/feedback.js";
 import { excusesRun, isFailingEveryRun, withUnknownError } from "../../rules/gate.js";
-import { statusAfterSuccess } from "../../rules/issue-events.js";
-import { isUninvited } from "../../rules/merged-wakes.js";
+import { isClosedTo, isUninvited } from "../../rules/merged-wakes.js";
 import { failureNotice, parkedNotice } from "../../rules/notices.js";
 import { folderIdOf } from "../../rules/placement.js";
 import { closeGate, forgetFailures, loadGate } from "../accounts/gates.js";
@@ -17,14 +17,19 @@ import { authorOf } from "../issues/authors.js";
 import { addFailureNotice } from "../issues/block.js";
 import { addSummary } from "../issues/comments.js";
 import { countRun } from "../issues/loop-guard.js";
-import { saveIssue } from "../issues/save.js";
+import { releaseLocks } from "../runs/locks.js";
+import { enqueue } from "../runs/pending.js";
+import { prefetchProgress, recordProgress } from "../runs/progress.js";
+import { applyTransition, type Transition, withoutStageOf } from "../runs/stages.js";
+import { withFinalStatus } from "../runs/status.js";
+import { withdrawClaim } from "../runs/withdraw.js";
 import { kinds } from "../store/kinds.js";
 import type { Transaction } from "../store/transaction.js";
-import { releaseLocks } from "./locks.js";
-import { enqueue } from "./pending.js";
-import { prefetchProgress, recordProgress } from "./progress.js";
-import { withFinalStatus } from "./status.js";
-import { withdrawClaim } from "./withdraw.js";
+import { loadProject } from "./advance.js";
+import { concludeWork, findFeedback } from "./agent-result.js";
+import { recordChange, recordVerification } from "./change.js";
+import { concludeMerge, mergeErrorOf } from "./merge-result.js";
+import { concludeReview } from "./review-result.js";
 
 /** How much of a summary is kept on the run. On an issue, the whole of it is also a comment. */
 const summaryBytes = { onIssue: 200, taskless: 8_000 };
@@ -39,8 +44,24 @@ export async function endRun(tx: Transaction, live: ClaimedRun, report: RunOutco
     return withdrawClaim(tx, live, own.reason);
   }
   const { conclusion, refusal } = await recordAccountError(tx, live, own, report.ending);
-  const final = await withFinalStatus(tx, live, conclusion.status, conclusion.error);
-
+  const issue = await tx.peek(kinds.issue, live.issueId);
+  const hasFinished = conclusion.next === "review";
+  const feedback =
+    issue && hasFinished
+      ? findFeedback(issue, await loadProject(tx, issue), live, report)
+      : undefined;
+  // The agent's own ending was a success, and then its work or its merge did not pass.
+  const verdict = hasFinished
+    ? feedback
+      ? runError(feedback.reason, feedback.cause)
+      : mergeErrorOf(report.merge)
+    : undefined;
+  const final = await withFinalStatus(
+    tx,
+    live,
+    verdict ? "failed" : conclusion.status,
+    verdict ?? conclusion.error,
+  );
   const summary = report.summary?.trim() || null;
   const run: ClaimedRun = {
     ...(await recordProgress(tx, final, report)),
@@ -48,21 +69,31 @@ export async function endRun(tx: Transaction, live: ClaimedRun, report: RunOutco
     awaitsRecovery: conclusion.next === "park",
   };
 
-  const issue = await tx.peek(kinds.issue, run.issueId);
+  const isUnwanted = issue && !isMerge(run) && (isClosedTo(run, issue) || isUninvited(run, issue));
+  const retries = conclusion.next === "retry" && !isUnwanted;
+  let nextRunId: string | null = null;
   if (issue) {
-    const concluded = await concludeIssue(tx, issue, run, conclusion, summary);
-    await saveIssue(tx, issue, concluded, authorOf(run));
+    const measured = await recordChange(tx, issue, run, report.change);
+    if (report.verification) await recordVerification(tx, issue, run, report.verification);
+    const transition = await concludeIssue(tx, measured, {
+      run,
+      conclusion,
+      report,
+      feedback,
+      retries,
+    });
+    const wake = await applyTransition(tx, issue, transition, authorOf(run));
+    // Feedback continues this run's work, as a retry does.
+    if (verdict) nextRunId = wake?.runId ?? null;
   }
-  await releaseLocks(tx, run, conclusion.next === "review");
-  if (conclusion.next === "review") await forgetFailures(tx, run.account);
+  await releaseLocks(tx, run, hasFinished);
+  if (hasFinished) await forgetFailures(tx, run.account);
   await recordWorktree(tx, run, report);
-
   if (refusal && wasStarted(run)) await closeGate(tx, run, refusal.error, refusal.resetAt);
   if (conclusion.next === "park") tx.afterCommit.count("RunsParked");
   if (conclusion.status === "lost") tx.afterCommit.count("RunsLost");
-  const retries =
-    conclusion.next === "retry" && !(issue && (isClosed(issue.status) || isUninvited(run, issue)));
-  tx.put(kinds.run, retries ? { ...run, nextRunId: await retry(tx, run, conclusion) } : run);
+  if (retries) nextRunId = await retry(tx, run, conclusion);
+  tx.put(kinds.run, { ...run, nextRunId });
 }
 
 /** Reads together the records that `endRun` would otherwise read one after another. */
@@ -92,33 +123,43 @@ async function recordAccountError(
   return { conclusion: excusesRun(gate, run.id) ? refusal : conclusion, refusal };
 }
 
-async function concludeIssue(
-  tx: Transaction,
-  issue: Issue,
-  run: ClaimedRun,
-  conclusion: Conclusion,
-  summary: string | null,
-): Promise<Issue> {
+interface Ended {
+  readonly run: ClaimedRun;
+  readonly conclusion: Conclusion;
+  readonly report: RunOutcome;
+  readonly feedback: Feedback | undefined;
+  readonly retries: boolean;
+}
+
+async function concludeIssue(tx: Transaction, issue: Issue, ended: Ended): Promise<Transition> {
+  const { run, conclusion, report, feedback, retries } = ended;
+  if (isMerge(run)) return retries ? { issue } : concludeMerge(tx, issue, run, report.merge);
   switch (conclusion.next) {
     case "review": {
       // A run that was told to stop does not change its issue, though its work stands.
-      if (run.stop !== null) return issue;
-      const status = run.claim.mentioned ? issue.status : statusAfterSuccess(issue);
+      if (run.stop !== null) return withoutStageOf(issue, run);
+      const summary = report.summary?.trim();
       const summarised = summary ? await addSummary(tx, issue, summary, authorOf(run)) : issue;
-      return { ...summarised, status };
+      if (run.claim.reviews !== undefined) return concludeReview(tx, summarised, run);
+      if (run.claim.mentioned) return withoutStageOf(summarised, run);
+      return concludeWork(tx, summarised, run, report, feedback);
     }
-    case "block":
-      return addFailureNotice(tx, issue, run.agent, failureNotice(issue, run, conclusion.error));
+    case "block": {
+      const notice = failureNotice(issue, run, conclusion.error);
+      return withoutStageOf(await addFailureNotice(tx, issue, run.agent, notice), run);
+    }
     case "park": {
       const uncounted = await countRun(tx, issue, -1);
       const parked = { ...uncounted, parked: { ...issue.parked, [run.agent]: run.id } };
-      if (conclusion.error.code === "provider_quota_exhausted") return parked;
+      if (conclusion.error.code === "provider_quota_exhausted") return { issue: parked };
       // The notice is not added as a comment, since it would repeat at each reopening.
-      return { ...parked, notice: parkedNotice(run, run.account, conclusion.error) };
+      return { issue: { ...parked, notice: parkedNotice(run, run.account, conclusion.error) } };
     }
-    default:
+    default: {
       // A run that a runner's restart or crash lost does not count towards the loop guard.
-      return conclusion.status === "lost" ? countRun(tx, issue, -1) : issue;
+      const counted = conclusion.status === "lost" ? await countRun(tx, issue, -1) : issue;
+      return retries ? { issue: counted } : withoutStageOf(counted, run);
+    }
   }
 }
 
@@ -147,7 +188,9 @@ async function recordWorktree(tx: Transaction, run: ClaimedRun, report: RunOutco
   // A lost run may have made the worktree without reporting it.
   const exists = report.worktreeMade || (run.status === "lost" && movedFrom === null);
   const worktree =
-    kind === "worktree" && exists ? await tx.peek(kinds.worktree, workspaceId) : undefined;
+    kind === "worktree" && exists && !isMerge(run)
+      ? await tx.peek(kinds.worktree, workspaceId)
+      : undefined;
   if (!worktree || (worktree.state === "ready" && worktree.volume === volume)) return;
   const where = { volume, path, checkout: checkout ?? worktree.checkout };
   tx.put(kinds.worktree, { ...worktree, ...where, environment: run.environment, state: "ready" });
