@@ -63,6 +63,7 @@ const subfolderOrders = {
     "adapters",
     "environments",
     "workspaces",
+    "merge",
     "runs",
     "runner",
   ],
