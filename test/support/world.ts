@@ -2,6 +2,7 @@
  * The control plane behind its real API, on SQLite, with a clock that the test moves. The test
  * plays the runner, so no process starts. Nothing is delivered until `settle` or `advance`. A test
  * fails if a function makes a call that its IAM role would not allow.
+ * Its runners have no `capabilities` unless they are given, as those of release 0.1.0 have none.
  * `copyOf` names a store's file to start from, and `onTable` is a table to use in place of SQLite's.
  */
 import { copyFileSync } from "node:fs";
@@ -58,7 +59,12 @@ export type World = Awaited<ReturnType<typeof createWorld>>;
 
 export async function createWorld(
   overrides: ConfigInput = {},
-  { online = true, copyOf = "", onTable = undefined as Table | undefined } = {},
+  {
+    online = true,
+    copyOf = "",
+    onTable = undefined as Table | undefined,
+    capabilities = undefined as string[] | undefined,
+  } = {},
 ) {
   let time = Date.parse("2026-03-10T12:00:00Z");
   const now = () => time;
@@ -94,11 +100,18 @@ export async function createWorld(
   const [client, runnerApi] = [createClient(options(token)), createRunnerClient(options(token))];
   const runners = new Set<ReturnType<typeof createRunner>>();
 
-  function createRunner(environment: string, volume: string) {
+  function createRunner(environment: string, volume: string, able = capabilities) {
     const leaseId = crypto.randomUUID();
     const site = { environment, leaseId, host: "box", volume, root: "/data", realPaths: {} };
     const sync = (extra = {}) =>
-      runnerApi.sync({ protocol: 1, ...site, draining: false, running: [], ...extra });
+      runnerApi.sync({
+        protocol: 1,
+        ...site,
+        draining: false,
+        running: [],
+        capabilities: able,
+        ...extra,
+      });
     const tokenOf = ({ runId }: { runId: string }) =>
       formatToken({ kind: "wlr", id: runId }, "a".repeat(32));
 
@@ -128,6 +141,7 @@ export async function createWorld(
         token: tokenOf(spec),
         client: createClient(options(tokenOf(spec))),
         finish,
+        leaseId,
       };
     }
     /** Starts all that is on offer. */
@@ -166,8 +180,8 @@ export async function createWorld(
     }
   }
 
-  async function connect(environment = "local", volume = "box") {
-    const runner = createRunner(environment, volume);
+  async function connect(environment = "local", volume = "box", able = capabilities) {
+    const runner = createRunner(environment, volume, able);
     await runner.sync();
     runners.add(runner);
     return runner;
