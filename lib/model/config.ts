@@ -49,6 +49,23 @@ export const EnvBinding = z.union(
 );
 export type EnvBinding = z.infer<typeof EnvBinding>;
 
+export const webhookSecretPrefix = "whsec_";
+const secretAdvice =
+  "must be whsec_ and 24 to 64 bytes in base64. Make one with `echo whsec_$(openssl rand -base64 32)`.";
+
+const WebhookSecret = z
+  .string(secretAdvice)
+  .startsWith(webhookSecretPrefix, { error: secretAdvice, abort: true })
+  .refine((secret) => {
+    const key = z.base64().safeParse(secret.slice(webhookSecretPrefix.length)).data ?? "";
+    return atob(key).length >= 24 && atob(key).length <= 64;
+  }, secretAdvice);
+
+/** Links are posted to chat rooms, so the URL has no part that could hold a token. */
+const DashboardUrl = z
+  .url({ protocol: /^https?$/ })
+  .regex(/^[^@?#]*$/, "must have no user, password, query or #token. Keep only the address.");
+
 const Settings = z.strictObject({
   lease: duration("3s", "1h").default("2m").describe("How long a silent runner keeps its runs"),
   staleAfter: duration("1s").default("1h").describe("Silence after which a holder is stale"),
@@ -68,7 +85,9 @@ const Settings = z.strictObject({
   webhookUrl: z
     .url({ protocol: /^https?$/ })
     .optional()
-    .describe("Told of notices, failed logins, budget warnings and offline runners"),
+    .describe("Told of questions, changes to review, merges, notices and other events"),
+  webhookSecret: WebhookSecret.optional().describe("Signs each post, as Standard Webhooks does"),
+  dashboardUrl: DashboardUrl.optional().describe("Where the webhook's links lead"),
 });
 
 export const EnvironmentKind = nameIn(environmentKinds);

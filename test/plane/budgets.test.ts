@@ -32,7 +32,7 @@ test.each([
     const warnings = [];
     for (let count = 0; count < 10; count++) {
       await spend(world, { costUsd: 0.1, tokens: 10 });
-      warnings.push(world.posts.length);
+      warnings.push(world.posts.filter(({ event }) => event === "budget_warning").length);
     }
     expect(warnings).toEqual([0, 0, 0, 0, 0, 0, 0, 1, 1, 1]);
     expect((await world.client.getStatus()).spend).toContainEqual({

@@ -12,7 +12,7 @@ import { loadBlockers } from "../issues/find.js";
 import { backfillPage } from "../outbox/backfill.js";
 import { addOutboxJob, addWake, addWakeOnce } from "../outbox/outbox.js";
 import type { Plane } from "../ports/plane.js";
-import { iso } from "../replies/views.js";
+import { webhookEvent } from "../replies/webhook-event.js";
 import { forgetParked } from "../runs/pending.js";
 import { abandonStage } from "../runs/stages.js";
 import { derivedId } from "../store/ids.js";
@@ -105,9 +105,9 @@ async function wakeDependant(tx: Transaction, issueId: string, blockerId: string
 /** Schedules the next try before it posts, so that two deliveries of the job make one post. */
 async function sendAlert(tx: Transaction, job: OutboxJob, work: Work<"send_alert">): Promise<void> {
   const { plane } = tx;
-  const { id, createdAt } = job;
+  const { id } = job;
   if (work.tries > 0 && job.dueAt > tx.now) return;
-  const url = (await loadCurrent(tx)).config.settings.webhookUrl;
+  const { webhookUrl: url, webhookSecret, dashboardUrl } = (await loadCurrent(tx)).config.settings;
   if (url === undefined || work.tries >= maxAlertTries) return tx.delete(kinds.outboxJob, id);
 
   const tries = work.tries + 1;
@@ -115,7 +115,7 @@ async function sendAlert(tx: Transaction, job: OutboxJob, work: Work<"send_alert
   tx.put(kinds.outboxJob, { ...job, work: { ...work, tries }, dueAt });
   tx.afterCommit.run(async () => {
     try {
-      await plane.post(url, { id, at: iso(createdAt), ...work.alert });
+      await plane.post(url, webhookEvent(job, work.alert, dashboardUrl), webhookSecret);
     } catch (error) {
       const left = maxAlertTries - tries;
       return plane.log.warn("The webhook failed", { ...errorFields(error), triesLeft: left });

@@ -1,7 +1,7 @@
 import type { Log } from "../../model/log.js";
 import type { Queue } from "./queue.js";
 import type { Table } from "./table.js";
-import { postWebhook } from "./webhook.js";
+import { postWebhook, type WebhookBody } from "./webhook.js";
 
 export type Metric =
   | "RunsLost"
@@ -32,7 +32,7 @@ export interface Plane {
   /** Called for each config that the API applies, before the reply is sent. */
   onConfigApplied?(): Promise<void>;
   /** Posts JSON to the configured webhook, and throws unless it was accepted. */
-  post(url: string, body: unknown): Promise<void>;
+  post(url: string, body: WebhookBody, secret?: string): Promise<void>;
 }
 
 /** The period of the sweep's schedule on AWS. */
