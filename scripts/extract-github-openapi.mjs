@@ -14,6 +14,8 @@ const operationIds = [
   "issues/create-comment",
   "pulls/list",
   "pulls/get",
+  "checks/list-for-ref",
+  "repos/get-combined-status-for-ref",
   "pulls/create",
   "pulls/update",
   "pulls/list-reviews",

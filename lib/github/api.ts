@@ -62,14 +62,25 @@ export class GitHubApi {
     return (await this.read(path, schema)).data;
   }
 
-  async list<T>(path: string, item: z.ZodType<T>, query: QueryParameters = {}): Promise<T[]> {
+  list<T>(path: string, item: z.ZodType<T>, query: QueryParameters = {}): Promise<T[]> {
+    return this.listWrapped(path, z.array(item), (items) => items, query);
+  }
+
+  /** Lists from an endpoint whose pages hold their items in a field, which `itemsOf` picks. */
+  async listWrapped<Page, T>(
+    path: string,
+    schema: z.ZodType<Page>,
+    itemsOf: (page: Page) => T[],
+    query: QueryParameters = {},
+  ): Promise<T[]> {
     const items: T[] = [];
     for (let page = 1; ; page++) {
       const search = new URLSearchParams({ ...query, per_page: `${pageSize}`, page: `${page}` });
-      const { data, hasNext } = await this.read(`${path}?${search}`, z.array(item));
-      items.push(...data);
+      const { data, hasNext } = await this.read(`${path}?${search}`, schema);
+      const found = itemsOf(data);
+      items.push(...found);
       // A full page keeps its ETag when the list grows, so a cached last page may not be the last.
-      if (!hasNext && data.length < pageSize) return items;
+      if (!hasNext && found.length < pageSize) return items;
     }
   }
 

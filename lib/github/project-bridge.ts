@@ -5,6 +5,7 @@ import type { CommentView, IssueView } from "../model/issue.js";
 import { errorFields } from "../model/log.js";
 import { createAccessChecks } from "./access.js";
 import type { GitHubApi } from "./api.js";
+import { CheckReader } from "./checks.js";
 import { GitHubError, RateLimited } from "./errors.js";
 import type { Poll } from "./poll.js";
 import { GitHubRepository } from "./repository.js";
@@ -27,10 +28,13 @@ export class ProjectBridge {
   private readonly accessChecks = createAccessChecks();
   /** Comments never change, so only new ones are read. A settled issue's entry is dropped. */
   private readonly commentCache = new Map<string, CommentView[]>();
+  private readonly checks: CheckReader;
   private links: Links | undefined;
   private state: BridgeState | undefined;
 
-  constructor(private readonly options: ProjectBridgeOptions) {}
+  constructor(private readonly options: ProjectBridgeOptions) {
+    this.checks = new CheckReader(options.log);
+  }
 
   /**
    * Syncs every issue once. An error in one issue is logged, the others continue, and the result is
@@ -73,6 +77,7 @@ export class ProjectBridge {
       call: { signal },
       repository,
       canWrite: this.accessChecks(repository),
+      checks: this.checks,
       readComments: (issue) => this.readComments(issue),
     };
   }

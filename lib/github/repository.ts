@@ -2,6 +2,10 @@ import * as z from "zod";
 import type { GitHubApi } from "./api.js";
 import { SetupError, unlessGone } from "./errors.js";
 import {
+  type CheckRun,
+  CheckRunPage,
+  CombinedStatus,
+  type CommitStatus,
   GitHubComment,
   GitHubIssue,
   IssueEvent,
@@ -113,6 +117,20 @@ export class GitHubRepository {
 
   getPullRequest(number: number): Promise<PullRequest | undefined> {
     return unlessGone(this.api.get(`${this.path}/pulls/${number}`, PullRequest));
+  }
+
+  /** Lists the latest run of each check on a commit. */
+  listCheckRuns(commit: string): Promise<CheckRun[]> {
+    const path = `${this.path}/commits/${commit}/check-runs`;
+    return this.api.listWrapped(path, CheckRunPage, (page) => page.check_runs, {
+      filter: "latest",
+    });
+  }
+
+  /** Lists the latest status of each context on a commit. */
+  listStatuses(commit: string): Promise<CommitStatus[]> {
+    const path = `${this.path}/commits/${commit}/status`;
+    return this.api.listWrapped(path, CombinedStatus, (page) => page.statuses);
   }
 
   /** Lists pull requests in any state, newest first. `head` is `owner:branch`. */

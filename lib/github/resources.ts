@@ -65,8 +65,34 @@ export const PullRequest = z.object({
   body: z.string().nullable(),
   merged_at: z.string().nullable(),
   head: z.object({ sha: z.string() }),
+  base: z.object({ ref: z.string() }),
+  /** False for a conflict. It is null while GitHub works it out, and lists leave it out. */
+  mergeable: z.boolean().nullish(),
 });
 export type PullRequest = z.infer<typeof PullRequest>;
+
+const CheckRun = z.object({
+  name: z.string(),
+  html_url: z.string().nullable(),
+  /** Null until the check has ended. */
+  conclusion: z.string().nullable(),
+  output: z.object({
+    title: z.string().nullable(),
+    summary: z.string().nullable(),
+    text: z.string().nullable(),
+  }),
+});
+export type CheckRun = z.infer<typeof CheckRun>;
+export const CheckRunPage = z.object({ check_runs: z.array(CheckRun) });
+
+const CommitStatus = z.object({
+  context: z.string(),
+  state: z.string(),
+  target_url: z.string().nullable(),
+  description: z.string().nullable(),
+});
+export type CommitStatus = z.infer<typeof CommitStatus>;
+export const CombinedStatus = z.object({ statuses: z.array(CommitStatus) });
 
 /** In characters. GitHub refuses more with 422. */
 export const gitHubLimits = { title: 256, body: 65_536 } as const;

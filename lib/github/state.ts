@@ -6,6 +6,7 @@
 import { mkdir, readFile } from "node:fs/promises";
 import { dirname } from "node:path";
 import * as z from "zod";
+import { FeedbackRequest } from "../model/change.js";
 import { messageOf } from "../model/fields.js";
 import { errorFields, type Log } from "../model/log.js";
 import { hasCode, systemCodeOf } from "../system/os-error.js";
@@ -16,6 +17,8 @@ const IssueSyncState = z.object({
   postedThrough: z.number().default(0),
   /** The digest of the GitHub title and body that were last copied. */
   textDigest: z.string().optional(),
+  /** For each reason, the pull request's head that feedback was last sent on. */
+  feedbackHeads: z.partialRecord(FeedbackRequest.shape.reason, z.string()).optional(),
   /** Closed, with nothing left to post. It is not polled until it is labelled and open again. */
   settled: z.boolean().default(false),
 });

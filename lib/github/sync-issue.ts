@@ -10,6 +10,7 @@ import {
   startEventId,
   startedUrl,
 } from "./approval.js";
+import { sendFeedback } from "./feedback.js";
 import { copyComments, fetchNewComments } from "./inbound.js";
 import { digestOf, readIssueText } from "./issue-text.js";
 import { isPosted, post, postReplies } from "./outbound.js";
@@ -57,6 +58,7 @@ export async function syncIssue(
     issue = await reconcile(poll, { issue, remote, events, pull, syncState });
     const openPull = pull?.state === "open" ? pull.number : undefined;
     await postReplies(poll, issue, { issue: remote.number, openPull }, syncState);
+    if (pull?.state === "open") await sendFeedback(poll, issue, pull, syncState);
   } else {
     issue = await cancel(poll, issue, "its GitHub issue is gone");
   }

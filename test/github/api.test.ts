@@ -25,6 +25,8 @@ describe("GitHub's description", () => {
     "issues/create-comment": resources.GitHubComment,
     "pulls/list": resources.PullRequest.array(),
     "pulls/get": resources.PullRequest,
+    "checks/list-for-ref": resources.CheckRunPage,
+    "repos/get-combined-status-for-ref": resources.CombinedStatus,
     "pulls/create": resources.PullRequest,
     "pulls/update": resources.PullRequest,
     "pulls/list-reviews": resources.Review.array(),

@@ -85,7 +85,7 @@ export function useBridge() {
       },
       /** As `wakelock pull-request` does. */
       async openPullFor(remote) {
-        const pull = github.openPull();
+        const pull = github.openPull({ sha: "a".repeat(40) });
         await wl.client.updateIssue((await copyOf(remote)).id, { pullRequestUrl: pull.url });
         return pull;
       },

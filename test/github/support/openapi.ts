@@ -5,9 +5,9 @@ import addFormats from "ajv-formats";
 
 const file = new URL("../fixtures/openapi.json", import.meta.url);
 
-// Ajv knows OpenAPI's `nullable` only beside a `type`.
+// Ajv knows OpenAPI's `nullable` only beside a `type`, and does not extend an `enum` by it.
 const description = JSON.parse(readFileSync(file, "utf8"), (_key, node) => {
-  if (node?.nullable !== true || node.type) return node;
+  if (node?.nullable !== true || (node.type && !node.enum)) return node;
   const { nullable: _, ...rest } = node;
   return { anyOf: [rest, { type: "null" }] };
 });

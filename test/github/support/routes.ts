@@ -12,6 +12,10 @@ function tooLong({ title = "", body = "" }) {
   return over ? invalid("title or body is too long") : undefined;
 }
 
+function pageOf(items = [], { page = 1, per_page: size = 30 }) {
+  return items.slice((page - 1) * size, page * size);
+}
+
 function common(issue) {
   const { number, url, state, title, body } = issue;
   return { number, html_url: url, state, title, body, user: { login: issue.author } };
@@ -81,7 +85,15 @@ export function createRoutes(world, origin, tipOf) {
           .map(pullView),
       ];
     },
-    "pulls/get": onIssue((issue) => [200, pullView(issue)]),
+    "pulls/get": onIssue((issue) => [200, { ...pullView(issue), mergeable: issue.pull.mergeable }]),
+    "checks/list-for-ref": ({ ref, ...paging }) => [
+      200,
+      { check_runs: pageOf(world.checkRuns[ref], paging) },
+    ],
+    "repos/get-combined-status-for-ref": ({ ref, ...paging }) => [
+      200,
+      { statuses: pageOf(world.statuses[ref], paging) },
+    ],
     "pulls/create": (_params, body) => {
       if (!tipOf(body.head.split(":")[1]) || !tipOf(body.base)) return invalid("no such branch");
       if (body.draft && !world.allowsDrafts) {

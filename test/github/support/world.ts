@@ -100,12 +100,15 @@ export function createWorld(origin: string) {
     name: "acme/app",
     roles: { ...roles },
     allowsDrafts: true,
+    /** By commit: the latest run of each check, and the latest status of each context. */
+    checkRuns: {},
+    statuses: {},
     issues,
     pulls: () => issues.filter(({ pull }) => pull),
     open: (fields?) => add("issues", fields),
     openPull({ head = "acme:work", base = "main", draft = true, sha = "", ...fields } = {}) {
       return Object.assign(add("pull", fields), {
-        pull: { head, base, draft, sha, mergedAt: null },
+        pull: { head, base, draft, sha, mergedAt: null, mergeable: null },
       });
     },
   };
