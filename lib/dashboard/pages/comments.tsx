@@ -1,7 +1,9 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import { type CommentView, type IssueView, isClosed } from "../../model/issue.js";
+import { shortId } from "../../model/phrases.js";
 import { oneLine } from "../../model/sanitise.js";
+import { verdictWord } from "../change-text.js";
 import { feedbackOn } from "../feedback.js";
 import { newKey, useMutation } from "../live.js";
 import { onSubmit, TextField } from "../parts/fields.js";
@@ -26,11 +28,12 @@ export function Comments(props: Props): VNode {
       {comments.length === 0 && <Empty>There are no comments yet.</Empty>}
       {hidden > 0 && <More onClick={() => setHidden(0)}>Show {hidden} earlier</More>}
       <ul class="rows">
-        {comments.slice(hidden).map(({ id, kind, body, author, createdAt }) => (
+        {comments.slice(hidden).map(({ id, kind, body, author, createdAt, review }) => (
           <li key={id} class="entry">
             <div class="details">
               <strong>{oneLine(author.name)}</strong>
-              {kind !== "comment" && <Badge word={kind} />}
+              {kind !== "comment" && <Badge word={review ? verdictWord(review.verdict) : kind} />}
+              {review && <code>{shortId(review.head)}</code>}
               <small>
                 <Ago time={createdAt} />
               </small>

@@ -11,6 +11,7 @@ import type { WhyView } from "../../model/operations.js";
 import { fromNow, shortId } from "../../model/phrases.js";
 import type { RunView } from "../../model/run.js";
 import { oneLine } from "../../model/sanitise.js";
+import { describeBranch, describeProgress } from "../change-text.js";
 import { type Effect, useFeedback } from "../feedback.js";
 import { draftOf, requestOf } from "../issue-draft.js";
 import { useLive } from "../live.js";
@@ -188,6 +189,8 @@ function Body({
     Assignee: issue.assignee ?? "Nobody",
     Project: issue.project,
     Workspace: issue.executionWorkspaceId,
+    Branch: issue.change && <code>{oneLine(describeBranch(issue.change))}</code>,
+    Change: issue.change && describeProgress(issue.change, issue.stage),
     Parent: issue.parent && link(issue.parent),
     "Blocked by": issue.blockedBy.length > 0 && (
       <span class="details">{issue.blockedBy.map(link)}</span>

@@ -60,9 +60,9 @@ export function OverviewPage(): VNode {
             <Totals {...data} />
             <div class="columns">
               <div>
+                <NeedsPerson {...data} />
                 <Running {...data} />
                 <Waiting {...data} />
-                <NeedsPerson {...data} />
               </div>
               <div>
                 <Gates {...data.status} refresh={live.refresh} />
@@ -149,12 +149,16 @@ function Waiting({ status }: Overview): VNode {
   );
 }
 
-function NeedsPerson({ blocked, inReview }: Overview): VNode {
-  const issues = [...blocked.items, ...inReview.items];
+function NeedsPerson({ status: { attention, moreAttention } }: Overview): VNode {
   return (
-    <Card title="Needs a person">
-      {issues.length === 0 && <Empty>No issue is blocked or waiting for review.</Empty>}
-      <Rows items={issues}>{(issue) => <IssueRow key={issue.id} issue={issue} withNotice />}</Rows>
+    <Card
+      title="Needs a person"
+      actions={moreAttention && <small>There are more than these.</small>}
+    >
+      {attention.length === 0 && <Empty>Nothing needs a person.</Empty>}
+      <Rows items={attention}>
+        {(need) => <IssueRow key={need.issue.id} issue={need.issue} need={need} />}
+      </Rows>
     </Card>
   );
 }

@@ -30,7 +30,7 @@ export function RunPage({ id }: { readonly id: string }): VNode {
   );
   return (
     <Page
-      title={`Run ${shortId(id)}${run?.issueIdentifier ? ` on ${run.issueIdentifier}` : ""}`}
+      title={`${run?.kind === "merge" ? "Merge" : "Run"} ${shortId(id)}${run?.issueIdentifier ? ` on ${run.issueIdentifier}` : ""}`}
       actions={cancel}
     >
       <Loaded live={live}>
@@ -88,21 +88,24 @@ function Situation({ run }: { readonly run: RunView }): VNode | null {
 }
 
 function Details({ run }: { readonly run: RunView }): VNode {
+  const hasAgent = run.kind !== "merge";
   const facts = {
     Status: <Badge word={run.status} />,
     Issue: run.issueIdentifier && (
       <a href={href.issue(run.issueIdentifier)}>{run.issueIdentifier}</a>
     ),
-    Agent: run.agent,
+    Agent: hasAgent && run.agent,
     "Woken by":
+      hasAgent &&
       spaced(run.wakeReason) + (run.wakeCount > 1 ? `, and ${run.wakeCount - 1} more` : ""),
     Time: runTime(run),
     Cost:
+      hasAgent &&
       run.startedAt &&
       run.finishedAt &&
       `${dollars(run.usage.costUsd)} · ${compact(run.usage.tokens)} tokens`,
     Environment: run.environment,
-    Account: run.account,
+    Account: hasAgent && run.account,
     Folder: run.cwd && <code>{oneLine(run.cwd)}</code>,
     "Retry of": runLink(run.retryOfRunId),
     "Carried on by": runLink(run.nextRunId),

@@ -6,6 +6,7 @@ import { limits } from "../../model/limits.js";
 import { count } from "../../model/phrases.js";
 import type { RunView } from "../../model/run.js";
 import { oneLine } from "../../model/sanitise.js";
+import { actorOf } from "../change-text.js";
 import { type Lane, lanesOf, type RunInterval, ticksOf } from "../lanes.js";
 import { useLive } from "../live.js";
 import { Select } from "../parts/fields.js";
@@ -146,7 +147,7 @@ function LaneRow({
   });
   const nameOf = ({ run }: RunInterval): string => run.issueIdentifier ?? run.agent;
   const title = (span: RunInterval, what: string): string =>
-    `${nameOf(span)} (${span.run.agent}): ${what}, ${formatDuration(span.to - span.from)}`;
+    `${nameOf(span)} (${actorOf(span.run)}): ${what}, ${formatDuration(span.to - span.from)}`;
   const waitOf = ({ run }: RunInterval): string =>
     run.events.findLast(({ status }) => status === "deferred")?.reason ?? "waiting";
   const path = lane.path && oneLine(lane.path);

@@ -1,18 +1,21 @@
 /** An issue or a run as one row of a list. */
 import type { VNode } from "preact";
 import type { IssueSummary } from "../../model/issue.js";
+import type { AttentionView } from "../../model/operations.js";
 import { age, awaited, runTime } from "../../model/phrases.js";
 import type { RunView } from "../../model/run.js";
 import { oneLine } from "../../model/sanitise.js";
+import { actorOf } from "../change-text.js";
 import { href } from "../route.js";
 import { Ago, Badge, Prose, spaced } from "./words.js";
 
 export function IssueRow({
   issue,
-  withNotice,
+  need,
 }: {
   readonly issue: IssueSummary;
-  readonly withNotice?: boolean;
+  /** Why the issue needs a person. Its kind is shown instead of the status. */
+  readonly need?: AttentionView;
 }): VNode {
   const isWaiting = issue.liveRunId === null && issue.pendingRunIds.length > 0;
   return (
@@ -28,14 +31,14 @@ export function IssueRow({
           ) : (
             isWaiting && <Badge word="queued" />
           )}
-          <Badge word={issue.status} />
+          <Badge word={need?.kind ?? issue.status} />
         </span>
         <span class="who">{issue.assignee ?? "unassigned"}</span>
         <span class="when">
           <Ago time={issue.updatedAt} />
         </span>
       </a>
-      {withNotice && issue.notice && <Prose text={issue.notice.message} />}
+      {need && <Prose text={need.text} />}
     </li>
   );
 }
@@ -43,6 +46,7 @@ export function IssueRow({
 function describe(run: RunView): string {
   if (run.deferral) return `Waits for ${awaited(run, folderName)}`;
   if (run.stopRequested && !run.finishedAt) return `Stopping: ${spaced(run.stopRequested)}`;
+  if (run.kind === "merge" && !run.finishedAt) return "Merges the change into its target";
   return (
     run.error?.message ??
     run.summary ??
@@ -72,7 +76,7 @@ export function RunRow({ run, name, title }: RunRowProps): VNode {
         <span class="marks">
           <Badge word={run.stale ? "stale" : run.status} />
         </span>
-        <span class="who">{run.agent}</span>
+        <span class="who">{actorOf(run)}</span>
         <span class="when">{runTime(run) ?? (run.finishedAt ? "" : age(run.createdAt))}</span>
       </a>
     </li>

@@ -6,7 +6,7 @@ import { sanitise } from "../../model/sanitise.js";
 const tones = new Map<string, string>(
   Object.entries({
     busy: ["in_progress", "claimed", "running"],
-    good: ["done", "succeeded", "open", "online"],
+    good: ["done", "succeeded", "open", "online", "approved"],
     warn: [
       "queued",
       "deferred",
@@ -17,9 +17,21 @@ const tones = new Map<string, string>(
       "high",
       "on_hold",
       "draining",
+      "question",
+      "changes_requested",
     ],
-    bad: ["blocked", "failed", "timed_out", "lost", "closed", "offline", "critical", "untrusted"],
-    review: ["in_review"],
+    bad: [
+      "blocked",
+      "failure",
+      "failed",
+      "timed_out",
+      "lost",
+      "closed",
+      "offline",
+      "critical",
+      "untrusted",
+    ],
+    review: ["in_review", "review"],
   }).flatMap(([tone, words]) => words.map((word) => [word, tone] as const)),
 );
 
