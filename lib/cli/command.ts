@@ -63,15 +63,22 @@ export function lists(command: CliCommand): CliCommand {
 export interface WaitOptions extends ApiFlags {
   readonly wait?: boolean;
   readonly timeout?: string;
+  readonly failIfBlocked?: boolean;
 }
 
-/** `callsApi`, with `--wait` and `--timeout`. */
-export function canWait(command: CliCommand): CliCommand {
+export function timeoutOption(): Option {
   const timeout = new Option("--timeout <duration>", "stop waiting after this long, such as 30m");
+  return timeout.implies({ wait: true });
+}
+
+/** `callsApi`, with `--wait`, `--timeout` and `--fail-if-blocked`. */
+export function canWait(command: CliCommand): CliCommand {
+  const ifBlocked = new Option("--fail-if-blocked", "wait, and exit with 8 if the agent gave up");
   return callsApi(
     command
-      .option("-w, --wait", "follow the run, through retries and parking, and exit with its result")
-      .addOption(timeout.implies({ wait: true })),
+      .option("-w, --wait", "follow the work until the issue rests, and exit with its result")
+      .addOption(timeoutOption())
+      .addOption(ifBlocked.implies({ wait: true })),
   );
 }
 

@@ -12,6 +12,8 @@ export const exitCodes = {
   conflict: 6,
   /** `--timeout` passed. The work goes on. */
   stillWaiting: 7,
+  /** With `--fail-if-blocked`: the run succeeded, and left its issue blocked. */
+  blocked: 8,
 } as const;
 
 export type ExitName = keyof typeof exitCodes;

@@ -60,7 +60,13 @@ function progressOf(run: RunView): Text {
   if (run.status === "deferred")
     return wrap(`${name} waits for ${awaited(run, withTilde)}`, yellow("… "));
   const place = run.cwd && ` in ${withTilde(run.cwd)}`;
-  return run.startedAt && wrap(dim(`${name}: ${run.agent} started`, place), dim("▸ "));
+  const what =
+    run.kind === "merge"
+      ? "the merge"
+      : run.kind === "review"
+        ? `${run.agent}'s review`
+        : run.agent;
+  return run.startedAt && wrap(dim(`${name}: ${what} started`, place), dim("▸ "));
 }
 
 function endingOf(run: RunView): Text {
@@ -104,23 +110,29 @@ async function waitForResumption(watcher: Watcher, parked: RunView): Promise<str
   }
 }
 
-/** Waits for the agent's first run on an issue. Undefined if the issue has moved on without one. */
+/**
+ * Waits for the agent's first run on an issue, of those that were created `after` a time or were
+ * still to be claimed `since` a time. Undefined if the issue has moved on without one.
+ */
 export async function waitForFirstRun(
   watcher: Watcher,
   issueId: string,
-  { agent, after = "" }: { agent: string; after?: string },
+  { agent, after = "", since = "" }: { agent: string; after?: string; since?: string },
 ): Promise<string | undefined> {
   for (;;) {
     const issue = await watcher.getIssue(issueId);
     const { items } = await watcher.listRuns({ issue: issueId, agent });
-    const first = items.findLast(({ createdAt }) => createdAt > after);
+    const first = items.findLast(
+      ({ createdAt, claimedAt, finishedAt }) =>
+        createdAt > after && (claimedAt ?? finishedAt ?? since) >= since,
+    );
     if (first) return first.id;
     // The run list may lag behind the issue, so wait `wakeLatencyMs` before giving up.
     const hasRun = issue.liveRunId !== null || issue.pendingRunIds.length > 0;
     const isDropped = issue.assignee !== agent || ["backlog", "cancelled"].includes(issue.status);
     const isSettled = issue.status === "done" || issue.notice !== null;
     if (!hasRun && (isDropped || isSettled)) {
-      if (issue.notice?.runId && after === "") return issue.notice.runId;
+      if (issue.notice?.runId && !after && !since) return issue.notice.runId;
       if (Date.now() - Date.parse(issue.updatedAt) > wakeLatencyMs) return undefined;
     }
     await watcher.pause(false);

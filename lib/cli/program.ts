@@ -4,6 +4,7 @@ import { sanitise } from "../model/sanitise.js";
 import { CliCommand } from "./command.js";
 import * as account from "./commands/account.js";
 import * as apply from "./commands/apply.js";
+import * as change from "./commands/change.js";
 import * as demo from "./commands/demo.js";
 import * as dev from "./commands/dev.js";
 import * as dlq from "./commands/dlq.js";
@@ -31,6 +32,7 @@ import { bold, render } from "./text.js";
 const groups: Record<string, { register(program: CliCommand): void }[]> = {
   "Start:": [demo, init, dev, doctor],
   "Work:": [issue, wake, logs, run],
+  "Review and merge:": [change],
   "Watch and steer:": [status, why, pause, account, workspace],
   "Operate:": [login, apply, runner, secret, token, dlq],
   "GitHub:": [github, pullRequest],

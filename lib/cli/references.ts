@@ -29,6 +29,16 @@ export function issueOrOwn(given: string | undefined): string {
   throw new CliError("Name an issue, such as APP-12.", { hint: "`wakelock issue list` has them." });
 }
 
+/** For the arguments `[issue] [body]`. A lone argument is the body unless it names an issue. */
+export function issueAndBody(
+  first: string | undefined,
+  second: string | undefined,
+): [issue: string, body: string | undefined] {
+  const isLoneBody =
+    first !== undefined && second === undefined && !isIdentifier(first) && !isUuid(first);
+  return isLoneBody ? [issueOrOwn(undefined), first] : [issueOrOwn(first), second];
+}
+
 /** A run by its id or short id. By default, the one that this command was started in. */
 export async function findRun(client: Client, given: string | undefined): Promise<RunView> {
   const own = ownRunId();

@@ -31,7 +31,8 @@ export function createClient(client: ClientOptions): Client {
 export function createClientOver(client: ClientOptions, transport: typeof send): Client {
   return {
     ...createCalls(client, endpoints, transport),
-    readDiff: async (issue, options) => (await send(client, diffEndpoint, issue, {}, options)).text,
+    readDiff: async (issue, options) =>
+      (await transport(client, diffEndpoint, issue, {}, options)).text,
     async readLog(runId, offset = 0, options = {}) {
       const { text, headers } = await transport(client, logEndpoint, runId, { offset }, options);
       return {

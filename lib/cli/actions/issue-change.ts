@@ -1,16 +1,19 @@
 import { isUuid } from "../../model/fields.js";
 import type { IssueUpdate, IssueView } from "../../model/issue.js";
+import type { WakeReport } from "../../model/wake.js";
 import type { ApiFlags, WaitOptions } from "../command.js";
 import { connect } from "../connect.js";
 import { CliError } from "../errors.js";
+import { waitForFirstRun } from "../follow.js";
 import { readText } from "../input.js";
 import { wrap } from "../layout.js";
-import { note, printResult } from "../output.js";
-import { isIdentifier, issueOrOwn } from "../references.js";
+import { note, print, printJson, printResult } from "../output.js";
+import { issueAndBody, issueOrOwn } from "../references.js";
 import { bold, joined, suggest, type Text } from "../text.js";
-import { isReplay, noteWakes, replayed } from "../views/wakes.js";
+import { isReplay, noteAdvice, noteWakes, replayed } from "../views/wakes.js";
 import { coloured } from "../views/words.js";
 import { prepareWait } from "../wait.js";
+import type { Watcher } from "../watcher.js";
 import { type FieldOptions, readFields } from "./issue-fields.js";
 import { reportWake } from "./wake.js";
 
@@ -41,7 +44,9 @@ export async function updateIssue(
   }
   const updated = await client.updateIssue(name, update);
   printResult(options, updated, describeUpdate);
-  if (!options.json) noteWakes(updated.wakes);
+  if (options.json) return;
+  noteAdvice(updated);
+  noteWakes(updated.wakes);
 }
 
 function describeUpdate({
@@ -56,7 +61,7 @@ function describeUpdate({
   return [changed === false ? "Nothing changed in " : "Updated ", bold(identifier), ": ", state];
 }
 
-export interface CommentOptions extends ApiFlags {
+export interface CommentOptions extends WaitOptions {
   readonly file?: string;
   readonly interrupt?: boolean;
   readonly idempotencyKey?: string;
@@ -67,11 +72,9 @@ export async function commentOnIssue(
   second: string | undefined,
   options: CommentOptions,
 ): Promise<void> {
-  // Inside a run, a lone argument is the comment unless it names an issue.
-  const isLoneBody =
-    first !== undefined && second === undefined && !isIdentifier(first) && !isUuid(first);
-  const name = issueOrOwn(isLoneBody ? undefined : first);
-  const body = await readText("comment", isLoneBody ? first : second, options.file);
+  const wait = prepareWait(options);
+  const [name, inPlace] = issueAndBody(first, second);
+  const body = await readText("comment", inPlace, options.file);
   if (body === undefined) {
     throw new CliError("Give the comment as an argument, in --file, or as - for standard input.");
   }
@@ -79,14 +82,39 @@ export async function commentOnIssue(
   const { interrupt, idempotencyKey = crypto.randomUUID() } = options;
   const comment = await client.createComment(name, { body, interrupt, idempotencyKey });
   const issue = isUuid(name) ? "the issue" : bold(name.toUpperCase());
-  printResult(options, comment, ({ number }) =>
-    isReplay(comment, options)
-      ? wrap([replayed, ` It belongs to comment ${number} of `, issue, "."])
-      : [`Added comment ${number} to `, issue, "."],
-  );
-  if (options.json) return;
-  noteWakes(comment.wakes);
-  if (comment.interruptedRunId === null) note("Nothing was interrupted: no run is live.");
+  if (!options.json) {
+    print(
+      isReplay(comment, options)
+        ? wrap([replayed, ` It belongs to comment ${comment.number} of `, issue, "."])
+        : [`Added comment ${comment.number} to `, issue, "."],
+    );
+    noteWakes(comment.wakes);
+    if (comment.interruptedRunId === null) note("Nothing was interrupted: no run is live.");
+  }
+  const result = await wait?.(client, (watcher) => waitForAnswer(watcher, name, comment));
+  if (options.json) printJson({ ...comment, ...result });
+}
+
+/** Waits for the run that reads a comment: the assignee's, or else the first mentioned agent's. */
+async function waitForAnswer(
+  watcher: Watcher,
+  name: string,
+  { wakes, createdAt }: { readonly wakes?: WakeReport[]; readonly createdAt: string },
+): Promise<string | undefined> {
+  const { id, assignee } = await watcher.getIssue(name);
+  // A replay does not say whom the comment woke.
+  const woken = wakes?.filter((wake) => wake.woken).map(({ agent }) => agent) ?? [assignee];
+  const agent = woken.includes(assignee) ? assignee : woken[0];
+  if (!agent) {
+    throw new CliError(
+      "The comment is saved, but it woke nobody, so there is no run to wait for.",
+      {
+        exit: "failed",
+        hint: wakes?.[0]?.message,
+      },
+    );
+  }
+  return waitForFirstRun(watcher, id, { agent, since: createdAt });
 }
 
 export async function retryIssue(

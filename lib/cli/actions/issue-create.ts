@@ -51,10 +51,10 @@ export async function createIssue(title: string, options: CreateOptions): Promis
   const remarks = [project?.remark, agent?.remark].filter(Boolean);
   if (remarks.length > 0) note(wrap(dim(joined(remarks, " "))));
   if (!wait) return options.json ? printJson(issue) : note(wrap(nextStep(issue)));
-  const run = await wait(client, (watcher) =>
+  const result = await wait(client, (watcher) =>
     waitForFirstRun(watcher, issue.id, { agent: issue.assignee ?? "" }),
   );
-  if (options.json) printJson({ ...(await client.getIssue(issue.id)), run });
+  if (options.json) printJson({ ...(await client.getIssue(issue.id)), ...result });
 }
 
 async function findDefaultProject(client: Client): Promise<Choice> {

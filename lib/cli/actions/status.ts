@@ -1,9 +1,10 @@
 import { collect } from "../../client/client.js";
+import { limits } from "../../model/limits.js";
 import type { ApiFlags } from "../command.js";
 import { connect } from "../connect.js";
 import { warnOfUnreadable } from "../listing.js";
 import { print, printJson } from "../output.js";
-import { defaultRows, describeStatus } from "../views/status.js";
+import { describeStatus } from "../views/status.js";
 
 export async function showStatus(options: ApiFlags & { readonly all?: boolean }): Promise<void> {
   const client = await connect(options);
@@ -12,7 +13,7 @@ export async function showStatus(options: ApiFlags & { readonly all?: boolean })
     client.getStatus(),
     collect(
       (query) => client.listIssues({ ...query, status: "blocked" }),
-      options.all ? Infinity : defaultRows.blocked,
+      options.all ? Infinity : limits.pageSize,
     ),
   ]);
   print(describeStatus(status, blocked, options.all ?? false));

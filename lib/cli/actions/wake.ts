@@ -57,8 +57,8 @@ export async function reportWake(
     process.exitCode = isNotFound ? exitCodes.notFound : exitCodes.failed;
   }
   if (!wait || wake.outcome === "skipped") return printResult(options, wake, describeWake);
-  const run = await wait(client, async (watcher) => (await waitForOutcome(watcher, wake)).runId);
-  if (options.json) printJson({ ...wake, ...(await client.getWake(wake.id)), run });
+  const result = await wait(client, async (watcher) => (await waitForOutcome(watcher, wake)).runId);
+  if (options.json) printJson({ ...wake, ...(await client.getWake(wake.id)), ...result });
 }
 
 async function waitForOutcome(

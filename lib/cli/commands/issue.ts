@@ -107,9 +107,9 @@ function registerChanges(issue: CliCommand): void {
     .option("-F, --file <file>", "read the comment from a file")
     .option("--interrupt", "stop the live run, and resume its session with this comment")
     .option("--idempotency-key <key>", keyHelp);
-  callsApi(comment)
+  canWait(comment)
     .examples(
-      'wakelock issue comment APP-12 "Keep the old endpoint too"',
+      'wakelock issue comment APP-12 "Keep the old endpoint too" --wait',
       'wakelock issue comment APP-12 "Wrong branch, use main" --interrupt',
       "npm test 2>&1 | tail -50 | wakelock issue comment APP-12 -",
       'wakelock issue comment APP-12 -- "- a body that starts with a dash"',

@@ -1,5 +1,6 @@
 import type { Log, LogFields } from "../../model/log.js";
 import { shortId } from "../../model/phrases.js";
+import { mergeAgent } from "../../model/run.js";
 
 /** Statuses that last milliseconds, and runner lines that repeat the control plane's. */
 const hiddenMessages = /^Run (queued|claimed|started|ended)\b/;
@@ -16,7 +17,8 @@ export function withProgress(log: Log): Log {
       return;
     }
     const subject = String(issueIdentifier ?? "no issue").padEnd(subjectWidth);
-    log.info(`${subject} ${agent} ${status}${reason ? `: ${reason}` : ""}`, {
+    const worker = agent === mergeAgent ? "merge" : agent;
+    log.info(`${subject} ${worker} ${status}${reason ? `: ${reason}` : ""}`, {
       run: shortId(runId),
     });
   }

@@ -3,11 +3,14 @@ import { age, ago, count, shortId } from "../../model/phrases.js";
 import type { RunView } from "../../model/run.js";
 import { type Column, details, table, wrap } from "../layout.js";
 import { blue, bold, dim, joined, red, suggest, type Text, yellow } from "../text.js";
+import { changeCell, describeChange } from "./change.js";
 import { runColumns } from "./run.js";
 import { coloured } from "./words.js";
 
 /** The state of the issue's runs, which its status does not show. */
-function activity(issue: IssueSummary): Text {
+export function activity(issue: IssueSummary): Text {
+  if (issue.stage && !issue.hold && issue.parkedRunIds.length === 0)
+    return issue.liveRunId ? blue(`${issue.stage} stage`) : yellow(`waiting for ${issue.stage}`);
   if (issue.liveRunId) return blue("running");
   if (issue.hold) return yellow("held");
   if (issue.parkedRunIds.length > 0) return yellow("parked");
@@ -21,6 +24,7 @@ export const issueColumns: readonly Column<IssueSummary>[] = [
   // Most issues are medium, so leaving that out makes the other priorities stand out.
   { header: "PRIORITY", cell: ({ priority }) => priority !== "medium" && coloured(priority) },
   { header: "AGENT", cell: (issue) => issue.assignee ?? dim("-"), shrinkTo: 10 },
+  { header: "CHANGE", cell: changeCell, shrinkTo: 18 },
   { header: "AGE", cell: (issue) => dim(age(issue.createdAt)), alignRight: true },
   { header: "TITLE", cell: (issue) => issue.title, shrinkTo: 16 },
 ];
@@ -52,6 +56,8 @@ export function describeIssue(page: IssueDetails): Text {
       issueHeadline(issue),
       facts(page),
       issue.notice && [red(bold("Notice")), "\n", wrap(issue.notice.message, indent)],
+      issue.question && [yellow(bold("Question")), "\n", wrap(issue.question, indent)],
+      describeChange(issue),
       issue.description && [bold("Description"), "\n", wrap(issue.description, indent)],
       section("Blocked by", page.blockers, related),
       section("Children", page.children, related),
@@ -86,8 +92,10 @@ function facts({ issue, parent }: IssueDetails): Text {
 }
 
 /** The body is indented, so that its text cannot imitate another comment's header. */
-function describeComment({ author, kind, body, createdAt }: CommentView): Text {
-  const about = [kind !== "comment" && kind, author.runId && `run ${shortId(author.runId)}`];
+function describeComment({ author, kind, review, body, createdAt }: CommentView): Text {
+  const verdict = review?.verdict === "approve" ? "approved" : "requested changes to";
+  const what = review ? `${verdict} ${shortId(review.head)}` : kind !== "comment" && kind;
+  const about = [what, author.runId && `run ${shortId(author.runId)}`];
   const header = [bold(author.name), " ", dim(joined([...about, ago(createdAt)], ", "))];
   return [header, "\n", wrap(body, "  ")];
 }

@@ -19,10 +19,16 @@ export function runWarning(run: RunView): Text {
   return run.stopRequested ? yellow("stopping") : run.stale && yellow("silent");
 }
 
+/** The run's agent. A merge has none. */
+export function workerOf({ kind, agent }: RunView): Text {
+  if (kind === "merge") return dim("(merge)");
+  return [agent, kind === "review" && dim(" (review)")];
+}
+
 export const runColumns: readonly Column<RunView>[] = [
   { header: "RUN", cell: (run) => bold(shortId(run.id)) },
   { header: "ISSUE", cell: (run) => run.issueIdentifier ?? dim("-") },
-  { header: "AGENT", cell: (run) => run.agent, shrinkTo: 10 },
+  { header: "AGENT", cell: workerOf, shrinkTo: 10 },
   { header: "STATUS", cell: (run) => coloured(run.status) },
   { header: "AGE", cell: (run) => dim(age(run.createdAt)), alignRight: true },
   { header: "TOOK", cell: (run) => runTime(run), alignRight: true },
@@ -47,7 +53,7 @@ export function describeRun(run: RunView): Text {
     ["Next check", deferral && fromNow(deferral.nextCheckAt)],
     ["Error", error && [red(joined([error.code, error.reason], ", ")), "\n", error.message]],
     ["Issue", run.issueIdentifier],
-    ["Agent", [run.agent, run.environment && dim(` on ${run.environment}`)]],
+    ["Agent", [workerOf(run), run.environment && dim(` on ${run.environment}`)]],
     ["Account", run.account],
     ["Woken by", [run.wakeReason, run.wakeCount > 1 && dim(` and ${run.wakeCount - 1} more`)]],
     ["Follows", run.retryOfRunId && `run ${shortId(run.retryOfRunId)}`],

@@ -1,6 +1,6 @@
 import type { ListPage } from "../../client/client.js";
 import type { IssueSummary } from "../../model/issue.js";
-import type { SpendView, StatusView } from "../../model/operations.js";
+import type { AttentionView, SpendView, StatusView } from "../../model/operations.js";
 import {
   age,
   awaited,
@@ -14,16 +14,17 @@ import {
   shortId,
 } from "../../model/phrases.js";
 import type { RunView } from "../../model/run.js";
+import { oneLine } from "../../model/sanitise.js";
 import { type Column, table, wrap } from "../layout.js";
-import { bold, dim, joined, red, suggest, type Text, yellow } from "../text.js";
+import { bold, dim, joined, magenta, red, suggest, type Text, yellow } from "../text.js";
 import { accountColumns } from "./account.js";
-import { runWarning } from "./run.js";
+import { runWarning, workerOf } from "./run.js";
 import { coloured, hostsOf, withTilde } from "./words.js";
 
 const indent = "  ";
 
 /** How much of each section is shown without `--all`, so that a busy day fits a screen. */
-export const defaultRows = { live: 10, lines: 5, perQueue: 3, parked: 5, blocked: 5 };
+const defaultRows = { live: 10, lines: 5, perQueue: 3, parked: 5, attention: 10, blocked: 5 };
 
 export function describeStatus(
   status: StatusView,
@@ -33,6 +34,9 @@ export function describeStatus(
   const shown = <T>(rows: readonly T[], most: number): T[] => rows.slice(0, all ? undefined : most);
   const isIdle = status.live.length + status.waiting.length + status.parked.length === 0;
   const gates = status.accounts.filter(({ state }) => state !== "open");
+  const listed = new Set(status.attention.map(({ issue }) => issue.id));
+  const others = blocked.items.filter(({ id }) => !listed.has(id));
+  const hasMore = blocked.nextCursor !== null || (!all && others.length > defaultRows.blocked);
   return joined(
     [
       status.paused.length > 0 && pauses(status.paused),
@@ -42,7 +46,8 @@ export function describeStatus(
       status.waiting.length > 0 && waiting(status, shown),
       status.parked.length > 0 && parked(status, shown(status.parked, defaultRows.parked)),
       status.truncated && dim("There are more runs than these: `wakelock run list` has them all."),
-      blocked.items.length > 0 && needsPerson(blocked),
+      listed.size > 0 && needsPerson(status, shown(status.attention, defaultRows.attention), all),
+      others.length > 0 && otherBlocked(shown(others, defaultRows.blocked), hasMore),
       gates.length > 0 && section("Gates", table(gates, accountColumns, { indent })),
       spend(status),
     ],
@@ -101,7 +106,7 @@ function shortages({ environments }: StatusView): Text[] {
 
 const whoColumns: readonly Column<RunView>[] = [
   { cell: (run) => bold(run.issueIdentifier ?? "no issue") },
-  { cell: (run) => run.agent, shrinkTo: 10 },
+  { cell: workerOf, shrinkTo: 10 },
   { cell: (run) => dim(shortId(run.id)) },
 ];
 
@@ -152,14 +157,34 @@ function parked(status: StatusView, runs: readonly RunView[]): Text {
   return section(`Parked (${status.parked.length})`, table(runs, columns, { indent }), rest);
 }
 
-function needsPerson({ items, nextCursor }: ListPage<IssueSummary>): Text {
+function needsPerson(status: StatusView, entries: readonly AttentionView[], all: boolean): Text {
+  const inner = indent + indent;
+  const blocks = entries.map(({ kind, issue, text, command }) => {
+    const paint = kind === "failure" ? red : kind === "review" ? magenta : yellow;
+    // After its first paragraph, a notice has output, which `issue show` prints.
+    const [start = ""] = text.split("\n\n");
+    const lead = [indent, bold(issue.identifier), "  ", paint(kind), "  "];
+    const body = wrap(kind === "question" || all ? text : start, inner);
+    return joined([wrap(oneLine(issue.title), lead), body, [inner, suggest(command)]], "\n");
+  });
+  const { attention, moreAttention } = status;
+  const title = `Needs a person (${attention.length}${moreAttention ? "+" : ""})`;
+  return section(
+    title,
+    ...blocks,
+    more(attention.length - entries.length, "more, which --all shows"),
+  );
+}
+
+/** Blocked issues that ask for nothing, such as those that a person has set aside. */
+function otherBlocked(items: readonly IssueSummary[], hasMore: boolean): Text {
   const columns: Column<IssueSummary>[] = [
     { cell: (issue) => red(issue.identifier) },
     { cell: (issue) => issue.title, shrinkTo: 20 },
     { cell: (issue) => issue.notice && dim(issue.notice.code) },
   ];
   const rest = [indent, dim("… and more: "), suggest("wakelock issue list --status blocked")];
-  return section("Blocked", table(items, columns, { indent }), nextCursor && rest);
+  return section("Blocked", table(items, columns, { indent }), hasMore && rest);
 }
 
 function spend({ spend: scopes, month }: StatusView): Text {

@@ -8,6 +8,10 @@ export function noteWakes(wakes: readonly WakeReport[] = []): void {
   for (const { woken, message } of wakes) note(wrap(woken ? dim(message) : yellow(message)));
 }
 
+export function noteAdvice({ advice }: { readonly advice?: string }): void {
+  if (advice) note(wrap(yellow(advice)));
+}
+
 /**
  * Whether to tell the user of a replay. If the user gave no key, the replay is only this command's
  * own retry after a lost reply.

@@ -1,0 +1,130 @@
+import { ApiError } from "../../client/transport.js";
+import { type IssueView, isClosed } from "../../model/issue.js";
+import { shortId } from "../../model/phrases.js";
+import type { WaitOptions } from "../command.js";
+import { connect } from "../connect.js";
+import { CliError, exitCodes } from "../errors.js";
+import { wakeLatencyMs } from "../follow.js";
+import { wrap } from "../layout.js";
+import { note, print, printJson } from "../output.js";
+import { issueOrOwn } from "../references.js";
+import { reportError } from "../report-error.js";
+import { bold, green, red, render, suggest, type Text, yellow } from "../text.js";
+import { isMerged, mergeResultOf } from "../views/change.js";
+import { activity } from "../views/issue.js";
+import { noteAdvice } from "../views/wakes.js";
+import { coloured } from "../views/words.js";
+import { prepareWatch } from "../wait.js";
+import type { Watcher } from "../watcher.js";
+
+export interface MergeOptions extends WaitOptions {
+  readonly auto?: boolean;
+  readonly head?: string;
+}
+
+interface Merge {
+  readonly requested: IssueView;
+  /** The issue as it was last seen. */
+  issue: IssueView;
+}
+
+export async function mergeIssues(given: string[], options: MergeOptions): Promise<void> {
+  const { auto, head, json } = options;
+  const names = [...new Set(given.flatMap((list) => list.split(/[\s,]+/)).filter(Boolean))];
+  if (names.length === 0) issueOrOwn("");
+  if (head !== undefined && names.length > 1)
+    throw new CliError("--head names one issue's commit. Merge the other issues separately.");
+  const watch = prepareWatch(options);
+  const client = await connect(options);
+
+  const merges: Merge[] = [];
+  const refused: { issue: string; error: { code: string; message: string } }[] = [];
+  // One at a time, since the order of the requests is the order in the queue.
+  for (const name of names) {
+    try {
+      const issue = await client.mergeIssue(name, { head, auto });
+      merges.push({ requested: issue, issue });
+      if (!json && !(watch && isMerged(issue))) print(wrap(describeRequest(issue)));
+      if (!json) noteAdvice(issue);
+    } catch (error) {
+      if (names.length === 1 || !isAboutOneIssue(error)) throw error;
+      const exitCode = reportError(error, false);
+      process.exitCode ||= exitCode;
+      refused.push({ issue: name, error: { code: error.code, message: error.message } });
+    }
+  }
+  await watch?.(
+    client,
+    (watcher) => waitForMerges(watcher, merges, json ? note : print),
+    () => "wakelock status",
+  );
+  const items = merges.map((merge) => ({ ...merge.issue, merged: hasMerged(merge) }));
+  if (json) printJson({ items, refused });
+}
+
+function isAboutOneIssue(error: unknown): error is ApiError {
+  return error instanceof ApiError && error.fromEndpoint && [404, 409].includes(error.status);
+}
+
+function describeRequest(issue: IssueView & { changed?: boolean }): Text {
+  const { identifier, stage, change, changed } = issue;
+  const name = bold(identifier);
+  if (isMerged(issue)) return [name, " is done: ", mergeResultOf(issue), "."];
+  if (stage !== "merge") return [name, " will be merged once its work has ended and passed."];
+  const head = change && !change.outdated && ` at ${shortId(change.head)}`;
+  const queued = changed === false ? "Already queued: " : "Queued ";
+  return [queued, name, head, ` to be merged into ${change?.target ?? "its target"}.`];
+}
+
+/** An issue that was merged before and has new commits still shows the earlier merge. */
+function hasMerged({ requested, issue }: Merge): boolean {
+  if (!isMerged(issue)) return false;
+  const earlier = requested.stage === "merge" && requested.change?.mergedCommit;
+  return !earlier || issue.change?.mergedCommit !== earlier || issue.change.ahead === 0;
+}
+
+async function waitForMerges(
+  watcher: Watcher,
+  merges: readonly Merge[],
+  printOutcome: typeof print,
+): Promise<void> {
+  const shown = new Map<Merge, string>();
+  const open = new Set(merges);
+  while (open.size > 0) {
+    let hadNews = false;
+    for (const merge of open) {
+      const issue = await watcher.getIssue(merge.issue.id);
+      merge.issue = issue;
+      if (hasMerged(merge) || isAtRest(issue)) {
+        open.delete(merge);
+        printOutcome(describeOutcome(merge));
+        continue;
+      }
+      const state = [coloured(issue.status), ", ", activity(issue) || "waiting"];
+      if (shown.get(merge) === render(state)) continue;
+      shown.set(merge, render(state));
+      hadNews = true;
+      note(yellow("… "), issue.identifier, ": ", state);
+    }
+    if (open.size > 0) await watcher.pause(hadNews);
+  }
+  if (!merges.every(hasMerged)) process.exitCode ||= exitCodes.failed;
+}
+
+/** Whether nothing more will happen to the issue until a person acts. */
+function isAtRest(issue: IssueView): boolean {
+  const { status, stage, liveRunId, pendingRunIds, parkedRunIds, unsettledChildren } = issue;
+  if (stage !== null || liveRunId !== null || pendingRunIds.length > 0) return false;
+  if (isClosed(status) || status === "blocked" || status === "backlog") return true;
+  if (parkedRunIds.length > 0 || unsettledChildren > 0) return false;
+  // A recent wake may not have become a run yet.
+  return status === "in_review" || Date.now() - Date.parse(issue.updatedAt) > wakeLatencyMs;
+}
+
+function describeOutcome(merge: Merge): Text {
+  const { identifier, status, notice, question } = merge.issue;
+  const name = bold(identifier);
+  if (hasMerged(merge)) return wrap([name, ": ", mergeResultOf(merge.issue), "."], green("✓ "));
+  const why = notice?.message ?? question ?? suggest(`wakelock why ${identifier}`);
+  return wrap([name, " was not merged, and is ", coloured(status), ".\n", why], red("✗ "));
+}
