@@ -2,6 +2,8 @@
 import type { RunnerClient } from "../client/runner-client.js";
 import type { Log } from "../model/log.js";
 import type {
+  CandidateReply,
+  CandidateRequest,
   Ending,
   FinishRequest,
   RunnerTaskResult,
@@ -44,6 +46,20 @@ export interface Execution {
   stop(ending: Ending): void;
   silentForMs(): number;
   readonly upload?: RunLog;
+  /** The diff that the result's `change` describes. It is read once `result` has resolved. */
+  readonly diff?: string | undefined;
+}
+
+/** The calls that a run makes to the control plane, under its lease and its claim. */
+export interface RunCalls {
+  /**
+   * Retries through an outage. It rejects if `signal` aborts, the lease is lost or the runner
+   * stops, and the candidate may have been recorded even then.
+   */
+  recordCandidate(
+    candidate: Omit<CandidateRequest, "leaseId" | "claimId">,
+    signal: AbortSignal,
+  ): Promise<CandidateReply["outcome"]>;
 }
 
 export type TaskOutcome = Omit<RunnerTaskResult, "attemptId">;
@@ -54,7 +70,12 @@ export interface LeaseScope {
   renew(deadline: Instant): void;
   /** False once the lease has been fenced, by this runner, its guard or another runner. */
   isIntact(): boolean;
-  run(spec: RunSpec, token: string, onProgress: (progress: RunProgress) => void): Execution;
+  run(
+    spec: RunSpec,
+    token: string,
+    onProgress: (progress: RunProgress) => void,
+    calls: RunCalls,
+  ): Execution;
   /** It never rejects. */
   runTask(spec: RunnerTaskSpec, stop: AbortSignal): Promise<TaskOutcome>;
   /** Kills the processes, so their runs end `lost`. Resolves when none is left. Never rejects. */
@@ -74,7 +95,9 @@ export interface AbandonedLease {
 }
 
 export interface RunnerMachine {
-  describe(paths: readonly string[]): Pick<SyncRequest, "host" | "volume" | "root" | "realPaths">;
+  describe(
+    paths: readonly string[],
+  ): Pick<SyncRequest, "host" | "volume" | "root" | "realPaths" | "capabilities">;
   openLeaseScope(leaseId: string): Promise<LeaseScope>;
   /** Kills what dead predecessors left running, and returns their leases. */
   recover(): Promise<AbandonedLease[]>;

@@ -5,6 +5,7 @@ import { join } from "node:path";
 import { createRunnerClient } from "../client/runner-client.js";
 import type { ClientOptions } from "../client/transport.js";
 import type { Log } from "../model/log.js";
+import type { Capability } from "../model/protocol.js";
 import { realPathOf } from "../system/real-path.js";
 import { driverOf } from "./environments/drivers.js";
 import { LogFiles } from "./logs/log-files.js";
@@ -25,6 +26,8 @@ const ids = {
   random: Math.random,
   secret: () => randomBytes(32).toString("hex"),
 };
+
+const capabilities: Capability[] = ["inspect", "verify", "review"];
 
 export interface RunnerOptions extends Pick<ClientOptions, "url" | "token" | "fetch"> {
   readonly environment: string;
@@ -60,6 +63,7 @@ export function startRunner(options: RunnerOptions): RunnerHandle {
   const lockDirectory = options.lockDirectory ?? defaultLockDirectory();
   const services = {
     url,
+    fetch: options.fetch,
     log,
     dataDirectory,
     runnerToken: token,
@@ -79,6 +83,7 @@ export function startRunner(options: RunnerOptions): RunnerHandle {
       host,
       volume: host,
       root,
+      capabilities,
       realPaths: { ...movedFolders(paths), ...resolveRealPaths(paths) },
     }),
     openLeaseScope: (leaseId) => openLeaseScope(services, leaseId),

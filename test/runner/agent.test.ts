@@ -25,7 +25,7 @@ async function stopAtFirstUsage(
     session: { id: "old", adapter, cwd: site.cwd, totals: { tokens: 500 } },
   });
   const reports: RunProgress[] = [];
-  const outcome = runAgent(spec, { ...site, keepsSession }, resultFile, (progress) =>
+  const outcome = runAgent(spec, { ...site, keepsSession }, { resultFile }, (progress) =>
     reports.push(progress),
   );
   await until("a report of usage", () => reports.some(({ usage }) => usage));

@@ -184,3 +184,25 @@ describe("leaving", () => {
     await expect(runner.done).resolves.toBeUndefined();
   });
 });
+
+test("a run's candidate is recorded through an outage, but not once its lease is lost", async () => {
+  const { plane, clock, startOne } = await superviseVirtually();
+  const { offered, run } = await startOne();
+  const [head, oldTarget, commit] = ["1", "2", "3"].map((digit) => digit.repeat(40));
+  const candidate = { head, oldTarget, commit, verified: true, folder: null };
+  const record = () => run.calls.recordCandidate(candidate, new AbortController().signal);
+  plane.intercept.recordCandidate = down;
+  const recorded = record();
+  await clock.advance(1_000);
+  plane.intercept.recordCandidate = undefined;
+  await clock.advance(10_000);
+  expect(await recorded).toBe("recorded");
+  const { leaseId, claimId } = offered.starts[0];
+  expect(offered.candidates).toEqual([{ ...candidate, leaseId, claimId }]);
+
+  plane.intercept.recordCandidate = down;
+  const late = record().catch(() => "gave up");
+  plane.revoked.add(leaseId);
+  await clock.advance(10_000);
+  expect(await late).toBe("gave up");
+});

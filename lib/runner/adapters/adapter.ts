@@ -1,5 +1,7 @@
+import type { Inspection } from "../../model/change.js";
 import type { Agent } from "../../model/config.js";
 import type { RunProgress, RunResult, RunSpec } from "../../model/protocol.js";
+import type { Target } from "../git/target.js";
 import type { Env } from "../machine/programs.js";
 import type { ProcessExit } from "../processes/command.js";
 
@@ -33,6 +35,15 @@ export interface ServiceAddress {
   readonly url: string;
 }
 
+/** An issue's worktree, as it is when the agent starts. */
+export interface WorktreeBriefing extends Pick<Inspection, "state" | "currentBranch"> {
+  readonly target: Target["branch"];
+  /** The run's `unmergedBlockers` whose commits the branch does not contain. */
+  readonly missingBlockers: NonNullable<RunSpec["unmergedBlockers"]>;
+  /** For a reviewer. */
+  readonly change?: Inspection | undefined;
+}
+
 /**
  * What an adapter knows of its agent. In any state but `working`, the runner ends the agent's
  * process tree after a delay, unless the agent exits or its state changes first.
@@ -47,6 +58,7 @@ export interface AdapterContext {
   /** Its `session` is null unless it may be resumed: same adapter and directory, and kept. */
   readonly spec: RunSpec;
   readonly services: readonly ServiceAddress[];
+  readonly briefing?: WorktreeBriefing | undefined;
   readonly resultFile: string;
   /** The environment that the agent gets, before the adapter adds to it. */
   readonly env: Env;
@@ -64,7 +76,7 @@ export interface AdapterContext {
   onProgress(progress: RunProgress): void;
 }
 
-export type AgentResult = Omit<RunResult, "worktreeMade"> & {
+export type AgentResult = Pick<RunResult, "ending" | "summary" | "usage" | "session"> & {
   /** The stored session could not be resumed. The runner starts the CLI once more, without it. */
   readonly sessionRejected?: boolean;
   /** The background tasks that were cut off when the agent's last turn ended. */

@@ -43,7 +43,8 @@ export const processAdapter: Adapter = {
   invoke,
 };
 
-function invoke({ spec, services, resultFile, write, onProgress }: AdapterContext): Invocation {
+function invoke(context: AdapterContext): Invocation {
+  const { spec, services, briefing, resultFile, write, onProgress } = context;
   let stderr = "";
   /** The last usage that the result file gave. An agent may die while it rewrites the file. */
   let usage: Usage | undefined;
@@ -57,7 +58,7 @@ function invoke({ spec, services, resultFile, write, onProgress }: AdapterContex
   return {
     argv: [...(spec.agent.command ?? []), ...spec.agent.args],
     env: {},
-    stdin: buildPrompt(spec, services),
+    stdin: buildPrompt(spec, services, briefing),
     onOutput(stream, text) {
       if (stream === "stderr") stderr = keepTail(stderr, text, stderrCharacters);
       write(text);

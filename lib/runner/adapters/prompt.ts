@@ -1,7 +1,9 @@
 import { byteLength, clipBytes, lookUp } from "../../model/fields.js";
 import { limits } from "../../model/limits.js";
+import { count } from "../../model/phrases.js";
 import type { RunSpec } from "../../model/protocol.js";
-import type { ServiceAddress } from "./adapter.js";
+import { shellQuote } from "../../system/shell-quote.js";
+import type { ServiceAddress, WorktreeBriefing } from "./adapter.js";
 
 /** The limit for the comments, and again for the notes. The longest allowed text fits whole. */
 const historyBytes = limits.textBytes + 8 * 1024;
@@ -17,7 +19,18 @@ const wakeExplanations = {
   issue_children_completed: "The child issues have settled. Look at their results.",
   provider_quota_exhausted_recovered: "The provider turned an earlier run away. Carry on its work.",
   heartbeat_timer: "Your timer found this issue in your inbox.",
+  verification_failed: "Your work did not pass verification. The notes say why.",
+  merge_conflict: "Your branch conflicts with its target. The notes say where.",
+  changes_requested: "A review asks for changes to your work. See the comments.",
+  review_requested: "You are asked to review this issue's change.",
   on_demand: "You were woken on demand.",
+};
+
+const branchAdvice = {
+  on_branch: "Stay on the issue's branch and commit your work to it.",
+  off_branch: "Return to the issue's branch with any work that belongs there, and commit to it.",
+  rebasing: "Finish or abort the rebase first. Then commit your work to the issue's branch.",
+  merging: "Finish or abort the merge first. Then commit your work to the issue's branch.",
 };
 
 const everyRun = [
@@ -30,13 +43,19 @@ const everyRun = [
  * What an agent reads on standard input. A session that is resumed has seen the old comments. It
  * gets the issue and the instructions again, since either may have been edited.
  */
-export function buildPrompt(spec: RunSpec, services: readonly ServiceAddress[]): string {
+export function buildPrompt(
+  spec: RunSpec,
+  services: readonly ServiceAddress[],
+  briefing?: WorktreeBriefing,
+): string {
   const { instructions } = spec.agent;
   return paragraphs(
     introduction(spec),
     typeof instructions === "object" && section("Your instructions", instructions.text),
     task(spec),
-    section("Workspace", workspace(spec), holders(spec), serviceList(services)),
+    section("Workspace", workspace(spec, briefing), holders(spec), serviceList(services)),
+    section("The change to review", changeSummary(spec, briefing)),
+    spec.role === "assignee" && section("Delivering your work", ...delivery(spec, briefing)),
     section("Working with Wakelock", ...guidance(spec), ...everyRun),
   ).concat("\n");
 }
@@ -166,13 +185,13 @@ function latest(texts: readonly string[]): string[] {
   return texts.slice(lastLeftOut + 1);
 }
 
-function workspace(spec: RunSpec): string {
+function workspace(spec: RunSpec, briefing: WorktreeBriefing | undefined): string {
   const { kind, checkout } = spec.workspace;
-  if (spec.role === "mentioned")
-    return `${location(spec)} Leave its files and its git state as they are.`;
+  if (spec.role === "mentioned" || spec.role === "reviewer")
+    return `${location(spec, briefing)} Leave its files and its git state as they are.`;
   return [
-    location(spec),
-    kind === "worktree" && "Stay on that branch and commit your work to it.",
+    location(spec, briefing),
+    kind === "worktree" && branchAdvice[briefing?.state ?? "on_branch"],
     kind === "shared" && "Keep changes that are not yours.",
     (kind === "worktree" || kind === "shared" || checkout !== null) &&
       "Do not use `git stash`: the repository's owner and all its worktrees share one stash, so " +
@@ -183,13 +202,82 @@ function workspace(spec: RunSpec): string {
     .join(" ");
 }
 
-function location({ workspace: { kind, path, branch } }: RunSpec): string {
+function location(
+  { workspace: { kind, path, branch } }: RunSpec,
+  briefing: WorktreeBriefing | undefined,
+): string {
   return {
-    worktree: `You are in a git worktree, ${path}, on the branch ${branch}.`,
+    worktree: `You are in a git worktree, ${path}, ${position(branch, briefing)}`,
     shared: `You are in the project's own checkout, ${path}.`,
     managed: `You are in ${path}, which is kept between runs.`,
     ephemeral: `You are in ${path}, which is removed when this run ends.`,
   }[kind];
+}
+
+function position(branch: string | null, briefing: WorktreeBriefing | undefined): string {
+  if (!briefing) return `for the branch ${branch}. \`git status\` shows what is checked out.`;
+  const { currentBranch, state, target } = briefing;
+  return [
+    currentBranch === null ? "on a detached HEAD." : `on the branch ${currentBranch}.`,
+    currentBranch === branch ? "That is the issue's branch." : `The issue's branch is ${branch}.`,
+    target
+      ? `Its target, which it is to be merged into, is ${target.name}.`
+      : "It has no target branch.",
+    state === "rebasing" && "A rebase is unfinished.",
+    state === "merging" && "A merge is unfinished.",
+  ]
+    .filter(Boolean)
+    .join(" ");
+}
+
+function changeSummary(spec: RunSpec, briefing: WorktreeBriefing | undefined): Part {
+  if (!briefing?.change) return null;
+  const { head, targetCommit, ahead, filesChanged, insertions, deletions, commits, files } =
+    briefing.change;
+  const fileLines = files.map((file) =>
+    file.insertions === null
+      ? `${file.path} (binary)`
+      : `${file.path} (+${file.insertions} -${file.deletions})`,
+  );
+  return paragraphs(
+    `The commit to review is ${head}: ${count(ahead, "commit")}, ${count(filesChanged, "file")}, ` +
+      `+${insertions} -${deletions} lines. A long list below is cut short.`,
+    quote(spec, "commits", bullets(commits.map(({ subject }) => subject))),
+    quote(spec, "files", bullets(fileLines)),
+    targetCommit && `\`git diff ${targetCommit}...${head}\` shows the whole diff.`,
+  );
+}
+
+/** What the assignee's work must pass, and what its branch lacks. */
+function delivery(spec: RunSpec, briefing: WorktreeBriefing | undefined): Part[] {
+  const { verify, mustCommit, workspace } = spec;
+  const reasons = [spec.wakeReason, ...spec.wakeReasons];
+  const target = briefing?.target;
+  const merge = target
+    ? `\`git merge --no-edit ${shellQuote(target.ref)}\`, which needs no network`
+    : null;
+  const blockers = (briefing?.missingBlockers ?? spec.unmergedBlockers ?? []).map(
+    ({ identifier, branch, head }) => `${identifier}: the branch ${branch}, at ${head}`,
+  );
+  return [
+    mustCommit === true &&
+      workspace.kind === "worktree" &&
+      "Only commits count. End with the issue's branch checked out, no unfinished rebase or " +
+        "merge, and no uncommitted or untracked file, or the work comes back to you.",
+    verify
+      ? `When you finish, Wakelock runs this command here, and wakes you again if it fails:\n${quote(spec, "verify", verify.command)}`
+      : null,
+    reasons.includes("merge_conflict") &&
+      merge &&
+      `Merge the target into your branch with ${merge}. Resolve the conflicts so that both ` +
+        "sides' work is kept, and commit. Do not rebase, and do not change the target itself.",
+    reasons.includes("verification_failed") &&
+      merge &&
+      `If the failure came from merging with the target, you may merge it into your branch with ${merge}.`,
+    blockers.length > 0 &&
+      "These issues blocked this one, and were closed without being merged. " +
+        `Their commits are missing here:\n${bullets(blockers)}`,
+  ];
 }
 
 function holders({ concurrentHolders, role }: RunSpec): Part {
@@ -198,7 +286,7 @@ function holders({ concurrentHolders, role }: RunSpec): Part {
       `${agent}, on ${issueIdentifier ?? "no issue"} (run ${runId})`,
   );
   const advice =
-    role === "mentioned"
+    role === "mentioned" || role === "reviewer"
       ? "Other runs are working in this folder, so its files may change as you read."
       : "Other runs are working in this folder too. Coordinate through commits: commit only your " +
         "own files, and do not reset or switch branches.";
@@ -224,6 +312,18 @@ function guidance({ agent, agentId, issue, role }: RunSpec): Part[] {
     `\`wakelock issue show ${id}\` shows the issue and its comments.`,
     `\`wakelock issue comment ${id} TEXT\` adds a comment.`,
   ];
+  if (role === "reviewer") {
+    return [
+      "You are the reviewer. Do not edit, commit or switch branches: if the branch changes, " +
+        "your verdict is void.",
+      bullets(reading),
+      "End by running one of these two commands. Without a verdict, the change is not approved.",
+      bullets([
+        `\`wakelock review approve ${id}\``,
+        `\`wakelock review request-changes ${id} TEXT\`, where TEXT says what must change.`,
+      ]),
+    ];
+  }
   if (role === "mentioned") {
     return [
       "This issue is not yours: you may read it and comment, and may not change it.",

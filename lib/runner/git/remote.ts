@@ -17,17 +17,24 @@ export interface Remote {
   fetchRef(ref: string): Promise<{ commit?: string | undefined; errorOutput?: string }>;
 }
 
-/** Opens the remote that `baseRef` starts with, else `origin`, else the first. */
+/** The remote that `baseRef` starts with, else `origin`, else the first. */
+export function chooseRemote(
+  names: readonly string[],
+  baseRef: string | undefined,
+): string | undefined {
+  return (
+    names.find((each) => baseRef?.replace(/^refs\/remotes\//, "").startsWith(`${each}/`)) ??
+    (names.includes("origin") ? "origin" : names[0])
+  );
+}
+
 export async function openRemote(
   repository: LocalRepository,
   baseRef: string | undefined,
   env: Env,
 ): Promise<Remote | undefined> {
   const git = repository.git.with(env);
-  const names = linesOf(await git.run(["remote"]));
-  const name =
-    names.find((each) => baseRef?.replace(/^refs\/remotes\//, "").startsWith(`${each}/`)) ??
-    (names.includes("origin") ? "origin" : names[0]);
+  const name = chooseRemote(linesOf(await git.run(["remote"])), baseRef);
   if (name === undefined) return undefined;
 
   const tracking = `refs/remotes/${name}/`;

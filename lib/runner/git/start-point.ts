@@ -9,8 +9,23 @@ export interface Base {
   readonly commit: string;
 }
 
-/** A new worktree starts from the parent's branch, `baseRef`, the remote's default, or HEAD. */
+/** Where a new worktree starts. Of a base branch, that is the copy that merges move, if any do. */
 export async function findBase(
+  repository: LocalRepository,
+  remote: Remote | undefined,
+  spec: WorkspaceSpec,
+): Promise<Base> {
+  const base = await findNamedBase(repository, remote, spec);
+  if (spec.mergesInto === undefined || base.name === spec.parentBranch) return base;
+  const commit =
+    spec.mergesInto === "local"
+      ? await repository.git.resolveCommit(`refs/heads/${base.name}`)
+      : await remote?.fetchBranch(base.name);
+  return { ...base, commit: commit ?? base.commit };
+}
+
+/** The parent's branch, `baseRef`, the remote's default, or HEAD. */
+async function findNamedBase(
   { git, checkout }: LocalRepository,
   remote: Remote | undefined,
   { parentBranch, strategy: { baseRef } }: WorkspaceSpec,

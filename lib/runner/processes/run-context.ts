@@ -51,6 +51,8 @@ export interface ExecOptions extends Launch {
   readonly signal?: AbortSignal;
   /** `log` sends both streams to the run's log. `capture` only returns them. */
   readonly output: "log" | "capture";
+  /** Also gets the text that goes to the log, redacted. */
+  onLogged?(text: string): void;
 }
 
 export interface ExecResult {
@@ -173,6 +175,7 @@ export class RunContext {
     const streams = { stdout: this.redactor.stream(), stderr: this.redactor.stream() };
     const keep = (stream: OutputStream, safe: string): void => {
       this.write(safe);
+      options.onLogged?.(safe);
       text[stream] = keepTail(text[stream], safe, loggedTailCharacters);
     };
     const isStoppable = this.phase === "working";

@@ -26,7 +26,7 @@ const shortestSecretInJson = 8;
 export async function runAgentProcess(
   workspace: PreparedWorkspace,
   deadlineMs: number,
-  start: Pick<AdapterContext, "spec" | "resultFile" | "interrupted" | "onProgress">,
+  start: Pick<AdapterContext, "spec" | "briefing" | "resultFile" | "interrupted" | "onProgress">,
 ): Promise<StartResult> {
   const { spec } = start;
   const { context, services, writablePaths, env } = workspace;

@@ -2,6 +2,7 @@
 import { isDeepStrictEqual } from "node:util";
 import { toMs } from "../../model/duration.js";
 import type { Ending, RunProgress, RunSpec, Session } from "../../model/protocol.js";
+import type { AdapterContext } from "../adapters/adapter.js";
 import { adapters } from "../adapters/adapters.js";
 import { signatureOf } from "../adapters/errors/signature.js";
 import { addUsage, noUsage, storedTotals } from "../adapters/usage.js";
@@ -12,7 +13,7 @@ import { runAgentProcess, type StartResult } from "./agent-process.js";
 export async function runAgent(
   spec: RunSpec,
   workspace: PreparedWorkspace,
-  resultFile: string,
+  { resultFile, briefing }: Pick<AdapterContext, "resultFile" | "briefing">,
   onProgress: (progress: RunProgress) => void,
 ): Promise<Omit<StartResult, keyof RunProgress>> {
   const { session: stored, agent } = spec;
@@ -43,6 +44,7 @@ export async function runAgent(
     const result = await runAgentProcess(workspace, deadlineMs, {
       spec: { ...spec, session, remainingBudget },
       resultFile,
+      briefing,
       interrupted,
       onProgress: reportStart,
     });

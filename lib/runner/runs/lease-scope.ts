@@ -59,10 +59,10 @@ export async function openLeaseScope(runner: RunnerServices, leaseId: string): P
       deadline = next;
       guard.renew(next);
     },
-    run(spec, token, onProgress) {
+    run(spec, token, onProgress, calls) {
       restoreDataDirectories(directories);
       const mark = takeMark();
-      const run = new RunExecution(runner, lease, mark, { spec, token, onProgress });
+      const run = new RunExecution(runner, lease, mark, { spec, token, onProgress, calls });
       void keepAwake.during(run.result.then(() => liveMarks.delete(mark)));
       return run;
     },

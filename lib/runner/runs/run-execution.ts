@@ -1,23 +1,30 @@
 /** One run, from its folder's lock to an empty process tree. */
 
 import { join } from "node:path";
+import { createClient } from "../../client/client.js";
 import type { RunnerClient } from "../../client/runner-client.js";
-import { toMs } from "../../model/duration.js";
+import type { ClientOptions } from "../../client/transport.js";
+import { secondMs, toMs } from "../../model/duration.js";
 import { clipBytes, messageOf } from "../../model/fields.js";
 import { limits } from "../../model/limits.js";
 import { errorFields, type Log } from "../../model/log.js";
 import type { Ending, FailureCode, RunProgress, RunResult, RunSpec } from "../../model/protocol.js";
 import { writeWholeFile } from "../../system/whole-file.js";
-import type { ServiceAddress } from "../adapters/adapter.js";
+import type { AdapterContext, ServiceAddress } from "../adapters/adapter.js";
+import { inspectBranch } from "../git/inspection.js";
+import { resolveTarget } from "../git/target.js";
 import type { LogFile, LogFiles } from "../logs/log-files.js";
 import { LogUpload } from "../logs/log-upload.js";
 import type { KeepAwake } from "../machine/keep-awake.js";
 import type { SavedLeases } from "../machine/saved-leases.js";
 import type { Shortages } from "../machine/shortages.js";
-import type { Execution } from "../ports.js";
+import type { Execution, RunCalls } from "../ports.js";
 import { type GuardedLease, RunContext } from "../processes/run-context.js";
 import { RunFailure } from "../processes/run-failure.js";
+import { readBriefing } from "../workspaces/briefing.js";
+import { type HeadStatus, type IssueWorktree, readStatus } from "../workspaces/issue-worktree.js";
 import { type PreparedWorkspace, prepareWorkspace } from "../workspaces/prepare.js";
+import { runVerify } from "../workspaces/verify.js";
 import { runAgent } from "./agent.js";
 import { leftoverGraceMs } from "./agent-process.js";
 import { type BindingSources, baseEnvOf, loadRedactor, resolveRunEnv } from "./run-env.js";
@@ -25,6 +32,7 @@ import { type BindingSources, baseEnvOf, loadRedactor, resolveRunEnv } from "./r
 /** What one runner shares among all of its leases and runs. */
 export interface RunnerServices extends BindingSources {
   readonly url: string;
+  readonly fetch: ClientOptions["fetch"];
   readonly lockDirectory: string;
   readonly client: RunnerClient;
   readonly leases: SavedLeases;
@@ -40,14 +48,26 @@ const ownCommandFailures: readonly FailureCode[] = [
   "environment_unavailable",
 ];
 
+const statusTimeoutMs = 10 * secondMs;
+
+interface StartedRun {
+  readonly spec: RunSpec;
+  readonly token: string;
+  readonly calls: RunCalls;
+  onProgress(progress: RunProgress): void;
+}
+
 export class RunExecution implements Execution {
   readonly result: Promise<RunResult>;
   readonly upload: LogUpload;
+  diff: string | undefined;
   private readonly context: RunContext;
   private readonly file: LogFile;
   private stopEnding: Ending | undefined;
   /** The summary, usage and session so far. They are reported even if a later step fails. */
   private findings: Omit<RunResult, "ending"> = {};
+  private worktree: IssueWorktree | undefined;
+  private timeoutTimer: NodeJS.Timeout | undefined;
   private fault: unknown;
   private agentStarted = false;
   private wasKilled = false;
@@ -56,7 +76,7 @@ export class RunExecution implements Execution {
     private readonly runner: RunnerServices,
     private readonly lease: GuardedLease,
     mark: string,
-    private readonly run: { spec: RunSpec; token: string; onProgress(progress: RunProgress): void },
+    private readonly run: StartedRun,
   ) {
     const { client, logFiles, log } = runner;
     const { runId, agent } = run.spec;
@@ -90,9 +110,9 @@ export class RunExecution implements Execution {
   private async execute(): Promise<RunResult> {
     const { context, lease } = this;
     const { timeout } = this.run.spec.agent;
-    const timer = setTimeout(this.stop, toMs(timeout), { outcome: "timed_out" });
+    this.timeoutTimer = setTimeout(this.stop, toMs(timeout), { outcome: "timed_out" });
     let ending = await this.prepareAndWork().catch((error: unknown) => this.endingOf(error));
-    clearTimeout(timer);
+    clearTimeout(this.timeoutTimer);
     // The guard's SIGKILL looks like any other crash, so a lost lease overrides the ending.
     if (!lease.isIntact()) ending = { outcome: "lost", cause: "fenced" };
     ending = this.redacted(this.findShortage(ending) ?? ending);
@@ -121,15 +141,22 @@ export class RunExecution implements Execution {
 
     context.makeScratch();
     writeContext(contextFile, spec, []);
-    const workspace = await prepareWorkspace(context, spec, env);
+    const workspace = await prepareWorkspace(context, spec, env, (worktree) => {
+      this.worktree = worktree;
+    });
+    const gitEnv = { ...env, ...context.baseEnv };
+    const briefing = await this.inspecting((worktree) => readBriefing(worktree, spec, gitEnv));
     this.agentStarted = true;
     if (workspace.services.length > 0) writeContext(contextFile, spec, workspace.services);
-    return this.work(workspace, resultFile);
+    return this.work(workspace, { resultFile, briefing });
   }
 
-  /** The steps that run in the locked and prepared workspace: the agent, then `finishCommand`. */
-  private async work(workspace: PreparedWorkspace, resultFile: string): Promise<Ending> {
-    const outcome = await runAgent(this.run.spec, workspace, resultFile, (progress) => {
+  /** The steps in the locked and prepared workspace: the agent, `verify` and `finishCommand`. */
+  private async work(
+    workspace: PreparedWorkspace,
+    start: Pick<AdapterContext, "resultFile" | "briefing">,
+  ): Promise<Ending> {
+    const outcome = await runAgent(this.run.spec, workspace, start, (progress) => {
       this.findings = { ...this.findings, ...progress };
       this.run.onProgress(progress);
     });
@@ -141,8 +168,52 @@ export class RunExecution implements Execution {
     const { signal, exitCode } = outcome.exit;
     this.wasKilled = !outcome.wasStopped && (signal === "SIGKILL" || exitCode === 137);
     if (outcome.wasStopped && this.stopEnding) return this.stopEnding;
-    if (outcome.ending.outcome === "succeeded") await workspace.finish(summary);
+    if (outcome.ending.outcome !== "succeeded") return outcome.ending;
+
+    const { verify, role } = this.run.spec;
+    if (verify && role === "assignee") {
+      // The agent's `timeout` is over. The commands that follow have timeouts of their own.
+      clearTimeout(this.timeoutTimer);
+      if (await this.isIssueBlocked()) {
+        this.context.log("The issue is blocked, so its work is neither verified nor finished.");
+        return outcome.ending;
+      }
+      const result = await runVerify(workspace, verify, this.runner.shortages);
+      if (result.outcome === "shortage") return { ...result, agentStarted: true };
+      this.findings = { ...this.findings, verification: result.verification };
+      if (!result.verification.passed) return outcome.ending;
+    }
+    await workspace.finish(summary);
     return outcome.ending;
+  }
+
+  /** False if there is no answer. The control plane ignores a blocked issue's verification. */
+  private async isIssueBlocked(): Promise<boolean> {
+    const { spec, token } = this.run;
+    if (!spec.issue) return false;
+    const client = createClient({ url: this.runner.url, token, fetch: this.runner.fetch });
+    const signal = AbortSignal.any([this.context.signal, AbortSignal.timeout(statusTimeoutMs)]);
+    const issue = await client.getIssue(spec.issue.id, {}, { signal }).catch(() => undefined);
+    return issue?.status === "blocked";
+  }
+
+  /** Reads the issue's worktree, and only logs a failure. After a fence it does nothing. */
+  private async inspecting<T>(
+    step: (worktree: IssueWorktree) => Promise<T>,
+  ): Promise<T | undefined> {
+    if (!this.worktree || !this.lease.isIntact()) return undefined;
+    return step(this.worktree).catch((error: unknown) => {
+      this.context.log(`Could not inspect the branch: ${messageOf(error)}`);
+      return undefined;
+    });
+  }
+
+  private async reportChange(worktree: IssueWorktree, status: HeadStatus): Promise<void> {
+    const { repository, branch, base } = worktree;
+    const target = await resolveTarget(repository, this.run.spec.workspace, base);
+    const { change, diff } = await inspectBranch(repository, branch, target, status);
+    this.findings = { ...this.findings, change };
+    this.diff = diff;
   }
 
   private endingOf(error: unknown): Ending {
@@ -179,13 +250,21 @@ export class RunExecution implements Execution {
   private async cleanUp(): Promise<void> {
     const { context } = this;
     const graceMs = Math.min(toMs(this.run.spec.agent.stopGrace), leftoverGraceMs);
+    let status: HeadStatus | undefined;
     const steps = [
       () => context.beginCleanUp(graceMs),
+      async () => {
+        status = await this.inspecting(readStatus);
+        // A content filter that `git status` ran may have left a process behind.
+        if (this.worktree) await context.beginCleanUp(graceMs);
+      },
       async () => {
         // After a fence, another run may have the folder. What is not cleaned up is kept.
         const errors = this.lease.isIntact() ? await context.unwind() : [];
         for (const error of errors) context.log(`Could not clean up: ${messageOf(error)}`);
       },
+      // The runner's own git runs only once `unwind` has removed what could mislead it.
+      () => this.inspecting(async (worktree) => status && this.reportChange(worktree, status)),
       () => context.end(graceMs),
       () => this.file.close(),
     ];

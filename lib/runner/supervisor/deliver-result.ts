@@ -3,17 +3,24 @@ import { messageOf } from "../../model/fields.js";
 import { limits } from "../../model/limits.js";
 import type { Ending, FinishRequest } from "../../model/protocol.js";
 import type { RunLog, RunReport, SupervisorPorts } from "../ports.js";
+import { createDiffUpload } from "./diff-upload.js";
 import { isOutage, isRejected, type Retrier } from "./retrier.js";
 
-/** After this many failed tries, the result is sent without the end of its log. */
+/** After this many failed tries, the result is sent without the end of its log or its diff. */
 const logTries = 5;
 /** After this many refusals by a proxy, about a minute's worth, the result's text is left out. */
 const blockedTries = 15;
 const withheld =
   "A proxy would not let this text through. The runner's copy of the log may have it.";
 
+interface Uploads {
+  readonly upload?: RunLog;
+  readonly diff?: string;
+  readonly takesLogWithResult?: boolean;
+}
+
 /**
- * Sends a run's log and result until they are acknowledged, and then removes the saved copy. If
+ * Sends a run's diff, log and result until they are acknowledged, and removes the saved copy. If
  * `signal` aborts or the runner's token is refused, it rejects and the copy stays.
  */
 export async function deliverResult(
@@ -21,10 +28,11 @@ export async function deliverResult(
   retrier: Retrier,
   signal: AbortSignal,
   report: RunReport,
-  { upload, takesLogWithResult }: { upload?: RunLog; takesLogWithResult?: boolean } = {},
+  { upload, diff = "", takesLogWithResult }: Uploads = {},
 ): Promise<void> {
   const { client, results, log } = ports;
   const { runId, ...request } = report;
+  const sendDiff = createDiffUpload(ports, report, diff);
   let blocked = 0;
   let lastChunk: FinishRequest["log"];
   const mayBeTheLog = (error: unknown): boolean => lastChunk !== undefined && isRejected(error);
@@ -35,6 +43,13 @@ export async function deliverResult(
   }
 
   async function attempt(options: CallOptions, failures: number): Promise<void> {
+    if (diff) {
+      await sendDiff(options).catch((error) => {
+        if (isOutage(error) && failures < logTries) throw error;
+        if (failures > logTries) return;
+        log.warn("Could not send a run's diff", { runId, error: messageOf(error) });
+      });
+    }
     // Only the first try carries the log, so that a refusal of its text cannot hold up the result.
     lastChunk = await upload?.flush(takesLogWithResult && failures === 0).catch((error) => {
       if (failures < logTries) throw error;
@@ -73,10 +88,22 @@ function mayBeFiltered(error: unknown): boolean {
   return !error.retryable && error.retryAfterMs === undefined;
 }
 
-function withoutText({ ending, summary, ...rest }: FinishRequest): FinishRequest {
+function withoutText({
+  ending,
+  summary,
+  change,
+  verification,
+  ...rest
+}: FinishRequest): FinishRequest {
   const plain =
     "message" in ending ? { ...ending, message: withheld, signature: undefined } : ending;
-  return { ...rest, ending: plain, summary: summary && withheld };
+  return {
+    ...rest,
+    ending: plain,
+    summary: summary && withheld,
+    change: change && { ...change, files: [], commits: [], uncommittedFiles: [] },
+    verification: verification && { ...verification, output: withheld },
+  };
 }
 
 export function runnerError(why: string): Ending {

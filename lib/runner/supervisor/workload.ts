@@ -5,7 +5,7 @@ import { errorFields, type LogFields } from "../../model/log.js";
 import type { ClaimRef, Ending, RunResult, SyncReply, SyncRequest } from "../../model/protocol.js";
 import { formatToken, hashToken } from "../../model/token.js";
 import { sharedAbort } from "../../system/shared-abort.js";
-import type { Execution, LeaseScope, RunReport, SupervisorPorts } from "../ports.js";
+import type { Execution, LeaseScope, RunCalls, RunReport, SupervisorPorts } from "../ports.js";
 import { deliverResult, runnerError } from "./deliver-result.js";
 import { ProgressReporter } from "./progress-reporter.js";
 import { isOutage, type Retrier } from "./retrier.js";
@@ -139,8 +139,9 @@ export class Workload {
     ports.results.save(report);
     claim.phase = "reporting";
     onChange("ended");
-    const runLog = { upload: claim.execution?.upload, takesLogWithResult: this.takesLogWithResult };
-    await deliverResult(ports, retrier, giveUp, report, runLog).catch((error) => {
+    const { upload, diff } = claim.execution ?? {};
+    const uploads = { upload, diff, takesLogWithResult: this.takesLogWithResult };
+    await deliverResult(ports, retrier, giveUp, report, uploads).catch((error) => {
       this.allReported = false;
       ports.log.warn("Kept a result for the next start", { runId, error: messageOf(error) });
     });
@@ -178,7 +179,7 @@ export class Workload {
     const { spec } = reply;
     ports.log.info("Run started", { runId, agent: spec.agentId, issue: spec.issue?.identifier });
     const progress = new ProgressReporter(ports, { runId, claimId, leaseId });
-    claim.execution = scope.run(spec, token, progress.update);
+    claim.execution = scope.run(spec, token, progress.update, this.callsOf(claim));
     claim.phase = "running";
     if (this.passedOverOffers && this.count("starting") === 0) onChange("room");
     const result = await claim.execution.result;
@@ -186,6 +187,20 @@ export class Workload {
     // Only the lease knows why it was fenced.
     const wasFenced = result.ending.outcome === "lost" && result.ending.cause === "fenced";
     return wasFenced ? { ...result, ending: loss() ?? result.ending } : result;
+  }
+
+  private callsOf({ runId, claimId }: ClaimRef): RunCalls {
+    const { ports, retrier, leaseId } = this.context;
+    return {
+      recordCandidate: async (candidate, signal) => {
+        const { outcome } = await retrier.retry(
+          AbortSignal.any([signal, this.halt.signal]),
+          (options) =>
+            ports.client.recordCandidate(runId, { ...candidate, leaseId, claimId }, options),
+        );
+        return outcome;
+      },
+    };
   }
 
   private async performTask(taskId: string): Promise<void> {

@@ -10,6 +10,7 @@ import type { Env } from "../machine/programs.js";
 import type { RunContext } from "../processes/run-context.js";
 import { RunFailure } from "../processes/run-failure.js";
 import { runCommand } from "./commands.js";
+import { type IssueWorktree, readPosition } from "./issue-worktree.js";
 import { provision } from "./provision.js";
 import { stateDirectory } from "./record.js";
 import { startServices } from "./services.js";
@@ -19,17 +20,23 @@ import { openWorkspace } from "./workspace.js";
 /** A run's environment, with its folder provisioned and its services up. */
 export interface PreparedWorkspace extends RunEnvironment {
   readonly services: readonly ServiceAddress[];
+  /** Set if the folder is an issue's worktree. */
+  readonly worktree: IssueWorktree | undefined;
   /** Whether the agent's session will still be there for its next run. */
   readonly keepsSession: boolean;
   /** Runs the `finishCommand`. Call it after a success. */
   finish(summary: string | undefined): Promise<void>;
 }
 
-/** The caller holds the folder's lock, and calls `context.unwind` later, even if this throws. */
+/**
+ * The caller holds the folder's lock, and calls `context.unwind` later, even if this throws.
+ * `onWorktree` gets an issue's worktree before it is provisioned, since that step may throw.
+ */
 export async function prepareWorkspace(
   context: RunContext,
   spec: RunSpec,
   env: Env,
+  onWorktree?: (worktree: IssueWorktree) => void,
 ): Promise<PreparedWorkspace> {
   const { agentId, agent, workspace } = spec;
   if (driverOf(spec.environment).isOffline && Object.keys(spec.services).length > 0) {
@@ -44,7 +51,7 @@ export async function prepareWorkspace(
     context.defer(() => tearDownLeftovers(context));
     context.defer(() => tearDownIfMade(context, workspace));
   }
-  const { gitData, record, catchUpTo } = await openWorkspace(context, spec, env);
+  const { gitData, record, repository, catchUpTo } = await openWorkspace(context, spec, env);
   const environment = await openEnvironment(context, {
     agentId,
     environment: spec.environment,
@@ -56,6 +63,12 @@ export async function prepareWorkspace(
   });
 
   if (catchUpTo !== undefined) await catchUp(environment, workspace, catchUpTo);
+  const branch = workspace.kind === "worktree" ? workspace.branch : null;
+  const worktree =
+    branch !== null && repository && gitData && record
+      ? { environment, repository, gitData, branch, base: record.baseRef }
+      : undefined;
+  if (worktree) onWorktree?.(worktree);
   const confined = isConfined(spec.environment.kind);
   if (record && gitData) await provision(environment, confined, gitData, record);
   const services = await startServices(environment, spec.services);
@@ -65,10 +78,18 @@ export async function prepareWorkspace(
     env: { ...environment.env, ...services.env },
     launch: (argv, extraEnv) => environment.launch(argv, { ...services.env, ...extraEnv }),
     services: services.addresses,
+    worktree,
     keepsSession: agent.isolation !== "run",
     async finish(summary) {
-      // A mentioned agent has only been asked to read and comment.
-      if (record?.spec.strategy.finishCommand === undefined || spec.role === "mentioned") return;
+      // A mentioned agent and a reviewer have only been asked to read and comment.
+      const onlyReads = spec.role === "mentioned" || spec.role === "reviewer";
+      if (record?.spec.strategy.finishCommand === undefined || onlyReads) return;
+      // Uncommitted files do not hold the command back, since it may be what commits them.
+      if (spec.mustCommit && worktree && (await readPosition(worktree)).state !== "on_branch") {
+        return context.log(
+          "finishCommand is not run: the worktree is off its branch, or in a rebase or a merge.",
+        );
+      }
       const file = join(context.scratchDirectory, "summary.md");
       await replaceFile(file, summary ?? "");
       await runCommand(environment, record, "finishCommand", { WAKELOCK_SUMMARY_FILE: file });

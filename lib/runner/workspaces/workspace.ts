@@ -8,6 +8,7 @@ import {
   type CheckoutSpec,
   cloneNamedAs,
   ensureCheckout,
+  type LocalRepository,
   openRepository,
 } from "../git/repository.js";
 import { clearStaleLocks } from "../git/stale-locks.js";
@@ -21,6 +22,7 @@ export interface OpenedWorkspace {
   readonly gitData: GitData | undefined;
   /** Only a worktree has a record, and only a worktree has commands. */
   readonly record?: WorkspaceRecord;
+  readonly repository?: LocalRepository;
   /** A commit that the branch must be brought up to before the agent starts. */
   readonly catchUpTo?: string | undefined;
 }
@@ -60,7 +62,7 @@ export async function openWorkspace(
   const confinedBy = driverOf(environment).confine ? environment : worktree.record.confinedBy;
   const record = { ...worktree.record, spec: placed, confinedBy };
   if (!isDeepStrictEqual(record, worktree.record)) await writeRecord(context, record);
-  return { ...worktree, record };
+  return { ...worktree, record, repository };
 }
 
 /** A renamed project gets a new clone. Its worktrees stay with the one that has their commits. */

@@ -104,3 +104,9 @@ it("offers only the commands that the run's role allows", () => {
   expect(promptOf({ role: "mentioned" })).not.toMatch(/issue (update|create)/);
   expect(promptOf({ role: "taskless", issue: null })).not.toMatch(/issue (update|comment)/);
 });
+
+it("tells a reviewer to leave the branch alone and to end with a verdict", () => {
+  const prompt = promptOf({ role: "reviewer", wakeReason: "review_requested" });
+  expect(prompt).toMatch(/verdict is void.*review approve APP-1.*review request-changes APP-1/s);
+  expect(prompt).not.toMatch(/commit your work|--status blocked/);
+});

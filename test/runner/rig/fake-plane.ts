@@ -12,6 +12,7 @@ import { ApiError } from "../../../lib/client/transport.js";
 import { Agent, Environment, WorkspaceStrategy } from "../../../lib/model/config.js";
 import { endpointHeader } from "../../../lib/model/headers.js";
 import type {
+  CandidateRequest,
   FinishRequest,
   LogChunk,
   ProgressRequest,
@@ -30,6 +31,8 @@ export interface FakeRun {
   starts: StartRequest[];
   stop: string | null;
   log: Buffer;
+  diff?: Buffer;
+  candidates?: CandidateRequest[];
   progress?: ProgressRequest;
   result?: FinishRequest;
 }
@@ -132,6 +135,18 @@ export function createFakePlane({ leaseMs = 120_000, hasLongPoll = false } = {})
       if (offset > run.log.length) throw refusal(400, "gap", "The chunk leaves a gap");
       run.log = Buffer.concat([run.log.subarray(0, offset), Buffer.from(text)]);
       return { accepted: true };
+    },
+    appendDiff(id: string, { offset, text }: LogChunk) {
+      const run = [...runs.values()].findLast(({ spec }) => spec.runId === id)!;
+      const { diff = Buffer.alloc(0) } = run;
+      if (offset > diff.length) throw refusal(400, "gap", "The chunk leaves a gap");
+      if (!run.result) run.diff = Buffer.concat([diff.subarray(0, offset), Buffer.from(text)]);
+      return { accepted: !run.result };
+    },
+    recordCandidate(_: string, request: CandidateRequest) {
+      const run = runs.get(request.claimId)!;
+      run.candidates = [...(run.candidates ?? []), request];
+      return { outcome: "recorded" };
     },
     reportProgress(_: string, request: ProgressRequest) {
       runs.get(request.claimId)!.progress = request;

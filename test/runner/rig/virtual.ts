@@ -5,7 +5,7 @@ import type { RunnerClient } from "../../../lib/client/runner-client.js";
 import type { Ending, RunProgress, RunResult } from "../../../lib/model/protocol.js";
 import { runnerEndpoints } from "../../../lib/model/runner-endpoints.js";
 import type { Instant } from "../../../lib/runner/guard/deadline.js";
-import type { AbandonedLease, LeaseScope, RunReport } from "../../../lib/runner/ports.js";
+import type { AbandonedLease, LeaseScope, RunCalls, RunReport } from "../../../lib/runner/ports.js";
 import { startSupervisor } from "../../../lib/runner/supervisor/supervisor.js";
 import { createFakePlane, type FakePlane, specOf } from "./fake-plane.js";
 import { recordingLog } from "./rig.js";
@@ -15,6 +15,7 @@ interface VirtualRun {
   token: string;
   stops: Ending[];
   isLive: boolean;
+  calls: RunCalls;
   progress(progress: RunProgress): void;
   end(ending: Ending): void;
 }
@@ -91,11 +92,12 @@ export async function superviseVirtually(options: Options = {}) {
       renew: (deadline) => void deadlines.push(deadline),
       isIntact: () => !isClosed,
       runTask: async () => ({ ok: true }),
-      run({ claimId }, token, progress) {
+      run({ claimId }, token, progress, calls) {
         const run: VirtualRun = {
           claimId,
           token,
           progress,
+          calls,
           stops: [],
           isLive: true,
           end: () => undefined,

@@ -48,8 +48,10 @@ export class CliInvocation implements Invocation {
     this.argv = cli.argv;
     // A reset time with no zone is in the CLI's local time.
     this.env = { ...cli.env, TZ: "UTC" };
-    const { spec, services, interrupted } = context;
-    this.stdin = interrupted ? buildFollowUp(spec, interrupted) : buildPrompt(spec, services);
+    const { spec, services, briefing, interrupted } = context;
+    this.stdin = interrupted
+      ? buildFollowUp(spec, interrupted)
+      : buildPrompt(spec, services, briefing);
     this.transcript = new Transcript(context);
     this.reader = cli.createReader(this.state, this.transcript);
   }
