@@ -146,6 +146,8 @@ export async function createMachine({ cloned = false } = {}) {
     home,
     baseEnv,
     open,
+    createContext,
+    workspace,
     log: () => log,
     /** A whole run of one script. */
     async run(script: string, options?: SiteOptions) {
