@@ -12,7 +12,8 @@ export const waitQueues = {
   issue: (issueId: string) => `issue:${issueId}`,
   folder: (folderId: string) => `folder:${folderId}`,
   teardown: (worktreeId: string) => `teardown:${worktreeId}`,
-  upgrade: (environment: string) => `upgrade:${environment}`,
+  /** For runs that the present runners cannot serve. Each has its own needs, so all are rechecked. */
+  otherRunner: (environment: string) => `other-runner:${environment}`,
   beforeMerge: (issueId: string) => `before-merge:${issueId}`,
   conflicts: (targetId: string) => `conflicts:${targetId}`,
   agent: (agent: string) => `agent:${agent}`,

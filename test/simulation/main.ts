@@ -1,7 +1,9 @@
 /** `npm run simulate`. */
+
 import { setImmediate } from "node:timers/promises";
 import { Command, InvalidArgumentError } from "commander";
 import { build, type Simulator } from "./build.js";
+import { mergeSafeguards } from "./mutants/merging.js";
 import { catchMutant, firstSeeds } from "./mutants/mutant.js";
 import { protocolRules } from "./mutants/protocol.js";
 import { finerSafeguards, safeguards } from "./mutants/safeguards.js";
@@ -53,7 +55,7 @@ async function trace({ simulate }: Simulator, subject: Subject): Promise<boolean
 
 async function catchMutants({ simulate }: Simulator): Promise<boolean> {
   let allCaught = true;
-  for (const mutant of [...safeguards, ...finerSafeguards, ...protocolRules]) {
+  for (const mutant of [...safeguards, ...mergeSafeguards, ...finerSafeguards, ...protocolRules]) {
     if (mutant.scenario && (await simulate(mutant.scenario)).violation) {
       throw new Error(`"${mutant.scenario}" fails on the real code, so it can show nothing.`);
     }

@@ -9,6 +9,8 @@ export const Change = BranchState.extend({
   /** The agent that wrote it. A merge verifies in that agent's surroundings. */
   agent: z.string(),
   environment: z.string(),
+  /** The volume that has the commits. */
+  volume: z.string(),
   measuredAt: z.number(),
   outdated: z.boolean(),
 });

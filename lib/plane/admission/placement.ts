@@ -119,9 +119,11 @@ async function loadNewPlacement(
   const volumes = volumesOf(
     runners.filter(({ capabilities = [] }) => needs.every((need) => capabilities.includes(need))),
   );
-  // Only the worktree's own volume is sure to have the commits that are to be merged.
-  const fallback = isMerge(run) && worktree ? undefined : volumes[0];
-  const runnerVolume = volumes.find(({ volume }) => volume === worktree?.volume) ?? fallback;
+  // A merge must run on the volume that has its commits.
+  const required = isMerge(run) ? issue?.change?.volume : undefined;
+  const runnerVolume =
+    volumes.find(({ volume }) => volume === (required ?? worktree?.volume)) ??
+    (required === undefined ? volumes[0] : undefined);
   if (!runnerVolume) return undefined;
   const known = {
     config,

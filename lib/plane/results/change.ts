@@ -31,6 +31,13 @@ export async function recordChange(
       before && run.start && !run.claim.merge && run.place.kind === "worktree";
     return mayHaveCommitted ? { ...issue, change: { ...before, outdated: true } } : issue;
   }
+  const { volume } = run.place;
+  // A guest on another volume has only a copy of the branch, which may lack its latest commits.
+  if (before && run.claim.mentioned && before.volume !== volume) {
+    return inspection.head === before.head
+      ? issue
+      : { ...issue, change: { ...before, outdated: true } };
+  }
   const { files, commits, uncommittedFiles } = inspection;
   if (commits.length + uncommittedFiles.length > 0) {
     const lists = { files: firstThatFit(files, fileListBytes), commits, uncommittedFiles };
@@ -42,7 +49,14 @@ export async function recordChange(
   const measured = { runId: run.id, measuredAt: tx.now, outdated: false };
   return {
     ...issue,
-    change: pick(Change, { ...inspection, ...measured, agent, environment, testFilesChanged }),
+    change: pick(Change, {
+      ...inspection,
+      ...measured,
+      agent,
+      environment,
+      volume,
+      testFilesChanged,
+    }),
   };
 }
 

@@ -16,7 +16,7 @@ import { lateMoveChecks, type Transition, withoutStageOf } from "../runs/stages.
 import { loadCurrent, saveCurrent } from "../store/installation.js";
 import { kinds } from "../store/kinds.js";
 import type { Transaction } from "../store/transaction.js";
-import { giveFeedback, requestMerge } from "./advance.js";
+import { advance, giveFeedback, loadProject } from "./advance.js";
 import { recordVerification } from "./change.js";
 
 /** The error of a merge run that ran to its end and did not merge. */
@@ -76,15 +76,10 @@ export async function concludeMerge(
       check,
     };
   }
-  const { change, delivery } = issue;
-  if (
-    isWanted &&
-    result?.outcome === "head_moved" &&
-    change &&
-    delivery?.auto &&
-    !delivery.approvedHead
-  ) {
-    return requestMerge(issue, change.head, tx.now);
+  const hasNewHead = isWanted && result?.outcome === "head_moved" && issue.change?.runId === run.id;
+  if (hasNewHead && issue.status === "in_review") {
+    const advanced = advance(issue, await loadProject(tx, issue), tx.now);
+    if (advanced.next) return { ...advanced, check };
   }
   if (!run.error || run.status === "cancelled") return { issue, check };
   return { issue: await addNotice(tx, issue, failureNotice(issue, run, run.error)), check };

@@ -28,7 +28,7 @@ export async function concludeReview(
   if (change?.head !== head || change.state !== "on_branch" || change.outdated) {
     return askPerson(
       "review_void",
-      `changed the branch while it reviewed ${shortId(head)}, so its verdict is void.`,
+      `was to review ${shortId(head)}, and its worktree ended on something else, so its verdict is void.`,
     );
   }
   if (!live?.verdict) return askPerson("review_missing", "gave no verdict, which is no approval.");

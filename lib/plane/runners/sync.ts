@@ -137,8 +137,10 @@ async function renew(
       expiresAt: null,
     });
   }
-  if (isChanged) tx.afterCommit.admitNextIn(waitQueues.runner(environment));
-  if (!lease) tx.afterCommit.admitAllIn(waitQueues.upgrade(environment));
+  if (isChanged) {
+    tx.afterCommit.admitNextIn(waitQueues.runner(environment));
+    tx.afterCommit.admitAllIn(waitQueues.otherRunner(environment));
+  }
   return { config, revision, volume: site.volume };
 }
 

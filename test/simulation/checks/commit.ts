@@ -7,8 +7,10 @@ import { checkQuota } from "./quota.js";
 import { checkWaits } from "./waits.js";
 import { checkWakes } from "./wakes.js";
 
+const checkMerges = ({ merges }: World, commit: Commit) => merges.checkCommit(commit);
+
 export function checkCommit(world: World, commit: Commit): void {
-  for (const check of [checkLocks, checkLeases, checkWakes, checkWaits, checkQuota]) {
+  for (const check of [checkLocks, checkLeases, checkWakes, checkWaits, checkQuota, checkMerges]) {
     for (const [rule, message] of check(world, commit)) world.stage.fail(rule, message);
   }
 }

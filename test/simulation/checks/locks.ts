@@ -1,5 +1,7 @@
 /** Checks P1, P2, P3 and P6 in the table. `Processes` checks the first two among processes. */
+
 import type { Config } from "../../../lib/model/config.js";
+import { isMerge } from "../../../lib/model/run.js";
 import type { Run } from "../../../lib/model/stored/run.js";
 import { realPathOf } from "../world/machine.js";
 import type { World } from "../world/world.js";
@@ -15,12 +17,12 @@ const moves: Record<string, string[]> = {
 };
 
 export function folderOf({ place }: Run): string {
+  if (place?.targetId !== undefined) return `target:${place.targetId}`;
   return `${place?.volume}:${realPathOf(place?.path ?? "")}`;
 }
 
-export function shareFolder({ place: first }: Run, { place: second }: Run): boolean {
-  if (!first || !second) return false;
-  return first.volume === second.volume && realPathOf(first.path) === realPathOf(second.path);
+export function shareFolder(first: Run, second: Run): boolean {
+  return Boolean(first.place && second.place) && folderOf(first) === folderOf(second);
 }
 
 export function* checkLocks({ ledger, skewMs }: World, commit: Commit): Findings {
@@ -52,11 +54,12 @@ function* checkClaim(ledger: Ledger, run: Run, skewMs: number): Findings {
   if (run.place?.exclusive === false && mustBeAlone(ledger, run)) {
     yield ["P2", `${run.id} holds ${folderOf(run)} shared, against its policy.`];
   }
-  if (ledger.get("worktree", run.place?.workspaceId)?.state === "removing") {
+  if (!isMerge(run) && ledger.get("worktree", run.place?.workspaceId)?.state === "removing") {
     yield ["P2", `${run.id} was claimed while ${folderOf(run)} was being removed.`];
   }
 
   for (const field of ["agent", "environment"] as const) {
+    if (field === "agent" && isMerge(run)) continue;
     const limitIn = (config: Config) => config[`${field}s`][run[field] ?? ""]?.maxConcurrentRuns;
     const peers = [run, ...others.filter((other) => other[field] === run[field])];
     // A claim that was under way beside this one may have been admitted under another limit.
@@ -81,7 +84,8 @@ function* checkHoldings(ledger: Ledger, commit: Commit): Findings {
   const held = new Map<string, string[]>();
   const hold = (runId: string, lock: string) => held.set(runId, [...(held.get(runId) ?? []), lock]);
   for (const { id, runId } of ledger.all("slot")) hold(runId, id.slice(0, id.lastIndexOf("/")));
-  for (const { id, holders } of ledger.all("folder")) {
+  for (const { id, holders, reservedBy } of ledger.all("folder")) {
+    if (reservedBy) hold(reservedBy, `reserved:${id}`);
     for (const { runId } of holders) hold(runId, `folder:${id}`);
   }
   const runs = [...ledger.live.values(), ...commit.puts("run").map(([run]) => run)];
@@ -101,6 +105,11 @@ function* checkHoldings(ledger: Ledger, commit: Commit): Findings {
 }
 
 function locksOf(run: Run): string[] {
-  const locks = [`agent:${run.agent}`, `environment:${run.environment}`, `folder:${folderOf(run)}`];
-  return run.issueId === null ? locks : [...locks, `issue:${run.issueId}`];
+  return [
+    !isMerge(run) && `agent:${run.agent}`,
+    `environment:${run.environment}`,
+    `folder:${folderOf(run)}`,
+    run.issueId && `issue:${run.issueId}`,
+    run.claim?.reservedFolder && `reserved:${run.claim.reservedFolder}`,
+  ].filter((lock) => typeof lock === "string");
 }

@@ -1,6 +1,9 @@
 /** Whether what a run says that it waits for is really in its way. */
+
 import { accountOf, type Config, environmentOf } from "../../../lib/model/config.js";
 import { secondMs } from "../../../lib/model/duration.js";
+import { isMerge } from "../../../lib/model/run.js";
+import type { Issue } from "../../../lib/model/stored/issue.js";
 import type { Run } from "../../../lib/model/stored/run.js";
 import { isOpen, type Ledger } from "./ledger.js";
 import { folderOf, shareFolder } from "./locks.js";
@@ -26,8 +29,12 @@ function isHeldUp(ledger: Ledger, config: Config, run: Run, now: number): boolea
   const issue = ledger.get("issue", run.issueId);
   const agent = config.agents[run.agent];
   const isTimed = now < (run.holdOff?.until ?? 0) + roundingMs;
-  if (!agent) return isTimed;
-  const environment = environmentOf(config, agent);
+  if (!agent && !isMerge(run)) return isTimed;
+  const environment = agent ? environmentOf(config, agent) : (run.environment ?? "");
+  const online = ledger
+    .all("lease")
+    .filter((lease) => lease.environment === environment)
+    .filter((lease) => !lease.revoked && !lease.draining && !lease.shortage);
 
   switch (deferral.reason) {
     case "paused":
@@ -42,29 +49,52 @@ function isHeldUp(ledger: Ledger, config: Config, run: Run, now: number): boolea
     case "issue_dependencies_blocked":
       return issue!.blockedBy.some((id) => isOpen(ledger.get("issue", id)));
     case "provider_capacity": {
-      const gate = ledger.get("gate", accountOf(config, agent));
+      const gate = ledger.get("gate", accountOf(config, agent!));
       return gate?.state === "closed" || Boolean(gate?.probeRunId);
     }
     case "retry_backoff":
       return isTimed;
-    case "runner_offline":
+    case "runner_offline": {
+      const volume = isMerge(run) && issue?.change?.volume;
+      const isChoosy = deferral.waitingFor.startsWith("other-runner:");
+      return !online.some(
+        ({ site, capabilities }) =>
+          !isChoosy || (capabilities && (!volume || site.volume === volume)),
+      );
+    }
+    case "runner_outdated":
+      return !online.some(({ capabilities }) => capabilities?.length);
+    case "merge_awaits_issue":
+      return (
+        hasRunOf(issue!, issue!.assignee) ||
+        ledger.all("issue").some((child) => child.parentId === issue!.id && isOpen(child))
+      );
+    case "conflict_busy":
       return ledger
-        .all("lease")
-        .every(
-          (lease) =>
-            lease.environment !== environment || lease.revoked || lease.draining || lease.shortage,
+        .all("issue")
+        .some(
+          (other) => other !== issue && other.delivery?.conflict && (other.live || hasRunOf(other)),
         );
+    case "merge_busy":
+      return isFolderTaken(ledger, config, run);
     case "issue_busy":
       return issue!.live !== null;
     case "workspace_busy":
       return isTimed || isFolderTaken(ledger, config, run);
     case "agent_at_capacity":
-      return ledger.liveWhere((each) => each.agent === thing).length >= agent.maxConcurrentRuns;
+      return ledger.liveWhere((each) => each.agent === thing).length >= agent!.maxConcurrentRuns;
     case "environment_at_capacity": {
       const live = ledger.liveWhere((each) => each.environment === environment);
       return live.length >= config.environments[environment]!.maxConcurrentRuns;
     }
   }
+}
+
+/** Whether the issue has a pending or parked run, of `agent` if one is given. */
+function hasRunOf({ pending, parked }: Issue, agent?: string | null): boolean {
+  return Object.keys({ ...pending, ...parked }).some(
+    (name) => agent === undefined || name === agent,
+  );
 }
 
 function isFolderTaken(ledger: Ledger, config: Config, run: Run): boolean {
@@ -77,6 +107,7 @@ function isFolderTaken(ledger: Ledger, config: Config, run: Run): boolean {
     if (canShare ? holder.place?.exclusive : run.place?.exclusive || !holder.stale) return true;
     hasHolder = true;
   }
+  if (ledger.get("folder", folderOf(run))?.reservedBy) return true;
   if (hasHolder && !canShare) return false;
   if (ledger.get("worktree", run.place?.workspaceId)?.state === "removing") return true;
   // A run may not pass one that is ahead of it. That run's own wait is checked separately.

@@ -28,6 +28,10 @@ export class Processes {
     return [...this.alive].find((process) => !process.machine.isAsleep && test(process));
   }
 
+  findIn(folderId: string): Process | undefined {
+    return this.find((process) => folderOf(process)?.id === folderId);
+  }
+
   started(process: Process): void {
     const { spec, machine } = process;
     this.stage.note(`${machine.name} starts a process for ${nameOf(process)}`);
@@ -93,7 +97,7 @@ function nameOf({ spec }: Process): string {
 }
 
 function folderOf({ spec, machine }: Process): { id: string; exclusive: boolean } | undefined {
-  if (!("workspace" in spec)) return undefined;
+  if (!("workspace" in spec) || ("merge" in spec && spec.merge)) return undefined;
   const { path, exclusive } = spec.workspace;
   return { id: `${machine.volume}:${realPathOf(path)}`, exclusive };
 }

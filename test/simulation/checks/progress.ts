@@ -72,7 +72,7 @@ export function* checkNothingIsLeft({ ledger }: World): Findings {
     }
   }
   const charged = ledger.all("tally").reduce((sum, { runs }) => sum + runs, 0);
-  const claimed = ledger.all("run").filter(({ claim }) => claim !== null).length;
+  const claimed = ledger.all("run").filter(({ claim }) => claim !== null && !claim.merge).length;
   const tallied = ledger.all("tally").reduce((sum, { tokens }) => sum + tokens, 0);
   const used = ledger.all("run").reduce((sum, { usage }) => sum + usage.tokens, 0);
   if (tallied !== used) yield ["budgets", `${used} tokens were charged as ${tallied}.`];

@@ -89,5 +89,7 @@ function* checkGiven({ ledger, processes }: World, wake: Wake): Findings {
     if (run.status === "succeeded" ? !spec : run.error === null) {
       yield ["P5", `${run.id}, which had ${wake.id}, is ${run.status} for no reason.`];
     }
+    // This run did the work. The next one answers the feedback on it, and has a wake of its own.
+    if (/verification_failed|merge_conflict|head_moved/.test(run.error?.code ?? "")) return;
   }
 }

@@ -11,9 +11,19 @@ const required = Object.entries({
   fault: [...callFaults, ...machineFaults],
   gate: ["closed", "probing", "open"],
   workspace: ["shared", "managed", "worktree", "ephemeral"],
-  process: ["assignee", "mentioned", "taskless", "alongside another", "quota_hook", "teardown"],
+  process: [
+    "assignee",
+    "mentioned",
+    "taskless",
+    "reviewer",
+    "merge",
+    "alongside another",
+    "quota_hook",
+    "teardown",
+  ],
   "claim withdrawn": ["workspace_busy"],
   refused: ["run_ended"],
+  merge: ["merged", "conflict", "verification_failed", "transient"],
 }).flatMap(([group, names]) => names.map((name) => `${group}: ${name}`));
 
 const width = 100;

@@ -1,4 +1,5 @@
 /** Agents that do a bit of everything, and a provider that sometimes refuses them. */
+
 import type { Client } from "../../../lib/client/client.js";
 import { secondMs } from "../../../lib/model/duration.js";
 import type { Ending, RunnerTaskSpec, RunResult, RunSpec } from "../../../lib/model/protocol.js";
@@ -7,6 +8,7 @@ import { signature } from "../checks/leases.js";
 import type { AgentCall, AgentScript, Cast, Script } from "../world/cast.js";
 import type { World } from "../world/world.js";
 import { attempt } from "./attempt.js";
+import { commitWork, inspectWork } from "./commits.js";
 import { agents } from "./config.js";
 
 const mishaps: Ending[] = [
@@ -38,10 +40,26 @@ export class Improvisers implements Cast {
     this.refusals.set(account, { until, ending });
   }
 
-  agent(spec: RunSpec): AgentScript {
-    const { random } = this.world.stage;
-    if (this.isWindingDown) return { forMs: 100, result: () => this.resultOf(spec) };
-    const forMs = random.between(20, random.pick([300, 3_000, 8_000, 30_000]));
+  agent(spec: RunSpec, canInspect: boolean): AgentScript {
+    const { world, isWindingDown } = this;
+    const { stage } = world;
+    const { random } = stage;
+    commitWork(world, spec, isWindingDown);
+    const result = (): RunResult => {
+      const own = this.resultOf(spec);
+      const hasSucceeded = own.ending.outcome === "succeeded";
+      return canInspect ? { ...own, ...inspectWork(world, spec, hasSucceeded) } : own;
+    };
+    const body = "Mend it.";
+    const verdict = isWindingDown || random.chance(0.6) ? "approve" : "request_changes";
+    const review = (client: Client) =>
+      attempt(stage, client.createReview(spec.issue!.id, { verdict, body }));
+    const verdicts = spec.role === "reviewer" ? [{ atMs: 0, act: review }] : [];
+    if (isWindingDown) return { forMs: 100, calls: verdicts, result };
+    const forMs = random.between(
+      20,
+      random.pick(spec.mustCommit ? [300, 300, 3_000, 8_000] : [300, 3_000, 8_000, 30_000]),
+    );
     const call = (): AgentCall => ({
       atMs: random.between(0, forMs + 500),
       evenIfDead: random.chance(0.5),
@@ -53,8 +71,8 @@ export class Improvisers implements Cast {
       progress: random.maybe(0.5, { usage: { costUsd: 0.125, tokens: 250 } }),
       isSilent: random.chance(0.3),
       stopsInMs: random.between(0, 3_000),
-      calls: Array.from({ length: random.pick([0, 0, 1, 2]) }, call),
-      result: () => this.resultOf(spec),
+      calls: [...verdicts, ...Array.from({ length: random.pick([0, 0, 1, 2]) }, call)],
+      result,
     };
   }
 

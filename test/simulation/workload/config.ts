@@ -14,7 +14,12 @@ export function drawEnvironments(random: Random): string[] {
 }
 
 /** Draws a config. Names and folders are the same each time, and all else may differ. */
-export function drawConfig(random: Random, environments: string[], now: number): ConfigInput {
+export function drawConfig(
+  random: Random,
+  environments: string[],
+  now: number,
+  hasStages: boolean,
+): ConfigInput {
   const budget = () =>
     random.maybe(
       0.06,
@@ -61,9 +66,22 @@ export function drawConfig(random: Random, environments: string[], now: number):
     projects: {
       app: shared("/src/app"),
       twin: shared("/link/app"),
-      tree: { workspace: { cwd: "/src/tree" } },
+      tree: { workspace: { cwd: "/src/tree" }, ...(hasStages && drawStages(random)) },
       bare: shared(),
     },
+  };
+}
+
+function drawStages(random: Random) {
+  const when = random.pick(["verified", "verified", "approved", "requested"]);
+  const verify = { command: "test", attempts: random.between(1, 3) };
+  return {
+    verify: when === "requested" ? random.maybe(0.5, verify) : verify,
+    review: random.maybe(when === "approved" ? 0.9 : 0.2, {
+      agent: random.maybe(0.8, random.pick(agents)),
+      rounds: 1,
+    }),
+    merge: { when, push: random.chance(0.6) },
   };
 }
 

@@ -1,10 +1,12 @@
 /** People and producers, who do at random all that the API lets them. */
+
 import type { Client } from "../../../lib/client/client.js";
 import { Concurrency, type ConfigInput } from "../../../lib/model/config.js";
 import { secondMs } from "../../../lib/model/duration.js";
 import { IssueStatus, Priority } from "../../../lib/model/issue.js";
 import type { Issue } from "../../../lib/model/stored/issue.js";
 import { isOpen } from "../checks/ledger.js";
+import { mainBranch } from "../world/repository.js";
 import type { World } from "../world/world.js";
 import type { Improvisers } from "./agents.js";
 import { attempt } from "./attempt.js";
@@ -30,15 +32,23 @@ export class Operator {
     private readonly client: Client,
     private readonly cast: Improvisers,
     private config: ConfigInput,
+    private readonly hasStages: boolean,
   ) {
     const { random } = world.stage;
-    this.projects = [0, 1].map(() => random.pick(["app", "tree", ...projects, null]));
+    this.projects = hasStages
+      ? ["tree"]
+      : [0, 1].map(() => random.pick(["app", "tree", ...projects, null]));
     // Each seed leaves some actions out, so that the rest collide more often.
     this.moves = this.allMoves().filter((_, index) => index === 0 || random.chance(0.6));
   }
 
   createIssue(parent?: Issue): Promise<boolean> {
     return attempt(this.world.stage, this.newIssue(parent));
+  }
+
+  cancelRun(id: string): Promise<boolean> {
+    this.world.ledger.cancelled.add(id);
+    return attempt(this.world.stage, this.client.cancelRun(id));
   }
 
   async makeMove(): Promise<void> {
@@ -63,7 +73,9 @@ export class Operator {
     const issues = ledger.all("issue");
     for (const issue of issues) {
       if (issue.hold) calls.push(client.releaseIssue(issue.id));
-      if (isOpen(issue) && issues.some(({ blockedBy }) => blockedBy.includes(issue.id))) {
+      const isBlocker = issues.some(({ blockedBy }) => blockedBy.includes(issue.id));
+      const holdsUpMerge = ledger.get("issue", issue.parentId)?.delivery?.request;
+      if (isOpen(issue) && (isBlocker || holdsUpMerge)) {
         calls.push(client.updateIssue(issue.id, { status: "done" }));
       }
     }
@@ -149,7 +161,45 @@ export class Operator {
       move("reopen", 1, () => client.reopenAccount(account())),
       move("change the config", 1, () => this.changeConfig()),
       move("prune", 1, ({ workspaceId }) => client.pruneWorkspace(workspaceId ?? "none")),
+      ...(this.hasStages ? this.movesOnChanges() : []),
       move("ask why", 0.5, ({ id }) => Promise.all([client.explainIssue(id), client.getStatus()])),
+    ];
+  }
+
+  private movesOnChanges(): Move[] {
+    const { client, world } = this;
+    const { repository, merges, stage } = world;
+    const { random } = stage;
+    const requestMerge = ({ id, change }: Issue) => {
+      const request = { head: random.maybe(0.9, change?.head), auto: random.chance(0.3) };
+      merges.requests.push({ issueId: id, ...request });
+      return client.mergeIssue(id, request);
+    };
+    const review = ({ id, change }: Issue) => {
+      const verdict = random.pick(["approve", "approve", "request_changes"]);
+      return client.createReview(id, { verdict, body: "Seen.", head: change?.head });
+    };
+    const byHand = (act: (issue: Issue) => void) => (issue: Issue) => void act(issue);
+    return [
+      { name: "merge", weight: 6, make: requestMerge },
+      { name: "review", weight: 4, make: review },
+      {
+        name: "commit on main",
+        weight: 3,
+        make: byHand(() => repository.commitOn(mainBranch, { file: random.maybe(0.5, "a.ts") })),
+      },
+      {
+        name: "commit on a branch",
+        weight: 2,
+        make: byHand(({ change }) => change && repository.commitOn(change.branch, {})),
+      },
+      {
+        name: "merge by hand",
+        weight: 1,
+        make: byHand(({ change }) =>
+          repository.commitOn(mainBranch, { mends: true }, change?.head),
+        ),
+      },
     ];
   }
 
@@ -180,9 +230,7 @@ export class Operator {
   private cancel(): Promise<unknown> | undefined {
     const { ledger, stage } = this.world;
     const id = stage.random.pick([...ledger.live.keys(), ...ledger.waiting.keys()]);
-    if (id === undefined) return undefined;
-    ledger.cancelled.add(id);
-    return this.client.cancelRun(id);
+    return id === undefined ? undefined : this.cancelRun(id);
   }
 
   private async wake(issue: string | null, byProducer: boolean): Promise<void> {
@@ -200,7 +248,12 @@ export class Operator {
 
   private changeConfig(): Promise<unknown> {
     const { random, time } = this.world.stage;
-    this.config = drawConfig(random, Object.keys(this.config.environments ?? {}), time.now);
+    this.config = drawConfig(
+      random,
+      Object.keys(this.config.environments ?? {}),
+      time.now,
+      this.hasStages,
+    );
     return this.client.applyConfig({ config: this.config });
   }
 }

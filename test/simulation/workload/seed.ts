@@ -1,10 +1,11 @@
 /** One seed: a burst of random work, under random faults or none, and then calm until it ends. */
+
 import { secondMs } from "../../../lib/model/duration.js";
 import { awaitRest, checkNothingIsLeft } from "../checks/progress.js";
 import { checkWakesAnswered } from "../checks/wakes.js";
 import { callFaults, type Fault, machineFaults } from "../world/faults.js";
 import type { Machine } from "../world/machine.js";
-import type { Stage } from "../world/stage.js";
+import { mainBranch } from "../world/repository.js";
 import type { World } from "../world/world.js";
 import { Improvisers } from "./agents.js";
 import { accounts, drawConfig, drawEnvironments, leaseSeconds } from "./config.js";
@@ -15,14 +16,19 @@ const stormMs = 30 * secondMs;
 /** The longest that a late request, message or commit can still be on its way. */
 const aftermathMs = 30 * secondMs;
 
+/** Pushes are few and come late, so their faults are in more seeds, and never stop. */
+const isOfPush = (fault: Fault) => fault.startsWith("push");
+
 export async function playSeed(world: World, hasFaults: boolean): Promise<void> {
   const { stage } = world;
   const { random, time } = stage;
   const environments = drawEnvironments(random);
-  const config = drawConfig(random, environments, time.now);
+  const hasStages = random.chance(0.4);
+  const config = drawConfig(random, environments, time.now, hasStages);
+  if (random.chance(0.5)) world.repository.checkouts.set(mainBranch, "/src/tree");
   const cast = new Improvisers(world);
   world.cast = cast;
-  const operator = new Operator(world, await world.install(config), cast, config);
+  const operator = new Operator(world, await world.install(config), cast, config, hasStages);
   for (const environment of environments) {
     const volume = random.pick(["disk", "disk", `${environment}-disk`]);
     const count = random.chance(0.7 / environments.length ** 2) ? 2 : 1;
@@ -30,10 +36,20 @@ export async function playSeed(world: World, hasFaults: boolean): Promise<void> 
   }
 
   const all = [...callFaults, ...machineFaults];
-  const faults = hasFaults ? all.filter(() => random.chance(0.4)) : [];
+  const chanceOf = (fault: Fault) => (isOfPush(fault) ? 0.8 : 0.4);
+  const faults = hasFaults ? all.filter((fault) => random.chance(chanceOf(fault))) : [];
+  world.merges.onRecorded = (runId, machine) => {
+    if (random.chance(0.7)) return;
+    const kills = !cast.isWindingDown && faults.includes("runner killed") && random.chance(0.5);
+    time.after(
+      random.between(0, 300),
+      () => void (kills ? trouble(machine, ["runner killed"]) : operator.cancelRun(runId)),
+    );
+  };
   stage.faults.allow(faults, random.pick([0.3, 1, 2]));
   if (faults.includes("clock skew")) skewClocks(world);
   for (const machine of world.machines) {
+    machine.isOutdated = random.chance(0.1);
     time.after(random.pick([0, 0, 3 * secondMs]), () => machine.start());
     time.after(
       random.between(0, random.pick([5 * secondMs, stormMs])),
@@ -43,7 +59,8 @@ export async function playSeed(world: World, hasFaults: boolean): Promise<void> 
   if (random.chance(0.3)) cast.throttle(random.pick(accounts));
   // Most seeds are small, which keeps them cheap and their traces short.
   const size = random.chance(0.1) ? 6 : 3;
-  for (let count = random.between(2, size); count > 0; count--) void operator.createIssue();
+  for (let count = random.between(2, size) + (hasStages ? 1 : 0); count > 0; count--)
+    void operator.createIssue();
   // The work comes in bursts, since a race needs two things to happen at once.
   for (let bursts = random.between(size - 1, size); bursts > 0; bursts--) {
     const at = random.between(0, stormMs);
@@ -54,18 +71,23 @@ export async function playSeed(world: World, hasFaults: boolean): Promise<void> 
   await time.sleep(stormMs + secondMs);
 
   stage.note("Faults stop, and the way is cleared");
-  stage.faults.allow([], 0);
+  stage.faults.allow(faults.filter(isOfPush), 1);
   cast.isWindingDown = true;
-  void keepClearing(stage, operator);
+  void keepClearing(world, operator);
   await time.sleep(hasFaults ? aftermathMs : 0);
   await awaitRest(world);
-  const findings = [...checkWakesAnswered(world, operator.notes), ...checkNothingIsLeft(world)];
+  const findings = [
+    ...checkWakesAnswered(world, operator.notes),
+    ...checkNothingIsLeft(world),
+    ...world.merges.checkAtRest(),
+  ];
   for (const [rule, message] of findings) stage.fail(rule, message);
 }
 
 /** A late request can restore a pause or a hold. */
-async function keepClearing(stage: Stage, operator: Operator): Promise<void> {
+async function keepClearing({ stage, machines }: World, operator: Operator): Promise<void> {
   for (;;) {
+    for (const machine of machines) void machine.upgrade();
     await operator.clearTheWay();
     await stage.time.sleep(10 * secondMs);
   }

@@ -32,7 +32,7 @@ export interface AgentScript extends Script<RunResult> {
 }
 
 export interface Cast {
-  agent(spec: RunSpec): AgentScript;
+  agent(spec: RunSpec, canInspect: boolean): AgentScript;
   errand(spec: RunnerTaskSpec): Script<TaskOutcome>;
 }
 

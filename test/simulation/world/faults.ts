@@ -13,6 +13,7 @@ const faultsOf = {
   send: anyPort,
   message: ["message lost", "message late", "message repeated"],
   http: ["request lost", "request late", "reply lost", "reply late", "foreign reply"],
+  push: ["push lost", "push's reply lost", "push lands late"],
 } as const;
 
 export const callFaults = [...new Set(Object.values(faultsOf).flat())];
@@ -49,6 +50,9 @@ const usualRates: Record<CallFault, number> = {
   "reply lost": 0.04,
   "reply late": 0.04,
   "foreign reply": 0.03,
+  "push lost": 0.15,
+  "push's reply lost": 0.15,
+  "push lands late": 0.35,
 };
 
 export interface Call {

@@ -9,10 +9,11 @@ import type {
   RunSpec,
 } from "../../../lib/model/protocol.js";
 import { type Instant, msUntil } from "../../../lib/runner/guard/deadline.js";
-import type { Execution, LeaseScope, TaskOutcome } from "../../../lib/runner/ports.js";
+import type { Execution, LeaseScope, RunCalls, TaskOutcome } from "../../../lib/runner/ports.js";
 import type { Hearing } from "../checks/hearing.js";
 import type { Process } from "../checks/processes.js";
 import type { Machine } from "./machine.js";
+import { runMerge } from "./merge-run.js";
 
 /** From the guard's deadline, or its runner's death, until the last process is gone. */
 const longestKillMs = 200;
@@ -32,7 +33,7 @@ export class GuardedScope implements LeaseScope {
     private readonly machine: Machine,
     private readonly leaseId: string,
     private readonly toRunner: (act: () => void) => void,
-    private readonly hearing: Hearing,
+    private readonly runner: { hearing: Hearing; isOutdated: boolean },
   ) {}
 
   renew(deadline: Instant): void {
@@ -66,19 +67,29 @@ export class GuardedScope implements LeaseScope {
     this.machine.after(this.killMs(), () => this.fence());
   }
 
-  run(spec: RunSpec, token: string, onProgress: (progress: RunProgress) => void): Execution {
+  run(
+    spec: RunSpec,
+    token: string,
+    onProgress: (progress: RunProgress) => void,
+    calls: RunCalls,
+  ): Execution {
     const { machine } = this;
     const { world } = machine;
     if (machine.isDiskFull) throw new Error("The run's scratch folder cannot be made.");
-    const script = world.cast.agent(spec);
+    const { isOutdated } = this.runner;
+    if (isOutdated && (spec.verify || spec.merge || spec.role === "reviewer")) {
+      world.stage.fail("P10", `${spec.runId} was given to a runner that would skip part of it.`);
+    }
+    if (spec.merge) return this.merge(spec, calls);
+    const script = world.cast.agent(spec, !isOutdated);
     const startedMs = machine.now().monotonicMs;
     const { result, exit, isAlive } = this.spawn<RunResult>(spec, fenced, script.findsFolderLocked);
-    this.hearing.spawned(spec.claimId);
+    this.runner.hearing.spawned(spec.claimId);
     let stopping: Ending | undefined;
     const stop = (ending: Ending) => {
       if (stopping) return;
       stopping = ending;
-      this.hearing.obeyed("stop", spec.claimId);
+      this.runner.hearing.obeyed("stop", spec.claimId);
       machine.after(script.stopsInMs ?? 0, () => exit({ ending }));
     };
 
@@ -101,6 +112,32 @@ export class GuardedScope implements LeaseScope {
       stop,
       silentForMs: () => (script.isSilent ? Math.round(machine.now().monotonicMs - startedMs) : 0),
     };
+  }
+
+  private merge(spec: RunSpec, calls: RunCalls): Execution {
+    const { result, exit, isAlive } = this.spawn<RunResult>(spec, fenced);
+    const { hearing } = this.runner;
+    hearing.spawned(spec.claimId);
+    const stopped = new AbortController();
+    let stopping: Ending | undefined;
+    runMerge(spec, {
+      machine: this.machine,
+      isAlive,
+      isStopped: () => stopping !== undefined,
+      record: (candidate, folder) =>
+        new Promise((resolve) => {
+          const request = { ...candidate, folder };
+          this.toRunner(() =>
+            resolve(calls.recordCandidate(request, stopped.signal).catch(() => "refused")),
+          );
+        }),
+    }).then((own) => exit(own.merge || !stopping ? own : { ending: stopping }));
+    const stop = (ending: Ending) => {
+      stopping ??= ending;
+      hearing.obeyed("stop", spec.claimId);
+      stopped.abort();
+    };
+    return { result, stop, silentForMs: () => 0 };
   }
 
   runTask(spec: RunnerTaskSpec, stop: AbortSignal): Promise<TaskOutcome> {

@@ -2,6 +2,7 @@
 
 import { createRunnerClient } from "../../../lib/client/runner-client.js";
 import { secondMs } from "../../../lib/model/duration.js";
+import { Capability } from "../../../lib/model/protocol.js";
 import type { Instant } from "../../../lib/runner/guard/deadline.js";
 import type { RunnerHandle, RunReport, SupervisorPorts } from "../../../lib/runner/ports.js";
 import { startSupervisor } from "../../../lib/runner/supervisor/supervisor.js";
@@ -21,6 +22,7 @@ interface Life {
   handle?: RunnerHandle;
   readonly scopes: GuardedScope[];
   readonly hearing: Hearing;
+  readonly isOutdated: boolean;
 }
 
 const drainMs = 10 * secondMs;
@@ -30,6 +32,8 @@ export class Machine {
   isAsleep = false;
   isCutOff = false;
   isDiskFull = false;
+  /** A runner that is started now has no capabilities, as in release 0.1.0. */
+  isOutdated = false;
   private isIntercepted = false;
   private lagMs = 0;
   /** How fast its monotonic clock runs, and how far its wall clock is out. */
@@ -78,7 +82,7 @@ export class Machine {
     if (this.life) return;
     const hearing = new Hearing(this.world.stage, this.name);
     hearing.mayRefuseWork = this.isDiskFull;
-    const life: Life = { state: "running", scopes: [], hearing };
+    const life: Life = { state: "running", scopes: [], hearing, isOutdated: this.isOutdated };
     this.life = life;
     life.handle = startSupervisor(this.portsOf(life), drainMs);
     life.handle.done.then(
@@ -93,6 +97,13 @@ export class Machine {
     this.world.stage.reach(`runner: ${how}`);
     this.life.hearing.mayRefuseWork = true;
     await this.life.handle?.[how]();
+  }
+
+  async upgrade(): Promise<void> {
+    this.isOutdated = false;
+    if (!this.life?.isOutdated) return;
+    await this.leave("drain");
+    this.start();
   }
 
   kill(): void {
@@ -206,11 +217,12 @@ export class Machine {
         describe(paths) {
           const linked = paths.filter((path) => realPathOf(path) !== path);
           const realPaths = Object.fromEntries(linked.map((path) => [path, realPathOf(path)]));
-          return { host: name, volume, root: "/data", realPaths };
+          const capabilities = life.isOutdated ? undefined : Capability.options;
+          return { host: name, volume, root: "/data", realPaths, capabilities };
         },
         openLeaseScope: async (leaseId) => {
           if (this.isDiskFull) throw Object.assign(new Error(fullDisk), { code: "ENOSPC" });
-          const scope = new GuardedScope(this, leaseId, deliver, life.hearing);
+          const scope = new GuardedScope(this, leaseId, deliver, life);
           life.scopes.push(scope);
           disk.set(leaseId, new Map());
           return scope;

@@ -1,4 +1,5 @@
 /** One installation: the production control plane and runners, on simulated ports, watched. */
+
 import { createApi } from "../../../lib/api/app.js";
 import { type Client, createClient } from "../../../lib/client/client.js";
 import { Config, type ConfigInput } from "../../../lib/model/config.js";
@@ -13,6 +14,7 @@ import { applyConfig } from "../../../lib/plane/requests/apply-config.js";
 import { createToken } from "../../../lib/plane/requests/tokens.js";
 import { checkCommit } from "../checks/commit.js";
 import { Ledger } from "../checks/ledger.js";
+import { Merges } from "../checks/merges.js";
 import { Processes } from "../checks/processes.js";
 import { checkNoneWaitsForTimer } from "../checks/progress.js";
 import { narrate } from "../report/narrate.js";
@@ -21,6 +23,7 @@ import { injected } from "./faults.js";
 import { Machine } from "./machine.js";
 import { Network } from "./network.js";
 import { MemoryQueue } from "./queue.js";
+import { Repository } from "./repository.js";
 import type { Stage } from "./stage.js";
 import { MemoryTable } from "./table.js";
 
@@ -31,6 +34,8 @@ export class World {
   readonly queue: MemoryQueue;
   readonly network: Network;
   readonly machines: Machine[] = [];
+  readonly repository = new Repository();
+  readonly merges = new Merges(this);
   /** Each reading of the control plane's clock is out by up to this, as on different Lambdas. */
   skewMs = 0;
   cast: Cast = {

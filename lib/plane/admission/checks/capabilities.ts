@@ -17,7 +17,7 @@ export const runnerIsCapable: WaitCheck<RunCandidate, readonly string[]> = {
     return lacks.sort((a, b) => a.length - b.length)[0] ?? [];
   },
   decide: ({ environment }, lacks) =>
-    lacks.length > 0 ? waitIn(waitQueues.upgrade(environment)) : undefined,
+    lacks.length > 0 ? waitIn(waitQueues.otherRunner(environment)) : undefined,
   waitsFor: (environment) => `a newer runner for ${environment}`,
   explain: (environment, _, lacks) => ({
     message: `the runners of ${environment} are too old for it (they lack: ${lacks.join(", ")}). Upgrade Wakelock there, and restart them.`,

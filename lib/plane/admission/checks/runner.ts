@@ -1,3 +1,4 @@
+import { isMerge } from "../../../model/run.js";
 import type { Placement } from "../../../model/stored/run.js";
 import { type Failed, waitIn } from "../../../rules/decisions.js";
 import { waitQueues } from "../../../rules/wait-queues.js";
@@ -15,16 +16,19 @@ export const runnerIsOnline: WaitCheck<
   reason: "runner_offline",
   load: (tx, candidate) =>
     Promise.all([loadPlacementOrFailure(tx, candidate), loadRunners(tx, candidate.environment)]),
-  decide({ environment }, [placement]) {
-    if (!placement) return waitIn(waitQueues.runner(environment));
-    return "outcome" in placement ? placement : undefined;
+  decide({ environment }, [placement, runners]) {
+    if (placement) return "outcome" in placement ? placement : undefined;
+    const takesWork = runners.some(({ shortage }) => !shortage);
+    return waitIn(waitQueues[takesWork ? "otherRunner" : "runner"](environment));
   },
   waitsFor: (environment) => `a runner for ${environment}`,
-  explain(environment, _, [, runners]) {
+  explain(environment, { run, issue }, [, runners]) {
     const shortages = explainShortages(environment, runners);
     if (shortages) return { message: shortages };
     const command = `wakelock runner --environment ${environment}`;
-    return { message: `environment ${environment} has no runner.`, command };
+    const volume = runners.length > 0 && isMerge(run) && issue?.change?.volume;
+    const where = volume ? ` on the volume ${volume}, which has the commits` : "";
+    return { message: `environment ${environment} has no runner${where}.`, command };
   },
 };
 
