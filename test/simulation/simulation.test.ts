@@ -1,5 +1,6 @@
 import { describe, expect, it, vi } from "vitest";
 import { build } from "./build.js";
+import { mergeSafeguards } from "./mutants/merging.js";
 import { catchMutant, quickSeeds } from "./mutants/mutant.js";
 import { safeguards } from "./mutants/safeguards.js";
 import { Coverage } from "./report/coverage.js";
@@ -32,9 +33,12 @@ describe("the quick seeds", () => {
     expect(other.trace).not.toEqual(first.trace);
   });
 
-  it.each(safeguards)("find $breaks broken without $without", async (mutant) => {
-    expect(await catchMutant(mutant, quickSeeds)).toMatchObject({ rule: mutant.breaks });
-  });
+  it.each([...safeguards, ...mergeSafeguards])(
+    "find $breaks broken without $without",
+    async (mutant) => {
+      expect(await catchMutant(mutant, quickSeeds)).toMatchObject({ rule: mutant.breaks });
+    },
+  );
 });
 
 describe("under the virtual clock", () => {

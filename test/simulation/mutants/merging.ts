@@ -1,4 +1,4 @@
-/** The safeguards behind P10, P11 and P12. */
+/** The safeguards behind P10, P11 and P12. `npm test` must notice the removal of each. */
 import type { Mutant } from "./mutant.js";
 
 const loop = "lib/runner/merge/merge-loop.ts";
@@ -6,6 +6,7 @@ const loop = "lib/runner/merge/merge-loop.ts";
 export const mergeSafeguards: (Mutant & { readonly breaks: string })[] = [
   {
     without: "verifying the merged result",
+    scenario: "two changes that fail only together are both merged, and main passes",
     breaks: "P10",
     edits: [[loop, 'verification.outcome === "failed"', "false"]],
   },
@@ -22,11 +23,13 @@ export const mergeSafeguards: (Mutant & { readonly breaks: string })[] = [
   },
   {
     without: "the look at the target after a merge is cut short",
+    scenario: "a push that lands after its merge was cancelled is found",
     breaks: "P11",
     edits: [["lib/plane/runners/candidates.ts", "checksLeft: lateMoveChecks,", ""]],
   },
   {
     without: "the later looks, for a push that lands late",
+    scenario: "a push that lands after its merge was cancelled is found",
     breaks: "P11",
     edits: [
       ["lib/plane/runs/stages.ts", "checkDelaysMs.length - 1", "1"],
@@ -35,6 +38,7 @@ export const mergeSafeguards: (Mutant & { readonly breaks: string })[] = [
   },
   {
     without: "pinning the head of a merge",
+    scenario: "a commit that is added after the request is not merged",
     breaks: "P12",
     edits: [
       [loop, "spec.head ?? undefined", "undefined"],
@@ -47,6 +51,7 @@ export const mergeSafeguards: (Mutant & { readonly breaks: string })[] = [
   },
   {
     without: "tying an approval to its commit",
+    scenario: "a mended change waits for a new approval",
     breaks: "P12",
     edits: [
       [

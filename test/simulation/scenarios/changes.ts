@@ -15,7 +15,10 @@ async function behindSilentHolder(
   });
   await addRunner("box");
   const { agent } = world.cast;
-  world.cast.agent = (spec) => ({ ...agent(spec), isSilent: spec.agentId === "bo" });
+  world.cast.agent = (spec, canInspect) => ({
+    ...agent(spec, canInspect),
+    isSilent: spec.agentId === "bo",
+  });
   const [project, sharedWorkspaceConcurrency] = ["open", "exclusive"] as const;
   await underWay(3_600, { project, assignee: "bo" });
   await underWay(liveHolderSeconds, { project });

@@ -1,5 +1,6 @@
 import { changeScenarios } from "./changes.js";
 import { leaseScenarios } from "./leases.js";
+import { mergeScenarios } from "./merges.js";
 import { stepScenarios } from "./steps.js";
 import { waitQueueScenarios } from "./wait-queues.js";
 
@@ -8,6 +9,7 @@ export const scenarios = {
   ...waitQueueScenarios,
   ...leaseScenarios,
   ...changeScenarios,
+  ...mergeScenarios,
 };
 
 export type ScenarioName = keyof typeof scenarios;
