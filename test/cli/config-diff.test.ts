@@ -23,7 +23,10 @@ test("writing out a default is no change", () => {
 
 test("a value that may be a credential is shown to have changed, but not to what", () => {
   const config = (secret: string): ConfigInput => ({
-    settings: { webhookUrl: `https://example.com/${secret}` },
+    settings: {
+      webhookUrl: `https://example.com/${secret}`,
+      webhookSecret: `whsec_${secret.repeat(8)}`,
+    },
     agents: { coder: { adapter: "claude", env: { KEY: secret } } },
     projects: { app: { workspace: { repoUrl: `https://me:${secret}@example.com/app.git` } } },
   });

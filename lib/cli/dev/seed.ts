@@ -121,6 +121,8 @@ export async function adaptToSeed(original: Config, seed: Seed | undefined): Pro
   }
   // The source still reports to the webhook and to GitHub, and owns the worktrees' folder.
   delete config.settings.webhookUrl;
+  delete config.settings.webhookSecret;
+  delete config.settings.dashboardUrl;
   for (const project of Object.values(config.projects)) {
     delete project.github;
     delete project.executionWorkspacePolicy?.workspaceStrategy?.worktreeParentDir;
