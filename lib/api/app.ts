@@ -89,7 +89,8 @@ function mount(
     if (runCalls.has(endpoint) && isUuid(id)) tx.prefetch(kinds.run, id);
     const caller = await authenticateRequest(plane, context, endpoint);
     const input = (await readInput(context, endpoint)) as never;
-    const reply = await route({ plane, tx, caller, id, input, signal: context.req.raw.signal });
+    const { url, signal } = context.req.raw;
+    const reply = await route({ plane, tx, caller, id, input, url, signal });
 
     const response =
       reply instanceof Response ? reply : context.json(reply, endpoint.status ?? 200);

@@ -15,6 +15,8 @@ export interface RouteCall<Input> {
   /** The path's parameter, if it has one. */
   readonly id: string;
   readonly input: Input;
+  /** The URL that the caller asked for. */
+  readonly url: string;
   /** Aborts when the caller goes away. */
   readonly signal: AbortSignal;
 }

@@ -122,3 +122,20 @@ test("a long text is cut before its link", () => {
   expect(text).toBe(`${"é".repeat(1_500)}…\nhttps://wakelock.example/#/`);
   expect(plainText).toHaveLength(5_000);
 });
+
+test("links lead to where the config was last applied, even if it was unchanged", async () => {
+  const world = await createWorld({ settings: { webhookUrl: "http://127.0.0.1/hook" } });
+  const { config } = await world.client.getConfig();
+  const applyAt = (origin: string, dryRun: boolean) =>
+    world.app.request(`${origin}/v1/config`, {
+      method: "PUT",
+      headers: { authorization: `Bearer ${world.token}`, "content-type": "application/json" },
+      body: JSON.stringify({ config, dryRun }),
+    });
+  const reply = await applyAt("https://moved.example", false);
+  expect(await reply.json()).toMatchObject({ changed: false });
+  await applyAt("https://trial.example", true);
+  await world.issue();
+  await (await world.start()).finish();
+  expect(world.posts[0].url).toMatch("https://moved.example/#/issues/");
+});

@@ -115,8 +115,8 @@ export const operationRoutes = {
     const ignored = unknownKeys.length > 0 ? [...unknownKeys] : undefined;
     return { revision, config, problem, unknownKeys: ignored };
   },
-  async applyConfig({ plane, input }) {
-    const reply = await applyConfig(plane, input);
+  async applyConfig({ plane, input, url }) {
+    const reply = await applyConfig(plane, input, new URL(url).origin);
     await plane.onConfigApplied?.();
     return reply;
   },

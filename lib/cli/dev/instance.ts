@@ -117,7 +117,7 @@ async function assemble(options: InstanceOptions, undo: Undo): Promise<Instance>
     );
   }
   // Forced, because the config that an instance is started with must always take effect.
-  await applyConfig(plane, { config: applied, force: true });
+  await applyConfig(plane, { config: applied, force: true }, url);
   undo.push(control.startWork());
   undo.push(workers.stop);
   await follow();
@@ -139,7 +139,11 @@ async function assemble(options: InstanceOptions, undo: Undo): Promise<Instance>
     client,
     plane,
     async apply(config) {
-      const { revision } = await applyConfig(plane, { config: await adaptToSeed(config, seed) });
+      const { revision } = await applyConfig(
+        plane,
+        { config: await adaptToSeed(config, seed) },
+        url,
+      );
       await follow();
       return revision;
     },

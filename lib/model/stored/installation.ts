@@ -6,6 +6,8 @@ export const Installation = z.object({
   id: z.string(),
   revision: z.string().nullable(),
   paused: z.array(z.string()),
+  /** Where a config with a webhook was last applied. Its links lead there by default. */
+  url: z.string().optional(),
   /** The projects in which Wakelock has merged into a local branch. */
   mergedProjects: z.array(z.string()).optional(),
   /** Is set after the first backfill of the lists: how many passes have ended, and when. */

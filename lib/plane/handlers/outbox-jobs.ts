@@ -107,7 +107,8 @@ async function sendAlert(tx: Transaction, job: OutboxJob, work: Work<"send_alert
   const { plane } = tx;
   const { id } = job;
   if (work.tries > 0 && job.dueAt > tx.now) return;
-  const { webhookUrl: url, webhookSecret, dashboardUrl } = (await loadCurrent(tx)).config.settings;
+  const current = await loadCurrent(tx);
+  const { webhookUrl: url, webhookSecret, dashboardUrl = current.url } = current.config.settings;
   if (url === undefined || work.tries >= maxAlertTries) return tx.delete(kinds.outboxJob, id);
 
   const tries = work.tries + 1;

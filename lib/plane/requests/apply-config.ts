@@ -22,7 +22,12 @@ import { step } from "../store/step.js";
 
 const maxStrandedNamed = 5;
 
-export async function applyConfig(plane: Plane, request: ApplyRequest): Promise<ApplyReply> {
+/** `url` is the installation's own, as the caller reached it. */
+export async function applyConfig(
+  plane: Plane,
+  request: ApplyRequest,
+  url?: string,
+): Promise<ApplyReply> {
   // The config goes through JSON as the stored one did, so a comparison finds only real changes.
   const text = JSON.stringify(request.config);
   const config = Config.parse(JSON.parse(text));
@@ -30,8 +35,10 @@ export async function applyConfig(plane: Plane, request: ApplyRequest): Promise<
   const revision = plane.uuid();
 
   const applied = await step(plane, async (tx) => {
-    const current = await loadReplaceable(tx);
+    const stored = await loadReplaceable(tx);
+    const current = url && config.settings.webhookUrl ? { ...stored, url } : stored;
     if (!request.dryRun) {
+      if (current.url !== stored.url) saveCurrent(tx, current);
       tx.afterCommit.run(() => startBackfillIfDue(plane, current));
       tx.afterCommit.run(() => recountTotals(plane, monthOf(tx.now), "all"));
     }
