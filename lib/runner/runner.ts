@@ -27,7 +27,7 @@ const ids = {
   secret: () => randomBytes(32).toString("hex"),
 };
 
-const capabilities: Capability[] = ["inspect", "verify", "review"];
+const capabilities: Capability[] = ["inspect", "verify", "review", "merge"];
 
 export interface RunnerOptions extends Pick<ClientOptions, "url" | "token" | "fetch"> {
   readonly environment: string;

@@ -91,6 +91,7 @@ export class RunContext {
   private stopCommandsWritten = 0;
   private releaseFolder: Release | undefined;
   private phase: "working" | "cleaning up" | "over" = "working";
+  private isStopSuspended = false;
   private isAtLineStart = true;
 
   constructor(
@@ -106,6 +107,16 @@ export class RunContext {
 
   stop(): void {
     this.stopping.abort(new Error("The run was stopped"));
+  }
+
+  /** A stop does not end the commands that `work` runs. A fence does. Calls must not overlap. */
+  async withoutStop<T>(work: () => Promise<T>): Promise<T> {
+    this.isStopSuspended = true;
+    try {
+      return await work();
+    } finally {
+      this.isStopSuspended = false;
+    }
   }
 
   makeScratch(): void {
@@ -178,7 +189,7 @@ export class RunContext {
       options.onLogged?.(safe);
       text[stream] = keepTail(text[stream], safe, loggedTailCharacters);
     };
-    const isStoppable = this.phase === "working";
+    const isStoppable = this.isStoppable();
     const command = await this.start({
       ...options,
       onOutput(stream, chunk) {
@@ -260,7 +271,11 @@ export class RunContext {
   private checkMayWork(): void {
     if (!this.lease.isIntact()) throw new Error("The runner has lost its lease");
     if (this.phase === "over") throw new Error("The run is over");
-    if (this.phase === "working") this.signal.throwIfAborted();
+    if (this.isStoppable()) this.signal.throwIfAborted();
+  }
+
+  private isStoppable(): boolean {
+    return this.phase === "working" && !this.isStopSuspended;
   }
 
   private write(safe: string): void {

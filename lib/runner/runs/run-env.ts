@@ -59,7 +59,7 @@ export function loadRedactor({ dataDirectory, runnerToken }: BindingSources): Re
   return redactor;
 }
 
-/** What a run gets besides `baseEnvOf`. A failure lists every binding that is missing. */
+/** What a run gets besides `baseEnvOf`. */
 export function resolveRunEnv(
   spec: RunSpec,
   sources: BindingSources,
@@ -67,10 +67,30 @@ export function resolveRunEnv(
   own: Env,
 ): Env {
   const { runId, agentId, agent, wakeReason, issue } = spec;
-  const env = { ...adapterEnvOf(sources.env, agent, redactor) };
+  const env = {
+    ...adapterEnvOf(sources.env, agent, redactor),
+    ...resolveBindings(agent.env, sources, redactor),
+  };
+  Object.assign(env, own, {
+    WAKELOCK_RUN_ID: runId,
+    WAKELOCK_AGENT_ID: agentId,
+    WAKELOCK_WAKE_REASON: wakeReason,
+    ...(issue && { WAKELOCK_ISSUE_ID: issue.id, WAKELOCK_ISSUE_IDENTIFIER: issue.identifier }),
+  });
+  const secrets = Object.entries(env).filter(([, value]) => redactor.redact(value) !== value);
+  return { ...env, [secretNamesVariable]: secrets.map(([name]) => name).join(" ") };
+}
+
+/** A failure lists every binding that is missing. */
+export function resolveBindings(
+  bindings: Readonly<Record<string, EnvBinding>>,
+  sources: BindingSources,
+  redactor: Redactor,
+): Env {
+  const env: Record<string, string> = {};
   const problems: string[] = [];
   let cause: unknown;
-  for (const [name, binding] of Object.entries(agent.env)) {
+  for (const [name, binding] of Object.entries(bindings)) {
     try {
       const value = typeof binding === "string" ? binding : lookUpBinding(binding, sources);
       if (typeof binding !== "string") redactor.add(value);
@@ -81,14 +101,7 @@ export function resolveRunEnv(
     }
   }
   if (problems.length > 0) throw new RunFailure("secret_missing", problems.join("\n"), { cause });
-  Object.assign(env, own, {
-    WAKELOCK_RUN_ID: runId,
-    WAKELOCK_AGENT_ID: agentId,
-    WAKELOCK_WAKE_REASON: wakeReason,
-    ...(issue && { WAKELOCK_ISSUE_ID: issue.id, WAKELOCK_ISSUE_IDENTIFIER: issue.identifier }),
-  });
-  const secrets = Object.entries(env).filter(([, value]) => redactor.redact(value) !== value);
-  return { ...env, [secretNamesVariable]: secrets.map(([name]) => name).join(" ") };
+  return env;
 }
 
 function lookUpBinding(binding: Exclude<EnvBinding, string>, sources: BindingSources): string {

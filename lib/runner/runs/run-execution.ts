@@ -8,7 +8,14 @@ import { secondMs, toMs } from "../../model/duration.js";
 import { clipBytes, messageOf } from "../../model/fields.js";
 import { limits } from "../../model/limits.js";
 import { errorFields, type Log } from "../../model/log.js";
-import type { Ending, FailureCode, RunProgress, RunResult, RunSpec } from "../../model/protocol.js";
+import type {
+  Ending,
+  FailureCode,
+  MergeSpec,
+  RunProgress,
+  RunResult,
+  RunSpec,
+} from "../../model/protocol.js";
 import { writeWholeFile } from "../../system/whole-file.js";
 import type { AdapterContext, ServiceAddress } from "../adapters/adapter.js";
 import { inspectBranch } from "../git/inspection.js";
@@ -16,8 +23,10 @@ import { resolveTarget } from "../git/target.js";
 import type { LogFile, LogFiles } from "../logs/log-files.js";
 import { LogUpload } from "../logs/log-upload.js";
 import type { KeepAwake } from "../machine/keep-awake.js";
+import type { Env } from "../machine/programs.js";
 import type { SavedLeases } from "../machine/saved-leases.js";
 import type { Shortages } from "../machine/shortages.js";
+import { runMerge } from "../merge/merge-run.js";
 import type { Execution, RunCalls } from "../ports.js";
 import { type GuardedLease, RunContext } from "../processes/run-context.js";
 import { RunFailure } from "../processes/run-failure.js";
@@ -27,7 +36,13 @@ import { type PreparedWorkspace, prepareWorkspace } from "../workspaces/prepare.
 import { runVerify } from "../workspaces/verify.js";
 import { runAgent } from "./agent.js";
 import { leftoverGraceMs } from "./agent-process.js";
-import { type BindingSources, baseEnvOf, loadRedactor, resolveRunEnv } from "./run-env.js";
+import {
+  type BindingSources,
+  baseEnvOf,
+  loadRedactor,
+  resolveBindings,
+  resolveRunEnv,
+} from "./run-env.js";
 
 /** What one runner shares among all of its leases and runs. */
 export interface RunnerServices extends BindingSources {
@@ -137,10 +152,13 @@ export class RunExecution implements Execution {
       WAKELOCK_CONTEXT_FILE: contextFile,
       WAKELOCK_RESULT_FILE: resultFile,
     });
-    if (!(await context.holdFolder(path, exclusive))) return { outcome: "workspace_busy" };
+    // A merge does not use the issue's worktree, so it does not lock it.
+    const mayStart = spec.merge || (await context.holdFolder(path, exclusive));
+    if (!mayStart) return { outcome: "workspace_busy" };
 
     context.makeScratch();
     writeContext(contextFile, spec, []);
+    if (spec.merge) return this.merge(spec.merge, env);
     const workspace = await prepareWorkspace(context, spec, env, (worktree) => {
       this.worktree = worktree;
     });
@@ -149,6 +167,22 @@ export class RunExecution implements Execution {
     this.agentStarted = true;
     if (workspace.services.length > 0) writeContext(contextFile, spec, workspace.services);
     return this.work(workspace, { resultFile, briefing });
+  }
+
+  private async merge(merge: MergeSpec, env: Env): Promise<Ending> {
+    const { context, runner, run } = this;
+    // The agent's `timeout` does not apply. Each command of a merge has a timeout of its own.
+    clearTimeout(this.timeoutTimer);
+    const { ending, diff, ...findings } = await runMerge(context, run.spec, merge, {
+      ...run.calls,
+      env,
+      remoteEnv: resolveBindings(merge.env, runner, context.redactor),
+      shortages: runner.shortages,
+      withoutStop: (work) => context.withoutStop(work),
+    });
+    this.findings = findings;
+    this.diff = diff;
+    return findings.merge ? ending : (this.stopEnding ?? ending);
   }
 
   /** The steps in the locked and prepared workspace: the agent, `verify` and `finishCommand`. */

@@ -62,10 +62,7 @@ export async function createMergeRig({ push = false, site = {} } = {}) {
           recorded.push(request);
           return (await onRecord?.(request, context)) ?? "recorded";
         },
-        async withoutStop(work) {
-          context.phase = "cleaning up";
-          return work().finally(() => (context.phase = "working"));
-        },
+        withoutStop: (work) => context.withoutStop(work),
       });
       return RunResult.parse(result);
     } finally {

@@ -23,7 +23,7 @@ const required = Object.entries({
   ],
   "claim withdrawn": ["workspace_busy"],
   refused: ["run_ended"],
-  merge: ["merged", "conflict", "verification_failed", "transient"],
+  merge: ["merged", "conflict", "transient", "not_merged"],
 }).flatMap(([group, names]) => names.map((name) => `${group}: ${name}`));
 
 const width = 100;
