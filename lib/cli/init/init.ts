@@ -20,11 +20,15 @@ export async function init(cwd: string, options: JsonOption & { force?: boolean 
   const backup = existing === undefined ? null : await setAside(existing);
   await writeFile(file, configText(found), { flag: "wx" });
 
-  const { project, adapters, hasCommit, provisionCommand, copyFiles, warnings } = found;
+  const { project, adapters, hasCommit, provisionCommand, copyFiles, tests, warnings } = found;
+  const verify = tests && !tests.obstacle ? tests.command : null;
+  const whyNot = tests
+    ? `${tests.command} is commented out: ${tests.obstacle}`
+    : "no test command was found";
   const agents = agentsOf(found);
   const create = `wakelock issue create "Say hello" --assignee ${agents[0]} --wait`;
   const standIn = adapters.length === 0 && dim(" (a stand-in: claude and codex are not installed)");
-  printResult(options, { file, project, agents, backup, warnings }, () => [
+  printResult(options, { file, project, agents, verify, backup, warnings }, () => [
     [green("✓"), " Wrote ", bold(relative(cwd, file)), "\n\n"],
     details([
       ["  Project", project],
@@ -32,6 +36,7 @@ export async function init(cwd: string, options: JsonOption & { force?: boolean 
       ["  Issues work in", hasCommit ? "a git worktree each" : "this folder, one at a time"],
       ["  Copied into each", copyFiles.join(", ") || null],
       ["  Prepared with", provisionCommand ?? null],
+      ["  Verified with", verify ?? ["nothing ", dim(`(${whyNot})`)]],
       ["  Old config", backup && relative(cwd, backup)],
     ]),
     warnings.map(({ message, fix }) => [

@@ -13,6 +13,7 @@ import {
 } from "../config/repository.js";
 import type { Finding } from "../doctor/check.js";
 import { checkWorktrees } from "../doctor/worktrees.js";
+import { findTestCommand, type TestCommand } from "./test-command.js";
 
 export interface Survey {
   /** The checkout's root, or the folder itself outside a repository. */
@@ -24,6 +25,7 @@ export interface Survey {
   readonly copyFiles: string[];
   /** What worktrees lack even with those two. */
   readonly warnings: readonly Finding[];
+  readonly tests: TestCommand | undefined;
   /** `owner/name`, if `origin` is on GitHub. */
   readonly githubRepo: string | undefined;
   /** The adapters that need no `command`, and whose CLI is installed. */
@@ -45,6 +47,7 @@ export async function survey(cwd: string): Promise<Survey> {
     hasCommit: needs !== undefined,
     ...strategy,
     warnings: checks.filter(({ state }) => state !== "ok"),
+    tests: needs && (await findTestCommand(folder, needs.lockFiles)),
     githubRepo: origin?.host === "github.com" ? origin.repo : undefined,
     adapters: Agent.shape.adapter.options.filter(
       (name) => adapterKinds[name].exampleCommand === null && isInstalled(name),

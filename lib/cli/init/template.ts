@@ -11,12 +11,13 @@ export function agentsOf({ adapters }: Survey): readonly string[] {
 }
 
 export function configText(survey: Survey): string {
+  const agents = survey.adapters.flatMap((adapter) => agentLines(adapter, survey));
   const lines = [
     "# Wakelock's config. Paths are relative to this file, and `wakelock dev` reloads it on save.",
     "# Every key is in docs/config.md of the Wakelock package.",
     "",
     "agents:",
-    ...(survey.adapters.length > 0 ? survey.adapters.flatMap(agentLines) : placeholderLines()),
+    ...(agents.length > 0 ? agents : placeholderLines()),
     "",
     "projects:",
     ...projectLines(survey),
@@ -32,12 +33,19 @@ function yamlWord(text: string): string {
   return /^[\w./-]+$/.test(text) ? text : JSON.stringify(text);
 }
 
-function agentLines(adapter: keyof typeof adapters): string[] {
+function agentLines(adapter: keyof typeof adapters, { tests }: Survey): string[] {
+  const permissions =
+    adapter === "claude" && tests
+      ? [
+          "    # Lets Claude run the tests, and so any code that it writes (docs/agents.md):",
+          `    args: [--allowedTools, "Bash(${tests.prefix}:*)"]`,
+        ]
+      : (adapters[adapter].configHints ?? []).map((line) => `    # ${line}`);
   return [
     noted(`  ${adapter}:`, `assign issues to it, or mention @${adapter}`),
     `    adapter: ${adapter}`,
     noted("    permissions: edit", "edit | full: what it may do with nobody to ask"),
-    ...(adapters[adapter].configHints ?? []).map((line) => `    # ${line}`),
+    ...permissions,
     "    maxConcurrentRuns: 2",
     noted("    # instructions: ./AGENT.md", "goes before every prompt"),
     noted("    # budget: { monthlyRuns: 200 }", "also monthlyUsd and monthlyTokens"),
@@ -53,6 +61,12 @@ function placeholderLines(): string[] {
     `    command: [sh, -c, 'echo "Hello from $WAKELOCK_ISSUE_IDENTIFIER in $PWD"']`,
     noted("  # coder: { adapter: claude }", "or codex"),
   ];
+}
+
+function verifyLine({ tests }: Survey): string {
+  const line = `verify: { command: ${tests?.command ?? "make test"} }`;
+  const isOn = tests !== undefined && tests.obstacle === undefined;
+  return noted(`    ${isOn ? "" : "# "}${line}`, "must pass after each run, and before a merge");
 }
 
 function projectLines(survey: Survey): string[] {
@@ -82,6 +96,7 @@ function projectLines(survey: Survey): string[] {
   return [
     noted(`  ${project}:`, `its issues are ${prefix}-1, ${prefix}-2, ...`),
     "    workspace: { cwd: . }",
+    verifyLine(survey),
     "    executionWorkspacePolicy:",
     mode,
     noted("      sharedWorkspaceConcurrency: exclusive", "runs in this folder itself take turns"),

@@ -81,6 +81,46 @@ test("the config says that Claude may not run tests yet, beside the line that al
   });
 });
 
+const scripts = JSON.stringify({ scripts: { test: "vitest" } });
+const withPackages = JSON.stringify({ scripts: { test: "jest" }, devDependencies: { jest: "1" } });
+
+async function initOn(files: Record<string, string>, programs: string[]) {
+  const repository = createRepository(join(scratchDirectory(), "app"));
+  for (const [name, text] of Object.entries(files)) write(repository, name, text);
+  git(repository, "add", ".");
+  git(repository, "commit", "--message", "Files");
+  const output = await initWith(repository, programs);
+  return { output, ...(await loadConfig(join(repository, "wakelock.yaml"))).config };
+}
+
+test.each<[string, Record<string, string>, string?]>([
+  ["npm test", { "package.json": `\ufeff${scripts}\r\n` }],
+  ["pnpm test", { "package.json": withPackages, "pnpm-lock.yaml": "" }],
+  ["bun run test", { "package.json": scripts, "bun.lock": "" }],
+  ["make test", { Makefile: "all:\r\ntest: all\r\n", "go.mod": "module a" }],
+  ["go test ./...", { Makefile: "test := 1", "go.mod": "module a" }, "go test"],
+  ["cargo test", { "package.json": "{}", "Cargo.toml": "[package]" }],
+  ["uv run pytest", { "pyproject.toml": "[tool.pytest.ini_options]", "uv.lock": "" }],
+])("verify is %s, and Claude may run it", async (command, files, prefix = command) => {
+  const { projects, agents } = await initOn(files, ["claude", "codex", command.split(" ")[0]!]);
+  expect(projects.app?.verify?.command).toBe(command);
+  expect(agents).toMatchObject({
+    claude: { args: ["--allowedTools", `Bash(${prefix}:*)`] },
+    codex: { args: [] },
+  });
+});
+
+test.each([
+  ["no test command", '{"scripts": {"test": "echo \\"Error: no test specified\\""}}', ["npm"]],
+  ["npm is not on the PATH", scripts, []],
+  ["package.json is not valid JSON", '{"scripts": {"test": "jest",}}', ["npm"]],
+  ["no lock file", withPackages, ["npm"]],
+])("verify is left off if it could only fail: %s", async (reason, manifest, programs) => {
+  const { projects, output } = await initOn({ "package.json": manifest }, programs);
+  expect(projects.app?.verify).toBeUndefined();
+  expect(output).toContain(reason);
+});
+
 test("with no commit and no agent CLI, a stand-in agent works in the folder itself", async () => {
   const folder = join(scratchDirectory(), "null");
   mkdirSync(folder);
