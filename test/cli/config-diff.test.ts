@@ -28,7 +28,12 @@ test("a value that may be a credential is shown to have changed, but not to what
       webhookSecret: `whsec_${secret.repeat(8)}`,
     },
     agents: { coder: { adapter: "claude", env: { KEY: secret } } },
-    projects: { app: { workspace: { repoUrl: `https://me:${secret}@example.com/app.git` } } },
+    projects: {
+      app: {
+        workspace: { repoUrl: `https://me:${secret}@example.com/app.git` },
+        merge: { env: { TOKEN: secret } },
+      },
+    },
   });
   for (const changes of [diff(config("hush1"), config("hush2")), diff({}, config("hush1"))]) {
     expect(changes.map(({ path }) => path)).toEqual(
