@@ -24,7 +24,7 @@ export function recordCandidate(
   request: CandidateRequest,
 ): Promise<CandidateReply["outcome"]> {
   return step(plane, async (tx) => {
-    const { run, isLive } = (await loadOwnRun(tx, serves, runId, request)) ?? {};
+    const { run, isLive } = (await loadOwnRun(tx, serves, runId, request, prefetchIssue)) ?? {};
     const issue = await tx.get(kinds.issue, run?.issueId);
     const { request: wanted, candidates = [] } = issue?.delivery ?? {};
     const pinned = run?.claim.merge;

@@ -14,9 +14,16 @@ export interface Target {
 
 type Copy = "local" | "remote";
 
-/** The repository's git, for questions about history. An agent can write replace refs. */
+/** An agent can write replace refs and grafts, which make a commit seem to have other contents. */
+export const trueHistory = {
+  env: { GIT_NO_REPLACE_OBJECTS: "1", GIT_GRAFT_FILE: "/dev/null" },
+  // In git 2.39, a repository's `core.useReplaceRefs=true` overrides the variable.
+  settings: ["core.useReplaceRefs=false", "advice.graftFileDeprecated=false"],
+};
+
+/** The repository's git, for questions about history. */
 export function historyOf({ git }: LocalRepository): GitCli {
-  return git.with({ GIT_NO_REPLACE_OBJECTS: "1" });
+  return git.with(trueHistory.env, trueHistory.settings);
 }
 
 /** `base` is the `baseRef` of the worktree's record. The parent's branch takes its place. */

@@ -7,6 +7,7 @@ import type { FailureCode, RunSpec, WorkspaceSpec } from "../../model/protocol.j
 import { gitSettingsEnv } from "../environments/git-settings.js";
 import { invalidWorkspace, linesOf } from "../git/git.js";
 import { findWorktree, type LocalRepository } from "../git/repository.js";
+import { trueHistory } from "../git/target.js";
 import type { Env } from "../machine/programs.js";
 import type { Shortages } from "../machine/shortages.js";
 import { RunFailure } from "../processes/run-failure.js";
@@ -14,7 +15,6 @@ import { readStatus } from "../workspaces/issue-worktree.js";
 import { type PreparedWorkspace, prepareWorkspace } from "../workspaces/prepare.js";
 import { tearDownLeftovers } from "../workspaces/teardown.js";
 import { runVerify } from "../workspaces/verify.js";
-import { trueHistory } from "./merge-git.js";
 import type { CandidateVerification, MergeSteps } from "./merge-loop.js";
 
 interface ScratchRequest extends Pick<MergeSteps, "withoutStop"> {

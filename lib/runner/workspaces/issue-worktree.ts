@@ -24,7 +24,8 @@ export interface HeadStatus extends WorktreeStatus {
 
 /** The flags override settings with which a repository could hide files from the list. */
 const statusCommand = [
-  ...["git", "--no-optional-locks", "--no-replace-objects", "-c", "core.fsmonitor=false"],
+  ...["git", "--no-optional-locks", "--no-replace-objects"],
+  ...["-c", "core.useReplaceRefs=false", "-c", "core.fsmonitor=false"],
   ...["status", "--porcelain=v2", "-z", "--branch", "--no-ahead-behind", "--no-renames"],
   ...["--untracked-files=all", "--ignore-submodules=none"],
 ];
