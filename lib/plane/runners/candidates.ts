@@ -24,7 +24,10 @@ export function recordCandidate(
   request: CandidateRequest,
 ): Promise<CandidateReply["outcome"]> {
   return step(plane, async (tx) => {
-    const { run, isLive } = (await loadOwnRun(tx, serves, runId, request, prefetchIssue)) ?? {};
+    const own = await loadOwnRun(tx, serves, runId, request, (_, { issueId }) =>
+      tx.prefetch(kinds.issue, issueId),
+    );
+    const { run, isLive } = own ?? {};
     const issue = await tx.get(kinds.issue, run?.issueId);
     const { request: wanted, candidates = [] } = issue?.delivery ?? {};
     const pinned = run?.claim.merge;
