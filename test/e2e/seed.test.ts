@@ -108,6 +108,15 @@ test("a copy's runners on other hosts get data of their own, however often it is
   expect(await adaptToSeed(config, seed)).toEqual(config);
 });
 
+test("a copy does not merge by itself, or push", async () => {
+  const merge = { when: "verified", push: true };
+  const app = { workspace: { cwd: scratchDirectory() }, verify: { command: "true" }, merge };
+  const seed = { from: "/source", here: [], at: "1970-01-01T00:00:00.035Z" };
+  const { projects } = await adaptToSeed(Config.parse({ projects: { app } }), seed);
+  expect(projects.app).toMatchObject({ verify: { command: "true" } });
+  expect(projects.app?.merge).toBeUndefined();
+});
+
 test("a copy never replaces an instance, and needs one to copy", async () => {
   const source = await install({ config: {}, runner: false });
   const other = await source.spawnDev(["--data", "other", "--port", "0", "--no-runner"]);

@@ -125,6 +125,8 @@ export async function adaptToSeed(original: Config, seed: Seed | undefined): Pro
   delete config.settings.dashboardUrl;
   for (const project of Object.values(config.projects)) {
     delete project.github;
+    // A copy shares the source's branches and remote, so it merges only on request and never pushes.
+    delete project.merge;
     delete project.executionWorkspacePolicy?.workspaceStrategy?.worktreeParentDir;
     prefixBranches(config, project, `${name}/`);
     if (project.workspace?.cwd) project.workspace.cwd = await rebind(project.workspace.cwd, seed);

@@ -1,3 +1,4 @@
+import { withDelivery } from "../../rules/delivery.js";
 import type { Plane } from "../ports/plane.js";
 import { runDue } from "../results/overdue.js";
 import { releaseLease } from "../runners/leases.js";
@@ -14,7 +15,8 @@ const maxDue = 100_000;
 
 /**
  * Detaches a copied store from its source, before anything polls it. It ends the source's runs,
- * wakes, leases and tokens, and forgets its worktrees so that they cannot be used or removed.
+ * wakes, leases, tokens and standing merge requests. It forgets the source's worktrees, so that they
+ * cannot be used or removed.
  */
 export async function detachCopy(plane: Plane): Promise<void> {
   const { table } = plane;
@@ -31,7 +33,16 @@ export async function detachCopy(plane: Plane): Promise<void> {
     await remove(plane, kinds.token, id);
   for await (const { id } of readEach(table, kinds.worktree, lists.worktrees))
     await remove(plane, kinds.worktree, id);
+  for await (const { id, delivery } of readEach(table, kinds.issue, lists.issues))
+    if (delivery?.auto) await forgetAutoMerge(plane, id);
   await dropOutbox(plane);
+}
+
+function forgetAutoMerge(plane: Plane, id: string): Promise<void> {
+  return step(plane, async (tx) => {
+    const issue = await tx.get(kinds.issue, id);
+    if (issue) tx.put(kinds.issue, withDelivery(issue, { auto: undefined }));
+  });
 }
 
 function remove<T extends Stored>(plane: Plane, kind: Kind<T>, id: string): Promise<void> {
