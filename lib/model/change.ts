@@ -155,6 +155,9 @@ export const ChangeView = BranchState.omit({ repositoryId: true, remoteId: true 
   verified: z.boolean(),
   approved: z.boolean(),
   autoMerge: z.boolean(),
+  /** The issue's own branch has commits that are not merged. */
+  unmerged: z.boolean(),
+  /** The latest merge, which is of an earlier commit while `unmerged` is true. */
   mergedCommit: z.string().nullable(),
 });
 export type ChangeView = z.infer<typeof ChangeView>;

@@ -87,6 +87,8 @@ export const RunQuery = PageQuery.extend({
 export const RunView = z.object({
   id: z.string(),
   kind: open(z.enum(["agent", "review", "merge"])).optional(),
+  /** The merge moves nothing, and only looks for an earlier one that landed late. */
+  checkOnly: z.boolean().optional(),
   agent: z.string(),
   issueId: z.string().nullable(),
   issueIdentifier: z.string().nullable(),

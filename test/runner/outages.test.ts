@@ -1,11 +1,13 @@
 /** The supervisor behind a proxy that answers in Wakelock's place, and on a machine in trouble. */
 import { describe, expect, test } from "vitest";
 import { ApiError } from "../../lib/client/transport.js";
+import type { MergeResult } from "../../lib/model/change.js";
 import { runnerEndpoints } from "../../lib/model/runner-endpoints.js";
 import { createFakePlane, type FakePlane, type Interceptor, refusal } from "./rig/fake-plane.js";
 import { superviseVirtually } from "./rig/virtual.js";
 
 const succeeded = { outcome: "succeeded" } as const;
+const targetCommit = "a".repeat(40);
 const session = { id: "s1", adapter: "claude", cwd: "/app", totals: {} };
 
 const page =
@@ -75,6 +77,20 @@ describe("a proxy's own answer", () => {
       code: "process_failed",
       message: expect.stringContaining("proxy"),
     });
+  });
+
+  test.each([
+    { outcome: "conflict", targetCommit, files: ["<script>"] },
+    { outcome: "verification_failed", targetCommit, output: "<script>" },
+    { outcome: "refused", message: "<script>" },
+  ] as MergeResult[])("that refuses a merge's text still gets its $outcome", async (merge) => {
+    const { clock, plane, startOne } = await superviseVirtually();
+    const { offered, run } = await startOne();
+    plane.intercept.finishRun = (perform, body) =>
+      JSON.stringify(body).includes("<script>") ? page(403)(perform, body) : perform();
+    run.end(succeeded, { merge });
+    await clock.advance(150_000);
+    expect(offered.result?.merge?.outcome).toBe(merge.outcome);
   });
 
   test("that passes for an acknowledgement is found out by the next sync", async () => {

@@ -1,6 +1,7 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
+import { Service } from "../../lib/model/config.js";
 import { limits } from "../../lib/model/limits.js";
 import { Shortages } from "../../lib/runner/machine/shortages.js";
 import { runnerToken } from "./rig/rig.js";
@@ -16,6 +17,17 @@ test("a pass names its commit, and finishCommand follows it", async () => {
   });
   expect(verification).toMatchObject({ passed: true, head: change?.head });
   expect(log).toMatch(/Only commits count.*test -e a.*Running verify.*finishing/s);
+});
+
+test("the command reaches the run's services", async () => {
+  const rig = await createWorktreeRig();
+  const serve = 'require("http").createServer((_, r) => r.end("served")).listen(process.env.PORT)';
+  const ask = "fetch(process.env.WAKELOCK_SERVICE_WEB_URL).then((r) => r.text()).then(console.log)";
+  const { verification } = await rig.run("save a", {
+    verify: { command: `node -e '${ask}'` },
+    spec: { services: { web: Service.parse({ command: `node -e '${serve}'` }) } },
+  });
+  expect(verification).toMatchObject({ passed: true, output: expect.stringContaining("served") });
 });
 
 test("a failure gives the output's start, error lines and end, and holds finishCommand back", async () => {

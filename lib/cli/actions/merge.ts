@@ -23,7 +23,6 @@ export interface MergeOptions extends WaitOptions {
 }
 
 interface Merge {
-  readonly requested: IssueView;
   /** The issue as it was last seen. */
   issue: IssueView;
 }
@@ -43,7 +42,7 @@ export async function mergeIssues(given: string[], options: MergeOptions): Promi
   for (const name of names) {
     try {
       const issue = await client.mergeIssue(name, { head, auto });
-      merges.push({ requested: issue, issue });
+      merges.push({ issue });
       if (!json && !(watch && isMerged(issue))) print(wrap(describeRequest(issue)));
       if (!json) noteAdvice(issue);
     } catch (error) {
@@ -58,7 +57,7 @@ export async function mergeIssues(given: string[], options: MergeOptions): Promi
     (watcher) => waitForMerges(watcher, merges, json ? note : print),
     () => "wakelock status",
   );
-  const items = merges.map((merge) => ({ ...merge.issue, merged: hasMerged(merge) }));
+  const items = merges.map(({ issue }) => ({ ...issue, merged: isMerged(issue) }));
   if (json) printJson({ items, refused });
 }
 
@@ -76,13 +75,6 @@ function describeRequest(issue: IssueView & { changed?: boolean }): Text {
   return [queued, name, head, ` to be merged into ${change?.target ?? "its target"}.`];
 }
 
-/** An issue that was merged before and has new commits still shows the earlier merge. */
-function hasMerged({ requested, issue }: Merge): boolean {
-  if (!isMerged(issue)) return false;
-  const earlier = requested.stage === "merge" && requested.change?.mergedCommit;
-  return !earlier || issue.change?.mergedCommit !== earlier || issue.change.ahead === 0;
-}
-
 async function waitForMerges(
   watcher: Watcher,
   merges: readonly Merge[],
@@ -95,9 +87,9 @@ async function waitForMerges(
     for (const merge of open) {
       const issue = await watcher.getIssue(merge.issue.id);
       merge.issue = issue;
-      if (hasMerged(merge) || isAtRest(issue)) {
+      if (isMerged(issue) || isAtRest(issue)) {
         open.delete(merge);
-        printOutcome(describeOutcome(merge));
+        printOutcome(describeOutcome(issue));
         continue;
       }
       const state = [coloured(issue.status), ", ", activity(issue) || "waiting"];
@@ -108,7 +100,7 @@ async function waitForMerges(
     }
     if (open.size > 0) await watcher.pause(hadNews);
   }
-  if (!merges.every(hasMerged)) process.exitCode ||= exitCodes.failed;
+  if (!merges.every(({ issue }) => isMerged(issue))) process.exitCode ||= exitCodes.failed;
 }
 
 /** Whether nothing more will happen to the issue until a person acts. */
@@ -121,10 +113,10 @@ function isAtRest(issue: IssueView): boolean {
   return status === "in_review" || Date.now() - Date.parse(issue.updatedAt) > wakeLatencyMs;
 }
 
-function describeOutcome(merge: Merge): Text {
-  const { identifier, status, notice, question } = merge.issue;
+function describeOutcome(issue: IssueView): Text {
+  const { identifier, status, notice, question } = issue;
   const name = bold(identifier);
-  if (hasMerged(merge)) return wrap([name, ": ", mergeResultOf(merge.issue), "."], green("✓ "));
+  if (isMerged(issue)) return wrap([name, ": ", mergeResultOf(issue), "."], green("✓ "));
   const why = notice?.message ?? question ?? suggest(`wakelock why ${identifier}`);
   return wrap([name, " was not merged, and is ", coloured(status), ".\n", why], red("✗ "));
 }

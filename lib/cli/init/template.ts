@@ -34,18 +34,12 @@ function yamlWord(text: string): string {
 }
 
 function agentLines(adapter: keyof typeof adapters, { tests }: Survey): string[] {
-  const permissions =
-    adapter === "claude" && tests
-      ? [
-          "    # Lets Claude run the tests, and so any code that it writes (docs/agents.md):",
-          `    args: [--allowedTools, "Bash(${tests.prefix}:*)"]`,
-        ]
-      : (adapters[adapter].configHints ?? []).map((line) => `    # ${line}`);
+  const own = adapters[adapter].configLines?.(tests?.prefix) ?? [];
   return [
     noted(`  ${adapter}:`, `assign issues to it, or mention @${adapter}`),
     `    adapter: ${adapter}`,
     noted("    permissions: edit", "edit | full: what it may do with nobody to ask"),
-    ...permissions,
+    ...own.map((line) => `    ${line}`),
     "    maxConcurrentRuns: 2",
     noted("    # instructions: ./AGENT.md", "goes before every prompt"),
     noted("    # budget: { monthlyRuns: 200 }", "also monthlyUsd and monthlyTokens"),

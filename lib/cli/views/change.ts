@@ -7,15 +7,8 @@ import { details, wrap } from "../layout.js";
 import { bold, dim, green, joined, red, suggest, type Text, yellow } from "../text.js";
 
 /** Whether the issue is done, and either was merged or had nothing of its own to merge. */
-export function isMerged(issue: IssueSummary): boolean {
-  const { status, stage, change, notice } = issue;
-  if (status !== "done" || stage !== null || notice !== null) return false;
-  return !change || change.mergedCommit !== null || change.ahead === 0 || !hasOwnBranch(issue);
-}
-
-/** A worktree's id ends with the identifier of the issue that it was made for. */
-function hasOwnBranch({ executionWorkspaceId, identifier }: IssueSummary): boolean {
-  return executionWorkspaceId?.endsWith(`:${identifier}`) ?? false;
+export function isMerged({ status, stage, change, notice }: IssueSummary): boolean {
+  return status === "done" && stage === null && notice === null && !change?.unmerged;
 }
 
 export function mergeResultOf({ change }: IssueSummary): Text {

@@ -20,8 +20,8 @@ export function runWarning(run: RunView): Text {
 }
 
 /** The run's agent. A merge has none. */
-export function workerOf({ kind, agent }: RunView): Text {
-  if (kind === "merge") return dim("(merge)");
+export function workerOf({ kind, agent, checkOnly }: RunView): Text {
+  if (kind === "merge") return dim(checkOnly ? "(merge check)" : "(merge)");
   return [agent, kind === "review" && dim(" (review)")];
 }
 

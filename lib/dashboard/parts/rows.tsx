@@ -46,6 +46,7 @@ export function IssueRow({
 function describe(run: RunView): string {
   if (run.deferral) return `Waits for ${awaited(run, folderName)}`;
   if (run.stopRequested && !run.finishedAt) return `Stopping: ${spaced(run.stopRequested)}`;
+  if (run.checkOnly) return "Checks whether an interrupted merge landed";
   if (run.kind === "merge" && !run.finishedAt) return "Merges the change into its target";
   return (
     run.error?.message ??

@@ -8,7 +8,7 @@ import type { Comment, Issue } from "../../model/stored/issue.js";
 import type { Gate, Worktree } from "../../model/stored/resources.js";
 import type { Wake } from "../../model/stored/wake.js";
 import { WakeView } from "../../model/wake.js";
-import { stageOf } from "../../rules/delivery.js";
+import { hasUnmergedCommits, stageOf } from "../../rules/delivery.js";
 
 export function iso(time: number): string {
   return new Date(time).toISOString();
@@ -38,7 +38,8 @@ export function issueSummary(issue: Issue): IssueSummary {
   });
 }
 
-export function changeView({ change, delivery = {} }: Issue): ChangeView | null {
+export function changeView(issue: Issue): ChangeView | null {
+  const { change, delivery = {} } = issue;
   if (!change) return null;
   const merged = delivery.merged?.head === change.head ? delivery.merged : undefined;
   return pick(ChangeView, {
@@ -47,6 +48,7 @@ export function changeView({ change, delivery = {} }: Issue): ChangeView | null 
     verified: merged?.commit ? merged.verified : delivery.verifiedHead === change.head,
     approved: delivery.approvedHead === change.head,
     autoMerge: delivery.auto ?? false,
+    unmerged: hasUnmergedCommits(issue),
     mergedCommit: delivery.merged?.commit ?? null,
   });
 }

@@ -88,12 +88,13 @@ export function explainIdle(issue: Issue, lastRun: Run | undefined, config: Conf
     const what = `is assigned to ${assignee}, which is not in the config.`;
     return say("agent_not_found", what, `${update} --assignee AGENT`);
   }
+  const question = issue.delivery?.question;
+  if (question !== undefined) {
+    const answer = `wakelock issue comment ${identifier} "ANSWER"`;
+    return say("blocked", `is blocked, and ${assignee} asks: ${question}`, answer);
+  }
   if (status === "blocked")
-    return say(
-      "blocked",
-      `is blocked. ${notice?.message ?? issue.delivery?.question ?? "See its comments."}`,
-      retry,
-    );
+    return say("blocked", `is blocked. ${notice?.message ?? "See its comments."}`, retry);
   if (status === "in_review")
     return say(
       "in_review",

@@ -12,6 +12,7 @@ export function runView(run: Run): RunView {
   return pick(RunView, {
     ...run,
     kind: isMerge(run) ? "merge" : isForReview(run.demand) ? "review" : "agent",
+    checkOnly: run.claim?.merge?.checkOnly,
     account: run.account || null,
     wakeReason: run.demand.reasons[0],
     wakeCount: run.demand.count,

@@ -17,8 +17,8 @@ export interface Adapter {
   readonly output: "json" | "text";
   /** Set for a known CLI, which `doctor` may run with `--version`. */
   readonly installCommand?: string;
-  /** Comment lines for the agent that `wakelock init` writes. */
-  readonly configHints?: readonly string[];
+  /** Lines of YAML for the agent that `wakelock init` writes. `testCommand` is how the tests start. */
+  configLines?(testCommand: string | undefined): string[];
   /** For `doctor`: credentials in the user's shell that the agent would need and not inherit. */
   diagnose?(agent: Agent, shellEnv: NodeJS.ProcessEnv): { message: string; fix: string }[];
   /** For the run's log: why the CLI's login may fail with the variables that the run has. */

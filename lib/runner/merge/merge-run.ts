@@ -6,7 +6,7 @@ import { limits } from "../../model/limits.js";
 import { shortId } from "../../model/phrases.js";
 import type { MergeSpec, RunResult, RunSpec } from "../../model/protocol.js";
 import { type InspectedBranch, inspectBranch } from "../git/inspection.js";
-import { cloneNamedAs, type LocalRepository, openRepository } from "../git/repository.js";
+import { type LocalRepository, openRepository } from "../git/repository.js";
 import { resolveTarget } from "../git/target.js";
 import { tryLstat } from "../machine/files.js";
 import type { Env } from "../machine/programs.js";
@@ -14,6 +14,7 @@ import type { Shortages } from "../machine/shortages.js";
 import type { RunCalls } from "../ports.js";
 import type { RunContext } from "../processes/run-context.js";
 import { isForeign, readRecord } from "../workspaces/record.js";
+import { findCheckout } from "../workspaces/workspace.js";
 import { buildCandidate } from "./candidate.js";
 import { LocalTarget } from "./local-target.js";
 import { checkGitVersion, refusal, withTrueHistory } from "./merge-git.js";
@@ -107,12 +108,7 @@ async function openMerge(
   const record = stored && !isForeign(stored, workspace) ? stored : undefined;
   const { branch, checkout, parentBranch } = workspace;
   if (branch === null || checkout === null) return refusal("The issue has no branch to merge.");
-  // A renamed project gets a new clone, and the branch stays in the one that it was made in.
-  const made = record?.spec.checkout;
-  const isSameRemote = made?.repoUrl && made.repoUrl === checkout.repoUrl;
-  const clone = isSameRemote ? cloneNamedAs(context, made.path) : undefined;
-  const isOwnClone = checkout.path === cloneNamedAs(context, checkout.path);
-  const path = isOwnClone && clone && (await tryLstat(clone)) ? clone : checkout.path;
+  const { path } = await findCheckout(context, workspace, checkout);
   if (!(await tryLstat(path))) {
     return refusal(`The issue's repository, ${path}, is missing on this runner. Restore it.`);
   }

@@ -1,4 +1,5 @@
 import { ApiError, type CallOptions } from "../../client/transport.js";
+import type { MergeResult } from "../../model/change.js";
 import { messageOf } from "../../model/fields.js";
 import { limits } from "../../model/limits.js";
 import type { Ending, FinishRequest } from "../../model/protocol.js";
@@ -93,6 +94,7 @@ function withoutText({
   summary,
   change,
   verification,
+  merge,
   ...rest
 }: FinishRequest): FinishRequest {
   const plain =
@@ -103,7 +105,14 @@ function withoutText({
     summary: summary && withheld,
     change: change && { ...change, files: [], commits: [], uncommittedFiles: [] },
     verification: verification && { ...verification, output: withheld },
+    merge: merge && mergeWithoutText(merge),
   };
+}
+
+function mergeWithoutText(merge: MergeResult): MergeResult {
+  if (merge.outcome === "conflict") return { ...merge, files: [] };
+  if (merge.outcome === "verification_failed") return { ...merge, output: withheld };
+  return merge.outcome === "refused" ? { ...merge, message: withheld } : merge;
 }
 
 export function runnerError(why: string): Ending {

@@ -66,7 +66,7 @@ export async function openWorkspace(
 }
 
 /** A renamed project gets a new clone. Its worktrees stay with the one that has their commits. */
-async function findCheckout(
+export async function findCheckout(
   context: RunContext,
   spec: WorkspaceSpec,
   named: CheckoutSpec,

@@ -1,4 +1,7 @@
 import { describe, expect, test } from "vitest";
+import { detachCopy } from "../../../lib/plane/requests/detach-copy.js";
+import { kinds } from "../../../lib/plane/store/kinds.js";
+import { Transaction } from "../../../lib/plane/store/transaction.js";
 import { commit, createDeliveryWorld, inspection, verify } from "../../support/delivery.js";
 
 const automatic = { verify, merge: { when: "verified" } } as const;
@@ -20,14 +23,18 @@ test("a merge closes its issue and releases dependants, and costs no budget", as
     verify,
     merge: { head: commit("a") },
   });
-  expect(await world.get(issue)).toMatchObject({ status: "in_review", stage: "merge" });
+  expect(await world.get(issue)).toMatchObject({
+    status: "in_review",
+    stage: "merge",
+    change: { unmerged: true },
+  });
   expect(await world.run(issue)).toMatchObject({ kind: "merge", account: null });
   await world.merge(run);
 
   const mergedCommit = world.candidateOf(run).commit;
   expect(await world.get(issue)).toMatchObject({
     status: "done",
-    change: { mergedCommit, verified: true },
+    change: { mergedCommit, verified: true, unmerged: false },
   });
   expect(world.events()).toEqual(["merged"]);
   expect(await world.start()).toMatchObject({
@@ -114,6 +121,17 @@ describe("a merge that cannot be made", () => {
     expect(await world.startAll()).toHaveLength(merges);
   });
 
+  test("is not merged again by a copy of the store, whatever `auto` said in its source", async () => {
+    const world = await createDeliveryWorld({ verify });
+    const issue = await world.changed("a");
+    await world.client.mergeIssue(issue.id, { auto: true });
+    await world.conflict(await world.start());
+    await detachCopy(world.plane);
+    const copied = await new Transaction(world.plane).peek(kinds.issue, issue.id);
+    expect(copied?.delivery).toMatchObject({ queuedAt: expect.any(Number) });
+    expect(copied?.delivery?.auto).toBeUndefined();
+  });
+
   test("blocks its issue after three conflicts in a row", async () => {
     const { world, issue, run } = await merging();
     await world.conflict(run);
@@ -195,6 +213,7 @@ describe("once a candidate is recorded", () => {
     await run.finish({ ending: { outcome: "stopped" } });
     const look = await world.start();
     expect(look.merge?.checkOnly).toBe(true);
+    expect((await world.client.getRun(look.id)).checkOnly).toBe(true);
     expect(await world.record(look)).toBe("refused");
     await look.finish(notMerged);
     const { items } = await world.client.listComments(issue.id, {});

@@ -129,6 +129,9 @@ test("an agent that asks a question gets no feedback", async () => {
   await run.client.updateIssue(issue.id, { status: "blocked" });
   await run.finish({ summary: "Tabs or spaces?", change: inspection("a", { uncommitted: 3 }) });
   expect(await world.get(issue)).toMatchObject({ status: "blocked", question: "Tabs or spaces?" });
+  expect((await world.client.explainIssue(issue.id)).steps).toMatchObject([
+    { command: `wakelock issue comment ${issue.identifier} "ANSWER"` },
+  ]);
   expect(await world.startAll()).toEqual([]);
 });
 

@@ -17,7 +17,7 @@ interface VirtualRun {
   isLive: boolean;
   calls: RunCalls;
   progress(progress: RunProgress): void;
-  end(ending: Ending): void;
+  end(ending: Ending, rest?: Partial<RunResult>): void;
 }
 
 function createClock() {
@@ -103,9 +103,9 @@ export async function superviseVirtually(options: Options = {}) {
           end: () => undefined,
         };
         const result = new Promise<RunResult>((resolve) => {
-          run.end = (ending) => {
+          run.end = (ending, rest) => {
             run.isLive = false;
-            resolve({ ending });
+            resolve({ ...rest, ending });
           };
         });
         runs.push(run);

@@ -19,10 +19,7 @@ export const claudeAdapter: Adapter = {
   homeVariables: ["CLAUDE_CONFIG_DIR"],
   output: "json",
   installCommand: "npm install -g @anthropic-ai/claude-code",
-  configHints: [
-    "Under `edit`, Claude cannot run tests or builds until you allow them (docs/agents.md):",
-    'args: [--allowedTools, "Bash(npm test:*)"]',
-  ],
+  configLines,
   diagnose: describeWithheldKeys,
   describeLoginGaps: describeIdentityGaps,
   invoke,
@@ -98,4 +95,14 @@ function invoke(context: AdapterContext): Invocation {
       [/unknown option/, "Check the agent's `args`, and update Claude Code."],
     ],
   });
+}
+
+function configLines(testCommand: string | undefined): string[] {
+  const args = `args: [--allowedTools, "Bash(${testCommand ?? "npm test"}:*)"]`;
+  return testCommand
+    ? ["# Lets Claude run the tests, and so any code that it writes (docs/agents.md):", args]
+    : [
+        "# Under `edit`, Claude cannot run tests or builds until you allow them (docs/agents.md):",
+        `# ${args}`,
+      ];
 }
