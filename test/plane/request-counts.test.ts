@@ -83,8 +83,8 @@ test.each(["app", "iso"])(
 );
 
 test.each([
-  ["a folder", "app", 8, 19],
-  ["a slot", "iso", 1, 19],
+  ["a folder", "app", 8, 17],
+  ["a slot", "iso", 1, 17],
 ])(
   "each run that waits once for %s takes few more",
   async (_, project, maxConcurrentRuns, extra) => {

@@ -1,5 +1,6 @@
 /** The one path that takes a run's locks, and the one that releases them. */
 
+import type { Config } from "../../model/config.js";
 import { toMs } from "../../model/duration.js";
 import { lookUp, pick } from "../../model/fields.js";
 import { isClosed } from "../../model/issue.js";
@@ -72,10 +73,20 @@ export async function takeLocks(
   for (const [queue, number] of slotsOf(run)) {
     tx.put(kinds.slot, { id: `${queue}/${number}`, number, runId: run.id });
   }
+  for (const queue of queuesTakenWhole(run, config)) tx.afterCommit.skipNextIn(queue);
   // The first run that is admitted after a reopening is the probe.
   if (gate.state === "probing") tx.put(kinds.gate, { ...gate, probeRunId: run.id });
   await charge(tx, run, { runs: 1 });
   tx.afterCommit.notifyRunners(environment);
+}
+
+/** The last of several slots does not count, since another may come free as the run is claimed. */
+function queuesTakenWhole({ agent, claim, place }: ClaimedRun, config: Config): string[] {
+  const hasOnlySlot = !claim.merge && lookUp(config.agents, agent)?.maxConcurrentRuns === 1;
+  return [
+    ...(hasOnlySlot ? [waitQueues.agent(agent)] : []),
+    ...(place.exclusive ? [waitQueues.folder(folderIdOf(place))] : []),
+  ];
 }
 
 /** Pins the commit that a merge or a review is for. */

@@ -36,6 +36,11 @@ export class Effects {
     if (!this.fronts.has(queue)) this.fronts.set(queue, 1);
   }
 
+  /** Sends no hand-off in a queue whose resource this step takes whole, since it could only fail. */
+  skipNextIn(queue: string): void {
+    if (!this.fronts.has(queue)) this.fronts.set(queue, 0);
+  }
+
   /** Requests admission of all the queue's runs, for a change that may free any of them. */
   admitAllIn(queue: string): void {
     this.fronts.set(queue, maxNotified);
@@ -72,7 +77,8 @@ export class Effects {
           this.claims.set(runId, { runId, issueId, isHandOff: true });
       }
     };
-    await Promise.all([...this.fronts].map((front) => this.tolerate(() => findFront(...front))));
+    const fronts = [...this.fronts].filter(([, limit]) => limit > 0);
+    await Promise.all(fronts.map((front) => this.tolerate(() => findFront(...front))));
     for (const message of this.claims.values()) this.send("claim", message);
 
     const sends = [...this.messages].map((batch) => () => queue.send(...batch));
