@@ -2,9 +2,7 @@
 // This build is one file, and takes a quarter of the memory of the package's default build.
 import MarkdownIt, { type Token } from "markdown-it/browser";
 
-/** GitHub renders HTML, in which backticks are not code. Wakelock treats HTML as text. */
-const parsers = { wakelock: new MarkdownIt(), github: new MarkdownIt({ html: true }) };
-type Dialect = keyof typeof parsers;
+type Dialect = "wakelock" | "github";
 
 /** An `@` after a word is in an address, and a name before a slash is a package's scope. */
 const mention = /(?<![\w@./\\-])@[A-Za-z][\w-]*(?![\w/-])/g;
@@ -30,7 +28,8 @@ export function matchOutsideCode(
   const tagged = text
     .replaceAll("\ue000", "\ue001")
     .replace(pattern, (found, offset: number) => `${found}\ue000${offset}\ue000`);
-  const code = parsers[dialect]
+  // GitHub renders HTML, in which backticks are not code. Wakelock treats HTML as text.
+  const code = new MarkdownIt({ html: dialect === "github" })
     .parse(tagged, {})
     .flatMap((block) => block.children ?? block)
     .filter((token) => isCode(token, dialect));

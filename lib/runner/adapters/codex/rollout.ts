@@ -1,7 +1,7 @@
 /** Codex prints usage only when a run succeeds, but keeps it up to date in the session's file. */
 import { join } from "node:path";
-import { DateTime } from "luxon";
 import * as z from "zod";
+import { minuteMs } from "../../../model/duration.js";
 import type { Env } from "../../machine/programs.js";
 import { Amount, loose } from "../json-cli/loose-fields.js";
 import { listNames, readLastRecords } from "../json-cli/session-files.js";
@@ -28,8 +28,9 @@ function readEntries(env: Env, threadId: string, keyword?: string): z.infer<type
   const sessions = join(env.CODEX_HOME ?? join(env.HOME ?? "", ".codex"), "sessions");
   // The file is kept by the day it was made, and a version 7 UUID starts with that time.
   const madeAt = Number.parseInt(threadId.replace("-", "").slice(0, 12), 16);
-  const made = DateTime.fromMillis(madeAt || 0, { zone: "utc", numberingSystem: "latn" });
-  const days = new Set([-1, 1].map((minutes) => made.plus({ minutes }).toFormat("yyyy/MM/dd")));
+  const dayAt = (ms: number): string =>
+    new Date(ms).toISOString().slice(0, 10).replaceAll("-", "/");
+  const days = new Set([-minuteMs, minuteMs].map((slack) => dayAt((madeAt || 0) + slack)));
   return [...days].flatMap((day) =>
     listNames(join(sessions, day))
       .filter((name) => name.endsWith(`${threadId}.jsonl`))

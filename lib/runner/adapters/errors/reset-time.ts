@@ -1,6 +1,6 @@
-import * as chrono from "chrono-node/en";
-import { DateTime, Duration, type DurationUnit } from "luxon";
+import type { DateTime, DurationUnit } from "luxon";
 import { dayMs, fromEpoch, minuteMs, secondMs } from "../../../model/duration.js";
+import { chrono, luxon } from "./date-libraries.js";
 import { anyOf, plainText } from "./patterns.js";
 import { takeZone } from "./time-zone.js";
 
@@ -108,12 +108,12 @@ function readStructured(phrase: string, now: number): number | undefined {
   const wait = /^s?[-_ ]?(?:after|in[-_]?sec)[\w-]*[\s"':=]+(\d+(?:\.\d+)?)(?=[,;})"']|\.?$)/i;
   const seconds = wait.exec(phrase);
   if (seconds) return now + Number(seconds[1]) * (/^\S*ms\b/i.test(phrase) ? 1 : secondMs);
-  const period = Duration.fromISO(/\bP(?=T?\d)[\dWDTHMS.]+\b/.exec(phrase)?.[0] ?? "");
+  const period = luxon().Duration.fromISO(/\bP(?=T?\d)[\dWDTHMS.]+\b/.exec(phrase)?.[0] ?? "");
   if (period.isValid) return now + period.toMillis();
   const iso = /\d{4}-?\d\d-?\d\dT\d\d:?\d\d(?::?\d\d(?:[.,]\d+)?)?(?:Z|[+-]\d\d(?::?\d\d)?)?/i;
   const stamp = iso.exec(phrase)?.[0];
   const zone = stamp && takeZone(phrase)?.zone;
-  const time = zone ? DateTime.fromISO(stamp.toUpperCase(), { zone }) : undefined;
+  const time = zone ? luxon().DateTime.fromISO(stamp.toUpperCase(), { zone }) : undefined;
   return time?.isValid ? time.toMillis() : undefined;
 }
 
@@ -128,7 +128,10 @@ function readDuration(phrase: string): number | undefined {
   let total = 0;
   for (const [, count = "", name = ""] of terms.matchAll(new RegExp(term, "gi"))) {
     const unit = units.find(([, names]) => new RegExp(`^(?:${names})$`, "i").test(name));
-    if (unit) total += Duration.fromObject({ [unit[0]]: toNumber(count.trim()) }).toMillis();
+    if (unit)
+      total += luxon()
+        .Duration.fromObject({ [unit[0]]: toNumber(count.trim()) })
+        .toMillis();
   }
   return total;
 }
@@ -146,7 +149,7 @@ function readCalendar(
 ): Reading | undefined {
   const zoned = takeZone(phrase);
   if (!zoned) return undefined;
-  const today = DateTime.fromMillis(now, { zone: zoned.zone });
+  const today = luxon().DateTime.fromMillis(now, { zone: zoned.zone });
   const clock = readClock(zoned.rest, dropsSeconds);
   const words = zoned.rest.replace(clockPhrase, " ");
   // "In 2 days at 3pm" names a day. "In 2 hours (3pm)" is exact as a duration.
@@ -160,7 +163,7 @@ function readCalendar(
   const { days, graceMs } = date ?? { days: around(today, 1), graceMs: justPassedMs.clock };
   const times = days
     .map(({ year, month, day }) =>
-      DateTime.fromObject({ year, month, day, ...clock }, { zone: zoned.zone }),
+      luxon().DateTime.fromObject({ year, month, day, ...clock }, { zone: zoned.zone }),
     )
     .filter((time) => time.isValid)
     // When the clocks go back, one reading of the clock is two moments.
@@ -195,7 +198,9 @@ function readDays(text: string, today: DateTime, hasClock: boolean): Days | unde
   const wallClock = today.setZone("utc", { keepLocalTime: true }).toJSDate();
   // "Today" adds nothing to a clock time, and "midnight tonight" is tomorrow.
   const words = text.replace(/\b(?:today|tonight|now)\b|[·•∙|@()]/gi, " ").replace(/ +/g, " ");
-  const found = chrono.parse(words, { instant: wallClock, timezone: 0 }).map(({ start }) => start);
+  const found = chrono()
+    .parse(words, { instant: wallClock, timezone: 0 })
+    .map(({ start }) => start);
   const date = found.find((parts) => parts.isCertain("day"));
   const [year, month, day] = [date?.get("year"), date?.get("month"), date?.get("day")];
   if (year && month && day) {

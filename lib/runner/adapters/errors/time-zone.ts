@@ -1,5 +1,5 @@
-import * as chrono from "chrono-node/en";
-import { FixedOffsetZone, IANAZone, type Zone } from "luxon";
+import type { Zone } from "luxon";
+import { chrono, luxon } from "./date-libraries.js";
 import { anyOf, sequence } from "./patterns.js";
 
 const regions = new Map([
@@ -46,18 +46,18 @@ function zoneNamed(name: string): Zone | undefined {
   const offset = /^(?:UTC|GMT)? ?([+-]) ?(\d{1,2}):?(\d\d)?$/i.exec(name);
   if (offset) {
     const minutes = Number(offset[2]) * 60 + Number(offset[3] ?? 0);
-    return FixedOffsetZone.instance(offset[1] === "-" ? -minutes : minutes);
+    return luxon().FixedOffsetZone.instance(offset[1] === "-" ? -minutes : minutes);
   }
-  if (/^z$/i.test(name)) return FixedOffsetZone.utcInstance;
+  if (/^z$/i.test(name)) return luxon().FixedOffsetZone.utcInstance;
   const region = northAmerican.exec(name);
   const city = regions.get((region?.[1] ?? region?.[2] ?? "").toLowerCase());
-  if (city) return IANAZone.create(city);
+  if (city) return luxon().IANAZone.create(city);
   // Abbreviations are tried before the zone database, which reads BST as Bangladesh.
   const minutes = /^[a-z]{2,5}$/i.test(name)
-    ? chrono.parse(`12:00 ${name}`)[0]?.start.get("timezoneOffset")
+    ? chrono().parse(`12:00 ${name}`)[0]?.start.get("timezoneOffset")
     : null;
-  if (typeof minutes === "number") return FixedOffsetZone.instance(minutes);
-  return IANAZone.isValidZone(name) ? IANAZone.create(name) : undefined;
+  if (typeof minutes === "number") return luxon().FixedOffsetZone.instance(minutes);
+  return luxon().IANAZone.isValidZone(name) ? luxon().IANAZone.create(name) : undefined;
 }
 
 /**
@@ -72,5 +72,5 @@ export function takeZone(text: string): { zone: Zone; rest: string } | null {
       if (/\/| Time$/.test(name)) return null;
     }
   }
-  return { zone: FixedOffsetZone.utcInstance, rest: text };
+  return { zone: luxon().FixedOffsetZone.utcInstance, rest: text };
 }
