@@ -28,6 +28,19 @@ export const LongText = z
     `must be at most ${limits.textBytes / 1024} KiB; put longer text in a file and name its path`,
   );
 
+export const Title = z
+  .string()
+  .trim()
+  .min(1, "must not be empty")
+  .refine(
+    (title) => [...title].length <= limits.titleCharacters,
+    `must be at most ${limits.titleCharacters} characters; put the rest in the description`,
+  );
+
+/** The priorities are listed most urgent first. */
+export const Priority = z.enum(["critical", "high", "medium", "low"]);
+export type Priority = z.infer<typeof Priority>;
+
 export const IdempotencyKey = z.string().min(1).max(limits.idempotencyKeyCharacters);
 
 /** A time in a reply is ISO 8601. Stored records use epoch milliseconds. */

@@ -1,7 +1,16 @@
 import * as z from "zod";
 import { ChangeView, ReviewVerdict } from "./change.js";
 import { Concurrency, WorkspaceMode } from "./config.js";
-import { IdempotencyKey, LongText, open, PageQuery, Reference, Time } from "./fields.js";
+import {
+  IdempotencyKey,
+  LongText,
+  open,
+  PageQuery,
+  Priority,
+  Reference,
+  Time,
+  Title,
+} from "./fields.js";
 import { limits } from "./limits.js";
 
 export const IssueStatus = z.enum([
@@ -14,10 +23,6 @@ export const IssueStatus = z.enum([
   "cancelled",
 ]);
 export type IssueStatus = z.infer<typeof IssueStatus>;
-
-/** The priorities are listed most urgent first. */
-export const Priority = z.enum(["critical", "high", "medium", "low"]);
-export type Priority = z.infer<typeof Priority>;
 
 export const WorkspacePreference = z.enum([
   "inherit",
@@ -46,15 +51,6 @@ export function isClosed(status: string): boolean {
 }
 
 const WebUrl = z.url({ protocol: /^https?$/ }).max(500);
-
-const Title = z
-  .string()
-  .trim()
-  .min(1, "must not be empty")
-  .refine(
-    (title) => [...title].length <= limits.titleCharacters,
-    `must be at most ${limits.titleCharacters} characters; put the rest in the description`,
-  );
 
 /** Null clears a field, and a field that is left out stays as it is. */
 export const IssueUpdate = z.strictObject({
@@ -96,6 +92,7 @@ export const IssueQuery = PageQuery.extend({
   project: Reference.optional(),
   assignee: Reference.optional(),
   parent: Reference.optional(),
+  search: Reference.optional().describe("Words that must all be in the identifier or the title"),
 });
 
 const AuthorView = z.object({

@@ -1,6 +1,5 @@
 import * as z from "zod";
-import { open, PageQuery, Reference, Time } from "./fields.js";
-import { Priority } from "./issue.js";
+import { open, PageQuery, Priority, Reference, Time } from "./fields.js";
 import { WakeReason } from "./wake.js";
 
 /** A merge is a run without a model. It has this in place of an agent's name, which has no colon. */

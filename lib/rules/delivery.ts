@@ -1,7 +1,7 @@
 /** The state of an issue's change on its way to the target branch. */
 import type { Config, Project } from "../model/config.js";
-import { lookUp } from "../model/fields.js";
-import { isClosed, Priority } from "../model/issue.js";
+import { lookUp, Priority } from "../model/fields.js";
+import { isClosed } from "../model/issue.js";
 import { mergeAgent } from "../model/run.js";
 import type { Delivery } from "../model/stored/change.js";
 import type { Issue } from "../model/stored/issue.js";

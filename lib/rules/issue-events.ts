@@ -1,6 +1,7 @@
 /** What a change to an issue sets off. */
 
-import { isClosed, Priority } from "../model/issue.js";
+import { Priority } from "../model/fields.js";
+import { isClosed } from "../model/issue.js";
 import type { StopReason } from "../model/run.js";
 import { isMerge } from "../model/run.js";
 import type { Author, Issue } from "../model/stored/issue.js";

@@ -1,5 +1,5 @@
 /** The names of the things that runs wait for, and the order in which they wait. */
-import { Priority } from "../model/issue.js";
+import { Priority } from "../model/fields.js";
 import type { Run } from "../model/stored/run.js";
 
 export const waitQueues = {

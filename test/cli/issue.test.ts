@@ -187,3 +187,24 @@ test("--workspace reuse binds a child to its parent's workspace, whatever it was
   expect(await run("show", "APP-3")).toBe("project:app");
   expect(await run("update", "APP-3", "--workspace", "reuse")).toBe("worktree:app:APP-2");
 });
+
+test("one update changes several issues, and a refusal for one spares the others", async () => {
+  const [a, b] = [(await create()).identifier, (await create()).identifier];
+  const all = await cli(["issue", "update", `${a},${b}`, a.toLowerCase(), "--priority", "high"]);
+  expect([all.code, all.stdout.match(/^Updated APP-\d+/gim)?.length]).toEqual([0, 2]);
+
+  const some = await cli(["issue", "update", a, "APP-9999", b, "--parent", a, "--json"]);
+  expect(some.code).not.toBe(0);
+  expect(some.stderr).toContain("APP-9999");
+  expect(some.json()).toMatchObject({
+    items: [{ identifier: b, priority: "high" }],
+    refused: [{ issue: a }, { issue: "APP-9999", error: { code: "issue_not_found" } }],
+  });
+});
+
+test("a list can be searched", async () => {
+  await cli(["issue", "create", "Mend the zebra crossing"]);
+  const found = await cli(["issue", "list", "--search", "Crossing zebra", "--json"]);
+  expect(found.json().items).toMatchObject([{ title: "Mend the zebra crossing" }]);
+  expect((await cli(["issue", "list", "--search", "okapi"])).stderr).toBe("No issue matches.\n");
+});

@@ -1,3 +1,4 @@
+import type { Client } from "../../client/client.js";
 import { isUuid } from "../../model/fields.js";
 import type { IssueUpdate, IssueView } from "../../model/issue.js";
 import type { WakeReport } from "../../model/wake.js";
@@ -9,6 +10,7 @@ import { readText } from "../input.js";
 import { wrap } from "../layout.js";
 import { note, print, printJson, printResult } from "../output.js";
 import { issueAndBody, issueOrOwn } from "../references.js";
+import { forEachIssue, issuesOrOwn } from "../several-issues.js";
 import { bold, joined, suggest, type Text } from "../text.js";
 import { isReplay, noteAdvice, noteWakes, replayed } from "../views/wakes.js";
 import { coloured } from "../views/words.js";
@@ -22,11 +24,8 @@ export interface UpdateOptions extends FieldOptions, ApiFlags {
   readonly pullRequestUrl?: string;
 }
 
-export async function updateIssue(
-  given: string | undefined,
-  options: UpdateOptions,
-): Promise<void> {
-  const name = issueOrOwn(given);
+export async function updateIssues(given: string[], options: UpdateOptions): Promise<void> {
+  const names = issuesOrOwn(given);
   const { title, pullRequestUrl } = options;
   const update: IssueUpdate = { ...(await readFields(options)), title, pullRequestUrl };
   if (Object.values(update).every((value) => value === undefined)) {
@@ -35,18 +34,30 @@ export async function updateIssue(
     });
   }
   const client = await connect(options);
+  const outcomes = await forEachIssue(names, async (name) => {
+    const whole = await withKeptSetting(client, name, update, options);
+    const updated = await client.updateIssue(name, whole);
+    if (options.json) return updated;
+    print(describeUpdate(updated));
+    noteAdvice(updated);
+    noteWakes(updated.wakes);
+    return updated;
+  });
+  if (options.json) printJson(names.length > 1 ? outcomes : outcomes.items[0]);
+}
+
+/** The API replaces the workspace settings as a whole, so the half that was not given is kept. */
+async function withKeptSetting(
+  client: Client,
+  name: string,
+  update: IssueUpdate,
+  { workspace, concurrency }: UpdateOptions,
+): Promise<IssueUpdate> {
   const settings = update.executionWorkspaceSettings;
-  if (settings && !(options.workspace && options.concurrency)) {
-    // The API replaces the settings as a whole, so the half that was not given is carried over.
-    const old = (await client.getIssue(name)).executionWorkspaceSettings;
-    const kept = options.workspace ? "sharedWorkspaceConcurrency" : "mode";
-    Object.assign(settings, { [kept]: old?.[kept] });
-  }
-  const updated = await client.updateIssue(name, update);
-  printResult(options, updated, describeUpdate);
-  if (options.json) return;
-  noteAdvice(updated);
-  noteWakes(updated.wakes);
+  if (!settings || (workspace && concurrency)) return update;
+  const old = (await client.getIssue(name)).executionWorkspaceSettings;
+  const kept = workspace ? "sharedWorkspaceConcurrency" : "mode";
+  return { ...update, executionWorkspaceSettings: { ...settings, [kept]: old?.[kept] } };
 }
 
 function describeUpdate({

@@ -1,5 +1,6 @@
 import { Concurrency, WorkspaceMode } from "../../model/config.js";
-import { IssueStatus, type IssueUpdate, Priority, WorkspacePreference } from "../../model/issue.js";
+import { Priority } from "../../model/fields.js";
+import { IssueStatus, type IssueUpdate, WorkspacePreference } from "../../model/issue.js";
 import { choose, readText } from "../input.js";
 
 /** The options that `issue create` and `issue update` share. `--no-NAME` gives false. */

@@ -19,12 +19,13 @@ export interface IssueListOptions extends ListOptions {
   readonly project?: string;
   readonly assignee?: string;
   readonly parent?: string;
+  readonly search?: string;
 }
 
 export async function listIssues(options: IssueListOptions): Promise<void> {
-  const { project, assignee, parent } = options;
+  const { project, assignee, parent, search } = options;
   const status = choose("--status", options.status, IssueStatus.options);
-  const filter = { status, project, assignee, parent };
+  const filter = { status, project, assignee, parent, search };
   const count = countOf(options);
   const client = await connect(options);
   const page = await collect((query) => client.listIssues({ ...filter, ...query }), count);

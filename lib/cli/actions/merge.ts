@@ -1,4 +1,3 @@
-import { ApiError } from "../../client/transport.js";
 import { type IssueView, isClosed } from "../../model/issue.js";
 import { shortId } from "../../model/phrases.js";
 import type { WaitOptions } from "../command.js";
@@ -7,8 +6,7 @@ import { CliError, exitCodes } from "../errors.js";
 import { wakeLatencyMs } from "../follow.js";
 import { wrap } from "../layout.js";
 import { note, print, printJson } from "../output.js";
-import { issueOrOwn } from "../references.js";
-import { reportError } from "../report-error.js";
+import { forEachIssue, issuesOrOwn } from "../several-issues.js";
 import { bold, green, red, render, suggest, type Text, yellow } from "../text.js";
 import { isMerged, mergeResultOf } from "../views/change.js";
 import { activity } from "../views/issue.js";
@@ -29,29 +27,19 @@ interface Merge {
 
 export async function mergeIssues(given: string[], options: MergeOptions): Promise<void> {
   const { auto, head, json } = options;
-  const names = [...new Set(given.flatMap((list) => list.split(/[\s,]+/)).filter(Boolean))];
-  if (names.length === 0) issueOrOwn("");
+  const names = issuesOrOwn(given);
   if (head !== undefined && names.length > 1)
     throw new CliError("--head names one issue's commit. Merge the other issues separately.");
   const watch = prepareWatch(options);
   const client = await connect(options);
 
-  const merges: Merge[] = [];
-  const refused: { issue: string; error: { code: string; message: string } }[] = [];
-  // One at a time, since the order of the requests is the order in the queue.
-  for (const name of names) {
-    try {
-      const issue = await client.mergeIssue(name, { head, auto });
-      merges.push({ issue });
-      if (!json && !(watch && isMerged(issue))) print(wrap(describeRequest(issue)));
-      if (!json) noteAdvice(issue);
-    } catch (error) {
-      if (names.length === 1 || !isAboutOneIssue(error)) throw error;
-      const exitCode = reportError(error, false);
-      process.exitCode ||= exitCode;
-      refused.push({ issue: name, error: { code: error.code, message: error.message } });
-    }
-  }
+  // The order of the requests is the order in the queue.
+  const { items: merges, refused } = await forEachIssue<Merge>(names, async (name) => {
+    const issue = await client.mergeIssue(name, { head, auto });
+    if (!json && !(watch && isMerged(issue))) print(wrap(describeRequest(issue)));
+    if (!json) noteAdvice(issue);
+    return { issue };
+  });
   await watch?.(
     client,
     (watcher) => waitForMerges(watcher, merges, json ? note : print),
@@ -59,10 +47,6 @@ export async function mergeIssues(given: string[], options: MergeOptions): Promi
   );
   const items = merges.map(({ issue }) => ({ ...issue, merged: isMerged(issue) }));
   if (json) printJson({ items, refused });
-}
-
-function isAboutOneIssue(error: unknown): error is ApiError {
-  return error instanceof ApiError && error.fromEndpoint && [404, 409].includes(error.status);
 }
 
 function describeRequest(issue: IssueView & { changed?: boolean }): Text {

@@ -64,12 +64,17 @@ function registerReads(issue: CliCommand): void {
     .command("list")
     .alias("ls")
     .description("list issues, newest first")
+    .option("--search <words>", "only those with all these words in their identifier or title")
     .option("-s, --status <status>", statuses)
     .option("-p, --project <name>", "only this project's")
     .option("-a, --assignee <agent>", "only this agent's")
     .option("--parent <issue>", "only this issue's children");
   lists(list)
-    .examples("wakelock issue list --status in-review", "wakelock issue list --all --json")
+    .examples(
+      "wakelock issue list --status in-review",
+      'wakelock issue list --search "login test"',
+      "wakelock issue list --all --json",
+    )
     .action(async (options) => (await reading()).listIssues(options));
 
   const show = issue
@@ -85,8 +90,8 @@ function registerReads(issue: CliCommand): void {
 function registerChanges(issue: CliCommand): void {
   const update = issue
     .command("update")
-    .description("change an issue")
-    .argument("[issue]", ownIssue)
+    .description("change one issue or several")
+    .argument("[issues...]", ownIssue)
     .option("--title <title>", "the title");
   withFields(update)
     .option("--no-parent", "no parent")
@@ -94,10 +99,10 @@ function registerChanges(issue: CliCommand): void {
     .option("--pull-request-url <url>", "the pull request that holds its work");
   callsApi(update)
     .examples(
-      "wakelock issue update APP-12 --status done",
+      "wakelock issue update APP-12 APP-13 --status done",
       "wakelock issue update APP-12 --assignee reviewer --priority high",
     )
-    .action(async (name, options) => (await changing()).updateIssue(name, options));
+    .action(async (names, options) => (await changing()).updateIssues(names, options));
 
   const comment = issue
     .command("comment")

@@ -1,11 +1,11 @@
 import * as z from "zod";
 import { ReviewVerdict } from "../change.js";
+import { Priority } from "../fields.js";
 import {
   AuthorType,
   CommentKind,
   IssueStatus,
   Notice,
-  Priority,
   WorkspacePreference,
   WorkspaceSettings,
 } from "../issue.js";

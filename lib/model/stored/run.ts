@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { Priority } from "../issue.js";
+import { Priority } from "../fields.js";
 import { WorkspaceSpec } from "../protocol.js";
 import { DeferralReason, RunError, RunStatus, StopReason, Usage } from "../run.js";
 import { MergedWakes } from "./wake.js";

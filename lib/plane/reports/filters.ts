@@ -1,15 +1,22 @@
 /** Filtered lists of issues and runs, each read from the narrowest lists that hold its matches. */
 
+import { limits } from "../../model/limits.js";
 import { isFinal, type RunStatus } from "../../model/run.js";
 import type { Installation } from "../../model/stored/installation.js";
 import type { Issue } from "../../model/stored/issue.js";
 import type { Run } from "../../model/stored/run.js";
+import { matchesSearch } from "../../rules/search.js";
+import { findIssue } from "../issues/find.js";
 import { startBackfillIfDue } from "../outbox/backfill.js";
 import type { Plane } from "../ports/plane.js";
 import type { List } from "../store/kind.js";
 import { kinds } from "../store/kinds.js";
 import { inAnyStage, issueStageOf, listingLists, lists } from "../store/lists.js";
 import { type Page, type PageRequest, readList } from "../store/read.js";
+import { Transaction } from "../store/transaction.js";
+
+/** It sorts after every order, which starts with a digit. */
+const cursorBeforeAll = "~";
 
 /** A field that is undefined matches anything. A null project matches issues that have none. */
 export type IssueFilter = Partial<Pick<Issue, "status" | "project">> & {
@@ -27,7 +34,7 @@ export async function readIssues(
   plane: Plane,
   installation: Installation,
   filter: IssueFilter,
-  page: PageRequest,
+  { search, ...page }: PageRequest & { readonly search?: string },
 ): Promise<Page<Issue>> {
   const { status, project, parentId } = filter;
   await startBackfillIfDue(plane, installation);
@@ -41,7 +48,28 @@ export async function readIssues(
     parentId && lists.children(parentId),
   ];
   const narrowest = orElse(candidates, lists.issues);
-  return readList(plane.table, kinds.issue, narrowest, page, matches(filter));
+  return search === undefined
+    ? readList(plane.table, kinds.issue, narrowest, page, matches(filter))
+    : searchIssues(plane, narrowest, search, page, matches(filter));
+}
+
+/** Titles have no index, so this reads the list. The issue that `search` names comes first. */
+async function searchIssues(
+  plane: Plane,
+  candidates: List[],
+  search: string,
+  { cursor, limit }: PageRequest,
+  isInFilter: (issue: Issue) => boolean,
+): Promise<Page<Issue>> {
+  const named = await findIssue(new Transaction(plane), search);
+  const first = named && isInFilter(named) && cursor === undefined ? [named] : [];
+  if (first.length === limit) return { items: first, nextCursor: cursorBeforeAll };
+  const isFound = matchesSearch(search);
+  const keep = (issue: Issue): boolean =>
+    issue.id !== named?.id && isInFilter(issue) && isFound(issue);
+  const page = { cursor, limit: limit - first.length, perRound: limits.pageSize };
+  const rest = await readList(plane.table, kinds.issue, candidates, page, keep);
+  return { ...rest, items: [...first, ...rest.items] };
 }
 
 /** Returns undefined for a filter that the issue's own lists serve. */

@@ -73,6 +73,8 @@ export interface Page<T> {
 export interface PageRequest {
   readonly cursor?: string;
   readonly limit: number;
+  /** How many records each round reads. By default, `limit`. */
+  readonly perRound?: number;
 }
 
 /** Reads a page of a list's index entries, newest first, without their records. */
@@ -100,7 +102,7 @@ export async function readList<T extends Stored>(
   table: Table,
   kind: Kind<T>,
   candidates: List | readonly List[],
-  { cursor, limit }: PageRequest,
+  { cursor, limit, perRound = limit }: PageRequest,
   keep: (record: T) => boolean = () => true,
 ): Promise<Page<T>> {
   const items: T[] = [];
@@ -112,7 +114,7 @@ export async function readList<T extends Stored>(
   for (let round = 0; round < maxRounds && items.length < limit; round++) {
     const pages = [candidates]
       .flat()
-      .map((list) => readEntries(table, list, { cursor: before, limit }));
+      .map((list) => readEntries(table, list, { cursor: before, limit: perRound }));
     const entries = (await Promise.all(pages)).reduce(sparser);
     const ids = entries.items.map(({ id }) => id);
     const found = await readMany(table, kind, ids, unreadable);

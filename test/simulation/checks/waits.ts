@@ -1,5 +1,5 @@
 /** P7, at each step: every wait has a reason, a thing waited for and a next check. */
-import { Priority } from "../../../lib/model/issue.js";
+import { Priority } from "../../../lib/model/fields.js";
 import type { Run } from "../../../lib/model/stored/run.js";
 import type { World } from "../world/world.js";
 import type { Findings } from "./findings.js";

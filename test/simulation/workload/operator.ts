@@ -3,7 +3,8 @@
 import type { Client } from "../../../lib/client/client.js";
 import { Concurrency, type ConfigInput } from "../../../lib/model/config.js";
 import { secondMs } from "../../../lib/model/duration.js";
-import { IssueStatus, Priority } from "../../../lib/model/issue.js";
+import { Priority } from "../../../lib/model/fields.js";
+import { IssueStatus } from "../../../lib/model/issue.js";
 import type { Issue } from "../../../lib/model/stored/issue.js";
 import { isOpen } from "../checks/ledger.js";
 import { mainBranch } from "../world/repository.js";
