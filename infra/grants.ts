@@ -50,14 +50,11 @@ export function grantsFor(name: FunctionName): Grant[] {
     allow(itemActions, table),
     allow(["dynamodb:Query"], ...listPositions.map(listIndex).map(index)),
     allow(["sqs:SendMessage"], ...QueueName.options.map(queue)),
+    // Counters number the issues, which come from the API and from schedules.
+    ...(name === "api" || name === "recovery" ? [allow(["dynamodb:UpdateItem"], table)] : []),
   ];
   if (name === "api") {
-    return [
-      ...step,
-      // For the counters that number issues.
-      allow(["dynamodb:UpdateItem"], table),
-      allow(consumeActions, ...QueueName.options.map(deadLetters)),
-    ];
+    return [...step, allow(consumeActions, ...QueueName.options.map(deadLetters))];
   }
   return [
     ...step,

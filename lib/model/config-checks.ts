@@ -10,9 +10,11 @@ import {
   environmentOf,
   isConfined,
   type Project,
+  type Schedule,
 } from "./config.js";
 import { absolute, error, type Findings, runnable, warning } from "./config-fields.js";
 import { whyNotCopyable } from "./copy-files.js";
+import { checkTiming } from "./cron.js";
 import { environmentKinds } from "./environment-kinds.js";
 import { lookUp } from "./fields.js";
 import { suggestName } from "./nearest.js";
@@ -61,6 +63,19 @@ function* findings(config: Config, realPath: (path: string) => string): Findings
     yield* checkTrust(["projects", name, "trust"], project, config);
     yield* checkNesting(name, project, config, realPath);
   }
+  for (const [name, schedule] of Object.entries(config.schedules ?? {})) {
+    yield* checkSchedule(["schedules", name], schedule, config);
+  }
+}
+
+function* checkSchedule(path: string[], schedule: Schedule, config: Config): Findings {
+  yield* checkTiming(path, schedule);
+  const at = [...path, "issue"];
+  const { project, assignee } = schedule.issue;
+  if (project !== undefined)
+    yield* resolves([...at, "project"], "project", project, Object.keys(config.projects));
+  if (assignee === undefined) yield* warning(at, "has no assignee, so no agent will work on it.");
+  else yield* resolves([...at, "assignee"], "agent", assignee, Object.keys(config.agents));
 }
 
 function* checkForcedEnvironment({ settings, environments }: Config): Findings {

@@ -8,7 +8,7 @@ import { adapterKinds } from "./adapter-kinds.js";
 import { Argv, Text } from "./config-fields.js";
 import { durationPattern, toMs } from "./duration.js";
 import { environmentKinds, type KindSettings, keysOfAllKinds } from "./environment-kinds.js";
-import { LongText, Name } from "./fields.js";
+import { LongText, Name, Priority, Title } from "./fields.js";
 import { limits } from "./limits.js";
 
 function duration(least: string, most = "365d"): z.ZodString {
@@ -220,6 +220,19 @@ export const Project = z.strictObject({
 });
 export type Project = z.infer<typeof Project>;
 
+export const Schedule = z.strictObject({
+  cron: Text.max(200).describe("Five fields, or six with seconds first"),
+  timeZone: Text.max(100).default("UTC").describe("An IANA name, such as Europe/Berlin"),
+  issue: z.strictObject({
+    title: Title,
+    description: LongText.optional(),
+    project: Name.optional(),
+    assignee: Name.optional(),
+    priority: Priority.optional(),
+  }),
+});
+export type Schedule = z.infer<typeof Schedule>;
+
 /** The shape alone. `checkConfig` holds the rules that span keys. */
 export const Config = z.strictObject({
   $schema: z.string().optional(),
@@ -229,6 +242,7 @@ export const Config = z.strictObject({
   accounts: z.record(Name, Account).default({}),
   agents: z.record(Name, Agent).default({}),
   projects: z.record(Name, Project).default({}),
+  schedules: z.record(Name, Schedule).optional(),
 });
 export type Config = z.infer<typeof Config>;
 export type ConfigInput = z.input<typeof Config>;

@@ -158,6 +158,19 @@ export const AttentionView = z.object({
 });
 export type AttentionView = z.infer<typeof AttentionView>;
 
+export const ScheduleView = z.object({
+  id: z.string(),
+  cron: z.string(),
+  timeZone: z.string(),
+  nextAt: Time.nullable(),
+  lastIssueIdentifier: z.string().nullable(),
+  /** The last issue's work is unfinished, so as things stand the next firing will be skipped. */
+  willSkip: z.boolean(),
+  /** How many firings have been skipped since the last issue was created. */
+  skipped: z.number(),
+});
+export type ScheduleView = z.infer<typeof ScheduleView>;
+
 export const StatusView = PausesView.extend({
   now: Time,
   /** The UTC month that `spend` covers, as `2026-01`. */
@@ -176,6 +189,8 @@ export const StatusView = PausesView.extend({
   truncated: z.boolean(),
   accounts: z.array(AccountView),
   spend: z.array(SpendView),
+  /** The one that fires next comes first. */
+  schedules: z.array(ScheduleView).default([]),
   unreadable: UnreadableItems,
 });
 export type StatusView = z.infer<typeof StatusView>;

@@ -41,6 +41,12 @@ export function fromNow(time: string, now = Date.now()): string {
   return ms < secondMs ? "now" : `in ${wholeSeconds(ms)}`;
 }
 
+/** `2026-03-11 03:00 Europe/Berlin`. Swedish is the locale that writes dates as ISO 8601 does. */
+export function clockTime(time: string, timeZone: string): string {
+  const options = { timeZone, dateStyle: "short", timeStyle: "short" } as const;
+  return `${new Date(time).toLocaleString("sv-SE", options)} ${timeZone}`;
+}
+
 function wholeSeconds(ms: number): string {
   return ms < secondMs ? "0s" : formatDuration(ms);
 }

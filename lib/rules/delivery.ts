@@ -37,6 +37,14 @@ export function hasUnmergedCommits(issue: Issue): boolean {
   return ownsWorktree(issue) && !!change?.ahead && delivery?.merged?.head !== change.head;
 }
 
+/** False once the issue is closed, or rests in review with nothing to merge. */
+export function hasUnfinishedWork(issue: Issue): boolean {
+  const { status, live, pending, parked } = issue;
+  if (isClosed(status)) return live !== null;
+  const hasRun = live !== null || Object.keys({ ...pending, ...parked }).length > 0;
+  return status !== "in_review" || hasRun || hasUnmergedCommits(issue);
+}
+
 /** Ends the stages that a change to the issue has made pointless. `saveIssue` applies it. */
 export function withoutStaleStages(before: Issue | undefined, issue: Issue): Issue {
   const { status, change, delivery } = issue;

@@ -119,10 +119,11 @@ export async function adaptToSeed(original: Config, seed: Seed | undefined): Pro
     if ("remoteData" in environmentKinds[kind].keys && !remoteData.endsWith(name))
       environment.remoteData = posix.join(remoteData, name);
   }
-  // The source still reports to the webhook and to GitHub, and owns the worktrees' folder.
+  // The source still owns the webhook, the schedules, GitHub and the worktrees' folder.
   delete config.settings.webhookUrl;
   delete config.settings.webhookSecret;
   delete config.settings.dashboardUrl;
+  delete config.schedules;
   for (const project of Object.values(config.projects)) {
     delete project.github;
     // A copy shares the source's branches and remote, so it merges only on request and never pushes.

@@ -1,12 +1,14 @@
 import type { ListPage } from "../../client/client.js";
 import type { IssueSummary } from "../../model/issue.js";
-import type { AttentionView, SpendView, StatusView } from "../../model/operations.js";
+import type { AttentionView, ScheduleView, SpendView, StatusView } from "../../model/operations.js";
 import {
   age,
   awaited,
+  clockTime,
   compact,
   count,
   dollars,
+  fromNow,
   runnersState,
   runTime,
   scopeName,
@@ -49,6 +51,7 @@ export function describeStatus(
       listed.size > 0 && needsPerson(status, shown(status.attention, defaultRows.attention), all),
       others.length > 0 && otherBlocked(shown(others, defaultRows.blocked), hasMore),
       gates.length > 0 && section("Gates", table(gates, accountColumns, { indent })),
+      status.schedules.length > 0 && schedules(status),
       spend(status),
     ],
     "\n\n",
@@ -185,6 +188,20 @@ function otherBlocked(items: readonly IssueSummary[], hasMore: boolean): Text {
   ];
   const rest = [indent, dim("… and more: "), suggest("wakelock issue list --status blocked")];
   return section("Blocked", table(items, columns, { indent }), hasMore && rest);
+}
+
+function schedules(status: StatusView): Text {
+  const now = Date.parse(status.now);
+  const columns: Column<ScheduleView>[] = [
+    { cell: ({ id }) => bold(id), shrinkTo: 12 },
+    { cell: ({ nextAt }) => nextAt && `next ${fromNow(nextAt, now)}` },
+    { cell: ({ nextAt, timeZone }) => nextAt && dim(clockTime(nextAt, timeZone)) },
+    {
+      cell: ({ lastIssueIdentifier: last, willSkip }) =>
+        last && (willSkip ? yellow(`skips while ${last} is unfinished`) : dim(`last was ${last}`)),
+    },
+  ];
+  return section("Schedules", table(status.schedules, columns, { indent }));
 }
 
 function spend({ spend: scopes, month }: StatusView): Text {

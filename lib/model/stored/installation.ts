@@ -34,6 +34,20 @@ export type Token = z.infer<typeof Token>;
 /** An agent's timer. Its id is the agent. */
 export const Heartbeat = z.object({ id: z.string(), everyMs: z.number(), dueAt: z.number() });
 
+/** A schedule's timer. Its id is the schedule's name. */
+export const ScheduleTimer = z.object({
+  id: z.string(),
+  cron: z.string(),
+  timeZone: z.string(),
+  /** The firing whose issue is being created. Until that is done, `dueAt` is the time to retry. */
+  firingAt: z.number().nullable(),
+  lastIssueId: z.string().nullable(),
+  /** How many firings have been skipped since that issue was created. */
+  skipped: z.number(),
+  dueAt: z.number().nullable(),
+});
+export type ScheduleTimer = z.infer<typeof ScheduleTimer>;
+
 /** A record with no data. Only its existence or its version matters. */
 export const Marker = z.object({ id: z.string() });
 
@@ -78,6 +92,7 @@ export const OutboxWork = z.discriminatedUnion("kind", [
   z.object({ kind: z.literal("wake_parked"), account: z.string(), after }),
   z.object({ kind: z.literal("forget_parked"), issueId: z.string(), runId: z.string() }),
   z.object({ kind: z.literal("set_heartbeats"), after }),
+  z.object({ kind: z.literal("set_schedules"), after }),
   z.object({ kind: z.literal("send_alert"), alert: Alert, tries: z.number() }),
   BackfillWork,
 ]);

@@ -13,6 +13,7 @@ import { backfillPage } from "../outbox/backfill.js";
 import { addOutboxJob, addWake, addWakeOnce } from "../outbox/outbox.js";
 import type { Plane } from "../ports/plane.js";
 import { webhookEvent } from "../replies/webhook-event.js";
+import { setSchedule } from "../requests/schedules.js";
 import { forgetParked } from "../runs/pending.js";
 import { abandonStage } from "../runs/stages.js";
 import { derivedId } from "../store/ids.js";
@@ -65,11 +66,16 @@ async function doPage(
       await Promise.all(page.map((parked) => wakeParked(tx, { ...parked, id: parked.runId })));
       return restOf(work, page[pageSize - 1]?.sk);
     }
-    case "set_heartbeats": {
+    case "set_heartbeats":
+    case "set_schedules": {
       const { config } = await loadCurrent(tx);
-      const agents = Object.keys(config.agents).filter((agent) => agent > (work.after ?? ""));
-      const page = agents.sort().slice(0, pageSize);
-      await Promise.all(page.map((agent) => setHeartbeat(tx, config, agent)));
+      const [section, set] =
+        work.kind === "set_heartbeats"
+          ? [config.agents, setHeartbeat]
+          : [config.schedules ?? {}, setSchedule];
+      const names = Object.keys(section).filter((name) => name > (work.after ?? ""));
+      const page = names.sort().slice(0, pageSize);
+      await Promise.all(page.map((name) => set(tx, config, name)));
       return restOf(work, page[pageSize - 1]);
     }
     case "backfill_lists":

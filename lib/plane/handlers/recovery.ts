@@ -4,6 +4,7 @@ import { gateDue } from "../accounts/gates.js";
 import { recountTotals } from "../accounts/totals.js";
 import type { Plane } from "../ports/plane.js";
 import type { Key } from "../ports/table.js";
+import { scheduleDue } from "../requests/schedules.js";
 import { runDue } from "../results/overdue.js";
 import { leaseDue } from "../runners/leases.js";
 import { runnerTaskDue } from "../runners/tasks.js";
@@ -39,6 +40,7 @@ const recoveries = new Map<string, Recover>([
   whenDue(kinds.run, runDue),
   whenDue(kinds.gate, gateDue),
   whenDue(kinds.heartbeat, heartbeatDue),
+  whenDue(kinds.schedule, scheduleDue),
   whenDue(kinds.worktree, worktreeDue),
   whenDue(kinds.runnerTask, runnerTaskDue),
   [kinds.lease.name, leaseDue],

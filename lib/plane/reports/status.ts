@@ -16,6 +16,7 @@ import { readMany, tryDecode, type Unreadable, withUnreadable } from "../store/r
 import { readRunners } from "../store/rows.js";
 import { readAttention } from "./attention.js";
 import { runView } from "./run-view.js";
+import { readSchedules } from "./schedules.js";
 import { maxRunsListed, readWaiters } from "./waiters.js";
 
 /** An account whose gate cannot be read is left out, since it is not known to be open. */
@@ -67,6 +68,7 @@ export async function readStatus(plane: Plane): Promise<StatusView> {
     parked: parked.map(runView),
     truncated: truncated || liveIds.length > maxRunsListed,
     accounts,
+    schedules: await readSchedules(plane, config, unreadable),
     spend: allScopes(config).map((scope) => spendOf(config, scope, talliesIn(scope, tallies))),
   };
   return withUnreadable(status, unreadable);

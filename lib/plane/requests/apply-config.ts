@@ -61,6 +61,7 @@ export async function applyConfig(
     if (Object.values(config.agents).some((agent) => agent.heartbeat)) {
       addOutboxJob(tx, { kind: "set_heartbeats", after: null });
     }
+    if (config.schedules) addOutboxJob(tx, { kind: "set_schedules", after: null });
     tx.afterCommit.run(() => recheckAllWaiters(plane, config));
     tx.afterCommit.run(() => reopenRemovedAccounts(plane, current.config, config));
     return { revision, changed: true, warnings };

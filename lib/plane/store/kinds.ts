@@ -97,6 +97,7 @@ export const kinds = {
   revision: kind({ name: "revision", schema: installation.Revision }),
   token: kind({ name: "token", schema: installation.Token, lists: () => [lists.tokens] }),
   heartbeat: kind({ name: "heartbeat", schema: installation.Heartbeat }),
+  schedule: kind({ name: "schedule", schema: installation.ScheduleTimer }),
   marker: kind({ name: "marker", schema: installation.Marker }),
   // A `name` is the prefix of stored keys, so it stays the same when its kind is renamed.
   outboxJob: kind({ name: "chore", schema: installation.OutboxJob }),
