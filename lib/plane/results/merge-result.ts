@@ -1,7 +1,7 @@
 /** What follows a merge run. The caller saves the issue. */
 import type { MergeResult } from "../../model/change.js";
 import { shortId } from "../../model/phrases.js";
-import type { RunError } from "../../model/run.js";
+import { mergeAgent, type RunError } from "../../model/run.js";
 import type { Issue } from "../../model/stored/issue.js";
 import type { ClaimedRun } from "../../model/stored/run.js";
 import { runError } from "../../rules/decisions.js";
@@ -16,7 +16,7 @@ import { lateMoveChecks, type Transition, withoutStageOf } from "../runs/stages.
 import { loadCurrent, saveCurrent } from "../store/installation.js";
 import { kinds } from "../store/kinds.js";
 import type { Transaction } from "../store/transaction.js";
-import { advance, giveFeedback, loadProject } from "./advance.js";
+import { advance, giveFeedback, loadProject, requestMerge } from "./advance.js";
 import { recordVerification } from "./change.js";
 
 /** The error of a merge run that ran to its end and did not merge. */
@@ -44,7 +44,13 @@ export async function concludeMerge(
   run: ClaimedRun,
   result: MergeResult | undefined,
 ): Promise<Transition> {
-  if (result?.outcome === "merged") return { issue: await recordMerge(tx, before, run, result) };
+  if (result?.outcome === "merged") {
+    const issue = await recordMerge(tx, before, run, result);
+    const request = issue.delivery?.request;
+    if (!request || mergeAgent in issue.pending) return { issue };
+    // The run found that an earlier commit had landed late, and did not get to the requested one.
+    return run.stop === null ? requestMerge(issue, request.head, tx.now) : withoutStageOf(issue, run);
+  }
   const isWanted = run.stop === null && !run.claim.merge?.checkOnly && before.delivery?.request;
   const { issue, check } = withoutStageOf(withoutDeadCandidates(before, run, result), run);
   const target = issue.change?.target ?? "its target";
@@ -132,7 +138,7 @@ async function recordMerge(
     mergeFailures: undefined,
     conflict: undefined,
   };
-  // A request for another commit has come since, and has a merge of its own.
+  // A request for another commit still stands.
   const request =
     delivery.request?.head && delivery.request.head !== head ? delivery.request : undefined;
   const recorded = withDelivery(appendComment(tx, issue, "notice", text, system).issue, {

@@ -206,6 +206,21 @@ describe("once a candidate is recorded", () => {
     expect(await world.get(issue)).toMatchObject({ status: "done", change: { verified: true } });
   });
 
+  test("a merge that finds an earlier commit landed goes on to its own", async () => {
+    const { world, issue, run } = await merging();
+    await world.record(run);
+    await world.comment(issue);
+    await run.finish({ ending: { outcome: "transient", message: "The push timed out" } });
+    await world.work(await world.start(), "b");
+    const second = await world.start();
+    await second.finish({ merge: { outcome: "merged", ...world.candidateOf(run) } });
+
+    const third = await world.start();
+    expect(third.merge).toMatchObject({ head: commit("b"), checkOnly: false });
+    await world.merge(third);
+    expect(await world.get(issue)).toMatchObject({ status: "done", change: { unmerged: false } });
+  });
+
   test("a cancelled merge is followed by looks at the target, which find a push that landed late", async () => {
     const { world, issue, run } = await merging();
     await world.record(run);
