@@ -49,6 +49,7 @@ const subfolderOrders = {
     "wakes",
     "runners",
     "requests",
+    "archive",
     "reports",
     "handlers",
   ],

@@ -16,6 +16,7 @@ import type { LongPoll } from "./long-poll.js";
 import { loopbackOnly } from "./loopback.js";
 import { openApiDocument } from "./openapi.js";
 import type { RouteCall, Routes } from "./route.js";
+import { archiveRoutes } from "./routes/archive.js";
 import { changeRoutes, diffRoute } from "./routes/changes.js";
 import { issueRoutes } from "./routes/issues.js";
 import { operationRoutes } from "./routes/operations.js";
@@ -55,6 +56,7 @@ export function createApi(plane: Plane, options: ApiOptions = {}): Hono {
     ...operationRoutes,
     ...runnerRoutes(options.longPoll),
     ...changeRoutes,
+    ...archiveRoutes,
     readLog: logRoute,
     readDiff: diffRoute,
   };

@@ -91,13 +91,13 @@ export function createDynamoTable(dynamo: DynamoDBClient, TableName: string): Ta
       });
     },
     commit: (commit) => commitToDynamo(client, TableName, commit),
-    async increment({ pk, sk }) {
+    async increment({ pk, sk }, by = 1) {
       checkKey({ pk, sk });
       const command = new UpdateCommand({
         TableName,
         Key: { pk, sk },
-        UpdateExpression: "ADD n :one",
-        ExpressionAttributeValues: { ":one": 1 },
+        UpdateExpression: "ADD n :by",
+        ExpressionAttributeValues: { ":by": by },
         ReturnValues: "UPDATED_NEW",
       });
       return StoredCounter.parse((await client.send(command)).Attributes).n;

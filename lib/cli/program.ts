@@ -4,6 +4,7 @@ import { sanitise } from "../model/sanitise.js";
 import { CliCommand } from "./command.js";
 import * as account from "./commands/account.js";
 import * as apply from "./commands/apply.js";
+import * as archive from "./commands/archive.js";
 import * as change from "./commands/change.js";
 import * as demo from "./commands/demo.js";
 import * as dev from "./commands/dev.js";
@@ -34,7 +35,7 @@ const groups: Record<string, { register(program: CliCommand): void }[]> = {
   "Work:": [issue, wake, logs, run],
   "Review and merge:": [change],
   "Watch and steer:": [status, why, pause, account, workspace],
-  "Operate:": [login, apply, runner, secret, token, dlq],
+  "Operate:": [login, apply, runner, secret, token, dlq, archive],
   "GitHub:": [github, pullRequest],
 };
 

@@ -57,8 +57,8 @@ export function createSqliteTable(database: Database): Table {
     WHERE due_shard = ? AND due_at <= ? AND (due_at, pk, sk) > (?, ?, ?)
     ORDER BY due_at, pk, sk LIMIT ?`);
   const increment = prepare(`
-    INSERT INTO counters VALUES (?, ?, 1)
-    ON CONFLICT DO UPDATE SET value = value + 1`);
+    INSERT INTO counters VALUES (?, ?, ?)
+    ON CONFLICT DO UPDATE SET value = value + excluded.value`);
   const counter = prepare("SELECT value FROM counters WHERE pk = ? AND sk = ?");
   const apply = prepareCommit(database);
 
@@ -88,10 +88,10 @@ export function createSqliteTable(database: Database): Table {
       checkCommit(commit);
       return database.write(() => apply(commit), "synced");
     },
-    async increment(key) {
+    async increment(key, by = 1) {
       checkKey(key);
       return database.write(() => {
-        increment.run(key.pk, key.sk);
+        increment.run(key.pk, key.sk, by);
         return NumberRow.parse(counter.first(key.pk, key.sk))[0];
       }, "synced");
     },

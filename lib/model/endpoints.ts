@@ -1,6 +1,7 @@
 /** The public HTTP calls. The routes, the client and the OpenAPI document all come from here. */
 
 import * as z from "zod";
+import * as archive from "./archive.js";
 import * as change from "./change.js";
 import { Changed, PageQuery, page, Replayed } from "./fields.js";
 import * as issue from "./issue.js";
@@ -324,6 +325,23 @@ export const endpoints = {
     roles: admins,
     input: operations.ApplyRequest,
     reply: operations.ApplyReply,
+  },
+  exportRecords: {
+    summary: "Read a page of the issues, comments, finished runs, logs and spend",
+    method: "GET",
+    path: "/v1/export",
+    roles: admins,
+    input: archive.ExportQuery,
+    reply: page(archive.ArchiveEntry),
+  },
+  importRecords: {
+    summary: "Add exported records, and leave alone those that are here already",
+    method: "POST",
+    idempotent: "always",
+    path: "/v1/import",
+    roles: admins,
+    input: archive.ImportRequest,
+    reply: archive.ImportReply,
   },
   createToken: {
     summary: "Create a token. Only this reply shows it",

@@ -48,7 +48,8 @@ export function stopReasonOf(before: Issue, after: Issue, author: Author): StopR
 export function inboxRankOf(issue: Issue): string | undefined {
   const stage = ["in_progress", "todo"].indexOf(issue.status);
   const runs = Object.keys(issue.pending).length + Object.keys(issue.parked).length;
-  if (stage < 0 || issue.live || runs > 0 || issue.unsettledChildren > 0) return undefined;
+  if (stage < 0 || issue.dormant || issue.live || runs > 0 || issue.unsettledChildren > 0)
+    return undefined;
   const priority = Priority.options.indexOf(issue.priority);
   return `${stage}#${priority}#${sortable(issue.createdAt)}#${issue.id}`;
 }

@@ -11,7 +11,7 @@ const forbidden = { status: 403 };
 function mayCall(role: string, { method, path }: Endpoint) {
   if (role === "admin" || path === "/v1/caller") return true;
   if (path.startsWith("/v1/runner/")) return role === "runner";
-  if (/^\/v1\/(config|tokens)/.test(path)) return false;
+  if (/^\/v1\/(config|tokens|export|import)/.test(path)) return false;
   if (role === "viewer") return method === "GET" && path !== "/v1/dead-letters";
   return role === "operator";
 }

@@ -1,6 +1,7 @@
 /** `npm run bench -- [SECTION...] [STORE...]`. docs/performance.md explains each figure. */
 
 import { availableParallelism, cpus, loadavg, totalmem } from "node:os";
+import { measureArchive } from "./archive.js";
 import { whyNoBaseline } from "./baseline.js";
 import { measureBundles } from "./bundles.js";
 import { compareWithBaseline } from "./compare.js";
@@ -28,6 +29,7 @@ const sections: Record<string, () => unknown> = {
   memory: measureMemory,
   bundles: measureBundles,
   cost: measureCost,
+  archive: measureArchive,
 };
 
 const known = [...Object.keys(sections), ...stores];

@@ -58,6 +58,13 @@ describe.each(stores)("the table on $name", ({ open }) => {
       expect(await table.get(item)).toBeUndefined();
     });
 
+    test("a counter can be read, and moved on by many", async () => {
+      const key = freshKey();
+      const values = [];
+      for (const by of [0, 40, 0, undefined]) values.push(await table.increment(key, by));
+      expect(values).toEqual([0, 40, 40, 41]);
+    });
+
     test("a counter never gives a value twice, and is no item", async () => {
       const key = freshKey();
       const values = await Promise.all(times(20, () => table.increment(key)));

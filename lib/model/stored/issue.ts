@@ -68,6 +68,8 @@ export const Issue = z.object({
   unmergedChildren: z.number().optional(),
   /** False means that the issue has no children. Older records lack this field. */
   hadChildren: z.boolean().optional(),
+  /** The issue has not changed since an import. That keeps it out of its assignee's inbox. */
+  dormant: z.boolean().optional(),
   commentCount: z.number(),
   /** The number of runs since a person's last input. The loop guard limits it. */
   unattendedRuns: z.number(),

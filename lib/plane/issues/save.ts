@@ -28,6 +28,7 @@ export async function saveIssue(
   const closedAt = isClosed(changed.status) ? (changed.closedAt ?? tx.now) : null;
   const issue = tx.put(kinds.issue, {
     ...withoutStaleStages(before, changed),
+    dormant: undefined,
     closedAt,
     updatedAt: tx.now,
   });

@@ -102,8 +102,8 @@ export interface Table {
    * work. When it throws anything but a `LimitError`, the commit may or may not have landed.
    */
   commit(commit: Commit): Promise<"committed" | "conflict">;
-  /** The counter's next value, from 1. A lost reply leaves a gap, never a repeat. */
-  increment(key: Key): Promise<number>;
+  /** Adds `by`, or 1, to a counter that starts at 0. A lost reply leaves a gap, never a repeat. */
+  increment(key: Key, by?: number): Promise<number>;
 }
 
 /** Thrown before anything is sent, when a commit or message is one that AWS would refuse. */

@@ -5,6 +5,7 @@ import type { WakeReport } from "../../model/wake.js";
 import { whyNotCreate } from "../../rules/run-rights.js";
 import { loadActingRun } from "../issues/authors.js";
 import { requireIssue } from "../issues/find.js";
+import { takeIdentifier } from "../issues/identifiers.js";
 import { saveIssue } from "../issues/save.js";
 import type { Plane } from "../ports/plane.js";
 import { forbid } from "../replies/request-error.js";
@@ -42,18 +43,13 @@ export function createIssue(plane: Plane, author: Author, request: IssueRequest)
     }
     const issue = await applyEdit(tx, base, { config, run, before: undefined, request });
 
-    identifier ??= await nextIdentifier(plane, issue.project);
+    identifier ??= await takeIdentifier(plane.table, issue.project);
     tx.put(kinds.alias, { id: identifier, target: id });
     const saved = await saveIssue(tx, undefined, { ...issue, identifier }, author);
     const cause = { issue: saved.issue, author, wakeReason: "issue_assigned" } as const;
     const wakes = await reportAssignee(tx, saved.woke, cause);
     return { issue: saved.issue, replayed: false, wakes };
   });
-}
-
-async function nextIdentifier(plane: Plane, project: string | null): Promise<string> {
-  const prefix = project?.toUpperCase() ?? "WL";
-  return `${prefix}-${await plane.table.increment({ pk: `counter#${prefix}`, sk: "-" })}`;
 }
 
 function blankIssue(id: string, author: Author, now: number): Issue {

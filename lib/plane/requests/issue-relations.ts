@@ -84,7 +84,7 @@ async function checkBlockers(
 }
 
 /** Writes the reverse links first, since 50 exceed one commit. Orphans are ignored on read. */
-async function recordDependants(
+export async function recordDependants(
   tx: Transaction,
   issue: Issue,
   blockerIds: readonly string[],

@@ -49,7 +49,9 @@ export async function concludeMerge(
     const request = issue.delivery?.request;
     if (!request || mergeAgent in issue.pending) return { issue };
     // The run found that an earlier commit had landed late, and did not get to the requested one.
-    return run.stop === null ? requestMerge(issue, request.head, tx.now) : withoutStageOf(issue, run);
+    return run.stop === null
+      ? requestMerge(issue, request.head, tx.now)
+      : withoutStageOf(issue, run);
   }
   const isWanted = run.stop === null && !run.claim.merge?.checkOnly && before.delivery?.request;
   const { issue, check } = withoutStageOf(withoutDeadCandidates(before, run, result), run);

@@ -12,7 +12,7 @@ export function memoryIdOf(run: ClaimedRun): string {
   return memoryId(threadOf(run), run.agent);
 }
 
-function memoryId(threadId: string, agent: string): string {
+export function memoryId(threadId: string, agent: string): string {
   return `${threadId}:${agent}`;
 }
 

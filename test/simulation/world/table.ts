@@ -76,9 +76,9 @@ export class MemoryTable implements port.Table {
     );
   }
 
-  increment({ pk }: port.Key): Promise<number> {
+  increment({ pk }: port.Key, by = 1): Promise<number> {
     return this.stage.call({ kind: "get", target: pk }, () => {
-      this.counters.set(pk, (this.counters.get(pk) ?? 0) + 1);
+      this.counters.set(pk, (this.counters.get(pk) ?? 0) + by);
       return this.counters.get(pk)!;
     });
   }
