@@ -22,7 +22,7 @@ const entryDefaults: Readonly<Record<string, Tree>> = {
 
 /** These values are hidden, because they can hold a credential and diffs end up in CI logs. */
 const sensitivePath =
-  /^settings\.webhook(Url|Secret)$|^(agents\.[^.]+|projects\.[^.]+\.merge)\.env\.[^.]+$/;
+  /^settings\.webhook(Url|Secret)$|^((agents|accounts)\.[^.]+|projects\.[^.]+\.merge)\.env\.[^.]+$/;
 
 /** The values that differ between two configs. A removed entry counts as one change. */
 export function diffConfigs(before: Tree, after: Tree): Change[] {

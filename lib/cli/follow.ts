@@ -93,12 +93,11 @@ async function findSuccessor(watcher: Watcher, ended: RunView): Promise<string |
 /** Returns undefined once nothing can resume the parked run on its own issue. */
 async function waitForResumption(watcher: Watcher, parked: RunView): Promise<string | undefined> {
   const { id, issueId, account, agent } = parked;
-  note(
-    wrap(
-      [dim("It resumes when this gate opens: "), suggest(`wakelock account show ${account}`)],
-      "  ",
-    ),
-  );
+  const show = suggest(`wakelock account show ${account}`);
+  const next = parked.failsOver
+    ? dim(`Account ${account} refused it. It goes on with the first account that is available.`)
+    : [dim("It resumes when this gate opens: "), show];
+  note(wrap(next, "  "));
   for (;;) {
     const { nextRunId, awaitsRecovery } = await watcher.getRun(id);
     if (!awaitsRecovery) return nextRunId ?? undefined;

@@ -1,6 +1,7 @@
 /** The rules of a config that span keys. `Config` holds the shape of each key alone. */
 
 import { posix } from "node:path";
+import { checkSeparateLogins } from "./account-checks.js";
 import { adapterKinds } from "./adapter-kinds.js";
 import {
   type Agent,
@@ -51,6 +52,9 @@ function* findings(config: Config, realPath: (path: string) => string): Findings
   }
   for (const [name, environment] of Object.entries(config.environments)) {
     yield* checkEnvironment(["environments", name], environment);
+  }
+  for (const [name, account] of Object.entries(config.accounts)) {
+    yield* checkEnv(["accounts", name, "env"], account.env);
   }
   for (const [name, agent] of Object.entries(config.agents)) {
     yield* checkAgentReferences(["agents", name], agent, config);
@@ -105,12 +109,22 @@ function* checkAgentReferences(path: string[], agent: Agent, config: Config): Fi
     const known = Object.keys(config.environments);
     yield* resolves([...path, "environment"], "environment", agent.environment, known);
   }
-  if (agent.account !== undefined) {
-    yield* resolves([...path, "account"], "account", agent.account, Object.keys(config.accounts));
+  const accounts = [agent.account ?? []].flat();
+  for (const [index, name] of accounts.entries()) {
+    const at = [...path, "account", ...(Array.isArray(agent.account) ? [String(index)] : [])];
+    yield* resolves(at, "account", name, Object.keys(config.accounts));
+    if (accounts.indexOf(name) < index) yield* error(at, `"${name}" is listed twice. Remove one.`);
   }
+  yield* checkSeparateLogins([...path, "account"], [...new Set(accounts)], config);
   for (const [index, name] of agent.canDelegateTo.entries()) {
     const known = Object.keys(config.agents);
     yield* resolves([...path, "canDelegateTo", String(index)], "agent", name, known);
+  }
+}
+
+function* checkEnv(path: string[], env: Agent["env"] = {}): Findings {
+  for (const name of Object.keys(env).filter((name) => runVariable.test(name))) {
+    yield* error([...path, name], "is set by Wakelock for each run. Remove it.");
   }
 }
 
@@ -120,9 +134,7 @@ function* checkAgent(path: string[], agent: Agent): Findings {
     const message = "names a file, which the API cannot read. Use `wakelock apply`, or { text }.";
     yield* error([...path, "instructions"], message);
   }
-  for (const name of Object.keys(agent.env).filter((name) => runVariable.test(name))) {
-    yield* error([...path, "env", name], "is set by Wakelock for each run. Remove it.");
-  }
+  yield* checkEnv([...path, "env"], agent.env);
   const { exampleCommand: example, enforces } = adapterKinds[agent.adapter];
   const adapter = `the ${agent.adapter} adapter`;
   if (example !== null && agent.command === undefined) {

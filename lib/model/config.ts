@@ -8,7 +8,7 @@ import { adapterKinds } from "./adapter-kinds.js";
 import { Argv, Text } from "./config-fields.js";
 import { durationPattern, toMs } from "./duration.js";
 import { environmentKinds, type KindSettings, keysOfAllKinds } from "./environment-kinds.js";
-import { LongText, Name, Priority, Title } from "./fields.js";
+import { LongText, lookUp, Name, Priority, Title } from "./fields.js";
 import { limits } from "./limits.js";
 
 function duration(least: string, most = "365d"): z.ZodString {
@@ -111,15 +111,28 @@ export type Environment<K extends EnvironmentKind = EnvironmentKind> = {
 }[K];
 
 const Account = z.strictObject({
+  env: z
+    .record(VariableName, EnvBinding)
+    .optional()
+    .describe("Its credentials, which replace those that a run would inherit"),
+  budget: Budget.optional(),
   quotaHook: ShellCommand.optional().describe("Runs when the gate closes; success reopens it"),
 });
+
+const AccountList = z
+  .array(Name)
+  .min(1, "must name an account. Remove it to use the default one.")
+  .max(limits.accountsPerAgent, `must name at most ${limits.accountsPerAgent} accounts`);
 
 export const Agent = z.strictObject({
   adapter: nameIn(adapterKinds),
   command: Argv.min(1).optional().describe("Required for the process adapter"),
   args: Argv.default([]).describe("Added to the adapter's own arguments"),
   environment: Name.default("local"),
-  account: Name.optional(),
+  account: z
+    .union([Name, AccountList], "must be an account's name, or a list such as [team, metered]")
+    .optional()
+    .describe("A run takes the first of a list that is available"),
   instructions: z
     .union([Text, z.strictObject({ text: LongText })])
     .optional()
@@ -256,14 +269,15 @@ export function environmentOf(config: Config, agent: Agent): string {
   return config.settings.forceKubernetes ?? agent.environment;
 }
 
-/** The agent's account. By default there is one for each adapter and environment. */
-export function accountOf(config: Config, agent: Agent): string {
-  return agent.account ?? `${agent.adapter}-${environmentOf(config, agent)}`;
+/** The agent's accounts, best first. By default there is one for each adapter and environment. */
+export function accountListOf(config: Config, name: string): string[] {
+  const agent = lookUp(config.agents, name);
+  return agent ? [agent.account ?? `${agent.adapter}-${environmentOf(config, agent)}`].flat() : [];
 }
 
 /** Every account, declared or implied. */
 export function accountsOf(config: Config): string[] {
-  const implied = Object.values(config.agents).map((agent) => accountOf(config, agent));
+  const implied = Object.keys(config.agents).flatMap((agent) => accountListOf(config, agent));
   return [...new Set([...Object.keys(config.accounts), ...implied])];
 }
 

@@ -252,7 +252,7 @@ export const endpoints = {
     reply: operations.PausesView.extend({ changed: Changed }),
   },
   listAccounts: {
-    summary: "List accounts and their gates",
+    summary: "List accounts, with their gates, spend and agents",
     method: "GET",
     path: "/v1/accounts",
     roles: readers,
@@ -260,7 +260,7 @@ export const endpoints = {
     reply: page(operations.AccountView),
   },
   getAccount: {
-    summary: "Read an account's gate",
+    summary: "Read an account",
     method: "GET",
     path: "/v1/accounts/{id}",
     roles: readers,
@@ -268,7 +268,7 @@ export const endpoints = {
     reply: operations.AccountView,
   },
   reopenAccount: {
-    summary: "Reopen a closed gate. One probe run goes first",
+    summary: "Reopen an account's closed gates. One probe run goes first",
     method: "POST",
     idempotent: "always",
     path: "/v1/accounts/{id}/reopen",

@@ -52,6 +52,13 @@ export function isClosed(status: string): boolean {
 
 const WebUrl = z.url({ protocol: /^https?$/ }).max(500);
 
+/** A model's name becomes an argument of the agent's CLI, so it must not look like an option. */
+const Model = z
+  .string()
+  .trim()
+  .max(limits.modelCharacters)
+  .regex(/^\w[!-~]*$/, "must be a model's name or id, such as opus");
+
 /** Null clears a field, and a field that is left out stays as it is. */
 export const IssueUpdate = z.strictObject({
   title: Title.optional(),
@@ -60,6 +67,7 @@ export const IssueUpdate = z.strictObject({
   assignee: Reference.nullish(),
   status: IssueStatus.optional(),
   priority: Priority.optional(),
+  model: Model.nullish().describe("The assignee runs with this model in place of its own"),
   parent: Reference.nullish(),
   blockedBy: z
     .array(Reference)
@@ -111,6 +119,7 @@ export const IssueSummary = z.object({
   assignee: z.string().nullable(),
   status: open(IssueStatus),
   priority: open(Priority),
+  model: z.string().nullable().default(null),
   parent: z.string().nullable(),
   blockedBy: z.array(z.string()),
   executionWorkspacePreference: open(WorkspacePreference).nullable(),

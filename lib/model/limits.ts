@@ -6,6 +6,9 @@ export const limits = {
   blockers: 50,
   ancestors: 20,
   issuesPerRun: 20,
+  /** A run can be in a wait queue for each, and must leave them all in one commit. */
+  accountsPerAgent: 8,
+  modelCharacters: 200,
   idempotencyKeyCharacters: 256,
   configBytes: 300 * 1024,
   /** As JSON a control character takes six bytes, and a chunk of them must still fit an item. */

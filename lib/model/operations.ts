@@ -79,39 +79,17 @@ export const AgentView = z.object({
   id: z.string(),
   adapter: z.string(),
   environment: z.string(),
+  /** The first of `accounts`. */
   account: z.string(),
+  accounts: z.array(z.string()).default([]),
+  model: z.string().nullable().default(null),
   maxConcurrentRuns: z.number(),
   paused: z.boolean(),
 });
 export type AgentView = z.infer<typeof AgentView>;
 
-export const AccountState = z.enum(["open", "closed", "probing"]);
-
-export const AccountView = z.object({
-  id: z.string(),
-  state: open(AccountState),
-  reopensAt: Time.nullable(),
-  /**
-   * Null if open, else `provider_quota_exhausted`, `provider_auth_failed` or `provider_refused`.
-   */
-  reason: z.string().nullable(),
-  message: z.string().nullable(),
-  probeRunId: z.string().nullable(),
-});
-export type AccountView = z.infer<typeof AccountView>;
-
-/** A request with neither field applies to the whole installation. */
-export const PauseRequest = z.strictObject({
-  agent: Reference.optional(),
-  project: Reference.optional(),
-});
-export type PauseRequest = z.infer<typeof PauseRequest>;
-
-/** The paused scopes, each as `installation`, `agent:NAME` or `project:NAME`. */
-export const PausesView = z.object({ paused: z.array(z.string()) });
-
 export const SpendView = z.object({
-  /** `installation`, `agent:NAME` or `project:NAME`. */
+  /** `installation`, `agent:NAME`, `project:NAME` or `account:NAME`. */
   scope: z.string(),
   costUsd: z.number(),
   tokens: z.number(),
@@ -126,6 +104,42 @@ export const SpendView = z.object({
   state: open(z.enum(["ok", "warning", "blocked"])),
 });
 export type SpendView = z.infer<typeof SpendView>;
+
+export const AccountState = z.enum(["open", "closed", "probing"]);
+
+export const GateView = z.object({
+  state: open(AccountState),
+  reopensAt: Time.nullable(),
+  /**
+   * Null if open, else `provider_quota_exhausted`, `provider_auth_failed` or `provider_refused`.
+   */
+  reason: z.string().nullable(),
+  message: z.string().nullable(),
+  probeRunId: z.string().nullable(),
+});
+export type GateView = z.infer<typeof GateView>;
+
+export const AccountView = z.object({
+  id: z.string(),
+  ...GateView.shape,
+  /** The gates of the models that have met a limit of their own. `default` is the CLI's choice. */
+  models: z.array(GateView.extend({ model: z.string() })).default([]),
+  /** This month's. While its state is `blocked`, runs pass the account over. */
+  spend: SpendView.optional(),
+  /** The agents that list it, each with its whole list in order. */
+  agents: z.array(z.object({ id: z.string(), accounts: z.array(z.string()) })).default([]),
+});
+export type AccountView = z.infer<typeof AccountView>;
+
+/** A request with neither field applies to the whole installation. */
+export const PauseRequest = z.strictObject({
+  agent: Reference.optional(),
+  project: Reference.optional(),
+});
+export type PauseRequest = z.infer<typeof PauseRequest>;
+
+/** The paused scopes, each as `installation`, `agent:NAME` or `project:NAME`. */
+export const PausesView = z.object({ paused: z.array(z.string()) });
 
 export const RunnerView = z.object({
   leaseId: z.string(),

@@ -1,7 +1,7 @@
 /** How the CLI and the dashboard put amounts, times and waits into words. */
 import { formatDuration, secondMs } from "./duration.js";
 import { lookUp } from "./fields.js";
-import type { RunView } from "./run.js";
+import { cliModel, type RunView } from "./run.js";
 
 export const shortIdLength = 8;
 
@@ -54,6 +54,12 @@ function wholeSeconds(ms: number): string {
 /** `agent:coder` as `agent coder`, and `installation` as `the installation`. */
 export function scopeName(scope: string): string {
   return scope === "installation" ? "the installation" : scope.replace(":", " ");
+}
+
+/** `account team`, or `model opus on account team`. */
+export function gateName(account: string, model?: string): string {
+  if (model === undefined) return `account ${account}`;
+  return `${model === cliModel ? "the default model" : `model ${model}`} on account ${account}`;
 }
 
 /** Why a gate closed, in a few words. */

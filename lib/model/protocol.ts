@@ -33,7 +33,7 @@ export const RunnerSetup = z.object({
 export type RunnerSetup = z.infer<typeof RunnerSetup>;
 
 /** What a runner can do beyond protocol 1. A run is offered only to one that has all that it needs. */
-export const Capability = z.enum(["inspect", "verify", "review", "merge"]);
+export const Capability = z.enum(["inspect", "verify", "review", "merge", "account_env"]);
 export type Capability = z.infer<typeof Capability>;
 
 export const SyncRequest = z.object({
@@ -145,8 +145,10 @@ export type MergeSpec = z.infer<typeof MergeSpec>;
 /** All that a runner needs for one run. */
 export const RunSpec = ClaimRef.extend({
   agentId: z.string(),
-  /** Its `instructions` are `{ text }`, if any. */
-  agent: z.object(Agent.shape),
+  /** Its `instructions` are `{ text }`, if any. Its `account` and `model` are this run's. */
+  agent: z.object({ ...Agent.shape, account: Name.optional() }),
+  /** The `env` of the run's account, if that has one. */
+  accountEnv: z.record(z.string(), EnvBinding).optional(),
   environment: TolerantEnvironment,
   project: z.string().nullable(),
   services: z.record(z.string(), z.object(Service.shape)),
@@ -224,8 +226,14 @@ export const Ending = z.discriminatedUnion("outcome", [
   z.object({ outcome: z.literal("failed"), code: FailureCode, message: Message, signature }),
   z.object({ outcome: z.literal("transient"), message: Message, signature }),
   z.object({ outcome: z.literal("turn_limit") }),
-  /** `resetAt` is in epoch milliseconds. */
-  z.object({ outcome: z.literal("quota"), resetAt: z.number().nullable(), message: Message }),
+  z.object({
+    outcome: z.literal("quota"),
+    /** In epoch milliseconds. */
+    resetAt: z.number().nullable(),
+    message: Message,
+    /** The limit is on the run's model, and the account may still use others. */
+    modelOnly: z.boolean().optional(),
+  }),
   z.object({ outcome: z.literal("auth"), message: Message }),
   /** The agent's `timeout` passed, counted from the start. */
   z.object({ outcome: z.literal("timed_out") }),
@@ -294,6 +302,10 @@ export const RunnerTaskSpec = z.discriminatedUnion("kind", [
     timeoutMs: z.number(),
     account: z.string(),
     reason: z.string(),
+    /** The model that is limited, unless the whole account is closed. */
+    model: z.string().optional(),
+    /** The account's `env`. */
+    env: z.record(z.string(), EnvBinding).optional(),
     command: z.string(),
     cwd: z.string().nullable(),
   }),

@@ -9,6 +9,9 @@ export function isMerge({ agent }: { readonly agent: string }): boolean {
   return agent === mergeAgent;
 }
 
+/** Names the gate of the model that an agent's CLI chooses when it is given none. */
+export const cliModel = "default";
+
 export const RunStatus = z.enum([
   "queued",
   "deferred",
@@ -102,6 +105,8 @@ export const RunView = z.object({
   nextRunId: z.string().nullable(),
   /** The run is parked, and is still to be resumed. */
   awaitsRecovery: z.boolean(),
+  /** The run is parked, and its work does not wait for this account to reopen. */
+  failsOver: z.boolean().default(false),
   /** The number of retries used so far. */
   attempt: z.number(),
   deferral: z
@@ -119,7 +124,10 @@ export const RunView = z.object({
     .nullable(),
   error: RunError.nullable(),
   environment: z.string().nullable(),
+  /** Until the run is claimed, the account that it would have taken when it was last checked. */
   account: z.string().nullable(),
+  /** The model that it was claimed for. Null if the agent's CLI chooses. */
+  model: z.string().nullable().default(null),
   executionWorkspaceId: z.string().nullable(),
   volume: z.string().nullable(),
   /** The folder that the run holds, held or waits for. */

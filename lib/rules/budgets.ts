@@ -11,12 +11,20 @@ export const scopeOf = {
   installation: "installation",
   agent: (agent: string) => `agent:${agent}`,
   project: (project: string) => `project:${project}`,
+  account: (account: string) => `account:${account}`,
 } as const;
 
-/** The scopes that a run falls in, widest first. */
+/** The scopes that a run falls in, widest first. Admission has yet to choose its account. */
 export function scopesOf(agent: string, project: string | null): string[] {
   const scopes = [scopeOf.installation, scopeOf.agent(agent)];
   return project === null ? scopes : [...scopes, scopeOf.project(project)];
+}
+
+type Spender = Pick<Tally, "agent" | "project" | "account">;
+
+/** The scopes that a claimed run is charged to. */
+export function chargedScopesOf({ agent, project, account }: Spender): string[] {
+  return [...scopesOf(agent, project), ...(account ? [scopeOf.account(account)] : [])];
 }
 
 export function allScopes(config: Config): string[] {
@@ -24,6 +32,7 @@ export function allScopes(config: Config): string[] {
     scopeOf.installation,
     ...Object.keys(config.agents).map(scopeOf.agent),
     ...Object.keys(config.projects).map(scopeOf.project),
+    ...Object.keys(config.accounts).map(scopeOf.account),
   ];
 }
 
@@ -31,6 +40,7 @@ export function budgetOf(config: Config, scope: string): Budget | undefined {
   const [kind, name = null] = scope.split(":");
   if (kind === "agent") return lookUp(config.agents, name)?.budget;
   if (kind === "project") return lookUp(config.projects, name)?.budget;
+  if (kind === "account") return lookUp(config.accounts, name)?.budget;
   return config.settings.budget;
 }
 
@@ -45,7 +55,7 @@ export function nextMonthAt(time: number): number {
 }
 
 export function talliesIn(scope: string, tallies: readonly Tally[]): Tally[] {
-  return tallies.filter((tally) => scopesOf(tally.agent, tally.project).includes(scope));
+  return tallies.filter((tally) => chargedScopesOf(tally).includes(scope));
 }
 
 export function sumOf(parts: readonly (Amounts | undefined)[]): Amounts {

@@ -22,7 +22,7 @@ export type Conclusion =
   | Ended<"review", "succeeded", null>
   | Ended<"nothing", "cancelled">
   | Ended<"block", "failed" | "lost" | "timed_out">
-  | (Ended<"park", "parked"> & { readonly resetAt: number | null })
+  | (Ended<"park", "parked"> & { readonly resetAt: number | null; readonly modelOnly?: boolean })
   | Retry;
 
 /** The runner's endings, and the control plane's own for a run whose lease was revoked. */
@@ -82,7 +82,8 @@ export function conclude(run: Run, ending: AnyEnding): Conclusion | HandBack {
       return stopped("cancelled_by_operator");
     case "quota": {
       const error = runError("provider_quota_exhausted", ending.message);
-      return { next: "park", status: "parked", error, resetAt: ending.resetAt };
+      const { resetAt, modelOnly } = ending;
+      return { next: "park", status: "parked", error, resetAt, modelOnly };
     }
     case "auth": {
       const error = runError("provider_auth_failed", ending.message);

@@ -1,6 +1,6 @@
-/** An account's gate: open → closed → probing → open, or from probing back to closed. */
+/** The gate of an account, or of one of its models: open → closed → probing → open, or from probing back to closed. */
 import { dayMs, minuteMs } from "../model/duration.js";
-import type { RunError } from "../model/run.js";
+import { cliModel, type RunError } from "../model/run.js";
 import type { Gate } from "../model/stored/resources.js";
 import type { RunStart } from "../model/stored/run.js";
 import { backoffMs } from "./backoff.js";
@@ -15,6 +15,16 @@ const longestClosingMs = 32 * dayMs;
 const failuresToClose = 3;
 /** After this many closings, about an hour, a probe with that error blocks its own issue. */
 const excusedClosings = 4;
+
+export function modelGateId(account: string, model = cliModel): string {
+  return `${account}:${model}`;
+}
+
+/** An account's name has no colon, and a model's may. */
+export function parseGateId(id: string): { account: string; model: string | undefined } {
+  const [account = "", ...model] = id.split(":");
+  return { account, model: model.length > 0 ? model.join(":") : undefined };
+}
 
 export function initialGate(id: string): Gate {
   const cleared = { reason: null, message: null, probeRunId: null, lastHookAt: null, dueAt: null };
@@ -36,14 +46,15 @@ export function probeEnded(gate: Gate, succeeded: boolean): Gate {
 }
 
 export function opened(gate: Gate): Gate {
-  return { ...initialGate(gate.id), generation: gate.generation, lastHookAt: gate.lastHookAt };
+  const { id, generation, lastHookAt, models } = gate;
+  return { ...initialGate(id), generation, lastHookAt, models };
 }
 
 export function reopened(gate: Gate): Gate {
-  return { ...gate, state: "probing", generation: gate.generation + 1, dueAt: null };
+  return { ...gate, state: "probing", dueAt: null };
 }
 
-/** Whether the run started before the last reopening, so that its refusal is out of date. */
+/** Whether the run started before its account's last reopening, so that its refusal is out of date. */
 export function isOldRefusal(gate: Gate, start: RunStart): boolean {
   return start.generation < gate.generation;
 }
@@ -74,9 +85,9 @@ export function closed(gate: Gate, { error, resetAt, start }: ProviderRefusal, n
 }
 
 /** Returns when a newly closed gate's quota hook may run. The delay grows with each closing. */
-export function hookDueAt(gate: Gate, now: number): number {
-  if (gate.lastHookAt === null) return now;
-  return Math.max(now, gate.lastHookAt + backoffMs.quotaHook(gate.closings - 1));
+export function hookDueAt(gate: Gate, lastHookAt: number | null, now: number): number {
+  if (lastHookAt === null) return now;
+  return Math.max(now, lastHookAt + backoffMs.quotaHook(gate.closings - 1));
 }
 
 /** Notes a run's unknown error. A success, or another error, starts the count again. */

@@ -27,7 +27,7 @@ const ids = {
   secret: () => randomBytes(32).toString("hex"),
 };
 
-const capabilities: Capability[] = ["inspect", "verify", "review", "merge"];
+const capabilities: Capability[] = ["inspect", "verify", "review", "merge", "account_env"];
 
 export interface RunnerOptions extends Pick<ClientOptions, "url" | "token" | "fetch"> {
   readonly environment: string;

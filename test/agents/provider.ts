@@ -77,12 +77,15 @@ function openAiEvents(reply: Reply) {
 /** Plays the steps of `script` in order, one for each request, and repeats the last. */
 export async function startProvider(...script: Step[]) {
   const requests: string[] = [];
+  const credentials: string[] = [];
   let steps = script;
   const server = createServer(async (request, response) => {
     const body = await text(request);
     const path = new URL(request.url!, "http://localhost").pathname;
     if (path !== "/v1/messages" && path !== "/v1/responses") return response.writeHead(404).end();
     requests.push(body);
+    const { authorization, "x-api-key": key } = request.headers;
+    credentials.push([authorization?.replace("Bearer ", ""), key].filter(Boolean).join(" and "));
     const next = steps.length > 1 ? steps.shift()! : steps[0]!;
     const step = typeof next === "function" ? next(body) : next;
     if (step === "hang") return;
@@ -100,6 +103,8 @@ export async function startProvider(...script: Step[]) {
     url: `http://127.0.0.1:${(server.address() as AddressInfo).port}`,
     /** The body of each request for a reply. */
     requests,
+    /** What each of those requests was authorised with. */
+    credentials,
     play(...next: Step[]) {
       steps = next;
     },

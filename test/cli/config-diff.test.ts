@@ -27,6 +27,7 @@ test("a value that may be a credential is shown to have changed, but not to what
       webhookUrl: `https://example.com/${secret}`,
       webhookSecret: `whsec_${secret.repeat(8)}`,
     },
+    accounts: { team: { env: { KEY: secret } } },
     agents: { coder: { adapter: "claude", env: { KEY: secret } } },
     projects: {
       app: {
@@ -37,7 +38,11 @@ test("a value that may be a credential is shown to have changed, but not to what
   });
   for (const changes of [diff(config("hush1"), config("hush2")), diff({}, config("hush1"))]) {
     expect(changes.map(({ path }) => path)).toEqual(
-      expect.arrayContaining(["settings.webhookUrl", "agents.coder.env.KEY"]),
+      expect.arrayContaining([
+        "settings.webhookUrl",
+        "agents.coder.env.KEY",
+        "accounts.team.env.KEY",
+      ]),
     );
     expect(JSON.stringify(changes)).not.toContain("hush");
   }

@@ -31,6 +31,9 @@ describe("a config is refused for", () => {
     ["an unknown environment", withAgent({ environment: "lokal" }), "agents.coder.environment", 'Did you mean "local"?'],
     ["an inherited property as a name", withAgent({ environment: "constructor" }), "agents.coder.environment", "Known: local."],
     ["an undeclared account", withAgent({ account: "team" }), "agents.coder.account", "Add it under accounts."],
+    ["a misspelt account in a list", { accounts: { team: {} }, ...withAgent({ account: ["team", "teem"] }) }, "agents.coder.account.1", 'Did you mean "team"?'],
+    ["an account that is listed twice", { accounts: { team: {} }, ...withAgent({ account: ["team", "team"] }) }, "agents.coder.account.1", "listed twice"],
+    ["a run's own variable on an account", { accounts: { team: { env: { WAKELOCK_URL: "x" } } } }, "accounts.team.env.WAKELOCK_URL", "set by Wakelock"],
     ["an unknown delegate", withAgent({ canDelegateTo: ["Coder"] }), "agents.coder.canDelegateTo.0", 'Did you mean "coder"?'],
     ["an unknown GitHub assignee", { projects: { app: { github } } }, "projects.app.github.assignee", 'no agent "coder"'],
     ["a comma in a GitHub label", { agents: { coder }, projects: { app: { github: { ...github, label: "ai, now" } } } }, "projects.app.github.label", "comma"],
@@ -92,4 +95,15 @@ test("under forceKubernetes, local is not needed and serialize takes effect", ()
     environments: { cluster: { kind: "kubernetes" } },
   };
   expect(check(config)).toEqual({ errors: [], warnings: [] });
+});
+
+test("a list of accounts gets a warning if one of them may use another's login", () => {
+  const warningsOf = (team: object, metered: object) =>
+    check({ accounts: { team, metered }, ...withAgent({ account: ["team", "metered"] }) }).warnings;
+  const fromShell = { env: { ANTHROPIC_API_KEY: { fromEnv: "ANTHROPIC_API_KEY" } } };
+  expect(warningsOf({}, {})).toEqual([expect.stringContaining("one login")]);
+  expect(warningsOf({}, fromShell)).toEqual([
+    expect.stringContaining("may inherit ANTHROPIC_API_KEY"),
+  ]);
+  expect(warningsOf({ env: {} }, fromShell)).toEqual([]);
 });

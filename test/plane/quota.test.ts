@@ -49,6 +49,28 @@ test("200 runs parked on one account each resume their own issue, with one hook 
   expect(world.metrics.filter((metric) => metric === "RecoveryScoped")).toHaveLength(200);
 });
 
+test("200 runs that one account refuses each go on with their own issue on the next", async () => {
+  const world = await createWorld({
+    environments: { local: { kind: "local", maxConcurrentRuns: 200 } },
+    accounts: { team: {}, spare: {} },
+    agents: { coder: agent({ account: ["team", "spare"], maxConcurrentRuns: 200 }) },
+  });
+  for (let count = 0; count < 200; count++) await world.issue();
+  const refused = await world.startAll();
+  for (const run of refused) {
+    const session = { id: run.id, adapter: "process", cwd: run.workspace.path, totals: {} };
+    await run.finish({ ...refusal(world.now() + 86_400_000), session });
+  }
+
+  const resumed = await world.startAll();
+  expect(resumed).toHaveLength(200);
+  expect(new Map(resumed.map((run) => [run.issue?.id, run.session?.id]))).toEqual(
+    new Map(refused.map((run) => [run.issue?.id, run.id])),
+  );
+  expect(new Set(resumed.map((run) => run.agent.account))).toEqual(new Set(["spare"]));
+  expect(await gate(world)).toMatchObject({ state: "closed" });
+});
+
 test("17 agents on an account start nothing until its reset, though wakes keep coming", async () => {
   const names = Array.from({ length: 17 }, (_, index) => `a${index}`);
   const world = await createWorld({

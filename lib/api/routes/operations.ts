@@ -1,5 +1,5 @@
 import {
-  accountOf,
+  accountListOf,
   defaultConcurrencyOf,
   defaultModeOf,
   environmentOf,
@@ -8,10 +8,11 @@ import {
 import type { endpoints } from "../../model/endpoints.js";
 import { QueueName } from "../../model/messages.js";
 import { redactUrl } from "../../model/redact-url.js";
-import { reopenAccount, requireGate } from "../../plane/accounts/gates.js";
+import { reopenAccount, requireAccount } from "../../plane/accounts/gates.js";
 import { firstThatFit } from "../../plane/replies/size.js";
-import { accountView, iso, tokenView, workspaceView } from "../../plane/replies/views.js";
-import { readAccounts, readStatus } from "../../plane/reports/status.js";
+import { iso, tokenView, workspaceView } from "../../plane/replies/views.js";
+import { loadAccountView, readAccounts } from "../../plane/reports/accounts.js";
+import { readStatus } from "../../plane/reports/status.js";
 import { applyConfig } from "../../plane/requests/apply-config.js";
 import { setPaused } from "../../plane/requests/pause.js";
 import { createToken, revokeToken } from "../../plane/requests/tokens.js";
@@ -20,6 +21,7 @@ import { loadReplaceable, readCurrent } from "../../plane/store/installation.js"
 import { kinds } from "../../plane/store/kinds.js";
 import { lists } from "../../plane/store/lists.js";
 import { readList, type Unreadable, withUnreadable } from "../../plane/store/read.js";
+import { step } from "../../plane/store/step.js";
 import { scopeOf } from "../../rules/budgets.js";
 import { whyNoIsolation } from "../../rules/workspace-binding.js";
 import { onePage, type Routes } from "../route.js";
@@ -37,7 +39,9 @@ export const operationRoutes = {
       id,
       adapter: agent.adapter,
       environment: environmentOf(config, agent),
-      account: accountOf(config, agent),
+      account: accountListOf(config, id)[0] ?? "",
+      accounts: accountListOf(config, id),
+      model: agent.model ?? null,
       maxConcurrentRuns: agent.maxConcurrentRuns,
       paused: paused.includes(scopeOf.agent(id)),
     }));
@@ -71,12 +75,13 @@ export const operationRoutes = {
     const accounts = await readAccounts(plane, (await readCurrent(plane)).config, unreadable);
     return withUnreadable(onePage(accounts), unreadable);
   },
-  getAccount: async ({ tx, id }) => accountView(await requireGate(tx, id)),
-  async reopenAccount({ plane, tx, id }) {
-    const before = await requireGate(tx, id);
-    const gate = await reopenAccount(plane, id);
-    return { ...accountView(gate), changed: gate.generation !== before.generation };
-  },
+  getAccount: async ({ tx, id }) => loadAccountView(tx, await requireAccount(tx, id)),
+  reopenAccount: ({ plane, id }) =>
+    step(plane, async (tx) => {
+      const account = await requireAccount(tx, id);
+      const changed = await reopenAccount(tx, account, "operator");
+      return { ...(await loadAccountView(tx, account)), changed };
+    }),
 
   async listWorkspaces({ plane, input }) {
     const page = await readList(plane.table, kinds.worktree, lists.worktrees, input);

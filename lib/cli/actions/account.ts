@@ -3,7 +3,7 @@ import { connect } from "../connect.js";
 import { printList } from "../listing.js";
 import { printResult } from "../output.js";
 import { bold } from "../text.js";
-import { accountColumns, describeAccount } from "../views/account.js";
+import { accountColumns, describeAccount, limitsOf } from "../views/account.js";
 
 export async function listAccounts(options: ApiFlags): Promise<void> {
   const client = await connect(options);
@@ -18,8 +18,10 @@ export async function showAccount(name: string, options: ApiFlags): Promise<void
 
 export async function reopenAccount(name: string, options: ApiFlags): Promise<void> {
   const client = await connect(options);
-  printResult(options, await client.reopenAccount(name), ({ id, state, changed }) => {
-    if (state === "open") return ["Account ", bold(id), " is open already. Nothing changed."];
+  printResult(options, await client.reopenAccount(name), (account) => {
+    const { id, changed } = account;
+    if (limitsOf(account).length === 0)
+      return ["Account ", bold(id), " is open already. Nothing changed."];
     const what =
       changed === false ? ["Account ", bold(id), " was reopened already"] : ["Reopened ", bold(id)];
     return [what, ". One probe run goes first, and then the rest."];

@@ -65,10 +65,14 @@ function describeUpdate({
   status,
   priority,
   assignee,
+  model,
   changed,
 }: IssueView & { changed?: boolean }): Text {
   const owner = assignee ? `assigned to ${assignee}` : "unassigned";
-  const state = joined([coloured(status), `${priority} priority`, owner], ", ");
+  const state = joined(
+    [coloured(status), `${priority} priority`, owner, model && `with ${model}`],
+    ", ",
+  );
   return [changed === false ? "Nothing changed in " : "Updated ", bold(identifier), ": ", state];
 }
 

@@ -11,7 +11,7 @@ import { wrap } from "../layout.js";
 import { note, print, printJson } from "../output.js";
 import { ownRunId } from "../references.js";
 import { bold, dim, joined, suggest, type Text, yellow } from "../text.js";
-import { isReplay, replayed } from "../views/wakes.js";
+import { isReplay, noteAdvice, replayed } from "../views/wakes.js";
 import { prepareWait } from "../wait.js";
 import { type FieldOptions, readFields } from "./issue-fields.js";
 
@@ -47,6 +47,7 @@ export async function createIssue(title: string, options: CreateOptions): Promis
     const isOld = isReplay(issue, options);
     print(wrap(issue.title, [isOld ? "Found " : "Created ", bold(issue.identifier), ": "]));
     if (isOld) note(wrap(yellow(replayed)));
+    if (!ownRunId()) noteAdvice(issue);
   }
   const remarks = [project?.remark, agent?.remark].filter(Boolean);
   if (remarks.length > 0) note(wrap(dim(joined(remarks, " "))));
@@ -98,6 +99,7 @@ function nextStep({
   if (status === "backlog") return ["To start it: ", suggest(`${update} --status todo`)];
   const unwoken = wakes?.find(({ woken }) => !woken);
   if (unwoken) return unwoken.message;
-  if (ownRunId() || isClosed(status)) return advice ?? `It is assigned to ${assignee}.`;
+  if (ownRunId() && advice) return advice;
+  if (ownRunId() || isClosed(status)) return `It is assigned to ${assignee}.`;
   return ["To watch it: ", suggest(`wakelock logs ${identifier} -f`)];
 }

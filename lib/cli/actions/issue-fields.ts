@@ -13,6 +13,7 @@ export interface FieldOptions {
   readonly blockedBy?: string[] | false;
   readonly status?: string;
   readonly priority?: string;
+  readonly model?: string | false;
   readonly workspace?: string;
   readonly concurrency?: string;
 }
@@ -25,6 +26,7 @@ export async function readFields(options: FieldOptions): Promise<IssueUpdate> {
   return {
     status: choose("--status", options.status, IssueStatus.options),
     priority: choose("--priority", options.priority, Priority.options),
+    model: orNull(options.model),
     project: orNull(options.project),
     assignee: orNull(options.assignee),
     parent: orNull(options.parent),

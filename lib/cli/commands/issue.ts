@@ -30,6 +30,7 @@ function withFields(command: CliCommand): CliCommand {
     .option("--no-assignee", "no agent")
     .option("-s, --status <status>", statuses)
     .option("--priority <priority>", "critical, high, medium or low")
+    .option("--model <model>", "the assignee runs with this model in place of its own")
     .option("--parent <issue>", "make it a child of this issue")
     .option("--blocked-by <issues>", "issues that must close first, with commas between", addIssues)
     .option("--workspace <mode>", "isolated, shared, reuse (the parent's) or inherit")
@@ -94,6 +95,7 @@ function registerChanges(issue: CliCommand): void {
     .argument("[issues...]", ownIssue)
     .option("--title <title>", "the title");
   withFields(update)
+    .option("--no-model", "the assignee's own model")
     .option("--no-parent", "no parent")
     .option("--no-blocked-by", "no blockers")
     .option("--pull-request-url <url>", "the pull request that holds its work");

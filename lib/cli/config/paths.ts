@@ -6,6 +6,7 @@ import type { Config } from "../../model/config.js";
 
 const interpreter = /^(node|tsx|bun|sh|bash|dash|zsh|python[\d.]*|ruby|perl|php)$/;
 const explicitPath = /^(\.\.?|~)(\/|$)/;
+const loginFolders = ["CLAUDE_CONFIG_DIR", "CODEX_HOME"];
 
 export function absolutePath(folder: string, path: string): string {
   return resolve(folder, path.replace(/^~(?=\/|$)/, homedir));
@@ -25,6 +26,11 @@ export function withAbsolutePaths(written: Config, folder: string): Config {
     environment.sshArgs &&= environment.sshArgs.map(ifExplicit);
   }
   for (const account of Object.values(config.accounts)) {
+    // No shell expands these, and a relative one would lead into each run's own folder.
+    for (const name of loginFolders) {
+      const value = account.env?.[name];
+      if (account.env && typeof value === "string") account.env[name] = path(value);
+    }
     // The hook runs in `directory`, but the shell would look for a bare name only on the PATH.
     const [, bareName] = /^([\w-]+\.\w+)(\s|$)/.exec(account.quotaHook ?? "") ?? [];
     if (bareName && isFile(join(directory, bareName))) account.quotaHook = `./${account.quotaHook}`;

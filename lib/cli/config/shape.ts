@@ -63,7 +63,10 @@ function variant(schema: Schema | undefined, type: string): Schema | undefined {
 
 function childOf(schema: Schema | undefined, key: string): Schema | undefined {
   const map = variant(schema, "object");
-  const child = lookUp(map?.properties ?? {}, key) ?? map?.additionalProperties ?? schema?.items;
+  const child =
+    lookUp(map?.properties ?? {}, key) ??
+    map?.additionalProperties ??
+    variant(schema, "array")?.items;
   return typeof child === "object" && !Array.isArray(child) ? child : undefined;
 }
 

@@ -2,6 +2,7 @@
 import { existsSync } from "node:fs";
 import {
   type Agent,
+  accountListOf,
   type Config,
   defaultModeOf,
   type Environment,
@@ -10,7 +11,7 @@ import {
   strategyOf,
 } from "../../model/config.js";
 import { environmentKinds } from "../../model/environment-kinds.js";
-import { messageOf } from "../../model/fields.js";
+import { lookUp, messageOf } from "../../model/fields.js";
 import { adapters } from "../../runner/adapters/adapters.js";
 import { driverOf } from "../../runner/environments/drivers.js";
 import { findManagers } from "../../runner/environments/toolchains.js";
@@ -147,7 +148,12 @@ function checkToolchains(name: string, environment: Environment): Finding[] {
 }
 
 function checkBindings(agents: [string, Agent][], machine: CheckedMachine): Finding[] {
-  const bindings = agents.flatMap(([, agent]) => Object.values(agent.env));
+  const { config } = machine;
+  const accounts = agents.flatMap(([id]) => accountListOf(config, id));
+  const bindings = [
+    ...agents.flatMap(([, agent]) => Object.values(agent.env)),
+    ...accounts.flatMap((account) => Object.values(lookUp(config.accounts, account)?.env ?? {})),
+  ];
   const secrets = new Set<string>();
   const variables = new Set<string>();
   for (const binding of bindings.filter((binding) => typeof binding !== "string")) {

@@ -82,6 +82,7 @@ function facts({ issue, parent }: IssueDetails): Text {
     ["Hold", hold && [hold.reason ?? "No reason given", dim(`, ${ago(hold.since)}`)]],
     ["Priority", coloured(issue.priority)],
     ["Assignee", issue.assignee ?? dim("nobody")],
+    ["Model", issue.model],
     ["Project", issue.project],
     ["Parent", parent ? [parent.identifier, " ", dim(parent.title)] : issue.parent],
     ["Workspace", joined(workspace, ", ")],

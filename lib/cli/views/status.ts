@@ -5,9 +5,7 @@ import {
   age,
   awaited,
   clockTime,
-  compact,
   count,
-  dollars,
   fromNow,
   runnersState,
   runTime,
@@ -19,8 +17,9 @@ import type { RunView } from "../../model/run.js";
 import { oneLine } from "../../model/sanitise.js";
 import { type Column, table, wrap } from "../layout.js";
 import { bold, dim, joined, magenta, red, suggest, type Text, yellow } from "../text.js";
-import { accountColumns } from "./account.js";
+import { gateColumns, limitsOf } from "./account.js";
 import { runWarning, workerOf } from "./run.js";
+import { spendColumns } from "./spend.js";
 import { coloured, hostsOf, withTilde } from "./words.js";
 
 const indent = "  ";
@@ -35,7 +34,7 @@ export function describeStatus(
 ): Text {
   const shown = <T>(rows: readonly T[], most: number): T[] => rows.slice(0, all ? undefined : most);
   const isIdle = status.live.length + status.waiting.length + status.parked.length === 0;
-  const gates = status.accounts.filter(({ state }) => state !== "open");
+  const gates = status.accounts.flatMap(limitsOf);
   const listed = new Set(status.attention.map(({ issue }) => issue.id));
   const others = blocked.items.filter(({ id }) => !listed.has(id));
   const hasMore = blocked.nextCursor !== null || (!all && others.length > defaultRows.blocked);
@@ -50,7 +49,7 @@ export function describeStatus(
       status.truncated && dim("There are more runs than these: `wakelock run list` has them all."),
       listed.size > 0 && needsPerson(status, shown(status.attention, defaultRows.attention), all),
       others.length > 0 && otherBlocked(shown(others, defaultRows.blocked), hasMore),
-      gates.length > 0 && section("Gates", table(gates, accountColumns, { indent })),
+      gates.length > 0 && section("Gates", table(gates, gateColumns, { indent })),
       status.schedules.length > 0 && schedules(status),
       spend(status),
     ],
@@ -114,8 +113,12 @@ const whoColumns: readonly Column<RunView>[] = [
 ];
 
 function live(status: StatusView, runs: readonly RunView[]): Text {
+  const agents = status.accounts.flatMap(({ agents }) => agents);
+  const hasChoice = (agent: string): boolean =>
+    agents.some(({ id, accounts }) => id === agent && accounts.length > 1);
   const columns: Column<RunView>[] = [
     ...whoColumns,
+    { cell: ({ agent, account }) => hasChoice(agent) && `on ${account}`, shrinkTo: 10 },
     { cell: (run) => runTime(run, Date.parse(status.now)) ?? "starting", alignRight: true },
     { cell: runWarning },
     { cell: (run) => run.cwd && dim(withTilde(run.cwd)), shrinkTo: 16, keepsEnd: true },
@@ -154,7 +157,10 @@ function waiting(status: StatusView, shown: <T>(rows: readonly T[], most: number
 function parked(status: StatusView, runs: readonly RunView[]): Text {
   const columns: Column<RunView>[] = [
     ...whoColumns,
-    { cell: ({ account }) => yellow(`until account ${account} reopens`) },
+    {
+      cell: ({ account, failsOver }) =>
+        yellow(failsOver ? `refused by account ${account}` : `until account ${account} reopens`),
+    },
   ];
   const rest = more(status.parked.length - runs.length);
   return section(`Parked (${status.parked.length})`, table(runs, columns, { indent }), rest);
@@ -206,22 +212,9 @@ function schedules(status: StatusView): Text {
 
 function spend({ spend: scopes, month }: StatusView): Text {
   const rows = scopes.filter(({ runs, costUsd, budget }) => runs > 0 || costUsd > 0 || budget);
-  const of = (used: number, limit: number | undefined, format: (n: number) => string): Text => [
-    format(used),
-    limit !== undefined && dim(` of ${format(limit)}`),
-  ];
-  const amounts: Column<SpendView>[] = [
-    { header: "COST", cell: (row) => of(row.costUsd, row.budget?.monthlyUsd, dollars) },
-    { header: "TOKENS", cell: (row) => of(row.tokens, row.budget?.monthlyTokens, compact) },
-    { header: "RUNS", cell: (row) => of(row.runs, row.budget?.monthlyRuns, String) },
-  ];
   const columns: Column<SpendView>[] = [
     { cell: ({ scope }) => (scope === "installation" ? "all" : scopeName(scope)), shrinkTo: 14 },
-    ...amounts.map((column) => ({ ...column, alignRight: true })),
-    {
-      cell: ({ state }) =>
-        state === "blocked" ? red("used up") : state === "warning" && yellow("nearly used up"),
-    },
+    ...spendColumns,
   ];
   return rows.length > 0 && section(`Spend in ${month}`, table(rows, columns, { indent }));
 }

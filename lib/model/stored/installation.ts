@@ -67,6 +67,10 @@ export const Alert = z.object({
   issueIdentifier: z.string().optional(),
   runId: z.string().optional(),
   account: z.string().optional(),
+  /** The one model that the account is out of quota for. */
+  model: z.string().optional(),
+  /** The account that the refused run's agent can go on with. */
+  nextAccount: z.string().optional(),
   environment: z.string().optional(),
 });
 export type Alert = z.infer<typeof Alert>;

@@ -29,6 +29,8 @@ export const Issue = z.object({
   assignee: z.string().nullable(),
   status: IssueStatus,
   priority: Priority,
+  /** Takes the place of the assignee's own model. */
+  model: z.string().optional(),
   parentId: z.string().nullable(),
   blockedBy: z.array(z.string()),
   preference: WorkspacePreference.nullable(),

@@ -29,10 +29,15 @@ export type Slot = z.infer<typeof Slot>;
 export const WaitQueueTimer = z.object({ id: z.string(), dueAt: z.number() });
 
 export const Gate = z.object({
-  /** The account. An account without a record is open. */
+  /** The account, or `<account>:<model>` for a limit on one model. Without a record it is open. */
   id: z.string(),
   state: AccountState,
-  /** Counts reopenings. It tells an old refusal from a new one without comparing clocks. */
+  /** Of an account: the models that have a gate of their own. That is deleted when it opens. */
+  models: z.array(z.string()).optional(),
+  /**
+   * Counts an account's reopenings, its models' included. It tells an old refusal from a new one
+   * without comparing clocks.
+   */
   generation: z.number(),
   /** How often the gate has closed since it was last fully open. */
   closings: z.number(),
@@ -103,6 +108,8 @@ export const RunnerTask = z.object({
   target: z.string(),
   environment: z.string(),
   volume: z.string().nullable(),
+  /** The capabilities that its runner must have. */
+  needs: z.array(z.string()).optional(),
   /** Is set while a runner has taken the task. */
   attemptId: z.string().nullable(),
   /** When the task is to be offered, at first or again. Null while it is on offer. */

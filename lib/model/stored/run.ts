@@ -102,6 +102,8 @@ export const Run = z.object({
   deferral: Deferral.nullable(),
   environment: z.string().nullable(),
   account: z.string().nullable(),
+  /** The model that it was claimed for. Without one, the agent's CLI chooses. */
+  model: z.string().optional(),
   /** The run's placement, once it has one. */
   place: Placement.nullable(),
   claim: Claim.nullable(),
@@ -111,6 +113,8 @@ export const Run = z.object({
   issuesCreated: z.number(),
   /** The run is parked, and has been neither resumed nor given up. */
   awaitsRecovery: z.boolean(),
+  /** The run was parked and woken in one commit, since it need not wait for this account. */
+  failsOver: z.boolean().optional(),
   error: RunError.nullable(),
   usage: Usage,
   summary: z.string().nullable(),

@@ -3,11 +3,13 @@ import * as z from "zod";
 const Amounts = z.object({ costUsd: z.number(), tokens: z.number(), runs: z.number() });
 export type Amounts = z.infer<typeof Amounts>;
 
-/** A tally's id is `<month>/<agent>:<project>:<agent slot>`, so it has one writer at a time. */
+/** A tally's id is `<month>/<agent>:<project>:<agent slot>:<account>`, so it has one writer at a time. */
 export const Tally = Amounts.extend({
   id: z.string(),
   agent: z.string(),
   project: z.string().nullable(),
+  /** The tallies of 0.1.0 have none, here or in their ids. */
+  account: z.string().optional(),
 });
 export type Tally = z.infer<typeof Tally>;
 

@@ -2,10 +2,18 @@
 
 import type { Config } from "../../model/config.js";
 import type { SpendView } from "../../model/operations.js";
-import { isMerge } from "../../model/run.js";
+import { isMerge, type Usage } from "../../model/run.js";
 import type { ClaimedRun } from "../../model/stored/run.js";
 import type { Amounts } from "../../model/stored/spend.js";
-import { budgetOf, monthOf, scopesOf, spendOf, sumOf, warningShare } from "../../rules/budgets.js";
+import {
+  budgetOf,
+  chargedScopesOf,
+  monthOf,
+  scopeOf,
+  spendOf,
+  sumOf,
+  warningShare,
+} from "../../rules/budgets.js";
 import { waitQueues } from "../../rules/wait-queues.js";
 import { addAlert } from "../outbox/outbox.js";
 import type { Plane } from "../ports/plane.js";
@@ -15,25 +23,38 @@ import { handlerStep } from "../store/step.js";
 import type { Transaction } from "../store/transaction.js";
 import { addToTotal, loadAmounts, totalIdOf } from "./totals.js";
 
-function budgetedScopes(config: Config, agent: string, project: string | null): string[] {
-  return scopesOf(agent, project).filter((scope) => budgetOf(config, scope));
+function budgeted(config: Config, scopes: readonly string[]): string[] {
+  return scopes.filter((scope) => budgetOf(config, scope));
 }
 
-/** Loads this month's spend in each of a run's scopes that has a budget. */
+/** Loads this month's spend in each of the scopes that has a budget. `more` is yet to be charged. */
 export async function loadSpend(
   tx: Transaction,
-  agent: string,
-  project: string | null,
+  wanted: readonly string[],
+  more: readonly Amounts[] = [],
 ): Promise<SpendView[]> {
   const { config, revision } = await loadCurrent(tx);
-  const scopes = budgetedScopes(config, agent, project);
+  const scopes = budgeted(config, wanted);
   if (scopes.length === 0) return [];
   const amountsIn = await tx.once("spend", () => loadAmounts(tx, monthOf(tx.now), revision));
-  return scopes.map((scope) => spendOf(config, scope, amountsIn(scope)));
+  return scopes.map((scope) => spendOf(config, scope, [...amountsIn(scope), ...more]));
 }
 
-export function tallyIdOf({ agent, project, claim }: ClaimedRun, month: string): string {
-  return `${month}/${agent}:${project ?? ""}:${claim.agentSlot}`;
+/** Whether the run's account is over its budget, once the run's final `usage` is charged. */
+export async function loadIsAccountSpent(
+  tx: Transaction,
+  run: ClaimedRun,
+  usage: Usage = run.usage,
+): Promise<boolean> {
+  const costUsd = Math.max(0, usage.costUsd - run.usage.costUsd);
+  const tokens = Math.max(0, usage.tokens - run.usage.tokens);
+  const more = [{ costUsd, tokens, runs: 0 }];
+  const [spend] = await loadSpend(tx, [scopeOf.account(run.account)], more);
+  return spend?.state === "blocked";
+}
+
+export function tallyIdOf({ agent, project, claim, account }: ClaimedRun, month: string): string {
+  return `${month}/${agent}:${project ?? ""}:${claim.agentSlot}:${account}`;
 }
 
 /**
@@ -46,24 +67,24 @@ export async function charge(
   { costUsd = 0, tokens = 0, runs = 0 }: Partial<Amounts>,
 ): Promise<void> {
   if (isMerge(run) || (costUsd === 0 && tokens === 0 && runs === 0)) return;
-  const { agent, project } = run;
+  const { agent, project, account } = run;
   const amounts = { costUsd, tokens, runs };
   const month = monthOf(runs === 0 ? tx.now : run.claim.at);
   const id = tallyIdOf(run, month);
   tx.prefetch(kinds.tally, id);
   const { config, revision } = await loadCurrent(tx);
-  const scopes = budgetedScopes(config, agent, project);
+  const scopes = budgeted(config, chargedScopesOf(run));
   if (scopes.length > 0) await addToTotal(tx, totalIdOf(month, id), { revision, scopes }, amounts);
   const tally = await tx.peekUnlessDamaged(kinds.tally, id);
-  tx.put(kinds.tally, { id, agent, project, ...sumOf([tally, amounts]) });
+  tx.put(kinds.tally, { id, agent, project, account, ...sumOf([tally, amounts]) });
   if (runs < 0) for (const scope of scopes) tx.afterCommit.admitNextIn(waitQueues.budget(scope));
-  else if (scopes.length > 0) tx.afterCommit.run(() => warnOfBudgets(tx.plane, agent, project));
+  else if (scopes.length > 0) tx.afterCommit.run(() => warnOfBudgets(tx.plane, scopes));
 }
 
 /** Warns once for each month, scope and budget. */
-function warnOfBudgets(plane: Plane, agent: string, project: string | null): Promise<void> {
+function warnOfBudgets(plane: Plane, scopes: readonly string[]): Promise<void> {
   return handlerStep(plane, async (tx) => {
-    const spend = await loadSpend(tx, agent, project);
+    const spend = await loadSpend(tx, scopes);
     for (const { scope, state, budget, costUsd, tokens, runs } of spend) {
       const limits = [budget?.monthlyUsd, budget?.monthlyTokens, budget?.monthlyRuns].join();
       const id = `warned:${monthOf(tx.now)}:${scope}:${limits}`;
@@ -71,7 +92,9 @@ function warnOfBudgets(plane: Plane, agent: string, project: string | null): Pro
       tx.put(kinds.marker, { id });
       const used = `$${costUsd.toFixed(2)}, ${tokens} tokens and ${runs} runs`;
       const warning = `The budget of ${scope} is at least ${warningShare * 100}% used, by ${used}.`;
-      await addAlert(tx, { event: "budget_warning", text: `${warning} At 100% its runs wait.` });
+      const isAccount = scope.startsWith(scopeOf.account(""));
+      const next = `At 100% its runs ${isAccount ? "take their next account, or wait" : "wait"}.`;
+      await addAlert(tx, { event: "budget_warning", text: `${warning} ${next}` });
     }
   });
 }

@@ -1,12 +1,13 @@
 /** Applies the table of checks. */
 
-import { accountOf, type Config, environmentOf } from "../../model/config.js";
+import { accountListOf, type Config, environmentOf } from "../../model/config.js";
 import { lookUp } from "../../model/fields.js";
 import { isMerge } from "../../model/run.js";
 import type { Issue } from "../../model/stored/issue.js";
 import type { Run } from "../../model/stored/run.js";
 import type { Objection } from "../../rules/decisions.js";
 import { authorOfChange } from "../../rules/delivery.js";
+import { loadAvailability } from "../accounts/availability.js";
 import { loadCurrent } from "../store/installation.js";
 import { kinds } from "../store/kinds.js";
 import type { Transaction } from "../store/transaction.js";
@@ -60,15 +61,22 @@ export async function precheck(tx: Transaction, subject: Subject): Promise<Objec
   return applyChecks(tx, agentChecks.prechecks, await loadCandidate(tx, subject));
 }
 
-/** Returns the candidate with the environment and account that the config gives its agent. */
-export function runCandidateOf(candidate: Candidate, run: Run): RunCandidate {
+/** Returns the candidate with its agent's environment, and the first account that is available. */
+export async function loadRunCandidate(
+  tx: Transaction,
+  candidate: Candidate,
+  run: Run,
+): Promise<RunCandidate> {
   const { config, issue } = candidate;
   if (isMerge(run))
     return { ...candidate, run, environment: mergeEnvironmentOf(config, issue), account: "" };
   const agent = lookUp(config.agents, run.agent);
   if (!agent) throw new Error(`Agent ${run.agent} is not in the config.`);
+  const [first = "", ...others] = accountListOf(config, run.agent);
+  // With one account there is no choice, and its gate is read together with the other checks' facts.
+  const choice = others.length > 0 ? await loadAvailability(tx, { config, run, issue }) : undefined;
   const environment = environmentOf(config, agent);
-  return { ...candidate, run, environment, account: accountOf(config, agent) };
+  return { ...candidate, run, environment, account: choice?.account ?? first };
 }
 
 /** A merge runs where the branch is. */

@@ -7,6 +7,7 @@ import { isMerge } from "../../model/run.js";
 import type { Issue } from "../../model/stored/issue.js";
 import type { RunnerVolume } from "../../model/stored/resources.js";
 import type { Placement } from "../../model/stored/run.js";
+import { accountNeeds } from "../../rules/accounts.js";
 import { type Failed, misconfigured } from "../../rules/decisions.js";
 import {
   authorOfChange,
@@ -86,6 +87,7 @@ export async function loadNeeds(tx: Transaction, candidate: RunCandidate): Promi
     hasStages(project) || mergesIntoOf(config, mergedProjects, issue?.project ?? null);
   const needs: Capability[] = workspace.type === "worktree" && restsOnChange ? ["inspect"] : [];
   if (project?.verify && agent === issue?.assignee) needs.push("verify");
+  needs.push(...accountNeeds(config, candidate.account));
   return isForReview(demand) ? [...needs, "review"] : needs;
 }
 

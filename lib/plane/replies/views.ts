@@ -2,10 +2,10 @@
 import { ChangeView } from "../../model/change.js";
 import { pick } from "../../model/fields.js";
 import { CommentView, IssueSummary, type IssueView } from "../../model/issue.js";
-import { AccountView, TokenView, WorkspaceView } from "../../model/operations.js";
+import { TokenView, WorkspaceView } from "../../model/operations.js";
 import type { Token } from "../../model/stored/installation.js";
 import type { Comment, Issue } from "../../model/stored/issue.js";
-import type { Gate, Worktree } from "../../model/stored/resources.js";
+import type { Worktree } from "../../model/stored/resources.js";
 import type { Wake } from "../../model/stored/wake.js";
 import { WakeView } from "../../model/wake.js";
 import { hasUnmergedCommits, stageOf } from "../../rules/delivery.js";
@@ -24,6 +24,7 @@ export function issueSummary(issue: Issue): IssueSummary {
     ...issue,
     change: changeView(issue),
     stage: stageOf(issue),
+    model: issue.model ?? null,
     question: issue.delivery?.question ?? null,
     parent: issue.parentId,
     executionWorkspacePreference: issue.preference,
@@ -63,11 +64,6 @@ export function commentView(comment: Comment): CommentView {
 
 export function wakeView(wake: Wake): WakeView {
   return pick(WakeView, { ...wake, createdAt: iso(wake.createdAt) });
-}
-
-export function accountView(gate: Gate): AccountView {
-  const reopensAt = gate.state === "closed" ? isoOrNull(gate.dueAt) : null;
-  return pick(AccountView, { ...gate, reopensAt });
 }
 
 export function workspaceView(worktree: Worktree): WorkspaceView {

@@ -1,20 +1,22 @@
 /** The words in which `why` explains a run or an idle issue, and the command that would help. */
 
-import type { Config } from "../../model/config.js";
+import { accountListOf, type Config } from "../../model/config.js";
 import { formatDuration } from "../../model/duration.js";
 import { lookUp } from "../../model/fields.js";
 import { isClosed } from "../../model/issue.js";
 import { isMerge } from "../../model/run.js";
 import type { Issue } from "../../model/stored/issue.js";
-import type { Run } from "../../model/stored/run.js";
+import type { Gate } from "../../model/stored/resources.js";
+import { type Run, wasClaimed } from "../../model/stored/run.js";
 import { hasUnmergedCommits } from "../../rules/delivery.js";
 import { nameInQueue } from "../../rules/wait-queues.js";
+import { loadGatesOf } from "../accounts/gates.js";
 import { loadCandidate, waitCheckOf, waitingCandidateOf } from "../admission/admit.js";
 import type { Advice } from "../admission/check.js";
 import { explainGate } from "../admission/checks/account.js";
 import { explainShortages } from "../admission/checks/runner.js";
 import { loadRunners } from "../admission/placement.js";
-import { kinds } from "../store/kinds.js";
+import { loadCurrent } from "../store/installation.js";
 import type { Transaction } from "../store/transaction.js";
 
 export interface Explanation {
@@ -47,13 +49,21 @@ export async function loadWait(
   return { ...advice, ...check.holder?.(candidate, facts) };
 }
 
+/** The gate that a parked run waits for, unless that has reopened. */
+export async function loadParkingGate(tx: Transaction, run: Run): Promise<Gate | undefined> {
+  if (!run.awaitsRecovery || run.failsOver || !wasClaimed(run)) return undefined;
+  return (await loadGatesOf(tx, run, "peek")).find(({ state }) => state === "closed");
+}
+
 /** Explains a run that is pending, live or parked. */
 export async function explainRun(tx: Transaction, run: Run): Promise<Explanation> {
   const say = explainer(run.issueIdentifier ?? `A task-less run of ${run.agent}`);
   const wait = await loadWait(tx, run);
   if (run.deferral && wait) return say(run.deferral.reason, `waits: ${wait.message}`, wait.command);
+  if (run.failsOver)
+    return say("parked", `was refused by account ${run.account}, and is about to be queued again.`);
   if (run.status === "parked") {
-    const { message, command } = explainGate(await tx.peek(kinds.gate, run.account ?? ""), tx.now);
+    const { message, command } = explainGate(await loadParkingGate(tx, run), tx.now);
     return say("parked", `is parked: ${message}`, command);
   }
   if (run.stop)
@@ -67,7 +77,9 @@ export async function explainRun(tx: Transaction, run: Run): Promise<Explanation
     return say("claimed", `is admitted, ${next}`);
   }
   if (!run.start) return say("queued", "is queued, and about to be admitted.");
-  const running = `has been ${isMerge(run) ? "merging" : `running under ${run.agent}`} for ${formatDuration(tx.now - run.start.at)}`;
+  const hasChoice = accountListOf((await loadCurrent(tx)).config, run.agent).length > 1;
+  const under = `running under ${run.agent}${hasChoice ? ` on account ${run.account}` : ""}`;
+  const running = `has been ${isMerge(run) ? "merging" : under} for ${formatDuration(tx.now - run.start.at)}`;
   return run.stale
     ? say("stale", `${running}, and has gone silent.`, `wakelock run cancel ${run.id}`)
     : say("running", `${running}.`, `wakelock logs ${run.issueIdentifier ?? run.id} -f`);

@@ -14,6 +14,8 @@ export function runView(run: Run): RunView {
     kind: isMerge(run) ? "merge" : isForReview(run.demand) ? "review" : "agent",
     checkOnly: run.claim?.merge?.checkOnly,
     account: run.account || null,
+    model: run.model ?? null,
+    failsOver: run.failsOver ?? false,
     wakeReason: run.demand.reasons[0],
     wakeCount: run.demand.count,
     deferral: deferral && {

@@ -1,37 +1,22 @@
 import { accountsOf, type Config } from "../../model/config.js";
 import { pick } from "../../model/fields.js";
-import { type AccountView, RunnerView, type StatusView } from "../../model/operations.js";
+import { RunnerView, type StatusView } from "../../model/operations.js";
 import { isLive } from "../../model/run.js";
 import { allScopes, monthOf, spendOf, talliesIn } from "../../rules/budgets.js";
-import { initialGate } from "../../rules/gate.js";
 import { waitQueues } from "../../rules/wait-queues.js";
 import { readTallies } from "../accounts/totals.js";
 import { readTakenSlots } from "../admission/checks/slots.js";
 import type { Plane } from "../ports/plane.js";
-import { accountView, iso } from "../replies/views.js";
+import { iso } from "../replies/views.js";
 import { readCurrent } from "../store/installation.js";
-import { keyOf } from "../store/kind.js";
 import { kinds } from "../store/kinds.js";
-import { readMany, tryDecode, type Unreadable, withUnreadable } from "../store/read.js";
+import { readMany, type Unreadable, withUnreadable } from "../store/read.js";
 import { readRunners } from "../store/rows.js";
+import { readAccounts } from "./accounts.js";
 import { readAttention } from "./attention.js";
 import { runView } from "./run-view.js";
 import { readSchedules } from "./schedules.js";
 import { maxRunsListed, readWaiters } from "./waiters.js";
-
-/** An account whose gate cannot be read is left out, since it is not known to be open. */
-export async function readAccounts(
-  plane: Plane,
-  config: Config,
-  unreadable: Unreadable,
-): Promise<AccountView[]> {
-  const accounts = accountsOf(config);
-  const items = await plane.table.getMany(accounts.map((id) => keyOf(kinds.gate, id)));
-  const gates = accounts.flatMap((id, index) =>
-    items[index] ? (tryDecode(kinds.gate.schema, items[index], unreadable) ?? []) : initialGate(id),
-  );
-  return gates.map(accountView);
-}
 
 export async function readStatus(plane: Plane): Promise<StatusView> {
   const { table } = plane;
@@ -43,12 +28,13 @@ export async function readStatus(plane: Plane): Promise<StatusView> {
   const slotReads = Object.keys(config.environments).map((name) =>
     readTakenSlots(table, waitQueues.environment(name), unreadable),
   );
+  const tallyRead = readTallies(plane, month, unreadable);
   const [{ waiting, parked, truncated }, slots, accounts, tallies, environments, attention] =
     await Promise.all([
       readWaiters(table, accountsOf(config), unreadable),
       Promise.all(slotReads),
-      readAccounts(plane, config, unreadable),
-      readTallies(plane, month, unreadable),
+      readAccounts(plane, config, unreadable, tallyRead),
+      tallyRead,
       readEnvironments(plane, config, unreadable),
       readAttention(table, unreadable),
     ]);

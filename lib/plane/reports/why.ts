@@ -19,6 +19,7 @@ import {
   explainCycle,
   explainIdle,
   explainRun,
+  loadParkingGate,
   loadWait,
 } from "./explanations.js";
 
@@ -85,9 +86,9 @@ async function loadHolderLink(tx: Transaction, run: Run): Promise<Link | undefin
 }
 
 async function loadRunStep(tx: Transaction, run: Run): Promise<WhyStep> {
-  const { deferral, account } = run;
+  const { deferral } = run;
   const [gate, ahead, explanation] = await Promise.all([
-    tx.peek(kinds.gate, account),
+    loadParkingGate(tx, run),
     countAhead(tx, run),
     explainRun(tx, run),
   ]);
@@ -99,7 +100,7 @@ async function loadRunStep(tx: Transaction, run: Run): Promise<WhyStep> {
     ...explanation,
     message: explanation.message + farBack,
     placeInLine: ahead === undefined || isFarBack ? null : ahead + 1,
-    nextCheckAt: isoOrNull(deferral?.nextCheckAt ?? (run.awaitsRecovery ? gate?.dueAt : null)),
+    nextCheckAt: isoOrNull(deferral?.nextCheckAt ?? gate?.dueAt),
   };
 }
 

@@ -7,7 +7,7 @@ import type { ApplyReply, ApplyRequest } from "../../model/operations.js";
 import { isFinal, isLive } from "../../model/run.js";
 import type { Run } from "../../model/stored/run.js";
 import { allScopes, monthOf } from "../../rules/budgets.js";
-import { reopenRemovedAccounts } from "../accounts/gates.js";
+import { freeParkedRuns } from "../accounts/gates.js";
 import { recountTotals } from "../accounts/totals.js";
 import { restartBackfill, startBackfillIfDue } from "../outbox/backfill.js";
 import { addOutboxJob } from "../outbox/outbox.js";
@@ -63,7 +63,7 @@ export async function applyConfig(
     }
     if (config.schedules) addOutboxJob(tx, { kind: "set_schedules", after: null });
     tx.afterCommit.run(() => recheckAllWaiters(plane, config));
-    tx.afterCommit.run(() => reopenRemovedAccounts(plane, current.config, config));
+    tx.afterCommit.run(() => freeParkedRuns(plane, current.config, config));
     return { revision, changed: true, warnings };
   });
   if (request.reindex && !request.dryRun) await restartBackfill(plane);

@@ -13,13 +13,14 @@ import { derivedId } from "../store/ids.js";
 import { loadCurrent } from "../store/installation.js";
 import { kinds } from "../store/kinds.js";
 import { step } from "../store/step.js";
-import { applyEdit } from "./issue-fields.js";
+import { adviseOnModel, applyEdit } from "./issue-fields.js";
 import { reportAssignee } from "./wake-reports.js";
 
 export interface Created {
   readonly issue: Issue;
   readonly replayed: boolean;
   readonly wakes: WakeReport[];
+  readonly advice?: string;
 }
 
 export function createIssue(plane: Plane, author: Author, request: IssueRequest): Promise<Created> {
@@ -41,14 +42,15 @@ export function createIssue(plane: Plane, author: Author, request: IssueRequest)
       tx.put(kinds.run, { ...run, issuesCreated: run.issuesCreated + 1 });
       base.familyId = (await tx.peek(kinds.issue, run.issueId))?.familyId ?? threadOf(run);
     }
-    const issue = await applyEdit(tx, base, { config, run, before: undefined, request });
+    const edit = { config, run, before: undefined, request };
+    const issue = await applyEdit(tx, base, edit);
 
     identifier ??= await takeIdentifier(plane.table, issue.project);
     tx.put(kinds.alias, { id: identifier, target: id });
     const saved = await saveIssue(tx, undefined, { ...issue, identifier }, author);
     const cause = { issue: saved.issue, author, wakeReason: "issue_assigned" } as const;
     const wakes = await reportAssignee(tx, saved.woke, cause);
-    return { issue: saved.issue, replayed: false, wakes };
+    return { issue: saved.issue, replayed: false, wakes, advice: adviseOnModel(issue, edit) };
   });
 }
 

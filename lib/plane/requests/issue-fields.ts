@@ -1,5 +1,7 @@
 /** Turns a request's fields into a changed issue, refusing what its author may not ask. */
+import { adapterKinds } from "../../model/adapter-kinds.js";
 import type { Config } from "../../model/config.js";
+import { lookUp } from "../../model/fields.js";
 import type { IssueUpdate } from "../../model/issue.js";
 import type { Issue } from "../../model/stored/issue.js";
 import type { Run } from "../../model/stored/run.js";
@@ -38,6 +40,10 @@ export async function applyEdit(tx: Transaction, base: Issue, edit: Edit): Promi
     issue.project = project && requireName("project", config.projects, project);
   if (assignee !== undefined)
     issue.assignee = assignee && requireName("agent", config.agents, assignee);
+  if (request.model !== undefined || changesAdapter(config, base, issue)) {
+    if (request.model) issue.model = request.model;
+    else delete issue.model;
+  }
   if (parent !== undefined) issue.parentId = parent && (await idOf(parent));
   if (blockedBy) issue.blockedBy = [...new Set(await Promise.all(blockedBy.map(idOf)))];
   if (request.externalUrl !== undefined) issue.externalUrl = request.externalUrl;
@@ -53,7 +59,26 @@ export async function applyEdit(tx: Transaction, base: Issue, edit: Edit): Promi
   return chooseWorkspace(tx, config, before, issue, request);
 }
 
-function checkRights(run: Run, issue: Issue, { config, before }: Edit): void {
+/** One adapter's models mean nothing to another. */
+function changesAdapter(config: Config, before: Issue, after: Issue): boolean {
+  const [was, is] = [before, after].map(({ assignee }) => lookUp(config.agents, assignee)?.adapter);
+  return was !== undefined && is !== undefined && was !== is;
+}
+
+/** Says so if an edit has dropped the issue's model, or leaves it with no effect. */
+export function adviseOnModel(issue: Issue, { config, before, request }: Edit): string | undefined {
+  const { model, assignee } = issue;
+  if (before?.model && !model && request.model === undefined)
+    return `The model ${before.model} is dropped, because ${assignee} has another adapter.`;
+  const agent = lookUp(config.agents, assignee);
+  if (!model || !agent || (!request.model && !request.assignee)) return undefined;
+  if (!adapterKinds[agent.adapter].enforces.model)
+    return `The model ${model} has no effect on ${assignee}, whose adapter is ${agent.adapter}.`;
+  if (!agent.args.some((argument) => /^(-m|--model)(=|$)/.test(argument))) return undefined;
+  return `The args of ${assignee} name a model too, so ${model} will not be used. Move that one to the agent's \`model\`.`;
+}
+
+function checkRights(run: Run, issue: Issue, { config, before, request }: Edit): void {
   if (issue.id !== run.issueId || issue.project !== before?.project)
     forbid(whyNotRead(run, issue.project));
   if (issue.assignee !== null && issue.assignee !== before?.assignee) {
@@ -61,6 +86,8 @@ function checkRights(run: Run, issue: Issue, { config, before }: Edit): void {
   }
   if (issue.externalUrl !== (before?.externalUrl ?? null))
     forbid("Only a person may set externalUrl.");
+  if (request.model !== undefined && issue.model !== before?.model)
+    forbid("Only a person may choose a model.");
   // Holds follow the tree, so a run must not be able to move work out from under one.
   if (before && issue.parentId !== before.parentId) forbid("Only a person may change a parent.");
 }

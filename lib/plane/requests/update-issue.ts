@@ -7,6 +7,7 @@ import { isClosedUnmerged } from "../../rules/delivery.js";
 import { assigneeToWake } from "../../rules/issue-events.js";
 import { whyNotUpdate } from "../../rules/run-rights.js";
 import { waitQueues } from "../../rules/wait-queues.js";
+import { wakeParked } from "../accounts/gates.js";
 import { loadActingRun } from "../issues/authors.js";
 import { loadAncestors, loadDescription, loadOpenBlockers, requireIssue } from "../issues/find.js";
 import { resetLoopGuard } from "../issues/loop-guard.js";
@@ -19,12 +20,9 @@ import { kinds } from "../store/kinds.js";
 import { readPartition } from "../store/read.js";
 import { step } from "../store/step.js";
 import type { Transaction } from "../store/transaction.js";
-import { applyEdit } from "./issue-fields.js";
+import { adviseOnModel, applyEdit } from "./issue-fields.js";
 import { grantStatus } from "./status-by-run.js";
 import { reportAssignee } from "./wake-reports.js";
-
-/** Moving a run writes the run, and replaces its rows in up to two wait queues. */
-const actionsToMoveRun = 5;
 
 export interface Updated {
   readonly issue: Issue;
@@ -51,7 +49,8 @@ export function updateIssue(
     const isRedescribed =
       request.description !== undefined &&
       (request.description ?? "") !== (await loadDescription(tx, before));
-    let changed = await applyEdit(tx, base, { config, run, before, request });
+    const edit = { config, run, before, request };
+    let changed = await applyEdit(tx, base, edit);
     const isChanged = isRedescribed || !isDeepStrictEqual(changed, base);
     if (changed.live && request.status && (run || request.status !== before.status)) {
       changed.live = { ...changed.live, statusSet: true, wantsDone: false };
@@ -69,14 +68,25 @@ export function updateIssue(
       if (agent !== woke) tx.afterCommit.requestAdmission(runId);
     }
     if (changed.parentId !== before.parentId) await leaveHolds(tx, before);
+    if (changed.model !== before.model) await wakeForModel(tx, saved.issue);
     if (changed.priority !== before.priority) await movePendingRuns(tx, changed);
 
     const { issue } = saved;
     const cause = { issue, author, wakeReason: "issue_assigned" } as const;
     const wakes = woke || !setsAside(request) ? await reportAssignee(tx, woke, cause) : [];
-    const advice = granted?.advice ?? (await warnOfUnmerged(tx, before, issue));
+    const advice =
+      granted?.advice ?? (await warnOfUnmerged(tx, before, issue)) ?? adviseOnModel(issue, edit);
     return { issue, changed: isChanged, wakes, advice };
   });
+}
+
+/** A run that is parked by a limit on its model need not wait once the issue has another. */
+async function wakeForModel(
+  tx: Transaction,
+  { id: issueId, assignee, parked }: Issue,
+): Promise<void> {
+  const id = lookUp(parked, assignee);
+  if (id && assignee) await wakeParked(tx, { id, agent: assignee, issueId });
 }
 
 async function warnOfUnmerged(
@@ -122,8 +132,9 @@ async function leaveHolds(tx: Transaction, before: Issue): Promise<void> {
 /** Re-ranks the pending runs. Any that do not fit the commit are re-ranked at their admission. */
 async function movePendingRuns(tx: Transaction, issue: Issue): Promise<void> {
   for (const runId of Object.values(issue.pending)) {
-    if (tx.room < actionsToMoveRun) return;
-    const run = await tx.get(kinds.run, runId);
+    const run = await tx.peek(kinds.run, runId);
+    // Moving a run writes the run, and replaces its row in each of its wait queues.
+    if (tx.room < 1 + 2 * (run?.deferral?.lines.length ?? 0)) return;
     if (run) tx.put(kinds.run, { ...run, priority: issue.priority });
   }
 }

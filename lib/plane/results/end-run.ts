@@ -12,7 +12,9 @@ import { excusesRun, isFailingEveryRun, withUnknownError } from "../../rules/gat
 import { isClosedTo, isUninvited } from "../../rules/merged-wakes.js";
 import { failureNotice, parkedNotice } from "../../rules/notices.js";
 import { folderIdOf } from "../../rules/placement.js";
-import { closeGate, forgetFailures, loadGate } from "../accounts/gates.js";
+import { forgetFailures, loadGate } from "../accounts/gates.js";
+import { type Refusal, recordRefusal } from "../accounts/refusals.js";
+import { loadIsAccountSpent } from "../accounts/spend.js";
 import { authorOf } from "../issues/authors.js";
 import { addFailureNotice } from "../issues/block.js";
 import { addSummary } from "../issues/comments.js";
@@ -43,7 +45,7 @@ export async function endRun(tx: Transaction, live: ClaimedRun, report: RunOutco
     await recordWorktree(tx, live, report);
     return withdrawClaim(tx, live, own.reason);
   }
-  const { conclusion, refusal } = await recordAccountError(tx, live, own, report.ending);
+  const { conclusion, refusal } = await recordAccountError(tx, live, own, report);
   const issue = await tx.peek(kinds.issue, live.issueId);
   const hasFinished = conclusion.next === "review";
   const feedback =
@@ -89,11 +91,11 @@ export async function endRun(tx: Transaction, live: ClaimedRun, report: RunOutco
   await releaseLocks(tx, run, hasFinished);
   if (hasFinished) await forgetFailures(tx, run.account);
   await recordWorktree(tx, run, report);
-  if (refusal && wasStarted(run)) await closeGate(tx, run, refusal.error, refusal.resetAt);
+  const failsOver = refusal && wasStarted(run) && (await recordRefusal(tx, run, refusal));
   if (conclusion.next === "park") tx.afterCommit.count("RunsParked");
   if (conclusion.status === "lost") tx.afterCommit.count("RunsLost");
   if (retries) nextRunId = await retry(tx, run, conclusion);
-  tx.put(kinds.run, { ...run, nextRunId });
+  tx.put(kinds.run, { ...run, nextRunId, ...(failsOver && { failsOver }) });
 }
 
 /** Reads together the records that `endRun` would otherwise read one after another. */
@@ -105,14 +107,26 @@ export function prefetchEnding(tx: Transaction, run: ClaimedRun): void {
   if (run.place.kind === "worktree") tx.prefetch(kinds.worktree, run.place.workspaceId);
 }
 
-/** Records an unknown error on the gate. If that closes the account, the run may park instead. */
+/**
+ * Spares the issue a failure that is its account's. A run that used up the account's budget is
+ * retried. An unknown error is recorded on the gate, and if that closes it, the run may park.
+ */
 async function recordAccountError(
   tx: Transaction,
   run: ClaimedRun,
   conclusion: Conclusion,
-  ending: AnyEnding,
-): Promise<{ conclusion: Conclusion; refusal?: Conclusion & { next: "park" } }> {
+  { ending, usage }: RunOutcome,
+): Promise<{ conclusion: Conclusion; refusal?: Refusal }> {
   if (conclusion.next === "park") return { conclusion, refusal: conclusion };
+  if (conclusion.error?.code === "budget_exceeded" && (await loadIsAccountSpent(tx, run, usage))) {
+    const error = runError(
+      "budget_exceeded",
+      `Account ${run.account} has used this month's budget.`,
+    );
+    return {
+      conclusion: { next: "retry", status: "failed", error, attempt: run.attempt, delayMs: 0 },
+    };
+  }
   if (conclusion.next !== "block" || !("signature" in ending) || !ending.signature)
     return { conclusion };
   const gate = withUnknownError(await loadGate(tx, run.account), ending.signature, threadOf(run));

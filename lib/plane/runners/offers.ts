@@ -23,8 +23,8 @@ export async function readOffers(
   let after: string | undefined;
   for (let count = 0; count < maxPages && own.length < pageSize; count++) {
     const page = await readRows(plane.table, rows.offer, environment, { after, limit: pageSize });
-    const possible = page.filter(
-      (offer) => !("needs" in offer) || offer.needs?.every((need) => capabilities.includes(need)),
+    const possible = page.filter(({ needs = [] }) =>
+      needs.every((need) => capabilities.includes(need)),
     );
     for (const offer of possible) ((offer.volume ?? volume) === volume ? own : others).push(offer);
     if (page.length < pageSize) break;

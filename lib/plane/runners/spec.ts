@@ -6,7 +6,7 @@ import { MergeSpec, RelatedIssue, RunSpec, WorkspaceSpec } from "../../model/pro
 import { oneLine } from "../../model/sanitise.js";
 import type { Comment, Issue } from "../../model/stored/issue.js";
 import type { ClaimedRun, Placement, StartedRun } from "../../model/stored/run.js";
-import { remainingBudget } from "../../rules/budgets.js";
+import { chargedScopesOf, remainingBudget } from "../../rules/budgets.js";
 import { hasStages, isClosedUnmerged, mergesIntoOf } from "../../rules/delivery.js";
 import { folderIdOf } from "../../rules/placement.js";
 import { sortable } from "../../rules/wait-queues.js";
@@ -40,7 +40,7 @@ export async function loadRunSpec(tx: Transaction, run: StartedRun): Promise<Run
       tx.peek(kinds.issue, run.issueId),
       place.exclusive ? undefined : tx.peek(kinds.folder, folderIdOf(place)),
       tx.peek(kinds.memory, memoryIdOf(run)),
-      loadSpend(tx, run.agent, run.project),
+      loadSpend(tx, chargedScopesOf(run)),
       loadComments(tx, run),
       readMany(plane.table, kinds.wake, demand.noteWakeIds),
       loadChildren(tx, run.issueId),
@@ -59,7 +59,13 @@ export async function loadRunSpec(tx: Transaction, run: StartedRun): Promise<Run
     runId: run.id,
     claimId: run.claim.id,
     agentId,
-    agent,
+    // A runner of 0.1.0 can read only one account's name. A merge has no account.
+    agent: {
+      ...agent,
+      account: (agent.account && run.account) || undefined,
+      model: run.model ?? agent.model,
+    },
+    accountEnv: lookUp(config.accounts, run.account)?.env,
     environment,
     project: run.project,
     services: lookUp(config.projects, run.project)?.services ?? {},

@@ -10,7 +10,7 @@ import {
   wasStarted,
 } from "../../model/stored/run.js";
 import { gateAdmits, probeStarted } from "../../rules/gate.js";
-import { loadGate } from "../accounts/gates.js";
+import { loadGatesOf } from "../accounts/gates.js";
 import type { Plane } from "../ports/plane.js";
 import { withStatus } from "../runs/status.js";
 import { withdrawClaim } from "../runs/withdraw.js";
@@ -58,22 +58,24 @@ async function assign(
   run: ClaimedRun,
   { leaseId, tokenHash }: StartRequest,
 ): Promise<StartedRun | undefined> {
-  const [gate, issue, { config }] = await Promise.all([
-    loadGate(tx, run.account),
+  const [gates, issue, { config }] = await Promise.all([
+    loadGatesOf(tx, run),
     tx.peek(kinds.issue, run.issueId),
     readRevision(tx.plane, run.claim.revision),
   ]);
-  if (!gateAdmits(gate, run.id)) {
+  if (gates.some((gate) => !gateAdmits(gate, run.id))) {
     await withdrawClaim(tx, run, "provider_capacity");
     return undefined;
   }
-  if (gate.state === "probing") tx.schedule(kinds.gate, probeStarted(gate, run.id, tx.now));
+  for (const gate of gates) {
+    if (gate.state === "probing") tx.schedule(kinds.gate, probeStarted(gate, run.id, tx.now));
+  }
 
   const timeoutMs = longestRunMs(config, run);
   const commentsGiven = issue?.commentCount ?? 0;
   const started: StartedRun = {
     ...withStatus(tx, run, "running"),
-    start: { leaseId, tokenHash, generation: gate.generation, commentsGiven, at: tx.now },
+    start: { leaseId, tokenHash, generation: gates[0].generation, commentsGiven, at: tx.now },
     dueAt: tx.now + timeoutMs + timeoutBackstopMs,
   };
   tx.put(kinds.run, started);

@@ -4,8 +4,10 @@ import { dayMs, minuteMs, secondMs, toMs } from "../../model/duration.js";
 import { lookUp } from "../../model/fields.js";
 import type { RunnerTaskResult, RunnerTaskSpec } from "../../model/protocol.js";
 import type { RunnerTask } from "../../model/stored/resources.js";
+import { accountNeeds } from "../../rules/accounts.js";
+import { parseGateId } from "../../rules/gate.js";
 import { waitQueues } from "../../rules/wait-queues.js";
-import { loadGate, reopenGate } from "../accounts/gates.js";
+import { loadAllGates, reopenAccount } from "../accounts/gates.js";
 import type { Plane } from "../ports/plane.js";
 import { graceMs } from "../store/grace-periods.js";
 import { loadCurrent } from "../store/installation.js";
@@ -37,8 +39,15 @@ export function takeRunnerTask(
     ]);
     if (!task || !lease || lease.revoked || lease.environment !== task.environment) return null;
     if (task.dueAt !== null && task.attemptId !== attemptId) return null;
+    const isHook = task.kind === "quota_hook";
+    const needs = isHook ? accountNeeds((await loadCurrent(tx)).config, task.target) : [];
+    if (needs.some((need) => !lease.capabilities?.includes(need))) {
+      // The config has changed since the task was offered, so it is now offered to fewer runners.
+      tx.put(kinds.runnerTask, { ...task, needs });
+      return null;
+    }
 
-    const begin = task.kind === "quota_hook" ? beginHook : beginTeardown;
+    const begin = isHook ? beginHook : beginTeardown;
     const spec = await begin(tx, task.target);
     const dueAt = spec && tx.now + spec.timeoutMs + reportingMs;
     if (spec) tx.put(kinds.runnerTask, { ...task, attemptId, dueAt });
@@ -61,7 +70,7 @@ export function finishRunnerTask(
 
     const { kind, target } = task;
     if (kind === "teardown") await endTeardown(tx, target, result);
-    else if (result.ok) reopenGate(tx, await loadGate(tx, target), "hook");
+    else if (result.ok) await reopenAccount(tx, target, "hook");
     if (!result.ok)
       tx.afterCommit.log("warn", "A runner task failed", { kind, target, error: result.message });
     return true;
@@ -88,12 +97,14 @@ export async function expireTeardown(tx: Transaction, taskId: string): Promise<v
 }
 
 async function beginHook(tx: Transaction, account: string): Promise<RunnerTaskSpec | null> {
-  const [{ config }, gate] = await Promise.all([loadCurrent(tx), loadGate(tx, account)]);
-  const command = lookUp(config.accounts, account)?.quotaHook;
-  if (gate.state !== "closed" || command === undefined) return null;
-  tx.put(kinds.gate, { ...gate, lastHookAt: tx.now });
-  const [reason, cwd] = [gate.reason ?? "", config.directory ?? null];
-  return { kind: "quota_hook", timeoutMs: hookTimeoutMs, account, reason, command, cwd };
+  const [{ config }, gates] = await Promise.all([loadCurrent(tx), loadAllGates(tx, account)]);
+  const { quotaHook: command, env } = lookUp(config.accounts, account) ?? {};
+  const gate = gates.find(({ state }) => state === "closed");
+  if (!gate || command === undefined) return null;
+  tx.put(kinds.gate, { ...gates[0], lastHookAt: tx.now });
+  const cause = { ...parseGateId(gate.id), reason: gate.reason ?? "" };
+  const cwd = config.directory ?? null;
+  return { kind: "quota_hook", timeoutMs: hookTimeoutMs, ...cause, env, command, cwd };
 }
 
 /**

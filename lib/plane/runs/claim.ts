@@ -8,7 +8,7 @@ import { type ClaimDelivery, planRetry } from "../../rules/retry-message.js";
 import {
   applyChecks,
   loadCandidate,
-  runCandidateOf,
+  loadRunCandidate,
   waitCheckOf,
   waitingCandidateOf,
 } from "../admission/admit.js";
@@ -78,7 +78,7 @@ async function claimStep(
   const { prechecks, resourceChecks } = checksFor(candidate);
   let objection = sameWait || (await applyChecks(tx, prechecks, candidate));
   if (!objection) {
-    const runCandidate = runCandidateOf(candidate, run);
+    const runCandidate = await loadRunCandidate(tx, candidate, run);
     objection = await applyChecks(tx, resourceChecks, runCandidate);
     const { environment, account } = runCandidate;
     const placement = await loadPlacement(tx, runCandidate);
@@ -100,6 +100,8 @@ async function recheckWait(
   const check = waitCheckOf(run);
   if (!deferral || !check || deferral.revision !== (await loadCurrent(tx)).revision)
     return undefined;
+  // What the run needs of a runner depends on its account, which only a full admission chooses.
+  if (deferral.reason === "runner_outdated") return undefined;
   const wait = await applyChecks(tx, [check], waitingCandidateOf(candidate, run));
   if (wait?.outcome !== "wait" || !isDeepStrictEqual(wait.queues, deferral.lines)) return undefined;
   // A new holder is not worth a write. The API reads the current holder when it is asked.

@@ -8,12 +8,13 @@ import { isMerge } from "../../model/run.js";
 import type { Issue } from "../../model/stored/issue.js";
 import { type Folder, Holder } from "../../model/stored/resources.js";
 import type { ClaimedRun, Placement, Run } from "../../model/stored/run.js";
+import { modelOf } from "../../rules/accounts.js";
 import { authorOfChange, withDelivery } from "../../rules/delivery.js";
 import { probeEnded } from "../../rules/gate.js";
 import { isForReview } from "../../rules/merged-wakes.js";
 import { folderIdOf } from "../../rules/placement.js";
 import { waitQueues } from "../../rules/wait-queues.js";
-import { loadGate } from "../accounts/gates.js";
+import { loadGatesOf, saveGate } from "../accounts/gates.js";
 import { charge } from "../accounts/spend.js";
 import type { RunCandidate } from "../admission/check.js";
 import { loadSlots } from "../admission/checks/slots.js";
@@ -43,9 +44,10 @@ export async function takeLocks(
   place: Placement,
 ): Promise<void> {
   const { run: pending, config, issue, environment, account } = candidate;
-  const [{ revision }, gate, agentSlots, environmentSlots] = await Promise.all([
+  const model = modelOf(config, pending.agent, issue);
+  const [{ revision }, gates, agentSlots, environmentSlots] = await Promise.all([
     loadCurrent(tx),
-    loadGate(tx, account),
+    loadGatesOf(tx, { account, model }),
     isMerge(pending) ? { free: [] } : loadSlots(tx, candidate, "agent"),
     loadSlots(tx, candidate, "environment"),
   ]);
@@ -64,7 +66,7 @@ export async function takeLocks(
   };
   const claimed = withStatus(tx, await absorbParked(tx, { ...pending, place }, issue), "claimed");
   const dueAt = tx.now + toMs(config.settings.lease);
-  const run = { ...claimed, environment, account, place, claim, deferral: null, dueAt };
+  const run = { ...claimed, environment, account, model, place, claim, deferral: null, dueAt };
   tx.put(kinds.run, run);
 
   if (issue) await lockIssue(tx, issue, run);
@@ -75,7 +77,9 @@ export async function takeLocks(
   }
   for (const queue of queuesTakenWhole(run, config)) tx.afterCommit.skipNextIn(queue);
   // The first run that is admitted after a reopening is the probe.
-  if (gate.state === "probing") tx.put(kinds.gate, { ...gate, probeRunId: run.id });
+  for (const gate of gates) {
+    if (gate.state === "probing") tx.put(kinds.gate, { ...gate, probeRunId: run.id });
+  }
   await charge(tx, run, { runs: 1 });
   tx.afterCommit.notifyRunners(environment);
 }
@@ -181,10 +185,10 @@ export async function releaseLocks(
   succeeded: boolean,
 ): Promise<void> {
   const folderId = folderIdOf(run.place);
-  const [issue, folder, gate] = await Promise.all([
+  const [issue, folder, gates] = await Promise.all([
     tx.peek(kinds.issue, run.issueId),
     tx.get(kinds.folder, folderId),
-    tx.peek(kinds.gate, run.account),
+    loadGatesOf(tx, run, "peek"),
   ]);
 
   if (issue) {
@@ -203,8 +207,8 @@ export async function releaseLocks(
     tx.afterCommit.admitNextIn(queue);
   }
 
-  if (gate?.probeRunId === run.id) {
-    tx.put(kinds.gate, probeEnded(gate, succeeded));
+  for (const gate of gates.filter(({ probeRunId }) => probeRunId === run.id)) {
+    await saveGate(tx, probeEnded(gate, succeeded));
     tx.afterCommit.admitNextIn(waitQueues.account(gate.id));
   }
 }

@@ -206,7 +206,9 @@ export const kinds = {
   runnerTask: kind({
     name: "errand",
     schema: resources.RunnerTask,
-    rows: ({ id, environment, volume, dueAt }) =>
-      dueAt === null ? [row(rows.offer, environment, `1#${id}`, { errandId: id, volume })] : [],
+    rows: ({ id, environment, volume, needs, dueAt }) =>
+      dueAt === null
+        ? [row(rows.offer, environment, `1#${id}`, { errandId: id, volume, needs })]
+        : [],
   }),
 } as const;

@@ -22,6 +22,7 @@ function rowKind<T>(name: string, schema: z.ZodType<T>): RowKind<T> {
 
 const RunRef = z.object({ runId: z.string() });
 const IssueRef = z.object({ issueId: z.string() });
+const Needs = z.array(z.string()).optional();
 
 export const rows = {
   /** A wait queue's deferred runs, in rank order. The stored name is `line`. */
@@ -35,9 +36,9 @@ export const rows = {
       RunRef.extend({
         claimId: z.string(),
         volume: z.string(),
-        needs: z.array(z.string()).optional(),
+        needs: Needs,
       }),
-      z.object({ errandId: z.string(), volume: z.string().nullable() }),
+      z.object({ errandId: z.string(), volume: z.string().nullable(), needs: Needs }),
     ]),
   ),
   /** A lease's running runs. */

@@ -14,6 +14,8 @@ export interface Adapter {
   variables(agent: Agent, runnerEnv: NodeJS.ProcessEnv): RegExp[];
   /** Variables that name the CLI's folders in the user's home. A separate home goes without them. */
   readonly homeVariables: readonly string[];
+  /** The logins that the CLI can use, which an account's `env` replaces. */
+  readonly logins?: readonly Login[];
   readonly output: "json" | "text";
   /** Set for a known CLI, which `doctor` may run with `--version`. */
   readonly installCommand?: string;
@@ -24,6 +26,15 @@ export interface Adapter {
   /** For the run's log: why the CLI's login may fail with the variables that the run has. */
   describeLoginGaps?(agent: Agent, env: Env, hasUserHome: boolean): string[];
   invoke(context: AdapterContext): Invocation;
+}
+
+/** The variables that together say who is billed at one provider. */
+export interface Login {
+  readonly credentials: RegExp;
+  /** Names the folder in which the CLI has saved a login. An account may give that instead. */
+  readonly folder?: string;
+  /** More variables, without which a login in the CLI's own files would outrank the account's. */
+  enforce?(accountEnv: Env): Env;
 }
 
 export const proxyVariables = /^(https?|all|no)_proxy$/i;

@@ -11,3 +11,5 @@ export const adapters: Readonly<Record<Agent["adapter"], Adapter>> = {
 };
 
 export const homeVariables = Object.values(adapters).flatMap((adapter) => adapter.homeVariables);
+
+export const logins = Object.values(adapters).flatMap((adapter) => adapter.logins ?? []);

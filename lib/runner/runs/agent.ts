@@ -7,6 +7,7 @@ import { adapters } from "../adapters/adapters.js";
 import { signatureOf } from "../adapters/errors/signature.js";
 import { addUsage, noUsage, storedTotals } from "../adapters/usage.js";
 import type { PreparedWorkspace } from "../workspaces/prepare.js";
+import { agentOnAccount } from "./account-env.js";
 import { runAgentProcess, type StartResult } from "./agent-process.js";
 
 /** The result is that of the last start. `onProgress` gets the session, and all starts' usage. */
@@ -52,7 +53,8 @@ export async function runAgent(
     return result;
   }
 
-  const gaps = adapters[agent.adapter].describeLoginGaps?.(agent, env, hasUserHome) ?? [];
+  const gaps =
+    adapters[agent.adapter].describeLoginGaps?.(agentOnAccount(spec), env, hasUserHome) ?? [];
   for (const gap of gaps) context.log(gap);
   const mayResume = keepsSession && stored?.adapter === agent.adapter && stored.cwd === cwd;
   let result = await start(mayResume ? stored : null);

@@ -10,6 +10,7 @@ import { Redactor, secretNamesVariable } from "../logs/redaction.js";
 import type { Env } from "../machine/programs.js";
 import { openSecrets } from "../machine/secrets.js";
 import { RunFailure } from "../processes/run-failure.js";
+import { agentOnAccount, enforced, keptBindings, withoutCredentials } from "./account-env.js";
 
 const forEveryone = [
   /^(PATH|HOME|USER|LOGNAME|SHELL|TMPDIR|TZ|TERM|LANG|LANGUAGE|LC_[A-Z]+|SSH_AUTH_SOCK)$/,
@@ -66,10 +67,12 @@ export function resolveRunEnv(
   redactor: Redactor,
   own: Env,
 ): Env {
-  const { runId, agentId, agent, wakeReason, issue } = spec;
+  const { runId, agentId, accountEnv, wakeReason, issue } = spec;
+  const inherited = adapterEnvOf(sources.env, agentOnAccount(spec), redactor);
   const env = {
-    ...adapterEnvOf(sources.env, agent, redactor),
-    ...resolveBindings(agent.env, sources, redactor),
+    ...(accountEnv ? withoutCredentials(inherited) : inherited),
+    ...resolveBindings(keptBindings(spec), sources, redactor),
+    ...enforced(resolveAccountEnv(accountEnv, sources, redactor)),
   };
   Object.assign(env, own, {
     WAKELOCK_RUN_ID: runId,
@@ -79,6 +82,23 @@ export function resolveRunEnv(
   });
   const secrets = Object.entries(env).filter(([, value]) => redactor.redact(value) !== value);
   return { ...env, [secretNamesVariable]: secrets.map(([name]) => name).join(" ") };
+}
+
+/** A run whose account lacks a secret is refused like a failed login, so that it can fail over. */
+export class MissingLogin extends Error {}
+
+export function resolveAccountEnv(
+  bindings: RunSpec["accountEnv"],
+  sources: BindingSources,
+  redactor: Redactor,
+): Env {
+  try {
+    const env = resolveBindings(bindings ?? {}, sources, redactor);
+    // This also redacts a credential that is written in the config itself.
+    return pick(env, [/^/], redactor);
+  } catch (cause) {
+    throw new MissingLogin(messageOf(cause), { cause });
+  }
 }
 
 /** A failure lists every binding that is missing. */

@@ -40,6 +40,7 @@ import {
   type BindingSources,
   baseEnvOf,
   loadRedactor,
+  MissingLogin,
   resolveBindings,
   resolveRunEnv,
 } from "./run-env.js";
@@ -254,6 +255,7 @@ export class RunExecution implements Execution {
     if (this.stopEnding) return this.stopEnding;
     this.fault = error;
     const message = messageOf(error);
+    if (error instanceof MissingLogin) return { outcome: "auth", message };
     if (error instanceof RunFailure) return { outcome: "failed", code: error.code, message };
     const isExplained = !this.lease.isIntact() || this.runner.shortages.find(error);
     if (!isExplained) this.logFault("The runner failed during a run", error);

@@ -9,7 +9,7 @@ import type { TaskOutcome } from "../ports.js";
 import { firstOf } from "../processes/first-of.js";
 import { type GuardedLease, RunContext } from "../processes/run-context.js";
 import { tearDown } from "../workspaces/teardown.js";
-import { type BindingSources, baseEnvOf, loadRedactor } from "./run-env.js";
+import { type BindingSources, baseEnvOf, loadRedactor, resolveAccountEnv } from "./run-env.js";
 
 const stopGraceMs = secondMs;
 const outputCharacters = 1_000;
@@ -34,7 +34,7 @@ export async function runTask(
 
   async function work(): Promise<TaskOutcome> {
     context.makeScratch();
-    if (spec.kind === "quota_hook") return runQuotaHook(context, spec);
+    if (spec.kind === "quota_hook") return runQuotaHook(context, spec, runner);
     const { path } = spec.workspace;
     if (!(await context.holdFolder(path, true))) throw new Error(`A run is using ${path}.`);
     return { ok: true, ...(await tearDown(context, spec.workspace)) };
@@ -59,14 +59,27 @@ export async function runTask(
 
 async function runQuotaHook(
   context: RunContext,
-  { command, cwd, account, reason }: Extract<RunnerTaskSpec, { kind: "quota_hook" }>,
+  spec: Extract<RunnerTaskSpec, { kind: "quota_hook" }>,
+  sources: BindingSources,
 ): Promise<TaskOutcome> {
+  const { command, cwd, account, reason, model } = spec;
+  const accountEnv: Record<string, string> = {};
+  for (const [name, binding] of Object.entries(spec.env ?? {})) {
+    try {
+      Object.assign(accountEnv, resolveAccountEnv({ [name]: binding }, sources, context.redactor));
+    } catch (error) {
+      // The hook goes on without this variable, since it may be there to set that very secret.
+      context.log(messageOf(error));
+    }
+  }
   const { root, binDirectory, dataDirectory } = context.directories;
   const env = {
     ...context.baseEnv,
-    PATH: [binDirectory, context.baseEnv.PATH].filter(Boolean).join(":"),
+    ...accountEnv,
+    PATH: [binDirectory, accountEnv.PATH ?? context.baseEnv.PATH].filter(Boolean).join(":"),
     WAKELOCK_ACCOUNT: account,
     WAKELOCK_REASON: reason,
+    ...(model && { WAKELOCK_MODEL: model }),
     WAKELOCK_DATA: dataDirectory,
   };
   // The config's folder is on the machine that applied it, which may not be this one.

@@ -179,3 +179,10 @@ test("one word stands for a list of one", async () => {
   const { agents } = await configOf(agent("args: --verbose\n    canDelegateTo: coder"));
   expect(agents.coder).toMatchObject({ args: ["--verbose"], canDelegateTo: ["coder"] });
 });
+
+test("an agent's accounts may be a list, and an account's login folder is a path", async () => {
+  const accounts = "accounts:\n  team: { env: { CLAUDE_CONFIG_DIR: ~/.claude-team } }\n  spare:\n";
+  const config = await configOf(accounts + agent("account: [team, spare]"));
+  expect(config.agents.coder?.account).toEqual(["team", "spare"]);
+  expect(config.accounts.team?.env).toEqual({ CLAUDE_CONFIG_DIR: join(homedir(), ".claude-team") });
+});

@@ -107,3 +107,19 @@ it("lets the gravest of several lines decide, and finds its time on the next", (
     message: "You've hit your limit",
   });
 });
+
+it.each([
+  ["You've hit your Opus limit · resets 3pm", true],
+  ["Sonnet weekly limit reached", true],
+  ["You've reached your Fable 5 limit", true],
+  [
+    "You’ve hit your usage limit for GPT-5.3-Codex-Spark. Switch to another model now, or try again later.",
+    true,
+  ],
+  ["You've hit your weekly limit", false],
+  ["You've hit your usage limit. Upgrade to Max for more Opus.", false],
+])("knows whether %j is a limit on one model", (text, isModelOnly) => {
+  const refusal = classifyRefusal(text, { now });
+  expect(refusal?.outcome).toBe("quota");
+  expect("modelOnly" in refusal!).toBe(isModelOnly);
+});

@@ -76,6 +76,9 @@ export class Ledger {
   readonly waiting = new Map<string, Run>();
   /** When each run was last claimed, by the true clock. */
   readonly claimedAt = new Map<string, number>();
+  /** When each run was created and each gate was last written, by the true clock. */
+  readonly createdAt = new Map<string, number>();
+  readonly changedAt = new Map<string, number>();
   /** Runs that an operator asked to cancel, which the table does not record of a parked one. */
   readonly cancelled = new Set<string>();
   private readonly kinds = new Map<string, Map<string, unknown>>();
@@ -115,7 +118,10 @@ export class Ledger {
       else records.delete(id);
       commit.changes.set(kind, [...(commit.changes.get(kind) ?? none), change]);
     }
-    for (const [run] of commit.puts("run")) {
+    for (const { id } of commit.changes.get("gate") ?? none)
+      this.changedAt.set(id, this.stage.time.now);
+    for (const [run, before] of commit.puts("run")) {
+      if (!before) this.createdAt.set(run.id, this.stage.time.now);
       const isWaiting = run.status === "queued" || run.status === "deferred" || run.awaitsRecovery;
       keep(this.live, run, run.status === "claimed" || run.status === "running");
       keep(this.waiting, run, isWaiting);

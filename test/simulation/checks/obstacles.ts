@@ -1,10 +1,11 @@
 /** Whether what a run says that it waits for is really in its way. */
 
-import { accountOf, type Config, environmentOf } from "../../../lib/model/config.js";
+import { accountListOf, type Config, environmentOf } from "../../../lib/model/config.js";
 import { secondMs } from "../../../lib/model/duration.js";
 import { isMerge } from "../../../lib/model/run.js";
 import type { Issue } from "../../../lib/model/stored/issue.js";
 import type { Run } from "../../../lib/model/stored/run.js";
+import { gateIdsOf, isShut, isSpent, wantedModel } from "./accounts.js";
 import { isOpen, type Ledger } from "./ledger.js";
 import { folderOf, shareFolder } from "./locks.js";
 import { outranks } from "./waits.js";
@@ -17,7 +18,8 @@ export function unobstructed(ledger: Ledger, now: number): Run[] {
   const { config } = ledger;
   return [...ledger.waiting.values()].filter((run) =>
     run.awaitsRecovery
-      ? ledger.get("gate", run.account)?.state !== "closed"
+      ? run.failsOver ||
+        gateIdsOf(run.account, run.model).every((id) => ledger.get("gate", id)?.state !== "closed")
       : !isHeldUp(ledger, config, run, now),
   );
 }
@@ -35,6 +37,8 @@ function isHeldUp(ledger: Ledger, config: Config, run: Run, now: number): boolea
     .all("lease")
     .filter((lease) => lease.environment === environment)
     .filter((lease) => !lease.revoked && !lease.draining && !lease.shortage);
+  const hasNoBudget = (scope: string) =>
+    isSpent(ledger, scope, now) || isSpent(ledger, scope, now - roundingMs);
 
   switch (deferral.reason) {
     case "paused":
@@ -45,13 +49,17 @@ function isHeldUp(ledger: Ledger, config: Config, run: Run, now: number): boolea
       }
       return false;
     case "budget.blocked":
-      return isSpent(ledger, thing, now) || isSpent(ledger, thing, now - roundingMs);
+      return deferral.lines.every((queue) => hasNoBudget(queue.slice("budget:".length)));
     case "issue_dependencies_blocked":
       return issue!.blockedBy.some((id) => isOpen(ledger.get("issue", id)));
-    case "provider_capacity": {
-      const gate = ledger.get("gate", accountOf(config, agent!));
-      return gate?.state === "closed" || Boolean(gate?.probeRunId);
-    }
+    case "provider_capacity":
+      return accountListOf(config, run.agent).every(
+        (account) =>
+          hasNoBudget(`account:${account}`) ||
+          gateIdsOf(account, wantedModel(ledger, config, run)).some((id) =>
+            isShut(ledger.get("gate", id)),
+          ),
+      );
     case "retry_backoff":
       return isTimed;
     case "runner_offline": {
@@ -113,24 +121,5 @@ function isFolderTaken(ledger: Ledger, config: Config, run: Run): boolean {
   // A run may not pass one that is ahead of it. That run's own wait is checked separately.
   return [...ledger.waiting.values()].some(
     (each) => each.deferral?.lines.includes(`folder:${folderOf(run)}`) && outranks(each, run),
-  );
-}
-
-function isSpent(ledger: Ledger, scope: string, now: number): boolean {
-  const { settings, agents, projects } = ledger.config;
-  const [kind, name = ""] = scope.split(":");
-  const owner = kind === "agent" ? agents[name] : kind === "project" ? projects[name] : settings;
-  const month = new Date(now).toISOString().slice(0, 7);
-  const tallies = ledger
-    .all("tally")
-    .filter(({ id }) => id.startsWith(month))
-    .filter((tally) => (kind !== "agent" && kind !== "project") || tally[kind] === name);
-  const reaches = (field: "costUsd" | "tokens" | "runs", limit = Infinity) =>
-    tallies.reduce((sum, tally) => sum + tally[field], 0) >= limit;
-  const { monthlyUsd, monthlyTokens, monthlyRuns } = owner?.budget ?? {};
-  return (
-    reaches("costUsd", monthlyUsd) ||
-    reaches("tokens", monthlyTokens) ||
-    reaches("runs", monthlyRuns)
   );
 }

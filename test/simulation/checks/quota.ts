@@ -1,6 +1,8 @@
 /** P8: nothing starts behind a closed gate, and each parked run resumes its own issue. */
+import { accountListOf } from "../../../lib/model/config.js";
 import type { Run } from "../../../lib/model/stored/run.js";
 import type { World } from "../world/world.js";
+import { gateIdsOf, isShut } from "./accounts.js";
 import type { Findings } from "./findings.js";
 import { type Commit, isOpen, type Ledger } from "./ledger.js";
 
@@ -13,25 +15,36 @@ const dropReasons = [
 ];
 
 export function* checkQuota({ ledger, skewMs }: World, commit: Commit): Findings {
-  for (const { id, status, account } of [
+  for (const { id, status, account, model } of [
     ...commit.became("claimed"),
     ...commit.became("running"),
   ]) {
-    const before = commit.was("gate", account);
-    if (before?.state === "closed") {
-      yield ["P8", `${id} became ${status} while the gate of ${account} was closed.`];
-    }
-    const isProbe = ledger.get("gate", account)?.probeRunId === id;
-    if (before?.state === "probing" && !(isProbe && (before.probeRunId ?? id) === id)) {
-      yield ["P8", `${id} became ${status} beside the probe of ${account}.`];
+    for (const gateId of gateIdsOf(account, model)) {
+      const before = commit.was("gate", gateId);
+      if (before?.state === "closed") {
+        yield ["P8", `${id} became ${status} while the gate of ${gateId} was closed.`];
+      }
+      const isProbe = ledger.get("gate", gateId)?.probeRunId === id;
+      if (before?.state === "probing" && !(isProbe && (before.probeRunId ?? id) === id)) {
+        yield ["P8", `${id} became ${status} beside the probe of ${gateId}.`];
+      }
     }
   }
+  for (const run of commit.became("claimed")) yield* checkChoice(ledger, run);
 
-  for (const { id, account, start } of commit.became("parked")) {
-    const [before, after] = [commit.was("gate", account), ledger.get("gate", account)];
-    const isOldNews = start!.generation < (before?.generation ?? 0);
-    if (isOldNews ? after?.state !== before?.state : after?.state !== "closed") {
-      yield ["P8", `${id} was parked, and the gate of ${account} is now ${after?.state}.`];
+  for (const { id, agent, account, model, start } of commit.became("parked")) {
+    const ids = gateIdsOf(account, model);
+    const isOldNews = start!.generation < (commit.was("gate", account)?.generation ?? 0);
+    const [before, after] = [
+      ids.map((gateId) => commit.was("gate", gateId)?.state ?? "open"),
+      ids.map((gateId) => ledger.get("gate", gateId)?.state ?? "open"),
+    ];
+    if (isOldNews ? `${after}` !== `${before}` : !after.includes("closed")) {
+      yield ["P8", `${id} was parked, and the gates of ${account} are now ${after}.`];
+    }
+    const other = accountListOf(ledger.config, agent).find((each) => each !== account);
+    if (other && !commit.puts("wake").some(([{ parkedRunId }]) => parkedRunId === id)) {
+      yield ["P8", `${id} was left parked on ${account}, though ${agent} also has ${other}.`];
     }
   }
 
@@ -42,6 +55,27 @@ export function* checkQuota({ ledger, skewMs }: World, commit: Commit): Findings
     if (!isResumed && (next || !mayLoseScope(ledger, commit, run, skewMs))) {
       yield ["P8", `${run.id} was parked on ${run.issueIdentifier}, and did not resume it.`];
     }
+  }
+}
+
+/** A claim takes one of its agent's accounts, and passes over none that is available. */
+function* checkChoice(ledger: Ledger, run: Run): Findings {
+  const { id, agent, account, model, claim } = run;
+  if (claim!.merge) return;
+  const config = ledger.configOf(claim!.revision);
+  const list = accountListOf(config, agent);
+  if (!list.includes(account!))
+    yield ["P8", `${id} took ${account}, which ${agent} does not list.`];
+  for (const better of list.slice(0, list.indexOf(account!))) {
+    // The accounts that are passed over are read without a lock, so one that was shut at any time
+    // in the run's life may count.
+    const hasExcuse = gateIdsOf(better, model).some(
+      (gateId) =>
+        isShut(ledger.get("gate", gateId)) ||
+        (ledger.changedAt.get(gateId) ?? -1) >= ledger.createdAt.get(id)!,
+    );
+    if (!hasExcuse && !config.accounts[better]?.budget)
+      yield ["P8", `${id} took ${account}, though ${better} comes first and was available.`];
   }
 }
 

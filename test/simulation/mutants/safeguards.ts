@@ -32,6 +32,16 @@ export const safeguards: (Mutant & { readonly breaks: string })[] = [
     edits: [[checks, "accountIsOpen, retryIsDue,", "retryIsDue,"]],
   },
   {
+    without: "the wake of a run that can fail over",
+    breaks: "P8",
+    edits: [["lib/plane/accounts/refusals.ts", "|| hasOtherAccount", ""]],
+  },
+  {
+    without: "the order of an agent's accounts",
+    breaks: "P8",
+    edits: [["lib/plane/accounts/availability.ts", "accounts.find(", "accounts.findLast("]],
+  },
+  {
     without: "the recovery scope",
     breaks: "P8",
     edits: [["lib/rules/recovery-scope.ts", "if (parked.issueId === null) return", "return"]],
@@ -65,6 +75,14 @@ export const finerSafeguards: Mutant[] = [
   {
     without: "the gate check at a start",
     edits: [["lib/plane/runners/start.ts", "!gateAdmits(gate, run.id)", "false"]],
+  },
+  {
+    without: "waiting for every account of a list",
+    edits: [["lib/plane/admission/checks/account.ts", ", ...others.map(({ queue }) => queue)", ""]],
+  },
+  {
+    without: "the gate of a model",
+    edits: [["lib/plane/accounts/gates.ts", "limit ? [own, limit] : [own]", "[own]"]],
   },
   {
     without: "the sweep",

@@ -9,7 +9,7 @@ import type { AgentCall, AgentScript, Cast, Script } from "../world/cast.js";
 import type { World } from "../world/world.js";
 import { attempt } from "./attempt.js";
 import { commitWork, inspectWork } from "./commits.js";
-import { agents } from "./config.js";
+import { agents, models } from "./config.js";
 
 const mishaps: Ending[] = [
   { outcome: "transient", message: "Overloaded." },
@@ -21,7 +21,7 @@ const mishaps: Ending[] = [
 export class Improvisers implements Cast {
   /** From now on agents only succeed, so that the work comes to an end. */
   isWindingDown = false;
-  private readonly refusals = new Map<string, { until: number; ending: Ending }>();
+  private readonly refusals = new Map<string, { until: number; ending: Ending; model?: string }>();
   private comments = 0;
   private readonly mishapRate: number;
 
@@ -29,15 +29,17 @@ export class Improvisers implements Cast {
     this.mishapRate = world.stage.random.pick([0.1, 0.1, 0.1, 0.5]);
   }
 
-  /** The provider refuses an account for a while. What it says of the reset may be false. */
+  /** The provider refuses an account, or one of its models, for a while. What it says of the reset may be false. */
   throttle(account: string): void {
     const { random, time } = this.world.stage;
     const until = time.now + random.between(5, 30) * secondMs;
     const resetAt = random.pick([until, until, until, until - 4 * secondMs, null]);
-    const ending: Ending = random.chance(0.3)
-      ? random.pick([{ outcome: "auth", message: "Not logged in." }, mishaps.at(-1)!])
-      : { outcome: "quota", resetAt, message: "Usage limit reached." };
-    this.refusals.set(account, { until, ending });
+    const model = random.maybe(0.3, random.pick([...models, "default"]));
+    const ending: Ending =
+      !model && random.chance(0.3)
+        ? random.pick([{ outcome: "auth", message: "Not logged in." }, mishaps.at(-1)!])
+        : { outcome: "quota", resetAt, message: "Usage limit reached.", modelOnly: Boolean(model) };
+    this.refusals.set(account, { until, ending, model });
   }
 
   agent(spec: RunSpec, canInspect: boolean): AgentScript {
@@ -90,7 +92,8 @@ export class Improvisers implements Cast {
     const refusal = this.refusals.get(spec.agent.account ?? "");
     let ending: Ending = { outcome: "succeeded" };
     if (!this.isWindingDown) {
-      if (refusal && refusal.until > time.now) ending = refusal.ending;
+      const applies = [undefined, spec.agent.model ?? "default"].includes(refusal?.model);
+      if (refusal && applies && refusal.until > time.now) ending = refusal.ending;
       else if (random.chance(this.mishapRate)) ending = random.pick(mishaps);
     }
     const mention = !this.isWindingDown && random.chance(0.15) ? ` @${random.pick(agents)}` : "";

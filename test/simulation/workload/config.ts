@@ -3,7 +3,13 @@ import { Concurrency, type ConfigInput } from "../../../lib/model/config.js";
 import type { Random } from "../world/random.js";
 
 export const agents = ["ada", "bo", "cy"] as const;
-export const accounts = ["hooked", "plain"] as const;
+export const accounts = ["hooked", "plain", "metered"] as const;
+const accountLists = [
+  ["hooked", "plain"],
+  ["plain", "metered"],
+  ["hooked", "metered", "plain"],
+];
+export const models = ["big", "small"] as const;
 export const projects = ["app", "twin", "tree", "bare"] as const;
 
 /** The shortest lease that is drawn. A fifth of it is left after the fence, and bounds the skew. */
@@ -36,7 +42,8 @@ export function drawConfig(
   const agent = () => ({
     adapter: "claude" as const,
     environment: random.pick(environments),
-    account: random.pick(accounts),
+    account: random.pick<string | string[]>([...accounts, ...accountLists]),
+    model: random.maybe(0.5, random.pick(models)),
     isolation: random.pick(["shared", "shared", "shared", "shared", "workspace", "run"]),
     canDelegateTo: [...agents],
     maxConcurrentRuns: random.between(1, 3),
@@ -61,7 +68,11 @@ export function drawConfig(
       budget: budget(),
     },
     environments: Object.fromEntries(environments.map((name) => [name, environment(name)])),
-    accounts: { hooked: { quotaHook: "rotate" }, plain: {} },
+    accounts: {
+      hooked: { quotaHook: "rotate" },
+      plain: {},
+      metered: { env: { KEY: "key" }, budget: random.maybe(0.5, { monthlyRuns: 2 }) },
+    },
     agents: Object.fromEntries(agents.map((name) => [name, agent()])),
     projects: {
       app: shared("/src/app"),

@@ -11,7 +11,7 @@ import { mainBranch } from "../world/repository.js";
 import type { World } from "../world/world.js";
 import type { Improvisers } from "./agents.js";
 import { attempt } from "./attempt.js";
-import { accounts, agents, drawConfig, projects, withoutBudgets } from "./config.js";
+import { accounts, agents, drawConfig, models, projects, withoutBudgets } from "./config.js";
 
 interface Move {
   readonly name: string;
@@ -86,7 +86,7 @@ export class Operator {
     // Minutes of idle syncs would cost more than the rest of the seed.
     for (const { id, state, dueAt } of ledger.all("gate")) {
       const isFarOff = state === "closed" && dueAt! > stage.time.now + 30 * secondMs;
-      if (isFarOff) calls.push(client.reopenAccount(id));
+      if (isFarOff) calls.push(client.reopenAccount(id.split(":")[0]!));
     }
     await Promise.all(calls.map((call) => attempt(stage, call)));
   }
@@ -143,6 +143,11 @@ export class Operator {
         "move to a project",
         1,
         update(() => ({ project: random.pick(this.projects) })),
+      ),
+      move(
+        "set the model",
+        1,
+        update(() => ({ model: random.pick([...models, null]) })),
       ),
       move("retry", 1, ({ id }) => client.retryIssue(id)),
       move("hold", 2, ({ id }) =>

@@ -4,7 +4,13 @@ import type { RunSpec } from "../../../model/protocol.js";
 import { type Adapter, type AdapterContext, type Invocation, proxyVariables } from "../adapter.js";
 import { anyOf } from "../errors/patterns.js";
 import { CliInvocation } from "../json-cli/invocation.js";
-import { cloudVariablesOf, describeIdentityGaps, describeWithheldKeys } from "./cloud-identity.js";
+import {
+  cloudLogins,
+  cloudVariablesOf,
+  describeIdentityGaps,
+  describeWithheldKeys,
+} from "./cloud-identity.js";
+import { anthropicLogin, loginArguments } from "./login.js";
 import { ClaudeReader } from "./reader.js";
 
 export const claudeAdapter: Adapter = {
@@ -17,6 +23,7 @@ export const claudeAdapter: Adapter = {
     ...cloudVariablesOf(agent, runnerEnv),
   ],
   homeVariables: ["CLAUDE_CONFIG_DIR"],
+  logins: [anthropicLogin, ...cloudLogins],
   output: "json",
   installCommand: "npm install -g @anthropic-ai/claude-code",
   configLines,
@@ -65,6 +72,7 @@ function invoke(context: AdapterContext): Invocation {
       ...permissionArguments(context),
       ...["--disallowedTools", unfitTools.join(",")],
       ...["-p", "--output-format", "stream-json", "--verbose"],
+      ...loginArguments(context),
       ...option("--model", agent.model),
       ...option("--max-turns", agent.maxTurns),
       ...option("--max-budget-usd", budgetUsd(spec)),

@@ -1,5 +1,7 @@
 /** The variables that tell Claude Code who it is at Bedrock, Vertex or Foundry. */
 import type { Agent } from "../../../model/config.js";
+import type { Login } from "../adapter.js";
+import { anyOf } from "../errors/patterns.js";
 
 type Variables = Readonly<Record<string, unknown>>;
 
@@ -12,6 +14,8 @@ interface Provider {
   readonly identity: RegExp;
   /** Never inherited, because they may be the credentials that administer Wakelock. */
   readonly withheld: readonly string[];
+  /** What else decides who is billed: an API key, or the project that is charged. */
+  readonly billing: RegExp;
 }
 
 const providers: readonly Provider[] = [
@@ -23,6 +27,7 @@ const providers: readonly Provider[] = [
     identity:
       /^AWS_(PROFILE|(CONFIG|SHARED_CREDENTIALS|WEB_IDENTITY_TOKEN)_FILE|ROLE_(ARN|SESSION_NAME)|CONTAINER_\w+)$/,
     withheld: ["AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN"],
+    billing: /^(AWS_BEARER_TOKEN_BEDROCK|ANTHROPIC_AWS_(API_KEY|WORKSPACE_ID))$/,
   },
   {
     name: "Vertex",
@@ -31,6 +36,7 @@ const providers: readonly Provider[] = [
       /^(CLAUDE_CODE_SKIP_VERTEX_AUTH|VERTEX_REGION_\w+|GCLOUD_PROJECT|GOOGLE_CLOUD_(QUOTA_)?PROJECT)$/,
     identity: /^(GOOGLE_APPLICATION_CREDENTIALS|CLOUDSDK_CONFIG)$/,
     withheld: [],
+    billing: /^(GCLOUD_PROJECT|GOOGLE_CLOUD_(QUOTA_)?PROJECT)$/,
   },
   {
     name: "Foundry",
@@ -39,8 +45,13 @@ const providers: readonly Provider[] = [
     identity:
       /^AZURE_(CLIENT_(ID|SECRET|CERTIFICATE_(PATH|PASSWORD))|FEDERATED_TOKEN_FILE|CONFIG_DIR)$/,
     withheld: [],
+    billing: /^ANTHROPIC_FOUNDRY_(API_KEY|AUTH_TOKEN)$/,
   },
 ];
+
+export const cloudLogins: readonly Login[] = providers.map(({ identity, withheld, billing }) => ({
+  credentials: anyOf(identity, billing, ...withheld.map((name) => new RegExp(`^${name}$`))),
+}));
 
 /** With one of these, Claude Code needs no identity. */
 const apiKeys =

@@ -1,6 +1,6 @@
 import type { Usage } from "../../../model/run.js";
 import type { AdapterContext } from "../adapter.js";
-import { classifyRefusal } from "../errors/refusal.js";
+import { classifyRefusal, modelOnlyIn } from "../errors/refusal.js";
 import { parseResetTime } from "../errors/reset-time.js";
 import type { CliState, EventReader, FinalEvent } from "../json-cli/state.js";
 import type { Transcript } from "../json-cli/transcript.js";
@@ -153,7 +153,7 @@ export class ClaudeReader implements EventReader {
     const message = `Claude's ${rateLimitType.replaceAll("_", " ")} limit is reached.`;
     const resetAt = parseResetTime(`resets ${resetsAt}`, { now: Date.now() });
     this.transcript.note("quota", message);
-    this.state.refusal = { outcome: "quota", resetAt, message };
+    this.state.refusal = { outcome: "quota", resetAt, message, ...modelOnlyIn(message) };
   }
 
   private onResult(result: Result): void {

@@ -1,8 +1,22 @@
 import { environmentKinds } from "../../../model/environment-kinds.js";
-import { type Adapter, type AdapterContext, type Invocation, proxyVariables } from "../adapter.js";
+import {
+  type Adapter,
+  type AdapterContext,
+  type Invocation,
+  type Login,
+  proxyVariables,
+} from "../adapter.js";
 import { anyOf } from "../errors/patterns.js";
 import { CliInvocation } from "../json-cli/invocation.js";
 import { CodexReader } from "./reader.js";
+
+const openAiLogin: Login = {
+  credentials: /^(OPENAI_(API_KEY|ORGANIZATION|PROJECT)|CODEX_(API_KEY|ACCESS_TOKEN))$/,
+  folder: "CODEX_HOME",
+  // `codex exec` prefers a saved login to OPENAI_API_KEY, but not to CODEX_API_KEY.
+  enforce: ({ OPENAI_API_KEY, CODEX_ACCESS_TOKEN, CODEX_HOME }): Record<string, string> =>
+    OPENAI_API_KEY && !CODEX_ACCESS_TOKEN && !CODEX_HOME ? { CODEX_API_KEY: OPENAI_API_KEY } : {},
+};
 
 export const codexAdapter: Adapter = {
   variables: () => [
@@ -11,6 +25,7 @@ export const codexAdapter: Adapter = {
     /^CODEX_(API_KEY|CA_CERTIFICATE)$/,
   ],
   homeVariables: ["CODEX_HOME"],
+  logins: [openAiLogin],
   output: "json",
   installCommand: "npm install -g @openai/codex",
   invoke,

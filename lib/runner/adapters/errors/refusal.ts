@@ -49,6 +49,17 @@ const quota = anyOf(
   status("402"),
 );
 
+/** A quota that is one model's: "your Opus limit", or Codex's "Switch to another model now". */
+const modelQuota = anyOf(
+  /\b(?:opus|sonnet|haiku|fable)(?: [\d.]+)?(?: weekly| usage)? limit\b/,
+  /\busage limit for .{1,80}\bswitch to another model\b/,
+);
+
+/** The `modelOnly` field of a quota refusal with this message. */
+export function modelOnlyIn(message: string): { modelOnly?: true } {
+  return modelQuota.test(message) ? { modelOnly: true } : {};
+}
+
 const badCredential = anyOf(
   /\bnot (?:logged|signed) in\b|\b(?:run|use) '?(?:\/|(?:claude|codex) (?:auth )?\/?)login\b/,
   /\b(?:log|sign) ?in again\b|\bplease (?:log|sign) ?in\b|\bre-?authenticate/,
@@ -143,7 +154,8 @@ export function classifyRefusal(text: string, options: ResetOptions): CliRefusal
     .reverse();
   if (spent[0] !== undefined) {
     const resetAt = spent.slice(0, 3).map(resetAfter).find(Boolean) ?? null;
-    return { outcome: "quota", resetAt, message: messageAt(spent[0]) };
+    const message = messageAt(spent[0]);
+    return { outcome: "quota", resetAt, message, ...modelOnlyIn(message) };
   }
   const denied = words.findLastIndex((line) => auth.test(line));
   if (denied !== -1) return { outcome: "auth", message: messageAt(denied) };

@@ -5,6 +5,7 @@ import {
   type CliRefusal,
   classifyRefusal,
   isLasting,
+  modelOnlyIn,
   namesTransientCause,
 } from "../errors/refusal.js";
 import { isParticular, signatureOf } from "../errors/signature.js";
@@ -109,6 +110,7 @@ function refusalIn(cli: Cli, evidence: Evidence, cause: EndingCause): Ending | u
     found[0]?.outcome === "auth" ? found[0] : (quota ?? gravest);
   if (!refusal) return undefined;
   const message = (final?.kind === "error" && plainText(final.message)) || refusal.message;
+  if (refusal.outcome === "quota") return { ...refusal, message, ...modelOnlyIn(message) };
   if (isLasting(refusal)) return { ...refusal, message };
 
   const whole = `${cause.message}\n${cause.hint}`;
