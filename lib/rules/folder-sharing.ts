@@ -33,7 +33,8 @@ export function mainHolderOf(holders: readonly Holder[]): Holder | undefined {
 export function decideFolder(run: Run, facts: FolderFacts): Wait | Failed | undefined {
   const { placement, policy, confined, holders } = facts;
   const holder = mainHolderOf(holders);
-  const wait = waitIn(waitQueues.folder(folderIdOf(placement)));
+  const others = (placement.otherFolders ?? []).map(waitQueues.folder);
+  const wait = waitIn(waitQueues.folder(folderIdOf(placement)), ...others);
 
   if (holder) {
     if (policy === "exclusive") return wait;

@@ -77,6 +77,7 @@ test("a runner on another volume is told where the worktree was", async () => {
   await world.runnerApi.releaseLease(world.runner.leaseId);
   const other = await world.connect("local", "laptop");
   await world.client.updateIssue(issue.id, { status: "todo" });
+  await world.advance("601s");
   expect((await other.start()).workspace.movedFrom).toBe("box");
 });
 

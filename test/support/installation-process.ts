@@ -73,3 +73,10 @@ export function isAlive(pid: number) {
     return false;
   }
 }
+
+/** The variables under which a Node process takes `name` for its machine's name. */
+export function onHost(name: string) {
+  const preload = `import os from "node:os"; import { syncBuiltinESMExports } from "node:module";
+    os.hostname = () => ${JSON.stringify(name)}; syncBuiltinESMExports();`;
+  return { NODE_OPTIONS: `--import=data:text/javascript,${encodeURIComponent(preload)}` };
+}

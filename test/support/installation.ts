@@ -23,7 +23,7 @@ import { type InstanceOptions, startInstance } from "../../lib/cli/dev/instance.
 import { createClient } from "../../lib/client/client.js";
 import type { ConfigInput } from "../../lib/model/config.js";
 import type { LogFields } from "../../lib/model/log.js";
-import { type CliProcess, type SpawnOptions, spawnCli } from "./installation-process.js";
+import { type CliProcess, onHost, type SpawnOptions, spawnCli } from "./installation-process.js";
 import { observe } from "./installation-waits.js";
 import { createRepository } from "./scratch.js";
 
@@ -119,14 +119,18 @@ function connectTo(site: Site, { url, token }: { url: string; token: string }) {
     client,
     /** Runs a command against this installation, and gives its exit code and output. */
     cli: (...args: string[]) => site.spawn(args, { env }).finished(),
-    /** `wakelock runner`, once it is online. Those with the same `data` share their folders. */
-    async spawnRunner({ environment = "local", data = site.data } = {}) {
+    /**
+     * `wakelock runner`, once it is online. Those with the same `data` share their folders. With
+     * `host` it takes that for its machine's name, and so is on a volume of its own.
+     */
+    async spawnRunner({ environment = "local", data = site.data, host = "" } = {}) {
       const leases = async () =>
         (await client.getStatus()).environments
           .filter(({ id }) => id === environment)
           .flatMap(({ runners }) => runners.map(({ leaseId }) => leaseId));
       const before = await leases();
-      const runner = site.spawn(["runner", "--environment", environment, "--data", data], { env });
+      const args = ["runner", "--environment", environment, "--data", data];
+      const runner = site.spawn(args, { env: { ...env, ...(host && onHost(host)) } });
       const isOnline = async () => (await leases()).some((lease) => !before.includes(lease));
       await runner.waitFor("the runner was online", isOnline);
       return runner;

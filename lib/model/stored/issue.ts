@@ -19,6 +19,10 @@ export const Author = z.object({
 });
 export type Author = z.infer<typeof Author>;
 
+/** A volume that has an issue's files, and the environment whose runner put them there. */
+export const Home = z.object({ environment: z.string(), volume: z.string() });
+export type Home = z.infer<typeof Home>;
+
 export const Issue = z.object({
   id: z.string(),
   identifier: z.string(),
@@ -38,6 +42,8 @@ export const Issue = z.object({
   workspaceId: z.string().nullable(),
   /** `workspaceId` came from the parent and is unused so far, so a new parent changes it. */
   followsParent: z.boolean().default(false),
+  /** Where its assignee last worked in a shared or managed folder. A worktree has its own record. */
+  home: Home.optional(),
   settings: WorkspaceSettings.nullable(),
   externalUrl: z.string().nullable(),
   pullRequestUrl: z.string().nullable(),
@@ -50,6 +56,8 @@ export const Issue = z.object({
       agent: z.string(),
       /** The folder's id, if the run holds it exclusively. */
       soleFolder: z.string().nullable(),
+      /** This becomes the issue's `home` when the run ends. */
+      home: Home.optional(),
       /** Somebody has set the status since the claim, so the run's success leaves it alone. */
       statusSet: z.boolean(),
       /** The run has set `done`, which takes effect once its work has passed the project's stages. */

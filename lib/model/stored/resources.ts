@@ -22,7 +22,13 @@ export const Folder = z.object({
 export type Folder = z.infer<typeof Folder>;
 
 /** A taken slot. Its id is `agent:<name>/<number>` or `environment:<name>/<number>`. */
-export const Slot = z.object({ id: z.string(), number: z.number(), runId: z.string() });
+export const Slot = z.object({
+  id: z.string(),
+  number: z.number(),
+  runId: z.string(),
+  /** The volume that the run works on. */
+  volume: z.string().optional(),
+});
 export type Slot = z.infer<typeof Slot>;
 
 /** The timer of a wait queue that is not empty. Its id is the queue's name. */

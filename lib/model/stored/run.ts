@@ -20,6 +20,8 @@ export const Placement = z.object({
   needs: z.array(z.string()).optional(),
   /** Of a merge, which locks this target branch and not the folder. */
   targetId: z.string().optional(),
+  /** Of a run that waits for this folder: the same one on other volumes, which would do as well. */
+  otherFolders: z.array(z.string()).optional(),
 });
 export type Placement = z.infer<typeof Placement>;
 
@@ -100,6 +102,8 @@ export const Run = z.object({
     })
     .nullable(),
   deferral: Deferral.nullable(),
+  /** When the run first found that the host with its issue's files had no runner. */
+  hostAwaySince: z.number().optional(),
   environment: z.string().nullable(),
   account: z.string().nullable(),
   /** The model that it was claimed for. Without one, the agent's CLI chooses. */

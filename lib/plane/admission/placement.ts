@@ -1,11 +1,9 @@
 /** Loads what decides where a run works. `lib/rules/placement.ts` makes the decision. */
 
-import { isConfined } from "../../model/config.js";
 import { lookUp } from "../../model/fields.js";
 import type { Capability } from "../../model/protocol.js";
 import { isMerge } from "../../model/run.js";
 import type { Issue } from "../../model/stored/issue.js";
-import type { RunnerVolume } from "../../model/stored/resources.js";
 import type { Placement } from "../../model/stored/run.js";
 import { accountNeeds } from "../../rules/accounts.js";
 import { type Failed, misconfigured } from "../../rules/decisions.js";
@@ -16,8 +14,10 @@ import {
   mergesIntoParent,
   targetIdOf,
 } from "../../rules/delivery.js";
+import { chooseHosts, type HostChoice } from "../../rules/hosts.js";
 import { isForReview } from "../../rules/merged-wakes.js";
 import { placementOf } from "../../rules/placement.js";
+import { waitQueues } from "../../rules/wait-queues.js";
 import {
   formatWorkspaceId,
   parseWorkspaceId,
@@ -26,33 +26,40 @@ import {
   worktreeIdOf,
 } from "../../rules/workspace-binding.js";
 import { findIssue, loadAncestors } from "../issues/find.js";
+import { loadRunnerRows, loadTakenSlots } from "../store/environments.js";
 import { loadCurrent } from "../store/installation.js";
 import { kinds } from "../store/kinds.js";
-import { type RunnerRow, readRunners } from "../store/rows.js";
+import type { RunnerRow } from "../store/rows.js";
 import type { Transaction } from "../store/transaction.js";
 import type { RunCandidate } from "./check.js";
+import { pickFolder, runsConfined } from "./folders.js";
+import { loadHomes, requiredVolumeOf } from "./homes.js";
 
-export function runsConfined({ config, environment }: RunCandidate): boolean {
-  const settings = lookUp(config.environments, environment);
-  return settings !== undefined && isConfined(settings.kind);
+interface Placing {
+  readonly hosts: HostChoice;
+  readonly placement: Placement | Failed | undefined;
 }
 
 /** The environment's runners that are not draining. */
-export function loadRunners(tx: Transaction, environment: string): Promise<RunnerRow[]> {
-  return tx.once(`runners ${environment}`, async () => {
-    const runners = await readRunners(tx.plane.table, environment);
-    return runners.filter(({ draining }) => !draining);
-  });
+export async function loadRunners(tx: Transaction, environment: string): Promise<RunnerRow[]> {
+  return (await loadRunnerRows(tx, environment)).filter(({ draining }) => !draining);
 }
 
-/** Returns undefined while the environment has no runner that takes work. */
-export function loadPlacementOrFailure(
+function loadPlacing(tx: Transaction, candidate: RunCandidate): Promise<Placing> {
+  return tx.once(`placement ${candidate.run.id}`, () => loadNewPlacement(tx, candidate));
+}
+
+/** Returns the hosts that the run could go to now, wherever it was placed before. */
+export async function loadHosts(tx: Transaction, candidate: RunCandidate): Promise<HostChoice> {
+  return (await loadPlacing(tx, candidate)).hosts;
+}
+
+/** Returns undefined while no runner that the run could go to takes work. */
+export async function loadPlacementOrFailure(
   tx: Transaction,
   candidate: RunCandidate,
 ): Promise<Placement | Failed | undefined> {
-  const { knownPlacement, run } = candidate;
-  if (knownPlacement) return Promise.resolve(knownPlacement);
-  return tx.once(`placement ${run.id}`, () => loadNewPlacement(tx, candidate));
+  return candidate.knownPlacement ?? (await loadPlacing(tx, candidate)).placement;
 }
 
 /** Returns undefined if the run has no placement, in which case `runnerIsOnline` objects. */
@@ -91,18 +98,13 @@ export async function loadNeeds(tx: Transaction, candidate: RunCandidate): Promi
   return isForReview(demand) ? [...needs, "review"] : needs;
 }
 
-async function loadNewPlacement(
-  tx: Transaction,
-  candidate: RunCandidate,
-): Promise<Placement | Failed | undefined> {
-  const { config, issue, run, environment } = candidate;
+async function loadNewPlacement(tx: Transaction, candidate: RunCandidate): Promise<Placing> {
+  const { config, issue, run, environment, now } = candidate;
   const agent = lookUp(config.agents, isMerge(run) ? authorOfChange(config, issue) : run.agent);
   if (!agent) {
     const fix = "Assign the issue to an agent, in whose environment the merge is to run.";
-    return misconfigured(
-      "agent_not_found",
-      `The agent that made the change is not in the config. ${fix}`,
-    );
+    const message = `The agent that made the change is not in the config. ${fix}`;
+    return { hosts: { sites: [] }, placement: misconfigured("agent_not_found", message) };
   }
   const { lineage, workspace } = await loadWorkspace(tx, candidate);
   const isolated = workspace.type === "worktree";
@@ -112,47 +114,48 @@ async function loadNewPlacement(
       (await findIssue(tx, workspace.identifier)))
     : undefined;
   const parent = await tx.peek(kinds.issue, owner?.parentId);
-  const [runners, worktree, parentWorktree, needs] = await Promise.all([
-    loadRunners(tx, environment),
+  const [runners, slots, worktree, parentWorktree, needs] = await Promise.all([
+    loadRunnerRows(tx, environment),
+    loadTakenSlots(tx, waitQueues.environment(environment)),
     isolated ? tx.peek(kinds.worktree, formatWorkspaceId(workspace)) : undefined,
     tx.peek(kinds.worktree, worktreeIdOf(parent)),
     loadNeeds(tx, candidate),
   ]);
-  const volumes = volumesOf(
-    runners.filter(({ capabilities = [] }) => needs.every((need) => capabilities.includes(need))),
-  );
-  // A merge must run on the volume that has its commits.
-  const required = isMerge(run) ? issue?.change?.volume : undefined;
-  const runnerVolume =
-    volumes.find(({ volume }) => volume === (required ?? worktree?.volume)) ??
-    (required === undefined ? volumes[0] : undefined);
-  if (!runnerVolume) return undefined;
-  const known = {
-    config,
-    agent,
-    confined: runsConfined(candidate),
-    runnerVolume,
-    workspace,
-    lineage,
-  };
-  const place = placementOf(run, { ...known, owner, worktree, parentWorktree });
-  if ("outcome" in place) return place;
+  const known = { workspace, lineage, owner, worktree, parentWorktree };
+  const hasOneVolume = lookUp(config.environments, environment)?.volume !== undefined;
+  // An agent's task-less runs keep their notes and session in one folder, so they are not spread.
+  const isSpread = issue !== undefined || agent.isolation === "run";
+  const hosts = chooseHosts({
+    now,
+    able: runners.filter(
+      ({ draining, shortage, capabilities = [] }) =>
+        !draining && !shortage && needs.every((need) => capabilities.includes(need)),
+    ),
+    present: runners.map(({ site }) => site.volume),
+    busy: isSpread ? slots.map(({ volume }) => volume) : [],
+    required: requiredVolumeOf(candidate),
+    homes: await loadHomes(tx, candidate, known),
+    mayReturn: (home) => home.environment === environment && !hasOneVolume,
+    awaySince: run.hostAwaySince,
+  });
+
+  const confined = runsConfined(candidate);
+  const places: Placement[] = [];
+  for (const runnerVolume of isSpread ? hosts.sites : hosts.sites.slice(0, 1)) {
+    const place = placementOf(run, { ...known, config, agent, confined, runnerVolume });
+    if ("outcome" in place) return { hosts, placement: place };
+    places.push(place);
+  }
+  const place = await pickFolder(tx, candidate, places);
+  if (!place) return { hosts, placement: undefined };
   const parentBranch = mergesIntoParent(parent) ? place.parentBranch : null;
   const pushes =
     parentBranch === null && Boolean(lookUp(config.projects, run.project)?.merge?.push);
-  return {
+  const placement = {
     ...place,
     parentBranch,
     ...(needs.length > 0 && { needs }),
     ...(issue && isMerge(run) && { targetId: targetIdOf(issue, pushes) }),
   };
-}
-
-/** The order is fixed, so that managed directories do not move as runners come and go. */
-function volumesOf(runners: readonly RunnerRow[]): RunnerVolume[] {
-  const name = ({ volume, root }: RunnerVolume): string => `${volume}:${root}`;
-  return runners
-    .filter(({ shortage }) => !shortage)
-    .map(({ site }) => site)
-    .sort((a, b) => (name(a) < name(b) ? -1 : 1));
+  return { hosts, placement };
 }

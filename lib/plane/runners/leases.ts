@@ -13,6 +13,7 @@ import { kinds } from "../store/kinds.js";
 import { readRows, rows } from "../store/rows.js";
 import { step } from "../store/step.js";
 import type { Transaction } from "../store/transaction.js";
+import { rebalance } from "./rebalance.js";
 
 /** The one environment that the caller may serve. It is null for an admin, who may serve any. */
 export type Serves = string | null;
@@ -66,7 +67,9 @@ export async function releaseLease(plane: Plane, serves: Serves, id: string): Pr
 
 /** The lease stays due until its runs have ended, in case this process dies first. */
 function revoke(tx: Transaction, lease: Lease): void {
-  tx.put(kinds.lease, { ...lease, revoked: true, dueAt: tx.now + graceMs(tx.plane) });
+  const dueAt = tx.now + graceMs(tx.plane);
+  const revoked = tx.put(kinds.lease, { ...lease, revoked: true, dueAt });
+  tx.afterCommit.run(() => rebalance(tx.plane, revoked));
 }
 
 /** Ends a revoked lease's runs. A start checks its lease, so no run can be added meanwhile. */

@@ -22,6 +22,7 @@ import { step } from "../store/step.js";
 import type { Transaction } from "../store/transaction.js";
 import { loadLease, requireServes, type Serves } from "./leases.js";
 import { readOffers } from "./offers.js";
+import { rebalance } from "./rebalance.js";
 
 /** A renewal grants this much more than a lease, so that most syncs need not write. */
 const renewalSlack = 0.125;
@@ -122,8 +123,9 @@ async function renew(
   const isMoved = !isDeepStrictEqual(site, lease?.site);
 
   const isChanged = isMoved || shortage !== lease?.shortage;
-  if (isChanged || draining !== lease?.draining || (lease.dueAt ?? 0) < tx.now + leaseMs) {
-    tx.put(kinds.lease, {
+  const affectsWork = isChanged || draining !== lease?.draining;
+  if (affectsWork || (lease.dueAt ?? 0) < tx.now + leaseMs) {
+    const renewed = tx.put(kinds.lease, {
       id,
       environment: lease?.environment ?? environment,
       host,
@@ -136,6 +138,7 @@ async function renew(
       dueAt: Math.max(lease?.dueAt ?? 0, Math.ceil(tx.now + leaseMs * (1 + renewalSlack))),
       expiresAt: null,
     });
+    if (affectsWork) tx.afterCommit.run(() => rebalance(tx.plane, renewed));
   }
   if (isChanged) {
     tx.afterCommit.admitNextIn(waitQueues.runner(environment));

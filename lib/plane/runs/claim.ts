@@ -14,7 +14,7 @@ import {
 } from "../admission/admit.js";
 import type { Candidate } from "../admission/check.js";
 import { checksFor } from "../admission/checks.js";
-import { loadPlacement } from "../admission/placement.js";
+import { loadHosts, loadPlacement } from "../admission/placement.js";
 import { blockUnattended } from "../issues/block.js";
 import { prefetchIssue } from "../issues/find.js";
 import type { Plane } from "../ports/plane.js";
@@ -72,7 +72,7 @@ async function claimStep(
 
   const candidate = await loadCandidate(tx, stored);
   const { priority, project } = candidate.issue ?? stored;
-  let run = { ...stored, priority, project };
+  let run: Run = { ...stored, priority, project };
   const sameWait =
     (message.isHandOff || delivery.recheck) && (await recheckWait(tx, candidate, run));
   const { prechecks, resourceChecks } = checksFor(candidate);
@@ -84,6 +84,8 @@ async function claimStep(
     const placement = await loadPlacement(tx, runCandidate);
     if (!objection && placement) await takeLocks(tx, runCandidate, placement);
     run = { ...run, environment, account, place: placement ?? run.place };
+    const { awaySince } = await loadHosts(tx, runCandidate);
+    if (awaySince !== run.hostAwaySince) run = { ...run, hostAwaySince: awaySince };
   }
   if (objection?.outcome === "wait") return defer(tx, stored, run, objection, delivery);
   if (objection) await endRefused(tx, run, objection);
@@ -102,6 +104,8 @@ async function recheckWait(
     return undefined;
   // What the run needs of a runner depends on its account, which only a full admission chooses.
   if (deferral.reason === "runner_outdated") return undefined;
+  // The folder that has come free may be one of the others, so the run has to be placed again.
+  if (run.place?.otherFolders) return undefined;
   const wait = await applyChecks(tx, [check], waitingCandidateOf(candidate, run));
   if (wait?.outcome !== "wait" || !isDeepStrictEqual(wait.queues, deferral.lines)) return undefined;
   // A new holder is not worth a write. The API reads the current holder when it is asked.

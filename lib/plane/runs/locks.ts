@@ -4,7 +4,7 @@ import type { Config } from "../../model/config.js";
 import { toMs } from "../../model/duration.js";
 import { lookUp, pick } from "../../model/fields.js";
 import { isClosed } from "../../model/issue.js";
-import { isMerge } from "../../model/run.js";
+import { isFinal, isMerge } from "../../model/run.js";
 import type { Issue } from "../../model/stored/issue.js";
 import { type Folder, Holder } from "../../model/stored/resources.js";
 import type { ClaimedRun, Placement, Run } from "../../model/stored/run.js";
@@ -73,7 +73,7 @@ export async function takeLocks(
   await holdFolder(tx, run);
   if (issue?.project && !isMerge(run)) await planWorktree(tx, run, issue.project);
   for (const [queue, number] of slotsOf(run)) {
-    tx.put(kinds.slot, { id: `${queue}/${number}`, number, runId: run.id });
+    tx.put(kinds.slot, { id: `${queue}/${number}`, number, runId: run.id, volume: place.volume });
   }
   for (const queue of queuesTakenWhole(run, config)) tx.afterCommit.skipNextIn(queue);
   // The first run that is admitted after a reopening is the probe.
@@ -117,7 +117,8 @@ async function absorbParked(tx: Transaction, run: Run, issue: Issue | undefined)
 }
 
 async function lockIssue(tx: Transaction, issue: Issue, run: ClaimedRun): Promise<void> {
-  const { id: runId, agent, place } = run;
+  const { id: runId, agent, place, environment } = run;
+  const leavesFiles = !run.claim.mentioned && (place.kind === "shared" || place.kind === "managed");
   const counted = isMerge(run) ? issue : await countRun(tx, issue, 1);
   const locked: Issue = {
     ...(run.claim.mentioned ? counted : inProgress(counted)),
@@ -126,6 +127,7 @@ async function lockIssue(tx: Transaction, issue: Issue, run: ClaimedRun): Promis
       agent,
       soleFolder: place.exclusive ? folderIdOf(place) : null,
       statusSet: false,
+      ...(leavesFiles && { home: { environment, volume: place.volume } }),
     },
     pending: without(issue.pending, agent),
     parked: without(issue.parked, agent),
@@ -149,15 +151,21 @@ async function holdFolder(tx: Transaction, run: ClaimedRun): Promise<void> {
   tx.put(kinds.folder, { id, holders: [...holders, own] });
 }
 
-/** The first claim fixes a worktree's path and branch. Later ones follow a moved folder. */
+/**
+ * The first claim fixes a worktree's path and branch. Later ones follow a moved folder, or take a
+ * worktree that was never made to another volume.
+ */
 async function planWorktree(tx: Transaction, run: ClaimedRun, project: string): Promise<void> {
   const { workspaceId, volume, path, checkout, branch, parentBranch } = run.place;
   if (checkout === null || branch === null) return;
   const worktree = await tx.get(kinds.worktree, workspaceId);
   if (worktree) {
     const hasMoved = worktree.path !== path || worktree.checkout !== checkout;
+    const { environment } = run;
     if (worktree.volume === volume && hasMoved)
       tx.put(kinds.worktree, { ...worktree, path, checkout });
+    else if (worktree.volume !== volume && worktree.state === "planned")
+      tx.put(kinds.worktree, { ...worktree, environment, volume, path, checkout });
     return;
   }
   tx.put(kinds.worktree, {
@@ -192,7 +200,10 @@ export async function releaseLocks(
   ]);
 
   if (issue) {
-    tx.put(kinds.issue, { ...issue, live: null });
+    // A run that is handed back or lost does not tie its issue to a host that may be gone.
+    const hasWorked = run.start !== null && isFinal(run.status) && run.status !== "lost";
+    const home = hasWorked ? issue.live?.home : undefined;
+    tx.put(kinds.issue, { ...issue, live: null, ...(home && { home }) });
     if (Object.keys(issue.pending).length > 0)
       tx.afterCommit.admitNextIn(waitQueues.issue(issue.id));
   }

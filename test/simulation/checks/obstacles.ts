@@ -65,10 +65,10 @@ function isHeldUp(ledger: Ledger, config: Config, run: Run, now: number): boolea
     case "runner_offline": {
       const volume = isMerge(run) && issue?.change?.volume;
       const isChoosy = deferral.waitingFor.startsWith("other-runner:");
-      return !online.some(
-        ({ site, capabilities }) =>
-          !isChoosy || (capabilities && (!volume || site.volume === volume)),
-      );
+      const able = online.filter(({ capabilities }) => !isChoosy || capabilities);
+      const lacks = (wanted: string) => !able.some(({ site }) => site.volume === wanted);
+      if (able.length === 0 || !isChoosy) return able.length === 0;
+      return volume ? lacks(volume) : volumesWithWork(ledger, issue).some(lacks);
     }
     case "runner_outdated":
       return !online.some(({ capabilities }) => capabilities?.length);
@@ -96,6 +96,15 @@ function isHeldUp(ledger: Ledger, config: Config, run: Run, now: number): boolea
       return live.length >= config.environments[environment]!.maxConcurrentRuns;
     }
   }
+}
+
+/** The volumes on which the issue or an ancestor has left files, or is leaving them. */
+function volumesWithWork(ledger: Ledger, issue: Issue | undefined): string[] {
+  if (!issue) return [];
+  const worktree = ledger.get("worktree", issue.workspaceId);
+  const own = [worktree, issue.change, issue.home, issue.live?.home];
+  const inherited = volumesWithWork(ledger, ledger.get("issue", issue.parentId));
+  return [...own.flatMap((each) => each?.volume ?? []), ...inherited];
 }
 
 /** Whether the issue has a pending or parked run, of `agent` if one is given. */

@@ -32,7 +32,9 @@ export async function playSeed(world: World, hasFaults: boolean): Promise<void> 
   for (const environment of environments) {
     const volume = random.pick(["disk", "disk", `${environment}-disk`]);
     const count = random.chance(0.7 / environments.length ** 2) ? 2 : 1;
-    for (let index = 0; index < count; index++) await world.addMachine(environment, volume);
+    await world.addMachine(environment, volume);
+    // The second machine shares the first one's files only if those are on the common disk.
+    if (count > 1) await world.addMachine(environment, volume === "disk" ? volume : `${volume}-2`);
   }
 
   const all = [...callFaults, ...machineFaults];

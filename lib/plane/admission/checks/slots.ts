@@ -2,15 +2,11 @@
 
 import { minuteMs } from "../../../model/duration.js";
 import { lookUp } from "../../../model/fields.js";
-import { limits } from "../../../model/limits.js";
-import type { Slot } from "../../../model/stored/resources.js";
 import type { Placement } from "../../../model/stored/run.js";
 import { waitIn } from "../../../rules/decisions.js";
 import { folderIdOf } from "../../../rules/placement.js";
 import { isAhead, waitQueues } from "../../../rules/wait-queues.js";
-import type { Table } from "../../ports/table.js";
-import { kinds } from "../../store/kinds.js";
-import { readPartition, type Unreadable } from "../../store/read.js";
+import { loadTakenSlots } from "../../store/environments.js";
 import type { Transaction } from "../../store/transaction.js";
 import type { RunCandidate, WaitCheck } from "../check.js";
 import { loadPlacement } from "../placement.js";
@@ -29,24 +25,13 @@ interface Slots {
   readonly firstHolder: string | undefined;
 }
 
-export function readTakenSlots(
-  table: Table,
-  queue: string,
-  unreadable?: Unreadable,
-): Promise<Slot[]> {
-  return readPartition(table, kinds.slot, queue, { limit: limits.concurrentRuns }, unreadable);
-}
-
 export async function loadSlots(
   tx: Transaction,
   candidate: RunCandidate,
   owner: Owner,
 ): Promise<Slots> {
   const queue = waitQueues[owner](candidate[owner]);
-  const [taken, head] = await Promise.all([
-    tx.once(`slots ${queue}`, () => readTakenSlots(tx.plane.table, queue)),
-    tx.head(queue),
-  ]);
+  const [taken, head] = await Promise.all([loadTakenSlots(tx, queue), tx.head(queue)]);
   const owners: Record<string, { maxConcurrentRuns: number }> = candidate.config[`${owner}s`];
   const settings = lookUp(owners, candidate[owner]);
   const limit = isAhead(head, candidate.run) ? 0 : (settings?.maxConcurrentRuns ?? 0);
