@@ -21,6 +21,7 @@ interface Watched {
   readonly storage: Storage;
   readonly functions: Functions;
   readonly serverErrors: Metric;
+  readonly throttles?: Metric;
 }
 
 const periodMinutes = 5;
@@ -28,7 +29,7 @@ const period = Duration.minutes(periodMinutes);
 
 /** Returns the topic that the alarms publish to. */
 export function createAlarms(scope: Construct, watched: Watched, settings: Settings): ITopic {
-  const { storage, functions, serverErrors } = watched;
+  const { storage, functions, serverErrors, throttles } = watched;
   const topic = settings.alarmTopic ?? createTopic(scope);
   if (settings.alarmEmail !== undefined) {
     const protocol = SubscriptionProtocol.EMAIL;
@@ -76,6 +77,17 @@ export function createAlarms(scope: Construct, watched: Watched, settings: Setti
     threshold: settings.runawayInvocationsPerMinute * periodMinutes,
     evaluationPeriods: 3,
   });
+  if (throttles) {
+    alarm("ThrottledAlarm", {
+      alarmDescription:
+        "The API keeps answering 429. The access log shows to whom, and on which paths. If they " +
+        "are your runners, raise apiRequestsPerSecond.",
+      metric: throttles.with({ statistic: Stats.SUM, period }),
+      threshold: 50,
+      evaluationPeriods: 3,
+      datapointsToAlarm: 2,
+    });
+  }
   return topic;
 }
 

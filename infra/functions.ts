@@ -15,6 +15,7 @@ import { defaultSweepEveryMs } from "../lib/plane/ports/plane.js";
 import { queueLimits } from "../lib/plane/ports/queue.js";
 import type { FunctionName } from "./grants.js";
 import { statementsFor } from "./permissions.js";
+import type { Settings } from "./props.js";
 import type { Storage } from "./storage.js";
 
 export type Functions = Readonly<Record<FunctionName, lambda.Function>>;
@@ -22,14 +23,14 @@ export type Functions = Readonly<Record<FunctionName, lambda.Function>>;
 interface FunctionsProps {
   readonly storage: Storage;
   readonly logGroup: ILogGroup;
-  readonly claimConcurrency: number;
+  readonly settings: Settings;
 }
 
 /** An HTTP API gives up at 30 s. A function that times out first logs the cause. */
 const apiTimeoutSeconds = 29;
 
 export function createFunctions(scope: Construct, props: FunctionsProps): Functions {
-  function worker(name: QueueName, maxConcurrency?: number): lambda.Function {
+  function worker(name: QueueName): lambda.Function {
     // One claim can trigger the next, and Lambda's loop detection would drop the 16th in a chain.
     const recursiveLoop = lambda.RecursiveLoop.ALLOW;
     const handler = createFunction(scope, name, props, { recursiveLoop });
@@ -39,7 +40,7 @@ export function createFunctions(scope: Construct, props: FunctionsProps): Functi
       maxBatchingWindow: Duration.seconds(0),
       // Without this, Lambda would delete the message of every deferred run.
       reportBatchItemFailures: true,
-      maxConcurrency,
+      maxConcurrency: props.settings[`${name}Concurrency`],
     });
     return handler;
   }
@@ -54,7 +55,7 @@ export function createFunctions(scope: Construct, props: FunctionsProps): Functi
 
   return {
     wake: worker("wake"),
-    claim: worker("claim", props.claimConcurrency),
+    claim: worker("claim"),
     recovery: worker("recovery"),
     sweep,
     api: createFunction(scope, "api", props, { timeout: Duration.seconds(apiTimeoutSeconds) }),
@@ -88,13 +89,16 @@ function createFunction(
     initialPolicy: statementsFor(name, storage),
     logGroup,
     loggingFormat: lambda.LoggingFormat.JSON,
-    // Lambda's own lines for each runner's poll would be most of the log, and of its bill.
+    // Lambda's own lines for each runner's poll would be most of the log, and of its bill. At this
+    // level it still reports an invocation that timed out.
     systemLogLevelV2: lambda.SystemLogLevel.WARN,
     ...options,
   });
 }
 
-function environmentOf(scope: Construct, { table, queues }: Storage): Record<string, string> {
+function environmentOf(scope: Construct, storage: Storage): Record<string, string> {
+  const { table, queues, notificationQueues } = storage;
+  const pool = notificationQueues.map(({ queueUrl }) => queueUrl).join(",");
   const urls = QueueName.options.flatMap((name) => [
     [functionVariables.queueUrl(name), queues[name].queue.queueUrl],
     [functionVariables.deadLetterUrl(name), queues[name].deadLetters.queueUrl],
@@ -103,6 +107,7 @@ function environmentOf(scope: Construct, { table, queues }: Storage): Record<str
     [functionVariables.installation]: Stack.of(scope).stackName,
     [functionVariables.table]: table.tableName,
     ...Object.fromEntries(urls),
+    ...(pool && { [functionVariables.notificationQueueUrls]: pool }),
   };
 }
 

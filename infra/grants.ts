@@ -7,6 +7,7 @@ export type FunctionName = QueueName | "sweep" | "api";
 
 export type Resource =
   | { readonly type: "table" }
+  | { readonly type: "notificationQueues" }
   | { readonly type: "index"; readonly name: string }
   | { readonly type: "queue" | "deadLetters"; readonly name: QueueName };
 
@@ -28,6 +29,7 @@ const itemActions = [
 const consumeActions = ["sqs:ReceiveMessage", "sqs:DeleteMessage", "sqs:ChangeMessageVisibility"];
 
 const table: Resource = { type: "table" };
+const notificationQueues: Resource = { type: "notificationQueues" };
 const index = ({ indexName }: { indexName: string }): Resource => ({
   type: "index",
   name: indexName,
@@ -49,12 +51,17 @@ export function grantsFor(name: FunctionName): Grant[] {
   const step = [
     allow(itemActions, table),
     allow(["dynamodb:Query"], ...listPositions.map(listIndex).map(index)),
-    allow(["sqs:SendMessage"], ...QueueName.options.map(queue)),
+    allow(["sqs:SendMessage"], ...QueueName.options.map(queue), notificationQueues),
     // Counters number the issues, which come from the API and from schedules.
     ...(name === "api" || name === "recovery" ? [allow(["dynamodb:UpdateItem"], table)] : []),
   ];
   if (name === "api") {
-    return [...step, allow(consumeActions, ...QueueName.options.map(deadLetters))];
+    return [
+      ...step,
+      allow(consumeActions, ...QueueName.options.map(deadLetters)),
+      // Runners receive with requests that this function signs.
+      allow(["sqs:ReceiveMessage"], notificationQueues),
+    ];
   }
   return [
     ...step,

@@ -3,17 +3,18 @@ import { type FunctionName, grantsFor, type Resource } from "./grants.js";
 import type { Storage } from "./storage.js";
 
 export function statementsFor(name: FunctionName, storage: Storage): PolicyStatement[] {
-  return grantsFor(name).map(
-    ({ actions, resources }) =>
-      new PolicyStatement({
-        actions: [...actions],
-        resources: resources.map((resource) => arnOf(resource, storage)),
-      }),
-  );
+  return grantsFor(name).flatMap((grant) => {
+    const resources = grant.resources.flatMap((resource) => arnsOf(resource, storage));
+    return resources.length > 0
+      ? new PolicyStatement({ actions: [...grant.actions], resources })
+      : [];
+  });
 }
 
-function arnOf(resource: Resource, { table, queues }: Storage): string {
-  if (resource.type === "table") return table.tableArn;
-  if (resource.type === "index") return `${table.tableArn}/index/${resource.name}`;
-  return queues[resource.name][resource.type].queueArn;
+function arnsOf(resource: Resource, { table, queues, notificationQueues }: Storage): string[] {
+  if (resource.type === "table") return [table.tableArn];
+  if (resource.type === "index") return [`${table.tableArn}/index/${resource.name}`];
+  if (resource.type === "notificationQueues")
+    return notificationQueues.map((each) => each.queueArn);
+  return [queues[resource.name][resource.type].queueArn];
 }

@@ -4,11 +4,18 @@ import type { ITopic } from "aws-cdk-lib/aws-sns";
 
 export interface WakelockProps {
   /**
-   * What becomes of the table and the logs when the stack is deleted. A table that is retained also
-   * has deletion protection.
+   * What becomes of the table and the logs when the stack is deleted. The table has deletion
+   * protection unless this is `DESTROY`.
    * @default RemovalPolicy.RETAIN
    */
   readonly removalPolicy?: RemovalPolicy;
+
+  /**
+   * The name of a table to use in place of a new one: one that a deleted stack kept, or a restored
+   * copy. The stack never changes or deletes it.
+   * @default a new table
+   */
+  readonly existingTable?: string;
 
   /**
    * How long CloudWatch keeps the control plane's logs. Agents' logs are not among them.
@@ -24,7 +31,27 @@ export interface WakelockProps {
   readonly claimConcurrency?: number;
 
   /**
-   * The requests a second above which the API answers 429. Bursts may be twice as large.
+   * The most wake functions that run at once, from 2 to 1000.
+   * @default 2
+   */
+  readonly wakeConcurrency?: number;
+
+  /**
+   * The most recovery functions that run at once, from 2 to 1000.
+   * @default 2
+   */
+  readonly recoveryConcurrency?: number;
+
+  /**
+   * How many environments have their runners notified of work, from 0 to 16. The runners of any
+   * further ones poll. A queue that no environment uses costs nothing.
+   * @default 8
+   */
+  readonly notificationQueues?: number;
+
+  /**
+   * The requests a second above which the API answers 429. Bursts may be twice as large. Runners'
+   * syncs, log uploads and all other calls each have this many.
    * @default 200
    */
   readonly apiRequestsPerSecond?: number;
@@ -56,21 +83,32 @@ export interface WakelockProps {
   readonly runawayInvocationsPerMinute?: number;
 }
 
-type Optional = "alarmTopic" | "alarmEmail";
+/** Each queue's URL is in the functions' variables, of which Lambda allows 4 KB. */
+const maxNotificationQueues = 16;
+
+type Optional = "alarmTopic" | "alarmEmail" | "existingTable";
 export type Settings = Required<Omit<WakelockProps, Optional>> & Pick<WakelockProps, Optional>;
 
 export function toSettings(props: WakelockProps): Settings {
   const {
     removalPolicy = RemovalPolicy.RETAIN,
     logRetention = RetentionDays.ONE_MONTH,
+    // Together these stay below a new account's quota of 10, so that a backlog leaves the API room.
     claimConcurrency = 5,
+    wakeConcurrency = 2,
+    recoveryConcurrency = 2,
+    notificationQueues = 8,
     apiRequestsPerSecond = 200,
     functionUrl = false,
     runawayInvocationsPerMinute = 1_000,
     alarmTopic,
     alarmEmail,
+    existingTable,
   } = props;
   checkCount("claimConcurrency", claimConcurrency, 2, 1_000);
+  checkCount("wakeConcurrency", wakeConcurrency, 2, 1_000);
+  checkCount("recoveryConcurrency", recoveryConcurrency, 2, 1_000);
+  checkCount("notificationQueues", notificationQueues, 0, maxNotificationQueues);
   checkCount("apiRequestsPerSecond", apiRequestsPerSecond, 1);
   checkCount("runawayInvocationsPerMinute", runawayInvocationsPerMinute, 1);
   if (functionUrl && props.apiRequestsPerSecond !== undefined) {
@@ -83,10 +121,21 @@ export function toSettings(props: WakelockProps): Settings {
   ) {
     throw new Error(`alarmEmail is "${alarmEmail}". Give one address, such as ops@example.com.`);
   }
+  if (
+    existingTable !== undefined &&
+    !Token.isUnresolved(existingTable) &&
+    !/^[\w.-]{3,255}$/.test(existingTable)
+  ) {
+    throw new Error(`existingTable is "${existingTable}". Give the table's name, and not its ARN.`);
+  }
   return {
     removalPolicy,
+    existingTable,
     logRetention,
     claimConcurrency,
+    wakeConcurrency,
+    recoveryConcurrency,
+    notificationQueues,
     apiRequestsPerSecond,
     functionUrl,
     runawayInvocationsPerMinute,

@@ -1,17 +1,24 @@
 /** The table and the queues, made from `lib/aws/definitions.ts`. */
-import { Duration, RemovalPolicy } from "aws-cdk-lib";
+import { Duration, RemovalPolicy, Validations } from "aws-cdk-lib";
 import {
   type Attribute,
   AttributeType,
   BillingMode,
+  type ITable,
   ProjectionType,
   Table,
 } from "aws-cdk-lib/aws-dynamodb";
 import { Queue, QueueEncryption } from "aws-cdk-lib/aws-sqs";
 import { Construct } from "constructs";
-import { type KeyAttribute, queueDefinition, tableDefinition } from "../lib/aws/definitions.js";
+import {
+  type KeyAttribute,
+  notificationRetentionSeconds,
+  queueDefinition,
+  tableDefinition,
+} from "../lib/aws/definitions.js";
 import type { QueueName } from "../lib/model/messages.js";
 import { maxReceiveCount } from "../lib/plane/ports/queue.js";
+import type { Settings } from "./props.js";
 
 export interface QueuePair {
   readonly queue: Queue;
@@ -19,13 +26,21 @@ export interface QueuePair {
 }
 
 export interface Storage {
-  readonly table: Table;
+  readonly table: ITable;
   readonly queues: Readonly<Record<QueueName, QueuePair>>;
+  readonly notificationQueues: readonly Queue[];
 }
 
-export function createStorage(scope: Construct, removalPolicy: RemovalPolicy): Storage {
+const secured = { encryption: QueueEncryption.SQS_MANAGED, enforceSSL: true };
+
+export function createStorage(scope: Construct, settings: Settings): Storage {
+  const { existingTable, removalPolicy, notificationQueues: length } = settings;
   return {
-    table: createTable(scope, removalPolicy),
+    table:
+      existingTable === undefined
+        ? createTable(scope, removalPolicy)
+        : Table.fromTableName(scope, "ExistingTable", existingTable),
+    notificationQueues: Array.from({ length }, (_, index) => createNotificationQueue(scope, index)),
     queues: {
       wake: createQueues(new Construct(scope, "WakeQueue")),
       claim: createQueues(new Construct(scope, "ClaimQueue")),
@@ -41,7 +56,7 @@ function createTable(scope: Construct, removalPolicy: RemovalPolicy): Table {
     timeToLiveAttribute: tableDefinition.timeToLiveAttribute,
     billingMode: BillingMode.PAY_PER_REQUEST,
     pointInTimeRecoverySpecification: { pointInTimeRecoveryEnabled: true },
-    deletionProtection: removalPolicy === RemovalPolicy.RETAIN,
+    deletionProtection: removalPolicy !== RemovalPolicy.DESTROY,
     removalPolicy,
   });
   for (const { indexName, partitionKey, sortKey } of tableDefinition.indexes) {
@@ -60,7 +75,6 @@ function toAttribute({ name, type }: KeyAttribute): Attribute {
 }
 
 function createQueues(scope: Construct): QueuePair {
-  const secured = { encryption: QueueEncryption.SQS_MANAGED, enforceSSL: true };
   const deadLetters = new Queue(scope, "DeadLetters", {
     ...secured,
     retentionPeriod: Duration.seconds(queueDefinition.deadLetterRetentionSeconds),
@@ -73,4 +87,16 @@ function createQueues(scope: Construct): QueuePair {
     deadLetterQueue: { queue: deadLetters, maxReceiveCount },
   });
   return { queue, deadLetters };
+}
+
+function createNotificationQueue(scope: Construct, index: number): Queue {
+  const queue = new Queue(scope, `NotificationQueue${index}`, {
+    ...secured,
+    retentionPeriod: Duration.seconds(notificationRetentionSeconds),
+  });
+  Validations.of(queue).acknowledge({
+    id: "AwsSolutions-SQS3",
+    reason: "A notification holds no data, and a runner that misses one finds its work by polling.",
+  });
+  return queue;
 }

@@ -17,7 +17,7 @@ import { createStorage } from "./storage.js";
 
 /** Wakelock's control plane. A stack holds one, and the stack's name is the installation's. */
 export class Wakelock extends Construct {
-  /** What runners and the CLI take as `WAKELOCK_URL`. */
+  /** What runners and the CLI take as `WAKELOCK_URL`. It does not end in a slash. */
   readonly apiUrl: string;
   /** For a custom domain. Undefined with `functionUrl`. */
   readonly httpApi: IHttpApi | undefined;
@@ -33,19 +33,19 @@ export class Wakelock extends Construct {
     super(scope, id);
     this.checkAloneInStack();
     const settings = toSettings(props);
-    const { removalPolicy, logRetention: retention, claimConcurrency } = settings;
+    const { removalPolicy, logRetention: retention } = settings;
 
-    const storage = createStorage(this, removalPolicy);
+    const storage = createStorage(this, settings);
     const logGroup = new LogGroup(this, "Logs", { retention, removalPolicy });
-    const functions = createFunctions(this, { storage, logGroup, claimConcurrency });
-    const { url, httpApi, serverErrors } = createApiEndpoint(this, functions.api, settings);
+    const functions = createFunctions(this, { storage, logGroup, settings });
+    const { url, httpApi, ...metrics } = createApiEndpoint(this, functions.api, settings);
 
     this.apiUrl = url;
     this.httpApi = httpApi;
     this.table = storage.table;
     this.wakeQueue = storage.queues.wake.queue;
     this.logGroup = logGroup;
-    this.alarmTopic = createAlarms(this, { storage, functions, serverErrors }, settings);
+    this.alarmTopic = createAlarms(this, { storage, functions, ...metrics }, settings);
 
     this.output(stackOutputs.apiUrl, this.apiUrl);
     this.output(stackOutputs.tableName, this.table.tableName);

@@ -1,6 +1,6 @@
 import { Hono } from "hono";
 import { diffEndpoint, type Endpoint, endpoints, logEndpoint } from "../model/endpoints.js";
-import { isUuid } from "../model/fields.js";
+import { isUuid, whyNotPathId } from "../model/fields.js";
 import { endpointHeader } from "../model/headers.js";
 import { runnerEndpoints } from "../model/runner-endpoints.js";
 import type { Plane } from "../plane/ports/plane.js";
@@ -90,6 +90,8 @@ function mount(
     prefetchCurrent(tx);
     if (runCalls.has(endpoint) && isUuid(id)) tx.prefetch(kinds.run, id);
     const caller = await authenticateRequest(plane, context, endpoint);
+    const problem = whyNotPathId(id);
+    if (problem) throw new RequestError("invalid", "invalid_request", problem);
     const input = (await readInput(context, endpoint)) as never;
     const { url, signal } = context.req.raw;
     const reply = await route({ plane, tx, caller, id, input, url, signal });

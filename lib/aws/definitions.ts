@@ -53,12 +53,20 @@ export const queueDefinition = {
   deadLetterRetentionSeconds: deadLetterRetentionMs / 1000,
 } as const;
 
+/** SQS's shortest retention. A runner that has not taken a message by then has polled. */
+export const notificationRetentionSeconds = 60;
+
+/** The longest that SQS lets a receive wait for a message. */
+export const longPollSeconds = 20;
+
 /** The environment variables in which the construct names each function's resources. */
 export const functionVariables = {
   table: "WAKELOCK_TABLE",
   installation: "WAKELOCK_INSTALLATION",
   queueUrl: (queue: QueueName): string => `WAKELOCK_${queue.toUpperCase()}_QUEUE_URL`,
   deadLetterUrl: (queue: QueueName): string => `WAKELOCK_${queue.toUpperCase()}_DLQ_URL`,
+  /** The URLs are separated by commas. */
+  notificationQueueUrls: "WAKELOCK_NOTIFICATION_QUEUE_URLS",
 } as const;
 
 /** Metrics have one dimension, `service`, whose value is the stack's name. */

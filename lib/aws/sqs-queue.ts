@@ -20,7 +20,7 @@ import {
 import { type OutgoingMessage, type PollableQueue, queueLimits } from "../plane/ports/queue.js";
 import { inBatches } from "./batches.js";
 import { clientConfig } from "./client-config.js";
-import { queueDefinition } from "./definitions.js";
+import { longPollSeconds, queueDefinition } from "./definitions.js";
 
 export interface QueueUrls {
   readonly url: string;
@@ -37,8 +37,6 @@ const Received = z.object({
     .optional(),
 });
 type Received = z.infer<typeof Received>;
-
-const longPollSeconds = 20;
 
 /** SQS counts its 12 hours from the receive, which was up to a visibility timeout ago. */
 const longestHideMs = queueLimits.hideMs - queueDefinition.visibilitySeconds * 1000;

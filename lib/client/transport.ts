@@ -1,7 +1,7 @@
 import type * as z from "zod";
 import { secondMs } from "../model/duration.js";
 import type { Endpoint } from "../model/endpoints.js";
-import { describeProblems, messageOf } from "../model/fields.js";
+import { describeProblems, messageOf, whyNotPathId } from "../model/fields.js";
 import { endpointHeader } from "../model/headers.js";
 import { ErrorReply } from "../model/operations.js";
 
@@ -85,6 +85,8 @@ export async function send(
   input: object = {},
   options: CallOptions = {},
 ): Promise<HttpReply> {
+  const problem = whyNotPathId(id);
+  if (problem) throw new ApiError(400, "invalid_request", problem, { fromEndpoint: true });
   const path = endpoint.path.replace(/\{\w+\}/, () => encodeURIComponent(id));
   const isGet = endpoint.method === "GET";
   const url = `${client.url.replace(/\/+$/, "")}${path}${isGet ? queryOf(input) : ""}`;
@@ -102,8 +104,9 @@ export async function send(
   });
 }
 
-async function exchange(
-  client: ClientOptions,
+/** Makes one request with a timeout, and throws an `ApiError` if there is no answer. */
+export async function exchange(
+  client: Omit<ClientOptions, "token">,
   url: string,
   { signal }: CallOptions,
   init: RequestInit,
@@ -154,7 +157,7 @@ function queryOf(input: object): string {
 }
 
 /** Text that is not JSON gives undefined, which the caller's schema then refuses. */
-function jsonOf(text: string): unknown {
+export function jsonOf(text: string): unknown {
   try {
     return JSON.parse(text);
   } catch {

@@ -22,6 +22,8 @@ export interface NewPullRequest {
   readonly body: string;
   /** `owner:branch` */
   readonly head: string;
+  /** `owner/name` of a fork. If it has the repository's own owner, `head` alone cannot name it. */
+  readonly head_repo?: string;
   readonly base: string;
   readonly draft: boolean;
 }

@@ -111,3 +111,12 @@ export function describeProblems(error: z.ZodError): string {
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }
+
+/**
+ * Says why `id` cannot be part of a URL's path, if it cannot. Escaping does not help, since an HTTP
+ * API on AWS decodes the path before Wakelock routes it.
+ */
+export function whyNotPathId(id: string): string | undefined {
+  if (!/[/?#%]|^\.\.?$/.test(id)) return undefined;
+  return `"${id}" is not an id or a name. Give one without / ? # or %, such as APP-12.`;
+}

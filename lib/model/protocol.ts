@@ -57,6 +57,14 @@ export const SyncRequest = z.object({
 });
 export type SyncRequest = z.infer<typeof SyncRequest>;
 
+/** An SQS `ReceiveMessage` call that needs no credentials. Its headers must never be logged. */
+export const SignedRequest = z.object({
+  url: z.string(),
+  headers: z.record(z.string(), z.string()),
+  body: z.string(),
+});
+export type SignedRequest = z.infer<typeof SignedRequest>;
+
 export const SyncReply = z.object({
   /** A revoked lease never comes back: kill its runs, report them, and mint another. */
   revoked: z.boolean(),
@@ -71,6 +79,8 @@ export const SyncReply = z.object({
   takesLogWithResult: z.boolean().optional(),
   /** Where the server has a long poll: its count of notifications before this sync read anything. */
   rings: z.number().nullable(),
+  /** On AWS: POST this within five minutes, and sync at once if the answer has a message. */
+  notifications: SignedRequest.optional(),
 });
 export type SyncReply = z.infer<typeof SyncReply>;
 

@@ -11,6 +11,7 @@ import type {
   RunProgress,
   RunResult,
   RunSpec,
+  SignedRequest,
   SyncRequest,
 } from "../model/protocol.js";
 import type { Instant } from "./guard/deadline.js";
@@ -114,6 +115,12 @@ export interface ResultStore {
   forgetLease(leaseId: string): Promise<void>;
 }
 
+/** Waits for one message on a notification queue. It never rejects. */
+export type ReceiveNotification = (
+  request: SignedRequest,
+  signal: AbortSignal,
+) => Promise<"notified" | "empty" | "failed">;
+
 export interface SupervisorPorts {
   readonly environment: string;
   readonly client: RunnerClient;
@@ -121,6 +128,8 @@ export interface SupervisorPorts {
   readonly ids: Ids;
   readonly machine: RunnerMachine;
   readonly results: ResultStore;
+  /** Without this, the runner polls a control plane that has no long poll. */
+  readonly receiveNotification?: ReceiveNotification;
   readonly log: Log;
 }
 

@@ -12,6 +12,7 @@ import { LogFiles } from "./logs/log-files.js";
 import { resolveDataDirectories } from "./machine/data-directories.js";
 import { KeepAwake } from "./machine/keep-awake.js";
 import { defaultLockDirectory } from "./machine/liveness-socket.js";
+import { createNotificationReceiver } from "./machine/notification-queue.js";
 import { SavedLeases } from "./machine/saved-leases.js";
 import { Shortages } from "./machine/shortages.js";
 import { systemClock } from "./machine/system-clock.js";
@@ -92,7 +93,8 @@ export function startRunner(options: RunnerOptions): RunnerHandle {
   };
   const { client, leases: results } = services;
   const ports = { environment, client, clock: systemClock, ids, machine, results, log };
-  const runner = startSupervisor(ports, options.drainMs);
+  const receiveNotification = createNotificationReceiver(log);
+  const runner = startSupervisor({ ...ports, receiveNotification }, options.drainMs);
   void services.logFiles.prune();
   void Promise.allSettled([runner.done]).then(() => services.keepAwake.release());
   return runner;

@@ -35,17 +35,21 @@ const logBytesPer = { accessLine: 130, event: 26 };
 
 type Charge = readonly [part: string, quantity: number, usdEach: number];
 
-/** For 30 days, from the template. A mapping with a cap keeps five pollers, and the others two. */
+/** The number of 20 s long polls in 30 days. */
+const receivesOfOnePoller = 129_600;
+
+/** For 30 days, from the template. Each of the three mappings has a cap, and so five pollers. */
 export const standingCharges: Charge[] = [
-  ["SQS empty receives", 648_000 + 2 * 259_200, usd.sqsRequest],
-  ["Metrics that alarms read", 8, usd.alarmMetric],
+  ["SQS empty receives, Lambda's", 3 * 5 * receivesOfOnePoller, usd.sqsRequest],
+  ["SQS empty receives, the runner's", receivesOfOnePoller, usd.sqsRequest],
+  ["Metrics that alarms read", 9, usd.alarmMetric],
 ];
 
 function chargesOf(counts: Counts): Charge[] {
   const { apiCalls, batchesReceived, sqsRequests, logLines } = counts;
   const invocations = apiCalls + batchesReceived + counts.sweeps;
-  // It is Lambda's poller that receives and deletes a batch, not the function.
-  const sqsByFunctions = Math.max(0, sqsRequests - 2 * batchesReceived);
+  // It is Lambda's poller that receives and deletes a batch, and a runner its notifications.
+  const sqsByFunctions = Math.max(0, sqsRequests - 2 * batchesReceived - counts.notifications);
   const functionMs =
     invocations * assumedMs.invocation +
     counts.plainRequests * assumedMs.plainRequest +

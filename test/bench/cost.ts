@@ -1,22 +1,12 @@
-/** AWS's bill, from what the Lambda bundles ask of the emulators while a real runner polls them. */
+/** AWS's bill, from what the Lambda bundles ask of the emulators for a real runner. */
 
-import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { functionVariables } from "../../lib/aws/definitions.js";
-import { openAwsStore } from "../../lib/aws/local.js";
-import { createClient } from "../../lib/client/client.js";
-import { Config } from "../../lib/model/config.js";
 import { dayMs } from "../../lib/model/duration.js";
-import { QueueName } from "../../lib/model/messages.js";
-import { createPlane, defaultSweepEveryMs } from "../../lib/plane/ports/plane.js";
-import { createToken } from "../../lib/plane/requests/tokens.js";
-import type { Deployment } from "../deploy/deployment.js";
-import { hostFunctions } from "../deploy/lambda-host.js";
+import { defaultSweepEveryMs } from "../../lib/plane/ports/plane.js";
 import type { AwsInput } from "../support/emulators-protocol.js";
-import { until } from "../support/until.js";
 import { type Counts, printBill, standingCharges } from "./bill.js";
-import { bundlesFolder, functionNames } from "./bundles.js";
 import { shortRun, shortRunFields } from "./commands.js";
+import { deployBundles } from "./deployed.js";
 import { createMeter } from "./meter.js";
 import { type Bench, onBench } from "./rig.js";
 import { createIssues, marksOf, workloadConfig } from "./workload.js";
@@ -24,17 +14,20 @@ import { createIssues, marksOf, workloadConfig } from "./workload.js";
 const targets = { thousandRunsUsd: 0.1, idleMonthUsd: 3 };
 const runs = { apart: 10, inBurst: 100 };
 const idleSweeps = 2;
-/** Runs are charged for what follows them: quick syncs, and the messages and timers of any wait. */
+/** A runner syncs less often once a whole receive has come back empty. */
+const settlingMs = 30_000;
+/** Runs are charged for what follows them: syncs, and the messages and timers of any wait. */
 const aftermathMs = { apart: 4_000, inBurst: 100_000 };
 
 export function measureCost() {
   return onBench(async (bench) => {
-    const { client, sweep, take } = await deployBundles(bench);
+    const { client, sweep, take } = await deployMetered(bench);
     async function work(count: number, thenMs: number) {
       await marksOf(bench, count, () => createIssues(client, count, shortRunFields));
       await sleep(thenMs);
     }
 
+    await sleep(settlingMs);
     take();
     for (let count = 0; count < idleSweeps; count++) {
       await Promise.all([sweep(), sleep(defaultSweepEveryMs)]);
@@ -53,10 +46,8 @@ export function measureCost() {
   });
 }
 
-async function deployBundles(bench: Bench) {
+async function deployMetered(bench: Bench) {
   const aws = await bench.emulators();
-  const store = await openAwsStore({ endpoint: aws.url, name: "bench" });
-  bench.atEnd(store.close);
   const meter = createMeter();
   const calls = { apiCalls: 0, sweeps: 0 };
   aws.observe((exchange) => {
@@ -67,29 +58,7 @@ async function deployBundles(bench: Bench) {
     if (keys.some(({ pk }) => pk.S.startsWith("token#"))) calls.apiCalls += 1;
   });
 
-  const urls = QueueName.options.flatMap((name) => [
-    [functionVariables.queueUrl(name), store.queueUrls[name].url],
-    [functionVariables.deadLetterUrl(name), store.queueUrls[name].deadLetterUrl],
-  ]);
-  const names = [functionVariables.installation, functionVariables.table];
-  const environment = Object.fromEntries([...urls, ...names.map((name) => [name, "bench"])]);
-  const functions = functionNames.map((name) => ({
-    name,
-    environment,
-    directory: join(bundlesFolder, name),
-    handler: "index.handler",
-    sourceQueueUrl: store.queueUrls[name as QueueName]?.url,
-  }));
-  const lambda = await hostFunctions({ functions } as Deployment, aws.url);
-  bench.atEnd(lambda.close);
-
-  const plane = createPlane({ ...store, log: console });
-  const { token } = await createToken(plane, { name: "bench", role: "admin" });
-  const client = createClient({ url: lambda.url, token });
-  await client.applyConfig({ config: Config.parse(workloadConfig(bench, shortRun)) });
-  const connection = { WAKELOCK_URL: lambda.url, WAKELOCK_TOKEN: token };
-  bench.spawn(["runner", "--environment", "local", "--data", join(bench.root, "data")], connection);
-  await until("the runner", async () => (await client.getStatus()).environments[0]?.runners[0]);
+  const { client, lambda } = await deployBundles(bench, aws, workloadConfig(bench, shortRun));
 
   let linesTaken = 0;
   return {

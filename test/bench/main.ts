@@ -7,6 +7,7 @@ import { measureBundles } from "./bundles.js";
 import { compareWithBaseline } from "./compare.js";
 import { measureCost } from "./cost.js";
 import { measureMemory, measureScale } from "./growth.js";
+import { measureNotifications } from "./notifications.js";
 import { type StoreName, stores } from "./rig.js";
 import { measureSpeed } from "./speed.js";
 
@@ -28,6 +29,7 @@ const sections: Record<string, () => unknown> = {
   scale: onEachStore(measureScale),
   memory: measureMemory,
   bundles: measureBundles,
+  notifications: measureNotifications,
   cost: measureCost,
   archive: measureArchive,
 };

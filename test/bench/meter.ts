@@ -19,6 +19,8 @@ const nothing = {
   /** But for empty receives, whose number depends on who polls. */
   sqsRequests: 0,
   batchesReceived: 0,
+  /** The messages that runners received, which invoke no function. */
+  notifications: 0,
 };
 
 export type Usage = typeof nothing;
@@ -99,7 +101,8 @@ export function createMeter() {
       const isReceive = exchange.action === "ReceiveMessage";
       if (isReceive && !exchange.output.Messages?.length) return;
       usage.sqsRequests += 1;
-      if (isReceive) usage.batchesReceived += 1;
+      const isByRunner = /notifications$/.test(exchange.input.QueueUrl);
+      if (isReceive) usage[isByRunner ? "notifications" : "batchesReceived"] += 1;
     },
     /** What has been used since the last call. */
     take() {

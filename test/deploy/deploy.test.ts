@@ -3,19 +3,20 @@ import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from "nod
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { SendMessageCommand } from "@aws-sdk/client-sqs";
-import { afterAll, beforeAll, expect, test } from "vitest";
+import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { stackOutputs } from "../../lib/aws/definitions.js";
 import { readConnectionFile } from "../../lib/cli/connection-file.js";
 import { type Client, createClient } from "../../lib/client/client.js";
 import { type Emulators, startEmulators } from "../support/emulators.js";
 import { startMoto } from "../support/emulators-moto.js";
+import type { AwsRequest } from "../support/emulators-protocol.js";
 import { overlaps, scripted } from "../support/installation-agent.js";
 import { type CliProcess, spawnCli } from "../support/installation-process.js";
 import { observe } from "../support/installation-waits.js";
 import { createRepository } from "../support/scratch.js";
 import { until } from "../support/until.js";
 import { type Deployment, deploy, stackName } from "./deployment.js";
-import { hostFunctions } from "./lambda-host.js";
+import { hostFunctions, sessionToken } from "./lambda-host.js";
 import { permissionsNeeded } from "./permissions.js";
 
 const root = realpathSync(mkdtempSync(join(tmpdir(), "wakelock-deploy-")));
@@ -166,6 +167,53 @@ test("every list can be read, and the dashboard is served", async () => {
   await wakelock("why", "APP-1");
   const page = await fetch(lambda.url);
   expect([page.status, await page.text()]).toEqual([200, expect.stringContaining("<html")]);
+});
+
+describe("a notification", () => {
+  const isOfPool = ({ input }: AwsRequest) => /NotificationQueue/.test(input.QueueUrl);
+  const isReceive = (request: AwsRequest) =>
+    isOfPool(request) && request.action === "ReceiveMessage";
+
+  async function runOne() {
+    const issue = await client.createIssue({ title: "Soon", project: "app", assignee: "coder" });
+    wl.release(await wl.started(issue), "env");
+    const run = await wl.run(issue, "succeeded");
+    expect(await wl.runs(issue)).toHaveLength(1);
+    return (await client.readLog(run.id)).text;
+  }
+
+  test("reaches the runner, under the API's signature, and its agent sees none of that", async () => {
+    const { exchanges, stop } = front.record();
+    const log = await runOne();
+    stop();
+    const heard = exchanges.filter((each) => isReceive(each) && each.output.Messages?.length);
+    expect(heard[0]?.caller).toBe("api");
+    expect(log).toContain("WAKELOCK_RUN_ID");
+    expect(log).not.toContain(sessionToken);
+  });
+
+  test.each(["lostMessages", "badSignature"] as const)(
+    "whose sending meets %s costs only time",
+    async (fault) => {
+      const when = (request: AwsRequest) => isOfPool(request) && !isReceive(request);
+      const injected = front.inject({ fault, when, times: Number.POSITIVE_INFINITY });
+      await runOne();
+      injected.stop();
+      expect(injected.hits()).toBeGreaterThan(0);
+    },
+  );
+
+  test("that SQS refuses to hand over costs only time, and one line of the log", async () => {
+    const times = Number.POSITIVE_INFINITY;
+    const injected = front.inject({ fault: "badSignature", when: isReceive, times });
+    await runOne();
+    await until("a second refusal", () => injected.hits() > 1, { timeoutMs: 120_000 });
+    await runOne();
+    injected.stop();
+    const output = runners.at(-1)!.output();
+    expect(output.match(/Cannot receive notifications.*InvalidSignature/g)).toHaveLength(1);
+    expect(output + JSON.stringify(lambda.logs())).not.toContain(sessionToken);
+  });
 });
 
 test("the log is JSON with ids to search by, and holds no fault", () => {

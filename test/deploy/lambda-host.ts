@@ -15,6 +15,9 @@ import type { Deployment } from "./deployment.js";
 
 type Lambda = Deployment["functions"][number];
 
+/** A role's credentials have one, and it is in every request that a function signs. */
+export const sessionToken = "session-token-of-a-role";
+
 /** Each function's access key is its name, so that its requests can be told from others'. */
 export async function hostFunctions({ functions }: Deployment, endpoint: string) {
   const lines: string[] = [];
@@ -69,6 +72,7 @@ function start(lambda: Lambda, endpoint: string, lines: string[]) {
       _HANDLER: lambda.handler,
       AWS_LAMBDA_FUNCTION_NAME: lambda.name,
       AWS_ACCESS_KEY_ID: lambda.name,
+      AWS_SESSION_TOKEN: sessionToken,
       AWS_ENDPOINT_URL: endpoint,
     },
   });
@@ -99,14 +103,14 @@ function start(lambda: Lambda, endpoint: string, lines: string[]) {
   };
 }
 
-/** An HTTP API's payload, version 2.0. */
+/** An HTTP API's payload, version 2.0. Despite its name, `rawPath` is decoded. */
 async function toEvent(request: IncomingMessage) {
   const url = new URL(request.url!, "http://gateway");
   const body = await buffer(request);
   return {
     version: "2.0",
     routeKey: "$default",
-    rawPath: url.pathname,
+    rawPath: decodeURIComponent(url.pathname),
     rawQueryString: url.search.slice(1),
     headers: request.headers,
     requestContext: {

@@ -8,7 +8,9 @@ const loading = import(pathToFileURL(`${file}.mjs`).href);
 
 process.on("disconnect", () => process.exit());
 process.on("message", async (event) => {
+  const endsAt = Date.now() + 30_000;
   const context = {
+    getRemainingTimeInMillis: () => endsAt - Date.now(),
     awsRequestId: randomUUID(),
     functionName: process.env.AWS_LAMBDA_FUNCTION_NAME,
   };

@@ -1,5 +1,5 @@
 import { createHash } from "node:crypto";
-import { existsSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { publish } from "../../lib/github/pull-request/publish.js";
@@ -39,11 +39,25 @@ describe("wakelock pull-request", () => {
     expect(await run({ summary: "Ask @octocat." })).toBe(url);
     expect(pushed()).toBe(tip);
     expect(github.pulls()).toMatchObject([
-      { url, pull: { draft: true, head: "acme:work", base: "main" } },
+      { url, pull: { draft: true, head: "acme:work", head_repo: "", base: "main" } },
     ]);
     expect(github.pulls()[0].body).toMatch(/Closes #1\..*Ask @\u200boctocat/s);
     expect(github.writes()).toHaveLength(1);
     expect((await wl.client.getIssue(issue.id)).pullRequestUrl).toBe(url);
+  });
+
+  test("names a fork in the same organisation, which its owner alone would not", async () => {
+    const { github, cwd, run, commit } = await setUp();
+    const host = scratchDirectory();
+    mkdirSync(join(host, "acme"));
+    symlinkSync(github.remote, join(host, "acme/fork.git"));
+    // This stands in for ssh, and runs git's command in a local folder.
+    git(cwd, "config", "core.sshCommand", `sh -c 'cd ${host} && eval "$2"' ssh`);
+    git(cwd, "config", "ssh.variant", "simple");
+    git(cwd, "remote", "set-url", "--push", "origin", "localhost:acme/fork.git");
+    commit();
+    await run();
+    expect(github.pulls()).toMatchObject([{ pull: { head: "acme:work", head_repo: "acme/fork" } }]);
   });
 
   test("updates the same pull request after a later run", async () => {

@@ -47,7 +47,16 @@ export function asFunction(plane: Plane, name: FunctionName, denied: string[]): 
       need({ type: "queue", name }, "sqs:SendMessage");
     },
   };
-  return { ...plane, table: checked(plane.table, table), queue: checked(plane.queue, queue) };
+  const pool = plane.notificationQueues;
+  const notificationQueues = pool && {
+    ...checked(pool, {
+      send: () => need({ type: "notificationQueues" }, "sqs:SendMessage"),
+      signReceive: () => need({ type: "notificationQueues" }, "sqs:ReceiveMessage"),
+    } as Checks<typeof pool>),
+    count: pool.count,
+  };
+  const ports = { table: checked(plane.table, table), queue: checked(plane.queue, queue) };
+  return { ...plane, ...ports, notificationQueues };
 }
 
 type Checks<Port> = {

@@ -40,6 +40,10 @@ export const faults = {
     actions: ["TransactWriteItems"],
     apply: ({ input }) => cancelWith("ValidationError", input),
   },
+  /** AWS does not accept the signature. */
+  badSignature: {
+    apply: () => ({ ...refusal("InvalidSignatureException", "Injected"), status: 403 }),
+  },
   /** A 500, with nothing done. */
   error: { apply: () => serverError },
   /** The request is carried out, and the connection breaks before the reply. */

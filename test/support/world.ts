@@ -24,7 +24,7 @@ import {
   createWakeHandler,
 } from "../../lib/plane/handlers/handlers.js";
 import { sweep } from "../../lib/plane/handlers/sweep.js";
-import { createPlane } from "../../lib/plane/ports/plane.js";
+import { createPlane, type Plane } from "../../lib/plane/ports/plane.js";
 import type { Table } from "../../lib/plane/ports/table.js";
 import { createToken } from "../../lib/plane/requests/tokens.js";
 import { asFunction } from "./as-function.js";
@@ -64,6 +64,7 @@ export async function createWorld(
     copyOf = "",
     onTable = undefined as Table | undefined,
     capabilities = undefined as string[] | undefined,
+    notificationQueues = undefined as Plane["notificationQueues"],
   } = {},
 ) {
   let time = Date.parse("2026-03-10T12:00:00Z");
@@ -78,7 +79,7 @@ export async function createWorld(
     logs.push({ ...fields, level, message });
   const table = { ...(onTable ?? store.table) };
   const plane = createPlane({
-    ...{ table, queue: manual.queue, now, sleep: async () => {} },
+    ...{ table, queue: manual.queue, now, notificationQueues, sleep: async () => {} },
     log: { info: at("info"), warn: at("warn"), error: at("error") },
     count: (metric) => metrics.push(metric),
     post: (...args) => world.post(...args),

@@ -112,7 +112,9 @@ async function propose(proposal: Proposal): Promise<PullRequest | undefined> {
   const body = describe(open?.body ?? "", { identifier: issue.identifier, closes, summary });
   if (open) return body === open.body ? open : repository.updatePullRequestBody(open.number, body);
   const title = clipCharacters(issue.title, gitHubLimits.title);
-  return create(repository, { title, body, head, base: base.name, draft: true }, say);
+  const { full_name: from } = source.info;
+  const fork = from === repository.info.full_name ? {} : { head_repo: from };
+  return create(repository, { title, body, head, ...fork, base: base.name, draft: true }, say);
 }
 
 async function hasAllCommits(git: GitCli, pull: PullRequest, branch: Branch): Promise<boolean> {

@@ -78,6 +78,8 @@ export const Lease = z.object({
   /** What the runner's machine has run out of. */
   shortage: z.string().optional(),
   capabilities: z.array(z.string()).optional(),
+  /** At its last renewal, its environment had too many runners to notify. */
+  isCrowded: z.boolean().optional(),
   revoked: z.boolean(),
   createdAt: z.number(),
   /** When the lease expires. Once it is revoked, when to retry ending its runs, or null if done. */

@@ -11,6 +11,9 @@ import { ContentionError } from "../store/step.js";
 
 const maxContentionDelayMs = 2 * secondMs;
 
+/** No message is begun with less time left. It covers a webhook that hangs, and the hand-back. */
+const reserveMs = 10 * secondMs;
+
 export interface Delivery {
   readonly messageId: string;
   /** How often the message has been received, counting this time. */
@@ -27,21 +30,36 @@ export interface Consumer<T> {
   readonly queue: QueueName;
   schemaFor(body: unknown): z.ZodType<T>;
   handle(message: T, delivery: Delivery): Promise<Handled>;
-  /** A new message to send if the step keeps conflicting. Without one, this one is redelivered. */
+  /** A new message to try again with, if this one is not at fault. Without one, it is redelivered. */
   retryMessage(message: T, delivery: Delivery): object | undefined;
 }
 
 export function batchHandler<T>(plane: Plane, consumer: Consumer<T>): QueueHandler {
-  return async ({ Records }) => {
+  return async ({ Records }, deadline) => {
     const batchItemFailures: { itemIdentifier: string }[] = [];
     // Messages are handled in turn. They often concern the same items, and would conflict.
     for (const record of Records) {
-      const isDone = await consume(plane, consumer, record).catch((error: unknown) =>
+      const isLate = (deadline?.getRemainingTimeInMillis() ?? Infinity) < reserveMs;
+      const acting = isLate ? handingBack(plane, consumer) : consumer;
+      const isDone = await consume(plane, acting, record).catch((error: unknown) =>
         fail(plane, consumer.queue, record, error),
       );
       if (!isDone) batchItemFailures.push({ itemIdentifier: record.messageId });
     }
     return { batchItemFailures };
+  };
+}
+
+/** Returns each message to its queue. A new copy is best, since it uses up no delivery. */
+function handingBack<T>(plane: Plane, consumer: Consumer<T>): Consumer<T> {
+  return {
+    ...consumer,
+    async handle(message, delivery) {
+      const copy = consumer.retryMessage(message, delivery);
+      if (!copy) return { as: "hidden", until: plane.now() };
+      await plane.queue.send(consumer.queue, [{ body: JSON.stringify(copy), delayMs: 0 }]);
+      return { as: "done" };
+    },
   };
 }
 

@@ -10,6 +10,7 @@ import { graceMs } from "../store/grace-periods.js";
 import { loadCurrent } from "../store/installation.js";
 import { keyOf } from "../store/kind.js";
 import { kinds } from "../store/kinds.js";
+import { notifyRunners } from "../store/notifications.js";
 import type { Transaction } from "../store/transaction.js";
 
 const sources: Partial<Record<WakeReason, WakeSource>> = {
@@ -81,7 +82,7 @@ export async function addRunnerTask(
   const id = `${task.kind}:${task.target}`;
   if (await tx.get(kinds.runnerTask, id)) return;
   tx.schedule(kinds.runnerTask, { id, ...task, attemptId: null });
-  tx.afterCommit.notifyRunners(task.environment);
+  notifyRunners(tx, task.environment);
 }
 
 /**
@@ -95,7 +96,7 @@ export async function requestStop(
 ): Promise<Run | undefined> {
   const run = await tx.get(kinds.run, runId);
   if (!run || !isLive(run.status) || run.stop !== null) return run;
-  if (run.environment !== null) tx.afterCommit.notifyRunners(run.environment);
+  if (run.environment !== null) notifyRunners(tx, run.environment);
   return tx.schedule(kinds.run, { ...run, stop, dueAt: run.status === "claimed" ? tx.now : null });
 }
 

@@ -1,4 +1,5 @@
 import type { Log } from "../../model/log.js";
+import type { NotificationQueues } from "./notifications.js";
 import type { Queue } from "./queue.js";
 import type { Table } from "./table.js";
 import { postWebhook, type WebhookBody } from "./webhook.js";
@@ -18,6 +19,8 @@ export type Metric =
 export interface Plane {
   readonly table: Table;
   readonly queue: Queue;
+  /** What the functions on AWS have in place of a long poll. */
+  readonly notificationQueues?: NotificationQueues;
   readonly log: Log;
   /** How often the sweep runs. All grace periods are derived from it. */
   readonly sweepEveryMs: number;
@@ -27,7 +30,7 @@ export interface Plane {
   uuid(): string;
   sleep(ms: number): Promise<void>;
   count(metric: Metric): void;
-  /** Tells an environment's runners to sync now. On AWS it does nothing, and they poll. */
+  /** Ends the long polls of an environment's runners, on a server that has them. */
   notifyRunners(environment: string): void;
   /** Called for each config that the API applies, before the reply is sent. */
   onConfigApplied?(): Promise<void>;

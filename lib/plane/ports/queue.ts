@@ -56,7 +56,12 @@ export interface QueueReply {
   readonly batchItemFailures: { readonly itemIdentifier: string }[];
 }
 
-export type QueueHandler = (event: QueueEvent) => Promise<QueueReply>;
+/** The part of Lambda's context that the handlers read. A poller has no deadline, and gives none. */
+export interface Deadline {
+  getRemainingTimeInMillis(): number;
+}
+
+export type QueueHandler = (event: QueueEvent, deadline?: Deadline) => Promise<QueueReply>;
 
 /** What Lambda's event source does on AWS, and a poller does anywhere else. */
 export interface PollableQueue extends Queue {

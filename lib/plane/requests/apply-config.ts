@@ -17,6 +17,7 @@ import { Effects } from "../store/effects.js";
 import { loadReplaceable, saveCurrent } from "../store/installation.js";
 import { kinds } from "../store/kinds.js";
 import { lists } from "../store/lists.js";
+import { notificationQueueOf, notifyRunners } from "../store/notifications.js";
 import { readEach } from "../store/read.js";
 import { step } from "../store/step.js";
 
@@ -31,7 +32,7 @@ export async function applyConfig(
   // The config goes through JSON as the stored one did, so a comparison finds only real changes.
   const text = JSON.stringify(request.config);
   const config = Config.parse(JSON.parse(text));
-  const warnings = requireValid(config, text);
+  const warnings = [...requireValid(config, text), ...pollingWarnings(plane, config)];
   const revision = plane.uuid();
 
   const applied = await step(plane, async (tx) => {
@@ -62,7 +63,8 @@ export async function applyConfig(
       addOutboxJob(tx, { kind: "set_heartbeats", after: null });
     }
     if (config.schedules) addOutboxJob(tx, { kind: "set_schedules", after: null });
-    tx.afterCommit.run(() => recheckAllWaiters(plane, config));
+    tx.afterCommit.run(() => recheckAllWaiters(plane));
+    for (const environment of Object.keys(config.environments)) notifyRunners(tx, environment);
     tx.afterCommit.run(() => freeParkedRuns(plane, current.config, config));
     return { revision, changed: true, warnings };
   });
@@ -83,6 +85,19 @@ function requireValid(config: Config, text: string): string[] {
   if (errors.length > 0)
     throw new RequestError("invalid", "invalid_config", errors.map(describe).join("\n"));
   return warnings.map(describe);
+}
+
+function pollingWarnings(plane: Plane, config: Config): string[] {
+  const count = plane.notificationQueues?.count;
+  if (count === undefined) return [];
+  return Object.keys(config.environments)
+    .filter((name) => notificationQueueOf(plane, config, name) === undefined)
+    .map(
+      (name) =>
+        `environments.${name}: its runners poll, so its runs start up to 5 s later. The stack's ` +
+        `notification queues go to the first ${count} in the config. Move it up, or deploy with ` +
+        "more notificationQueues.",
+    );
 }
 
 function removesNames(before: Config, after: Config): boolean {
@@ -117,8 +132,7 @@ function missingFor(run: Run, config: Config): string | undefined {
 /**
  * Rechecks all waiting runs, since a new config can end any wait. The queues' timers back it up.
  */
-async function recheckAllWaiters(plane: Plane, config: Config): Promise<void> {
-  for (const environment of Object.keys(config.environments)) plane.notifyRunners(environment);
+async function recheckAllWaiters(plane: Plane): Promise<void> {
   const effects = new Effects(plane);
   for await (const { id } of readEach(plane.table, kinds.waitQueueTimer, lists.waitQueues))
     effects.admitAllIn(id);

@@ -17,6 +17,7 @@ import { RequestError, requireName } from "../replies/request-error.js";
 import { admitAllIfOnlyStale } from "../runs/locks.js";
 import { loadCurrent, readCurrent } from "../store/installation.js";
 import { kinds } from "../store/kinds.js";
+import { notificationQueueOf, readIsCrowded, signReceive } from "../store/notifications.js";
 import { readRows, rows } from "../store/rows.js";
 import { step } from "../store/step.js";
 import type { Transaction } from "../store/transaction.js";
@@ -66,7 +67,7 @@ export async function sync(
       `the control plane ${protocolVersion}. Upgrade the ${older}.`;
     throw new RequestError("invalid", "protocol_mismatch", message);
   }
-  const { config, revision, volume } = await step(plane, (tx) => renew(tx, serves, request));
+  const { config, revision, volume, queue } = await step(plane, (tx) => renew(tx, serves, request));
   const reply = {
     leaseMs: toMs(config.settings.lease),
     revision,
@@ -97,6 +98,7 @@ export async function sync(
       "runId" in each ? { runId: each.runId, claimId: each.claimId } : [],
     ),
     errands: offers.flatMap((each) => ("errandId" in each ? each.errandId : [])),
+    ...(queue !== undefined && { notifications: await signReceive(plane, queue) }),
   };
 }
 
@@ -105,7 +107,7 @@ async function renew(
   tx: Transaction,
   serves: Serves,
   { leaseId: id, environment, host, root, realPaths, shortage, ...request }: SyncRequest,
-): Promise<{ config: Config; revision: string | null; volume?: string }> {
+): Promise<{ config: Config; revision: string | null; volume?: string; queue?: number }> {
   const [{ config, revision }, lease] = await Promise.all([
     loadCurrent(tx),
     loadLease(tx, serves, id),
@@ -124,7 +126,10 @@ async function renew(
 
   const isChanged = isMoved || shortage !== lease?.shortage;
   const affectsWork = isChanged || draining !== lease?.draining;
+  const queue = notificationQueueOf(tx.plane, config, environment);
+  let isCrowded = lease?.isCrowded;
   if (affectsWork || (lease.dueAt ?? 0) < tx.now + leaseMs) {
+    isCrowded = queue !== undefined && (await readIsCrowded(tx.plane, environment));
     const renewed = tx.put(kinds.lease, {
       id,
       environment: lease?.environment ?? environment,
@@ -133,6 +138,7 @@ async function renew(
       draining,
       shortage,
       capabilities: request.capabilities,
+      ...(isCrowded && { isCrowded }),
       revoked: false,
       createdAt: lease?.createdAt ?? tx.now,
       dueAt: Math.max(lease?.dueAt ?? 0, Math.ceil(tx.now + leaseMs * (1 + renewalSlack))),
@@ -144,7 +150,9 @@ async function renew(
     tx.afterCommit.admitNextIn(waitQueues.runner(environment));
     tx.afterCommit.admitAllIn(waitQueues.otherRunner(environment));
   }
-  return { config, revision, volume: site.volume };
+  // Each message reaches one runner, so only those that take work may listen.
+  const listens = !draining && !shortage && !isCrowded;
+  return { config, revision, volume: site.volume, queue: listens ? queue : undefined };
 }
 
 /** Marks a run as stale or not. That affects only the runs that wait for its folder. */

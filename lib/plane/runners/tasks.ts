@@ -12,6 +12,7 @@ import type { Plane } from "../ports/plane.js";
 import { graceMs } from "../store/grace-periods.js";
 import { loadCurrent } from "../store/installation.js";
 import { kinds } from "../store/kinds.js";
+import { notifyRunners } from "../store/notifications.js";
 import { step } from "../store/step.js";
 import type { Transaction } from "../store/transaction.js";
 import { loadLease, requireServes, type Serves } from "./leases.js";
@@ -80,7 +81,7 @@ export function finishRunnerTask(
 /** Offers a task whose time has come, or whose runner went silent. */
 export async function runnerTaskDue(tx: Transaction, task: RunnerTask): Promise<void> {
   tx.put(kinds.runnerTask, { ...task, attemptId: null, dueAt: null });
-  tx.afterCommit.notifyRunners(task.environment);
+  notifyRunners(tx, task.environment);
   if (task.kind === "teardown") {
     await endTeardown(tx, task.target, { ok: false, message: "Its runner went silent." });
   }

@@ -23,6 +23,7 @@ import { countRun } from "../issues/loop-guard.js";
 import { saveIssue } from "../issues/save.js";
 import { loadCurrent } from "../store/installation.js";
 import { kinds } from "../store/kinds.js";
+import { notifyRunners } from "../store/notifications.js";
 import type { Transaction } from "../store/transaction.js";
 import { merged, settleParked, without } from "./pending.js";
 import { withStatus } from "./status.js";
@@ -81,7 +82,7 @@ export async function takeLocks(
     if (gate.state === "probing") tx.put(kinds.gate, { ...gate, probeRunId: run.id });
   }
   await charge(tx, run, { runs: 1 });
-  tx.afterCommit.notifyRunners(environment);
+  notifyRunners(tx, environment);
 }
 
 /** The last of several slots does not count, since another may come free as the run is claimed. */

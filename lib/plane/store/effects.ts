@@ -51,10 +51,6 @@ export class Effects {
     this.send("recovery", { pk, sk }, Math.max(0, at - this.plane.now()));
   }
 
-  notifyRunners(environment: string): void {
-    this.run(() => this.plane.notifyRunners(environment));
-  }
-
   log(level: "info" | "warn", message: string, fields: LogFields): void {
     this.run(() => this.plane.log[level](message, fields));
   }

@@ -1,3 +1,4 @@
+import { ApiError } from "../../client/transport.js";
 import { exponentialBackoff } from "../../model/backoff.js";
 import { clipBytes } from "../../model/fields.js";
 import { limits } from "../../model/limits.js";
@@ -10,7 +11,11 @@ export type SendChunk = (chunk: Omit<LogChunk, "leaseId">) => Promise<{ accepted
 
 /** Each chunk is a request and a write, so output is gathered for a moment first. */
 export const gatherMs = 400;
-const backoffMs = exponentialBackoff(gatherMs, 30_000);
+const slowestMs = 30_000;
+const backoffMs = exponentialBackoff(gatherMs, slowestMs);
+
+/** A 429 doubles the time for which output is gathered. Each upload then takes this much off it. */
+const recoveryMs = 100;
 
 /** Past the limit, the newest lines are sent this often, and what came between is left out. */
 const sampleMs = 2_000;
@@ -21,6 +26,7 @@ export class LogUpload implements RunLog {
   private unsent = "";
   private offset = 0;
   private failures = 0;
+  private paceMs = gatherMs;
   private isClosed = false;
   private isRefused = false;
   private timer: NodeJS.Timeout | undefined;
@@ -34,13 +40,13 @@ export class LogUpload implements RunLog {
     this.capped = new CappedText(limits.logBytes, advice, (text) => {
       // Encoding replaces half a surrogate pair, so both ends count the same bytes for it.
       if (!this.isRefused) this.unsent += Buffer.from(text).toString();
-      this.sendIn(gatherMs);
+      this.sendIn(this.paceMs);
     });
   }
 
   write(text: string): void {
     this.capped.write(text);
-    this.sendIn(sampleMs);
+    this.sendIn(Math.max(sampleMs, this.paceMs));
   }
 
   /** Stops the timer. After this call, only `flush` sends. */
@@ -54,12 +60,22 @@ export class LogUpload implements RunLog {
     while (this.unsent) {
       const isLast = !this.sending && Buffer.byteLength(this.unsent) <= limits.logChunkBytes;
       if (isLast && leavesLastChunk) return { offset: this.offset, text: this.unsent };
-      this.sending ??= this.sendChunk().finally(() => {
-        this.sending = undefined;
-      });
-      await this.sending;
+      await this.sendNext();
     }
     return undefined;
+  }
+
+  /** Sends a chunk, and then only full ones, or steady output would be sent without a pause. */
+  private async sendGathered(): Promise<void> {
+    if (this.unsent) await this.sendNext();
+    while (Buffer.byteLength(this.unsent) >= limits.logChunkBytes) await this.sendNext();
+  }
+
+  private sendNext(): Promise<void> {
+    this.sending ??= this.sendChunk().finally(() => {
+      this.sending = undefined;
+    });
+    return this.sending;
   }
 
   private async sendChunk(): Promise<void> {
@@ -67,11 +83,14 @@ export class LogUpload implements RunLog {
     try {
       this.isRefused = !(await this.send({ offset: this.offset, text })).accepted;
     } catch (error) {
+      if (error instanceof ApiError && error.status === 429)
+        this.paceMs = Math.min(slowestMs, 2 * this.paceMs);
       if (isOutage(error)) throw error;
       this.isRefused = true;
       this.onRefused(error);
     }
     this.failures = 0;
+    this.paceMs = Math.max(gatherMs, this.paceMs - recoveryMs);
     this.offset += Buffer.byteLength(text);
     this.unsent = this.isRefused ? "" : this.unsent.slice(text.length);
   }
@@ -82,14 +101,14 @@ export class LogUpload implements RunLog {
       if (!this.unsent) this.capped.flush();
       let askedMs = 0;
       // The sync loop logs outages, so a failure here only delays the text.
-      await this.flush().catch((error: unknown) => {
+      await this.sendGathered().catch((error: unknown) => {
         this.failures++;
         askedMs = retryAfterMsOf(error);
       });
       this.timer = undefined;
 
-      if (this.unsent) this.sendIn(Math.max(backoffMs(this.failures), askedMs));
-      else if (this.capped.hasUnflushed) this.sendIn(sampleMs);
+      if (this.unsent) this.sendIn(Math.max(backoffMs(this.failures), askedMs, this.paceMs));
+      else if (this.capped.hasUnflushed) this.sendIn(Math.max(sampleMs, this.paceMs));
     }, ms);
   }
 }

@@ -9,6 +9,7 @@ import {
 } from "../../model/protocol.js";
 import { sharedAbort } from "../../system/shared-abort.js";
 import { type Instant, msUntil } from "../guard/deadline.js";
+import { NotificationListener } from "./notification-listener.js";
 import { isLockedOut } from "./retrier.js";
 import { Workload, type WorkloadContext } from "./workload.js";
 
@@ -22,6 +23,8 @@ export interface LeaseContext extends Omit<WorkloadContext, "loss" | "onChange">
 }
 
 const longestSyncMs = 5 * secondMs;
+/** An idle runner that would be notified of work syncs this often. A lost message costs as much. */
+const quietSyncMs = 20 * secondMs;
 /** How long a sync may go unanswered before another is sent. */
 const longestPatienceMs = 10 * secondMs;
 /** A waiting run is usually claimed just after a run ends, so a polling runner syncs sooner. */
@@ -35,6 +38,7 @@ export class HeldLease {
   /** The ending of the lease's runs, set for good when the lease is revoked or fenced. */
   loss: Ending | undefined;
   private readonly over = sharedAbort();
+  private readonly listener: NotificationListener;
   private setup: RunnerSetup;
   /** From the latest sync that was acknowledged. */
   private renewal: { sentAt: Instant; leaseMs: number; deadline: Instant } | undefined;
@@ -56,6 +60,7 @@ export class HeldLease {
 
   constructor(private readonly context: LeaseContext) {
     this.setup = context.setup;
+    this.listener = new NotificationListener(context.ports, () => this.syncSoon());
     this.workload = new Workload({
       ...context,
       loss: () => this.checkFence(),
@@ -84,6 +89,7 @@ export class HeldLease {
     if (this.loss) return;
     this.loss = { outcome: "lost", cause };
     this.over.abort();
+    this.listener.update(undefined);
     this.cancelSync();
     this.cancelFence();
     void this.context.scope.close();
@@ -92,7 +98,12 @@ export class HeldLease {
   }
 
   private get intervalMs(): number {
-    return Math.min(longestSyncMs, (this.renewal?.leaseMs ?? Number.POSITIVE_INFINITY) / 4);
+    const longestMs = this.listener.isQuiet && this.workload.isIdle ? quietSyncMs : longestSyncMs;
+    return Math.min(longestMs, (this.renewal?.leaseMs ?? Number.POSITIVE_INFINITY) / 4);
+  }
+
+  private get isNotified(): boolean {
+    return this.isLongPolling || this.listener.isListening;
   }
 
   private async sync(): Promise<void> {
@@ -135,6 +146,8 @@ export class HeldLease {
   private onFailure(error: unknown): void {
     const { retrier, ports } = this.context;
     retrier.failed(error);
+    // A runner that cannot sync leaves the messages to those that can.
+    this.listener.update(undefined);
     this.isStoreDown = error instanceof ApiError && error.code === "store_unavailable";
     this.isAwaitingReply = false;
     // A long `Retry-After` must leave time for more tries before the fence.
@@ -149,6 +162,7 @@ export class HeldLease {
     this.isStoreDown = false;
     onSynced();
     this.workload.reconcile(reply, number, !this.isDraining && pause.reason === undefined);
+    this.listener.update(reply.notifications);
     if (reply.revision !== this.setup.revision) void this.refreshSetup();
     // If a later sync is under way, as on a slow link, that one schedules the next.
     if (number < this.latestSync) return;
@@ -162,7 +176,7 @@ export class HeldLease {
   private pauseMs(sinceSentMs: number): number {
     const usualMs = Math.max(0, this.intervalMs - sinceSentMs);
     const sinceSettledMs = this.context.ports.clock.now().monotonicMs - this.settledAtMs;
-    if (this.isLongPolling || sinceSettledMs > eager.forMs) return usualMs;
+    if (this.isNotified || sinceSettledMs > eager.forMs) return usualMs;
     return Math.min(usualMs, Math.max(eager.leastGapMs, sinceSettledMs));
   }
 
@@ -172,7 +186,7 @@ export class HeldLease {
     if (this.loss || this.isAwaitingReply || this.failures > 0 || !this.renewal) return;
     // A sync at once would come before the next claim. A sync that is due sooner is kept.
     const isDueSooner = this.nextSyncAtMs <= nowMs + eager.leastGapMs;
-    if (!this.isLongPolling && !isDueSooner) this.syncIn(eager.leastGapMs);
+    if (!this.isNotified && !isDueSooner) this.syncIn(eager.leastGapMs);
   }
 
   private syncIn(ms: number): void {

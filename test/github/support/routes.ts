@@ -44,12 +44,18 @@ export function createRoutes(world, origin, tipOf) {
 
   return {
     "repos/get": ({ owner, repo }) =>
-      `${owner}/${repo}`.toLowerCase() === world.name
-        ? [
-            200,
-            { full_name: world.name, html_url: `${origin}/${world.name}`, default_branch: "main" },
-          ]
-        : notFound,
+      repo === "fork"
+        ? [200, { full_name: `${owner}/fork`, html_url: origin, default_branch: "main" }]
+        : `${owner}/${repo}`.toLowerCase() === world.name
+          ? [
+              200,
+              {
+                full_name: world.name,
+                html_url: `${origin}/${world.name}`,
+                default_branch: "main",
+              },
+            ]
+          : notFound,
     "repos/get-collaborator-permission-level": ({ username }) => {
       if (username === "nobody") return notFound;
       const role = world.roles[username] ?? "read";

@@ -106,9 +106,16 @@ export function createWorld(origin: string) {
     issues,
     pulls: () => issues.filter(({ pull }) => pull),
     open: (fields?) => add("issues", fields),
-    openPull({ head = "acme:work", base = "main", draft = true, sha = "", ...fields } = {}) {
+    openPull({
+      head = "acme:work",
+      base = "main",
+      draft = true,
+      sha = "",
+      head_repo = "",
+      ...fields
+    } = {}) {
       return Object.assign(add("pull", fields), {
-        pull: { head, base, draft, sha, mergedAt: null, mergeable: null },
+        pull: { head, head_repo, base, draft, sha, mergedAt: null, mergeable: null },
       });
     },
   };

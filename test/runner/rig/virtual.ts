@@ -5,7 +5,13 @@ import type { RunnerClient } from "../../../lib/client/runner-client.js";
 import type { Ending, RunProgress, RunResult } from "../../../lib/model/protocol.js";
 import { runnerEndpoints } from "../../../lib/model/runner-endpoints.js";
 import type { Instant } from "../../../lib/runner/guard/deadline.js";
-import type { AbandonedLease, LeaseScope, RunCalls, RunReport } from "../../../lib/runner/ports.js";
+import type {
+  AbandonedLease,
+  LeaseScope,
+  ReceiveNotification,
+  RunCalls,
+  RunReport,
+} from "../../../lib/runner/ports.js";
 import { startSupervisor } from "../../../lib/runner/supervisor/supervisor.js";
 import { createFakePlane, type FakePlane, specOf } from "./fake-plane.js";
 import { recordingLog } from "./rig.js";
@@ -69,6 +75,7 @@ interface Options {
   abandoned?: AbandonedLease[];
   drainMs?: number;
   shortage?: string;
+  receiveNotification?: ReceiveNotification;
   /** In place of the runs that a test ends. */
   run?: LeaseScope["run"];
 }
@@ -127,6 +134,7 @@ export async function superviseVirtually(options: Options = {}) {
       client: clientOf(plane),
       clock,
       log,
+      receiveNotification: options.receiveNotification,
       ids: { uuid: randomUUID, random: () => 0, secret: () => "a".repeat(32) },
       machine: {
         openLeaseScope: openLeaseScope,
