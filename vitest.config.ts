@@ -36,6 +36,8 @@ const separateSuites = {
   },
   browser: {},
   deploy: { testTimeout: 180_000, hookTimeout: 600_000 },
+  // One cluster serves every file, and each has its namespace to itself in turn.
+  kubernetes: { env: local.env, testTimeout: 600_000, hookTimeout: 300_000, maxWorkers: 1 },
   localstack: {
     include: ["test/contract/**/*.test.ts", "test/e2e/**/*.test.ts"],
     globalSetup: "test/localstack/endpoint.ts",

@@ -67,6 +67,8 @@ const subfolderOrders = {
     "merge",
     "runs",
     "runner",
+    "kubernetes",
+    "serving",
   ],
 };
 

@@ -1,4 +1,4 @@
-# One runner and its volume. docs/environments.md has the steps.
+# One runner and its volume. docs/kubernetes.md has the steps.
 #
 # A StatefulSet never has two pods on the volume at once, and keeps the pod's host name, by which
 # Wakelock knows the volume. Do not add replicas: an environment's runners must see the same files.

@@ -5,6 +5,7 @@ import { endpointHeader } from "../model/headers.js";
 import { runnerEndpoints } from "../model/runner-endpoints.js";
 import type { Plane } from "../plane/ports/plane.js";
 import { RequestError } from "../plane/replies/request-error.js";
+import { requireOwnWork } from "../plane/runners/pod-leases.js";
 import { prefetchCurrent } from "../plane/store/installation.js";
 import { kinds } from "../plane/store/kinds.js";
 import { withSharedReads } from "../plane/store/reader.js";
@@ -93,6 +94,7 @@ function mount(
     const problem = whyNotPathId(id);
     if (problem) throw new RequestError("invalid", "invalid_request", problem);
     const input = (await readInput(context, endpoint)) as never;
+    if (caller.pod) requireOwnWork(caller.pod, id, input);
     const { url, signal } = context.req.raw;
     const reply = await route({ plane, tx, caller, id, input, url, signal });
 

@@ -1,8 +1,18 @@
 /** The field schemas and checks that the config shares with its table of environment kinds. */
 import * as z from "zod";
+import { durationPattern, toMs } from "./duration.js";
 
 export const Text = z.string().min(1, "must not be empty");
 export const Argv = z.array(z.string(), "must be a list of arguments, such as [npm, run, lint]");
+
+export function duration(least: string, most = "365d"): z.ZodString {
+  const advice = "must be a duration with a unit, such as 90s, 2m or 1h";
+  return z
+    .string(advice)
+    .regex(durationPattern, { error: advice, abort: true })
+    .refine((text) => toMs(text) >= toMs(least), `must be at least ${least}`)
+    .refine((text) => toMs(text) <= toMs(most), `must be at most ${most}`);
+}
 
 export type Findings = Generator<{ path: string[]; message: string; isError: boolean }>;
 

@@ -5,20 +5,10 @@
 
 import * as z from "zod";
 import { adapterKinds } from "./adapter-kinds.js";
-import { Argv, Text } from "./config-fields.js";
-import { durationPattern, toMs } from "./duration.js";
+import { Argv, duration, Text } from "./config-fields.js";
 import { environmentKinds, type KindSettings, keysOfAllKinds } from "./environment-kinds.js";
 import { LongText, lookUp, Name, Priority, Title } from "./fields.js";
 import { limits } from "./limits.js";
-
-function duration(least: string, most = "365d"): z.ZodString {
-  const advice = "must be a duration with a unit, such as 90s, 2m or 1h";
-  return z
-    .string(advice)
-    .regex(durationPattern, { error: advice, abort: true })
-    .refine((text) => toMs(text) >= toMs(least), `must be at least ${least}`)
-    .refine((text) => toMs(text) <= toMs(most), `must be at most ${most}`);
-}
 
 function nameIn<Name extends string>(table: Record<Name, unknown>): z.ZodEnum<{ [N in Name]: N }> {
   return z.enum(Object.keys(table) as Name[]);

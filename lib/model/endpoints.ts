@@ -10,8 +10,8 @@ import * as operations from "./operations.js";
 import { RunQuery, RunView } from "./run.js";
 import { WakeReports, WakeRequest, WakeView } from "./wake.js";
 
-/** A token's role, or `run` for a run's own token, which the steps restrict further. */
-type Audience = operations.Role | "run";
+/** A token's role, or `run` or `pod` for the token of one, which is restricted further. */
+type Audience = operations.Role | "run" | "pod";
 
 export interface Endpoint {
   readonly summary: string;

@@ -1,6 +1,7 @@
 /** Every kind of environment: its capabilities, its own config keys, and their checks. */
 import * as z from "zod";
 import { Argv, absolute, error, type Findings, runnable, Text } from "./config-fields.js";
+import { PodSettings } from "./pod-settings.js";
 
 type Values<Keys> = { [Key in keyof Keys]?: z.infer<Keys[Key]> };
 
@@ -104,7 +105,7 @@ export const environmentKinds = {
     containsRoot: true,
     replacesCliSandbox: false,
     isCluster: true,
-    keys: {},
+    keys: { pod: PodSettings.optional().describe("kubernetes: gives each run a pod of its own") },
   }),
 };
 

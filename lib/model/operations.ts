@@ -225,6 +225,7 @@ export const WhyView = z.object({
       nextCheckAt: Time.nullable(),
       /** A command that would end the wait. */
       command: z.string().nullable(),
+      pod: RunView.shape.pod,
     }),
   ),
 });

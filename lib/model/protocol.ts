@@ -33,7 +33,7 @@ export const RunnerSetup = z.object({
 export type RunnerSetup = z.infer<typeof RunnerSetup>;
 
 /** What a runner can do beyond protocol 1. A run is offered only to one that has all that it needs. */
-export const Capability = z.enum(["inspect", "verify", "review", "merge", "account_env"]);
+export const Capability = z.enum(["inspect", "verify", "review", "merge", "account_env", "pod"]);
 export type Capability = z.infer<typeof Capability>;
 
 export const SyncRequest = z.object({

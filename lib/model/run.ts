@@ -56,6 +56,7 @@ export const DeferralReason = z.enum([
   "merge_awaits_issue",
   "merge_busy",
   "conflict_busy",
+  "pod_unavailable",
 ]);
 export type DeferralReason = z.infer<typeof DeferralReason>;
 
@@ -79,6 +80,15 @@ export type RunError = z.infer<typeof RunError>;
 
 export const Usage = z.object({ costUsd: z.number().min(0), tokens: z.number().min(0) });
 export type Usage = z.infer<typeof Usage>;
+
+export const PodView = z.object({
+  /** Null while the cluster has made no pod. */
+  name: z.string().nullable(),
+  namespace: z.string(),
+  /** In the cluster's words, why the pod has not started, or why it ended before its run. */
+  reason: z.string().nullable(),
+});
+export type PodView = z.infer<typeof PodView>;
 
 export const RunQuery = PageQuery.extend({
   issue: Reference.optional(),
@@ -132,6 +142,8 @@ export const RunView = z.object({
   volume: z.string().nullable(),
   /** The folder that the run holds, held or waits for. */
   cwd: z.string().nullable(),
+  /** Where the environment has `pod`: the run's pod, or the last one that failed to start. */
+  pod: PodView.optional(),
   stopRequested: open(StopReason).nullable(),
   /** The run has been silent for longer than `settings.staleAfter`. */
   stale: z.boolean(),

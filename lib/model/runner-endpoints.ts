@@ -1,16 +1,18 @@
 /** The HTTP calls that runners make. */
 import * as z from "zod";
 import { type Endpoint, Nothing } from "./endpoints.js";
+import * as pods from "./pod-protocol.js";
 import * as protocol from "./protocol.js";
 
 const runners = ["admin", "runner"] as const;
+const runnersAndPods = [...runners, "pod"] as const;
 
 export const runnerEndpoints = {
   getRunnerSetup: {
     summary: "What a runner must know before it syncs",
     method: "GET",
     path: "/v1/runner/environments/{id}",
-    roles: runners,
+    roles: runnersAndPods,
     input: Nothing,
     reply: protocol.RunnerSetup,
   },
@@ -26,7 +28,7 @@ export const runnerEndpoints = {
     summary: "Renew a lease, and learn what to run and what to stop",
     method: "POST",
     path: "/v1/runner/sync",
-    roles: runners,
+    roles: runnersAndPods,
     input: protocol.SyncRequest,
     reply: protocol.SyncReply,
   },
@@ -34,7 +36,7 @@ export const runnerEndpoints = {
     summary: "Give up a lease whose runs have no process left. Unreported runs are lost",
     method: "POST",
     path: "/v1/runner/leases/{id}/release",
-    roles: runners,
+    roles: runnersAndPods,
     input: Nothing,
     reply: protocol.Acknowledgement,
   },
@@ -42,7 +44,7 @@ export const runnerEndpoints = {
     summary: "Take a claimed run",
     method: "POST",
     path: "/v1/runner/runs/{id}/start",
-    roles: runners,
+    roles: runnersAndPods,
     input: protocol.StartRequest,
     reply: protocol.StartReply,
   },
@@ -50,7 +52,7 @@ export const runnerEndpoints = {
     summary: "Add to a running run's log",
     method: "POST",
     path: "/v1/runner/runs/{id}/log",
-    roles: runners,
+    roles: runnersAndPods,
     input: protocol.LogChunk,
     reply: protocol.Acknowledgement,
   },
@@ -58,7 +60,7 @@ export const runnerEndpoints = {
     summary: "Add to the diff that a run's result will describe",
     method: "POST",
     path: "/v1/runner/runs/{id}/diff",
-    roles: runners,
+    roles: runnersAndPods,
     input: protocol.LogChunk,
     reply: protocol.Acknowledgement,
   },
@@ -66,7 +68,7 @@ export const runnerEndpoints = {
     summary: "Record the commit that a merge is about to move its target to",
     method: "POST",
     path: "/v1/runner/runs/{id}/candidate",
-    roles: runners,
+    roles: runnersAndPods,
     input: protocol.CandidateRequest,
     reply: protocol.CandidateReply,
   },
@@ -74,7 +76,7 @@ export const runnerEndpoints = {
     summary: "Store a running run's session and its usage so far",
     method: "POST",
     path: "/v1/runner/runs/{id}/progress",
-    roles: runners,
+    roles: runnersAndPods,
     input: protocol.ProgressRequest,
     reply: protocol.Acknowledgement,
   },
@@ -82,7 +84,7 @@ export const runnerEndpoints = {
     summary: "Report how a run ended",
     method: "POST",
     path: "/v1/runner/runs/{id}/finish",
-    roles: runners,
+    roles: runnersAndPods,
     input: protocol.FinishRequest,
     reply: protocol.Acknowledgement,
   },
@@ -90,7 +92,7 @@ export const runnerEndpoints = {
     summary: "Take a quota hook or a teardown",
     method: "POST",
     path: "/v1/runner/errands/{id}/take",
-    roles: runners,
+    roles: runnersAndPods,
     input: protocol.TakeTaskRequest,
     reply: protocol.TakeTaskReply,
   },
@@ -98,8 +100,24 @@ export const runnerEndpoints = {
     summary: "Report how a runner task ended",
     method: "POST",
     path: "/v1/runner/errands/{id}/finish",
-    roles: runners,
+    roles: runnersAndPods,
     input: protocol.RunnerTaskResult,
     reply: protocol.Acknowledgement,
+  },
+  registerPod: {
+    summary: "Make the lease and token of a pod, for a claimed run or a teardown",
+    method: "POST",
+    path: "/v1/runner/pods/{id}/register",
+    roles: runners,
+    input: pods.RegisterPodRequest,
+    reply: pods.RegisterPodReply,
+  },
+  reportPod: {
+    summary: "Say what the cluster shows of a pod, which extends its run's claim",
+    method: "POST",
+    path: "/v1/runner/pods/{id}/report",
+    roles: runners,
+    input: pods.PodReport,
+    reply: pods.PodReportReply,
   },
 } as const satisfies Record<string, Endpoint>;

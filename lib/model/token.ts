@@ -1,8 +1,11 @@
-/** A token is `wl_<id>_<secret>`, or `wlr_<run id>_<secret>` for a run. Only its hash is stored. */
+/** A token is `<kind>_<id>_<secret>`. Only its hash is stored. */
 import { createHash } from "node:crypto";
 
+/** The token of a person or a runner, of a run, and of a pod. */
+const kinds = ["wl", "wlr", "wlp"] as const;
+
 export interface TokenRef {
-  readonly kind: "wl" | "wlr";
+  readonly kind: (typeof kinds)[number];
   readonly id: string;
 }
 
@@ -12,8 +15,9 @@ export function formatToken({ kind, id }: TokenRef, secret: string): string {
 }
 
 export function parseToken(token: string): TokenRef | undefined {
-  const [, kind, id] = /^(wlr?)_([0-9a-f-]{36})_[0-9a-f]{32,128}$/.exec(token) ?? [];
-  return id === undefined ? undefined : { kind: kind === "wlr" ? "wlr" : "wl", id };
+  const [, prefix, id] = /^([a-z]+)_([0-9a-f-]{36})_[0-9a-f]{32,128}$/.exec(token) ?? [];
+  const kind = kinds.find((each) => each === prefix);
+  return kind && id ? { kind, id } : undefined;
 }
 
 export function hashToken(token: string): string {

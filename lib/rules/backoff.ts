@@ -4,7 +4,7 @@ import { hourMs, minuteMs, secondMs } from "../model/duration.js";
 /** Each function takes the number of earlier tries, and returns the delay before the next. */
 export const backoffMs = {
   retryMessage: exponentialBackoff(5 * secondMs, hourMs),
-  /** A run polls for a folder that is locked outside Wakelock, since nothing notifies it. */
+  /** A run polls for a folder that is locked outside Wakelock, or a pod, since nothing notifies it. */
   handBack: exponentialBackoff(secondMs, minuteMs),
   gate: exponentialBackoff(5 * minuteMs, hourMs),
   quotaHook: exponentialBackoff(minuteMs, hourMs),

@@ -90,7 +90,9 @@ export function conclude(run: Run, ending: AnyEnding): Conclusion | HandBack {
       return { next: "park", status: "parked", error, resetAt: null };
     }
     case "lost": {
-      const error = runError("process_lost", lossMessages[ending.cause], ending.cause);
+      const ofPod = run.claim?.pod?.reason;
+      const message = ofPod ? `Its pod ended. ${ofPod}` : lossMessages[ending.cause];
+      const error = runError("process_lost", message, ending.cause);
       if (!isFreeLoss(ending)) return retried(run, "lost", error);
       return { next: "retry", status: "lost", error, attempt: run.attempt, delayMs: 0 };
     }

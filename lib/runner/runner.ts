@@ -7,22 +7,22 @@ import type { ClientOptions } from "../client/transport.js";
 import type { Log } from "../model/log.js";
 import type { Capability } from "../model/protocol.js";
 import { realPathOf } from "../system/real-path.js";
-import { driverOf } from "./environments/drivers.js";
 import { LogFiles } from "./logs/log-files.js";
 import { resolveDataDirectories } from "./machine/data-directories.js";
 import { KeepAwake } from "./machine/keep-awake.js";
 import { defaultLockDirectory } from "./machine/liveness-socket.js";
 import { createNotificationReceiver } from "./machine/notification-queue.js";
 import { SavedLeases } from "./machine/saved-leases.js";
+import { openSecrets } from "./machine/secrets.js";
 import { Shortages } from "./machine/shortages.js";
 import { systemClock } from "./machine/system-clock.js";
-import type { RunnerHandle, RunnerMachine } from "./ports.js";
+import type { RunnerHandle, RunnerMachine, SupervisorPorts } from "./ports.js";
 import { openLeaseScope } from "./runs/lease-scope.js";
-import { Retrier } from "./supervisor/retrier.js";
+import type { RunnerServices } from "./runs/run-execution.js";
 import { startSupervisor } from "./supervisor/supervisor.js";
 import { createMovedFolderFinder } from "./workspaces/moved.js";
 
-const ids = {
+export const ids = {
   uuid: randomUUID,
   random: Math.random,
   secret: () => randomBytes(32).toString("hex"),
@@ -30,7 +30,9 @@ const ids = {
 
 const capabilities: Capability[] = ["inspect", "verify", "review", "merge", "account_env"];
 
-export interface RunnerOptions extends Pick<ClientOptions, "url" | "token" | "fetch"> {
+export interface RunnerOptions
+  extends Pick<ClientOptions, "url" | "token" | "fetch">,
+    Partial<Pick<RunnerServices, "secrets" | "lockName">> {
   readonly environment: string;
   readonly dataDirectory: string;
   readonly log: Log;
@@ -42,23 +44,11 @@ export interface RunnerOptions extends Pick<ClientOptions, "url" | "token" | "fe
   readonly env?: NodeJS.ProcessEnv;
 }
 
-/**
- * Starts a runner here, or has the environment's driver launch one. `wasLaunched` prevents a loop.
- */
-export async function startServing(
+/** `adapt` is how a launcher and a pod differ from any other runner. */
+export function startRunner(
   options: RunnerOptions,
-  wasLaunched: boolean,
-): Promise<RunnerHandle> {
-  if (wasLaunched) return startRunner(options);
-  const client = createRunnerClient(options);
-  const retrier = new Retrier({ clock: systemClock, ids, log: options.log });
-  const setup = await retrier.retry(new AbortController().signal, () =>
-    client.getRunnerSetup(options.environment),
-  );
-  return driverOf(setup.environment).launchRunner?.(options) ?? startRunner(options);
-}
-
-export function startRunner(options: RunnerOptions): RunnerHandle {
+  adapt = (ports: SupervisorPorts): SupervisorPorts => ports,
+): RunnerHandle {
   const { url, token, environment, log } = options;
   const { dataDirectory, root } = resolveDataDirectories(options.dataDirectory);
   const lockDirectory = options.lockDirectory ?? defaultLockDirectory();
@@ -69,7 +59,9 @@ export function startRunner(options: RunnerOptions): RunnerHandle {
     dataDirectory,
     runnerToken: token,
     env: options.env ?? { ...process.env },
+    secrets: options.secrets ?? openSecrets(dataDirectory),
     lockDirectory,
+    lockName: options.lockName,
     shortages: new Shortages([dataDirectory, root, lockDirectory, tmpdir()]),
     client: createRunnerClient({ url, token, fetch: options.fetch }),
     leases: new SavedLeases(join(dataDirectory, "leases", encodeURIComponent(environment)), log),
@@ -94,7 +86,7 @@ export function startRunner(options: RunnerOptions): RunnerHandle {
   const { client, leases: results } = services;
   const ports = { environment, client, clock: systemClock, ids, machine, results, log };
   const receiveNotification = createNotificationReceiver(log);
-  const runner = startSupervisor({ ...ports, receiveNotification }, options.drainMs);
+  const runner = startSupervisor(adapt({ ...ports, receiveNotification }), options.drainMs);
   void services.logFiles.prune();
   void Promise.allSettled([runner.done]).then(() => services.keepAwake.release());
   return runner;

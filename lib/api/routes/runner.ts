@@ -6,8 +6,9 @@ import { appendDiff } from "../../plane/runners/diffs.js";
 import { finishRun, reportProgress } from "../../plane/runners/finish.js";
 import { releaseLease, requireServes, type Serves } from "../../plane/runners/leases.js";
 import { appendLog } from "../../plane/runners/logs.js";
+import { registerPod, reportPod } from "../../plane/runners/pods.js";
 import { startRun } from "../../plane/runners/start.js";
-import { readRunnerSetup, sync } from "../../plane/runners/sync.js";
+import { readRunnerSetup, sync, syncPod } from "../../plane/runners/sync.js";
 import { finishRunnerTask, takeRunnerTask } from "../../plane/runners/tasks.js";
 import type { LongPoll } from "../long-poll.js";
 import type { RouteCall, Routes } from "../route.js";
@@ -23,7 +24,10 @@ function reportRoute<Input>(
 
 export function runnerRoutes(longPoll: LongPoll | undefined): Routes<typeof runnerEndpoints> {
   return {
-    getRunnerSetup: ({ plane, caller, id }) => readRunnerSetup(plane, caller.serves, id),
+    async getRunnerSetup({ plane, caller, id }) {
+      const setup = await readRunnerSetup(plane, caller.serves, id);
+      return caller.pod ? { ...setup, paths: [] } : setup;
+    },
 
     // In the protocol, the long poll is the doorbell, and `rings` counts its notifications.
     async awaitDoorbell({ caller, id, input, signal }) {
@@ -34,6 +38,8 @@ export function runnerRoutes(longPoll: LongPoll | undefined): Routes<typeof runn
     },
 
     async sync({ plane, caller, input }) {
+      // A pod gets no notifications, since they are about the whole environment.
+      if (caller.pod) return { ...(await syncPod(plane, input)), rings: null };
       const rings = longPoll?.notifications(input.environment) ?? null;
       return { ...(await sync(plane, caller.serves, input)), rings };
     },
@@ -53,5 +59,11 @@ export function runnerRoutes(longPoll: LongPoll | undefined): Routes<typeof runn
       spec: await takeRunnerTask(plane, caller.serves, id, input),
     }),
     finishErrand: reportRoute(finishRunnerTask),
+    registerPod: async ({ plane, caller, id, input }) => ({
+      plan: await registerPod(plane, caller.serves, id, input),
+    }),
+    reportPod: async ({ plane, caller, id, input }) => ({
+      state: await reportPod(plane, caller.serves, id, input),
+    }),
   };
 }

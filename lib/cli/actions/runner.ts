@@ -1,6 +1,6 @@
 import type { Log } from "../../model/log.js";
 import type { RunnerHandle } from "../../runner/ports.js";
-import { startServing } from "../../runner/runner.js";
+import { startServing } from "../../runner/serving.js";
 import type { ConnectionOptions } from "../command.js";
 import { findConfigFile } from "../config/find.js";
 import { findConnection } from "../find-connection.js";
@@ -14,10 +14,21 @@ export interface RunnerFlags extends ConnectionOptions {
   readonly environment: string;
   readonly drainTimeout?: string;
   readonly tokenStdin?: boolean;
+  readonly podsOnly?: boolean;
+  readonly pod?: string;
 }
 
 export function serveEnvironment(options: RunnerFlags): Promise<void> {
-  return runLong(({ log }) => serve(options, log));
+  const { environment, pod } = options;
+  return runLong(({ log }) => (pod ? serveInPod(environment, pod, log) : serve(options, log)));
+}
+
+/** A pod gets SIGTERM when it is deleted or evicted, which leaves no time to drain. */
+async function serveInPod(environment: string, handoffFile: string, log: Log): Promise<void> {
+  const { startPodRunner } = await import("../../runner/kubernetes/pod-runner.js");
+  const runner = startPodRunner(environment, handoffFile, log);
+  process.on("SIGTERM", () => void runner.stop());
+  await runner.done;
 }
 
 async function serve(options: RunnerFlags, terminal: Log): Promise<void> {
@@ -45,12 +56,12 @@ async function serve(options: RunnerFlags, terminal: Log): Promise<void> {
 }
 
 async function start(options: RunnerFlags, log: Log): Promise<RunnerHandle> {
-  const { environment, drainTimeout, tokenStdin } = options;
+  const { environment, drainTimeout, tokenStdin = false, podsOnly = false } = options;
   const drainMs =
     drainTimeout === undefined ? undefined : parseDurationMs("--drain-timeout", drainTimeout);
   const { url, token } = await findConnection(options);
   const dataDirectory = runnerDataDirectory(options.data);
   keepWithFolder(dataDirectory, findConfigFile(process.cwd()), log);
   const runner = { url, token, environment, dataDirectory, log, drainMs };
-  return startServing(runner, tokenStdin === true);
+  return startServing({ ...runner, wasLaunched: tokenStdin, podsOnly });
 }

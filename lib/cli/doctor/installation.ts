@@ -1,5 +1,6 @@
 /** What the API says about itself. */
 import type { Client } from "../../client/client.js";
+import { createRunnerClient } from "../../client/runner-client.js";
 import { ApiError } from "../../client/transport.js";
 import type { Config } from "../../model/config.js";
 import type { StatusView } from "../../model/operations.js";
@@ -20,7 +21,7 @@ const sources: Record<ApiConnection["source"], string> = {
 };
 
 export async function checkInstallation(
-  options: ConnectionOptions,
+  options: ConnectionOptions & { readonly environment?: string },
   config: Config | undefined,
 ): Promise<Finding[]> {
   const checks: Finding[] = [];
@@ -31,6 +32,8 @@ export async function checkInstallation(
     const { name, role } = await client.getCaller();
     const found = `${connection.url} (${sources[connection.source]})`;
     checks.push(passed("connection", `${found}, as ${name}, role ${role}`));
+    if (options.environment && (role === "runner" || role === "admin"))
+      checks.push(...(await checkPods(connection, options.environment)));
     if (role === "runner" || role === "run") return checks;
     checks.push(...checkStatus(await client.getStatus(), await client.listAgents()));
     if (role !== "viewer") checks.push(...(await checkDeadLetters(client)));
@@ -39,6 +42,21 @@ export async function checkInstallation(
     return checks;
   } catch (error) {
     return [...checks, explainFailure(error, connection)];
+  }
+}
+
+/** A launcher has no config file, so this goes by the applied config. */
+async function checkPods(connection: ApiConnection, id: string): Promise<Finding[]> {
+  const name = `environment ${id}`;
+  try {
+    const { environment } = await createRunnerClient(connection).getRunnerSetup(id);
+    if (environment.kind !== "kubernetes" || !environment.pod) return [];
+    const { diagnoseCluster } = await import("../../runner/kubernetes/diagnose.js");
+    const { message, fix } = await diagnoseCluster(id, environment.pod);
+    return [fix ? failed(name, message, fix) : passed(name, message)];
+  } catch (error) {
+    if (!(error instanceof ApiError && error.fromEndpoint)) throw error;
+    return [warned(name, error.message, "Apply the config, and use that environment's token.")];
   }
 }
 

@@ -60,6 +60,7 @@ export function describeRun(run: RunView): Text {
     ["Follows", run.retryOfRunId && `run ${shortId(run.retryOfRunId)}`],
     ["Followed by", run.nextRunId && `run ${shortId(run.nextRunId)}`],
     ["Folder", run.cwd && withTilde(run.cwd)],
+    ["Pod", run.pod && joined([run.pod.name, run.pod.reason], "\n")],
     ["Created", ago(run.createdAt)],
     [run.finishedAt ? "Took" : "Running for", runTime(run)],
     ["Cost", usage.costUsd > 0 && dollars(usage.costUsd)],

@@ -1,6 +1,7 @@
 /** The things that runs hold, wait for and use up. */
 import * as z from "zod";
 import { AccountState, WorkspaceState } from "../operations.js";
+import { PodWork } from "../pod-protocol.js";
 
 export const Holder = z.object({
   runId: z.string(),
@@ -80,6 +81,16 @@ export const Lease = z.object({
   capabilities: z.array(z.string()).optional(),
   /** At its last renewal, its environment had too many runners to notify. */
   isCrowded: z.boolean().optional(),
+  /** Of a pod's lease, which serves one piece of work and has a token of its own. */
+  pod: z
+    .object({
+      work: PodWork,
+      namespace: z.string(),
+      tokenHash: z.string(),
+      /** Set at the first sync, after which only the pod that `host` names may use the lease. */
+      hasSynced: z.boolean(),
+    })
+    .optional(),
   revoked: z.boolean(),
   createdAt: z.number(),
   /** When the lease expires. Once it is revoked, when to retry ending its runs, or null if done. */
@@ -87,6 +98,11 @@ export const Lease = z.object({
   expiresAt: z.number().nullable(),
 });
 export type Lease = z.infer<typeof Lease>;
+export type PodLease = Lease & Required<Pick<Lease, "pod">>;
+
+export function isPodLease(lease: Lease | undefined): lease is PodLease {
+  return lease?.pod !== undefined;
+}
 
 /** An issue's worktree. Its id is `worktree:<project>:<identifier>`. */
 export const Worktree = z.object({

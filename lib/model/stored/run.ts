@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { Priority } from "../fields.js";
 import { WorkspaceSpec } from "../protocol.js";
-import { DeferralReason, RunError, RunStatus, StopReason, Usage } from "../run.js";
+import { DeferralReason, PodView, RunError, RunStatus, StopReason, Usage } from "../run.js";
 import { MergedWakes } from "./wake.js";
 
 /** Where a run works, or will work once it is admitted. */
@@ -57,6 +57,8 @@ const Claim = z.object({
     .optional(),
   /** Of a merge: the id of the folder in which it is to fast-forward the target. */
   reservedFolder: z.string().optional(),
+  /** What a launcher last reported of the run's pod. */
+  pod: PodView.optional(),
   agentSlot: z.number(),
   environmentSlot: z.number(),
   at: z.number(),
@@ -96,9 +98,11 @@ export const Run = z.object({
   /** The run is not admitted before `until`. */
   holdOff: z
     .object({
-      reason: z.enum(["retry_backoff", "workspace_busy"]),
+      reason: z.enum(["retry_backoff", "workspace_busy", "pod_unavailable"]),
       until: z.number(),
       count: z.number(),
+      /** The pod that did not start. */
+      pod: PodView.optional(),
     })
     .nullable(),
   deferral: Deferral.nullable(),

@@ -12,6 +12,7 @@ import { notOnHold } from "./checks/hold.js";
 import { issueIsFree } from "./checks/issue.js";
 import { issueIsFinished, mergeIsWanted, targetIsFree } from "./checks/merge.js";
 import { notPaused } from "./checks/pause.js";
+import { nextPodIsDue } from "./checks/pod.js";
 import { retryIsDue } from "./checks/retry-delay.js";
 import { runnerIsOnline } from "./checks/runner.js";
 import { agentHasRoom, environmentHasRoom } from "./checks/slots.js";
@@ -28,6 +29,7 @@ export const agentChecks: CheckTable = {
   resourceChecks: [
     conflictHasItsTurn,
     accountIsOpen,
+    nextPodIsDue,
     retryIsDue,
     runnerIsCapable,
     runnerIsOnline,
@@ -42,6 +44,7 @@ export const agentChecks: CheckTable = {
 export const mergeChecks: CheckTable = {
   prechecks: [mergeIsWanted, notPaused, notOnHold, blockersAreClosed, issueIsFinished],
   resourceChecks: [
+    nextPodIsDue,
     retryIsDue,
     runnerIsCapable,
     runnerIsOnline,

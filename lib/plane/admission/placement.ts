@@ -84,7 +84,10 @@ async function loadWorkspace(
 /** The capabilities without which a runner would silently skip a part of the run. */
 export async function loadNeeds(tx: Transaction, candidate: RunCandidate): Promise<Capability[]> {
   const { config, issue, agent, demand } = candidate;
-  if (isMerge(candidate)) return ["merge"];
+  const needs: Capability[] = lookUp(config.environments, candidate.environment)?.pod
+    ? ["pod"]
+    : [];
+  if (isMerge(candidate)) return [...needs, "merge"];
   const [{ mergedProjects }, { workspace }] = await Promise.all([
     loadCurrent(tx),
     loadWorkspace(tx, candidate),
@@ -92,7 +95,7 @@ export async function loadNeeds(tx: Transaction, candidate: RunCandidate): Promi
   const project = lookUp(config.projects, issue?.project ?? null);
   const restsOnChange =
     hasStages(project) || mergesIntoOf(config, mergedProjects, issue?.project ?? null);
-  const needs: Capability[] = workspace.type === "worktree" && restsOnChange ? ["inspect"] : [];
+  if (workspace.type === "worktree" && restsOnChange) needs.push("inspect");
   if (project?.verify && agent === issue?.assignee) needs.push("verify");
   needs.push(...accountNeeds(config, candidate.account));
   return isForReview(demand) ? [...needs, "review"] : needs;

@@ -4,7 +4,7 @@ import { accountListOf, type Config } from "../../model/config.js";
 import { formatDuration } from "../../model/duration.js";
 import { lookUp } from "../../model/fields.js";
 import { isClosed } from "../../model/issue.js";
-import { isMerge } from "../../model/run.js";
+import { isMerge, type PodView } from "../../model/run.js";
 import type { Issue } from "../../model/stored/issue.js";
 import type { Gate } from "../../model/stored/resources.js";
 import { type Run, wasClaimed } from "../../model/stored/run.js";
@@ -68,6 +68,8 @@ export async function explainRun(tx: Transaction, run: Run): Promise<Explanation
   }
   if (run.stop)
     return say("stopping", "is being stopped, and keeps its locks until its processes are gone.");
+  const pod = run.claim?.pod;
+  if (pod && (run.status === "claimed" || pod.reason !== null)) return explainPod(say, run, pod);
   if (run.status === "claimed") {
     const environment = run.environment ?? "";
     const runners = await loadRunners(tx, environment);
@@ -79,10 +81,30 @@ export async function explainRun(tx: Transaction, run: Run): Promise<Explanation
   if (!run.start) return say("queued", "is queued, and about to be admitted.");
   const hasChoice = accountListOf((await loadCurrent(tx)).config, run.agent).length > 1;
   const under = `running under ${run.agent}${hasChoice ? ` on account ${run.account}` : ""}`;
-  const running = `has been ${isMerge(run) ? "merging" : under} for ${formatDuration(tx.now - run.start.at)}`;
+  const where = pod ? ` in the pod ${pod.name}` : "";
+  const running = `has been ${isMerge(run) ? "merging" : under}${where} for ${formatDuration(tx.now - run.start.at)}`;
   return run.stale
     ? say("stale", `${running}, and has gone silent.`, `wakelock run cancel ${run.id}`)
     : say("running", `${running}.`, `wakelock logs ${run.issueIdentifier ?? run.id} -f`);
+}
+
+/** Explains a run whose pod has not started, or has ended without reporting. */
+function explainPod(
+  say: ReturnType<typeof explainer>,
+  { status }: Run,
+  { name, namespace, reason }: PodView,
+): Explanation {
+  const pod = name === null ? "its pod" : `its pod ${name}`;
+  if (status !== "claimed") {
+    return say("pod_ended", `keeps its locks until the lease of ${pod} has lapsed. ${reason}`);
+  }
+  const command =
+    name === null ? undefined : `kubectl describe pod ${name} --namespace ${namespace}`;
+  return say(
+    "claimed",
+    `is admitted, and waits for ${pod} to start. ${reason ?? ""}`.trim(),
+    command,
+  );
 }
 
 /** Explains an issue that has no pending, live or parked run. */

@@ -1,10 +1,14 @@
 import { pick } from "../../model/fields.js";
-import { isMerge, RunView } from "../../model/run.js";
+import { isMerge, type PodView, RunView } from "../../model/run.js";
 import type { Run } from "../../model/stored/run.js";
 import { isForReview } from "../../rules/merged-wakes.js";
 import { nameInQueue } from "../../rules/wait-queues.js";
 import { waitCheckOf } from "../admission/admit.js";
 import { iso, isoOrNull } from "../replies/views.js";
+
+export function podOf({ claim, holdOff, deferral }: Run): PodView | undefined {
+  return deferral?.reason === "pod_unavailable" ? holdOff?.pod : claim?.pod;
+}
 
 export function runView(run: Run): RunView {
   const { deferral, place } = run;
@@ -30,6 +34,7 @@ export function runView(run: Run): RunView {
     executionWorkspaceId,
     volume: place?.volume ?? null,
     cwd: place && !isMerge(run) ? place.path : null,
+    pod: podOf(run),
     stopRequested: run.stop,
     events: run.events.map(([at, status, reason]) => ({ at: iso(at), status, reason })),
     createdAt: iso(run.createdAt),

@@ -22,6 +22,7 @@ import {
   loadParkingGate,
   loadWait,
 } from "./explanations.js";
+import { podOf } from "./run-view.js";
 
 const maxSteps = 20;
 const maxPlaceCounted = 20_000;
@@ -99,6 +100,7 @@ async function loadRunStep(tx: Transaction, run: Run): Promise<WhyStep> {
     runId: run.id,
     ...explanation,
     message: explanation.message + farBack,
+    pod: podOf(run),
     placeInLine: ahead === undefined || isFarBack ? null : ahead + 1,
     nextCheckAt: isoOrNull(deferral?.nextCheckAt ?? gate?.dueAt),
   };

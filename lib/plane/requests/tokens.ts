@@ -2,6 +2,7 @@ import { randomBytes, timingSafeEqual } from "node:crypto";
 import { isUuid } from "../../model/fields.js";
 import type { Role, TokenRequest, TokenView } from "../../model/operations.js";
 import type { Author } from "../../model/stored/issue.js";
+import { isPodLease, type PodLease } from "../../model/stored/resources.js";
 import type { Run } from "../../model/stored/run.js";
 import { formatToken, hashToken, parseToken } from "../../model/token.js";
 import { authorOf, person, requireActingRun } from "../issues/authors.js";
@@ -15,11 +16,13 @@ import { step } from "../store/step.js";
 import { Transaction } from "../store/transaction.js";
 
 export interface Principal {
-  readonly role: Role | "run";
+  readonly role: Role | "run" | "pod";
   readonly author: Author;
   readonly serves: Serves;
   /** The caller's run, if the token is a run's own. */
   readonly run?: Run;
+  /** The caller's lease, if the token is a pod's. */
+  readonly pod?: PodLease;
 }
 
 export async function createToken(
@@ -69,6 +72,11 @@ export async function authenticate(plane: Plane, token: string): Promise<Princip
     const record = await tx.peek(kinds.token, ref.id);
     if (record && matches(record.hash)) {
       return { role: record.role, author: person(record.name), serves: record.environment };
+    }
+  } else if (ref?.kind === "wlp") {
+    const lease = await tx.peek(kinds.lease, ref.id);
+    if (isPodLease(lease) && matches(lease.pod.tokenHash)) {
+      return { role: "pod", author: person(lease.host), serves: lease.environment, pod: lease };
     }
   } else if (ref && matches((await tx.peek(kinds.run, ref.id))?.start?.tokenHash)) {
     const run = await requireActingRun(tx, ref.id);

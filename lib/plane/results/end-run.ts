@@ -43,7 +43,11 @@ export async function endRun(tx: Transaction, live: ClaimedRun, report: RunOutco
   const own = conclude(live, report.ending);
   if (own.next === "wait") {
     await recordWorktree(tx, live, report);
-    return withdrawClaim(tx, live, own.reason);
+    const { pod } = live.claim;
+    if (!pod || report.ending.outcome !== "shortage") return withdrawClaim(tx, live, own.reason);
+    // A runner with a shortage pauses itself. The next pod would not, so the run backs off instead.
+    const claim = { ...live.claim, pod: { ...pod, reason: report.ending.message } };
+    return withdrawClaim(tx, { ...live, claim }, "pod_unavailable");
   }
   const { conclusion, refusal } = await recordAccountError(tx, live, own, report);
   const issue = await tx.peek(kinds.issue, live.issueId);

@@ -1,6 +1,6 @@
 /** A lease belongs to one runner process. Once revoked it never comes back. */
 
-import { dayMs } from "../../model/duration.js";
+import { dayMs, hourMs } from "../../model/duration.js";
 import { limits } from "../../model/limits.js";
 import type { Lease } from "../../model/stored/resources.js";
 import { wasStarted } from "../../model/stored/run.js";
@@ -20,6 +20,15 @@ export type Serves = string | null;
 
 /** A revoked lease is kept this long, so that a runner that slept learns what became of it. */
 const keepRevokedMs = 30 * dayMs;
+/** A pod's token lasts as long as its lease is kept, and serves only for a late report. */
+const keepRevokedPodMs = hourMs;
+
+/** A renewal grants this much more than a lease, so that most syncs need not write. */
+const renewalSlack = 0.125;
+
+export function renewedUntil(now: number, leaseMs: number): number {
+  return Math.ceil(now + leaseMs * (1 + renewalSlack));
+}
 
 export function requireServes(serves: Serves, environment: string): void {
   if (serves !== null && serves !== environment) {
@@ -46,6 +55,8 @@ export async function leaseDue(plane: Plane, id: string): Promise<void> {
     if (lease.dueAt !== null && lease.dueAt > tx.now) return false;
 
     revoke(tx, lease);
+    // The loss of a pod is that of one run, which is retried, and the launcher is still there.
+    if (lease.pod) return true;
     const { environment, host } = lease;
     const text = `The runner of ${environment} on ${host} went silent, and its lease has lapsed.`;
     await addAlert(tx, { event: "runner_offline", text, environment });
@@ -66,10 +77,10 @@ export async function releaseLease(plane: Plane, serves: Serves, id: string): Pr
 }
 
 /** The lease stays due until its runs have ended, in case this process dies first. */
-function revoke(tx: Transaction, lease: Lease): void {
+export function revoke(tx: Transaction, lease: Lease): void {
   const dueAt = tx.now + graceMs(tx.plane);
   const revoked = tx.put(kinds.lease, { ...lease, revoked: true, dueAt });
-  tx.afterCommit.run(() => rebalance(tx.plane, revoked));
+  if (!lease.pod) tx.afterCommit.run(() => rebalance(tx.plane, revoked));
 }
 
 /** Ends a revoked lease's runs. A start checks its lease, so no run can be added meanwhile. */
@@ -87,7 +98,7 @@ async function endLostRuns(plane: Plane, leaseId: string): Promise<void> {
   if (assigned.length === limits.concurrentRuns) return;
   await step(plane, async (tx) => {
     const lease = await tx.get(kinds.lease, leaseId);
-    if (lease?.dueAt)
-      tx.put(kinds.lease, { ...lease, dueAt: null, expiresAt: tx.now + keepRevokedMs });
+    const expiresAt = tx.now + (lease?.pod ? keepRevokedPodMs : keepRevokedMs);
+    if (lease?.dueAt) tx.put(kinds.lease, { ...lease, dueAt: null, expiresAt });
   });
 }

@@ -1,11 +1,12 @@
 /** The claimed runs and runner tasks that a runner may take. */
+import type * as z from "zod";
 import type { SyncRequest } from "../../model/protocol.js";
 import type { Plane } from "../ports/plane.js";
-import { type RowOf, readRows, readRunners, rows } from "../store/rows.js";
+import { readRows, readRunners, rows } from "../store/rows.js";
 import { step } from "../store/step.js";
 import { expireTeardown } from "./tasks.js";
 
-type Offer = RowOf<typeof rows.offer>;
+export type Offer = z.infer<typeof rows.offer.schema>;
 
 const pageSize = 200;
 const maxPages = 25;

@@ -5,7 +5,7 @@ import { lookUp, pick } from "../../model/fields.js";
 import { MergeSpec, RelatedIssue, RunSpec, WorkspaceSpec } from "../../model/protocol.js";
 import { oneLine } from "../../model/sanitise.js";
 import type { Comment, Issue } from "../../model/stored/issue.js";
-import type { ClaimedRun, Placement, StartedRun } from "../../model/stored/run.js";
+import type { ClaimedRun, Placement } from "../../model/stored/run.js";
 import { chargedScopesOf, remainingBudget } from "../../rules/budgets.js";
 import { hasStages, isClosedUnmerged, mergesIntoOf } from "../../rules/delivery.js";
 import { folderIdOf } from "../../rules/placement.js";
@@ -31,7 +31,8 @@ export function prefetchRunSpec(tx: Transaction, run: ClaimedRun): void {
   if (!run.place.exclusive) tx.prefetch(kinds.folder, folderIdOf(run.place));
 }
 
-export async function loadRunSpec(tx: Transaction, run: StartedRun): Promise<RunSpec> {
+/** The spec of a run that has not started has no comments. */
+export async function loadRunSpec(tx: Transaction, run: ClaimedRun): Promise<RunSpec> {
   const { plane } = tx;
   const { demand, place } = run;
   const [{ config }, issue, folder, memory, spend, allComments, wakes, children] =
@@ -82,7 +83,7 @@ export async function loadRunSpec(tx: Transaction, run: StartedRun): Promise<Run
       const isOwn = comment.author.type === "agent" && comment.author.name === run.agent;
       return { ...comment, isNew: !isOwn && comment.number > (memory?.commentsSeen ?? 0) };
     }),
-    omittedComments: run.start.commentsGiven - comments.length,
+    omittedComments: (run.start?.commentsGiven ?? 0) - comments.length,
     workspace: { ...workspaceSpec(config, run.project, place), mergesInto },
     concurrentHolders: holders
       .filter((holder) => holder.runId !== run.id)
@@ -95,7 +96,7 @@ export async function loadRunSpec(tx: Transaction, run: StartedRun): Promise<Run
 async function loadRole(
   tx: Transaction,
   config: Config,
-  { claim, project: name }: StartedRun,
+  { claim, project: name }: ClaimedRun,
   issue: Issue,
 ): Promise<Pick<RunSpec, "role" | "verify" | "merge" | "mustCommit" | "unmergedBlockers">> {
   const project = lookUp(config.projects, name);
@@ -152,9 +153,10 @@ async function loadChildren(tx: Transaction, issueId: string | null): Promise<Ru
 }
 
 /** Loads the comments that existed at the start, so that a repeated start gets the same ones. */
-async function loadComments(tx: Transaction, { issueId, start }: StartedRun): Promise<Comment[]> {
-  const limit = Math.min(start.commentsGiven, maxComments);
+async function loadComments(tx: Transaction, { issueId, start }: ClaimedRun): Promise<Comment[]> {
+  const given = start?.commentsGiven ?? 0;
+  const limit = Math.min(given, maxComments);
   if (issueId === null || limit === 0) return [];
-  const after = sortable(start.commentsGiven - limit);
+  const after = sortable(given - limit);
   return readPartition(tx.plane.table, kinds.comment, issueId, { after, limit });
 }

@@ -48,7 +48,9 @@ export function startRun(
     if (run.status !== "claimed" || run.stop !== null || run.place.volume !== lease.site.volume)
       return null;
     if (run.place.needs?.some((need) => !lease.capabilities?.includes(need))) return null;
-    const started = await assign(tx, run, request);
+    if (run.place.needs?.includes("pod") && lease.id !== run.claim.id) return null;
+    const pod = lease.pod && { name: lease.host, namespace: lease.pod.namespace, reason: null };
+    const started = await assign(tx, pod ? { ...run, claim: { ...run.claim, pod } } : run, request);
     return started ? loadRunSpec(tx, started) : null;
   });
 }

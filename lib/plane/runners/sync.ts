@@ -21,12 +21,10 @@ import { notificationQueueOf, readIsCrowded, signReceive } from "../store/notifi
 import { readRows, rows } from "../store/rows.js";
 import { step } from "../store/step.js";
 import type { Transaction } from "../store/transaction.js";
-import { loadLease, requireServes, type Serves } from "./leases.js";
-import { readOffers } from "./offers.js";
+import { loadLease, renewedUntil, requireServes, type Serves } from "./leases.js";
+import { type Offer, readOffers } from "./offers.js";
+import { type Renewal, readPodOffers, renewPod } from "./pod-leases.js";
 import { rebalance } from "./rebalance.js";
-
-/** A renewal grants this much more than a lease, so that most syncs need not write. */
-const renewalSlack = 0.125;
 
 export async function readRunnerSetup(
   plane: Plane,
@@ -54,12 +52,34 @@ function requireEnvironment(config: Config, name: string): RunnerSetup["environm
   throw new RequestError("not_found", "environment_not_found", message);
 }
 
-export async function sync(
-  plane: Plane,
-  serves: Serves,
-  request: SyncRequest,
-): Promise<Omit<SyncReply, "rings">> {
+type Synced = Promise<Omit<SyncReply, "rings">>;
+
+export async function sync(plane: Plane, serves: Serves, request: SyncRequest): Synced {
   requireServes(serves, request.environment);
+  return syncLease(
+    plane,
+    request,
+    (tx) => renew(tx, serves, request),
+    (volume) => readOffers(plane, request, volume),
+  );
+}
+
+/** A pod is offered only the work that it was made for. */
+export function syncPod(plane: Plane, request: SyncRequest): Synced {
+  return syncLease(
+    plane,
+    request,
+    (tx) => renewPod(tx, request),
+    () => readPodOffers(plane, request),
+  );
+}
+
+async function syncLease(
+  plane: Plane,
+  request: SyncRequest,
+  renewLease: (tx: Transaction) => Promise<Renewal>,
+  readOwnOffers: (volume: string) => Promise<Offer[]>,
+): Synced {
   if (request.protocol !== protocolVersion) {
     const older = request.protocol < protocolVersion ? "runner" : "control plane";
     const message =
@@ -67,7 +87,7 @@ export async function sync(
       `the control plane ${protocolVersion}. Upgrade the ${older}.`;
     throw new RequestError("invalid", "protocol_mismatch", message);
   }
-  const { config, revision, volume, queue } = await step(plane, (tx) => renew(tx, serves, request));
+  const { config, revision, volume, queue } = await step(plane, renewLease);
   const reply = {
     leaseMs: toMs(config.settings.lease),
     revision,
@@ -80,7 +100,7 @@ export async function sync(
 
   const [assigned, offers] = await Promise.all([
     readRows(plane.table, rows.assigned, request.leaseId, { limit: limits.concurrentRuns }),
-    request.draining || request.shortage ? [] : readOffers(plane, request, volume),
+    request.draining || request.shortage ? [] : readOwnOffers(volume),
   ]);
   const silences = new Map(request.running.map((run) => [run.claimId, run.silentForMs]));
   for (const { runId, claimId, stale } of assigned) {
@@ -102,23 +122,25 @@ export async function sync(
   };
 }
 
-/** Creates or renews a lease, even a lapsed one. Returns no volume if the lease is revoked. */
+/** Creates or renews a lease, even a lapsed one. */
 async function renew(
   tx: Transaction,
   serves: Serves,
   { leaseId: id, environment, host, root, realPaths, shortage, ...request }: SyncRequest,
-): Promise<{ config: Config; revision: string | null; volume?: string; queue?: number }> {
+): Promise<Renewal> {
   const [{ config, revision }, lease] = await Promise.all([
     loadCurrent(tx),
     loadLease(tx, serves, id),
   ]);
-  if (lease?.revoked) return { config, revision };
+  if (lease?.revoked || lease?.pod) return { config, revision };
 
   // A runner whose environment has left the config keeps its lease, to finish its runs.
   const settings = lease
     ? lookUp(config.environments, environment)
     : requireEnvironment(config, environment);
-  const site = { volume: settings?.volume ?? request.volume, root, realPaths };
+  // Only a launcher has the volume of the pods, so no other runner is offered their teardowns.
+  const hasVolume = !lookUp(config.environments, environment)?.pod || request.capabilities?.includes("pod");
+  const site = { volume: (hasVolume && settings?.volume) || request.volume, root, realPaths };
   // A drain is never undone, so a sync that arrives late cannot undo it either.
   const draining = request.draining || (lease?.draining ?? false);
   const leaseMs = toMs(config.settings.lease);
@@ -141,7 +163,7 @@ async function renew(
       ...(isCrowded && { isCrowded }),
       revoked: false,
       createdAt: lease?.createdAt ?? tx.now,
-      dueAt: Math.max(lease?.dueAt ?? 0, Math.ceil(tx.now + leaseMs * (1 + renewalSlack))),
+      dueAt: Math.max(lease?.dueAt ?? 0, renewedUntil(tx.now, leaseMs)),
       expiresAt: null,
     });
     if (affectsWork) tx.afterCommit.run(() => rebalance(tx.plane, renewed));

@@ -39,22 +39,31 @@ export function takeRunnerTask(
       loadLease(tx, serves, leaseId),
     ]);
     if (!task || !lease || lease.revoked || lease.environment !== task.environment) return null;
-    if (task.dueAt !== null && task.attemptId !== attemptId) return null;
+    // A pod's task was taken for it. Once that attempt is over, the task is not the pod's again.
+    if (lease.pod && task.attemptId !== attemptId) return null;
     const isHook = task.kind === "quota_hook";
     const needs = isHook ? accountNeeds((await loadCurrent(tx)).config, task.target) : [];
-    if (needs.some((need) => !lease.capabilities?.includes(need))) {
-      // The config has changed since the task was offered, so it is now offered to fewer runners.
-      tx.put(kinds.runnerTask, { ...task, needs });
-      return null;
-    }
-
-    const begin = isHook ? beginHook : beginTeardown;
-    const spec = await begin(tx, task.target);
-    const dueAt = spec && tx.now + spec.timeoutMs + reportingMs;
-    if (spec) tx.put(kinds.runnerTask, { ...task, attemptId, dueAt });
-    else tx.delete(kinds.runnerTask, id);
-    return spec;
+    if (needs.every((need) => lease.capabilities?.includes(need)))
+      return beginTask(tx, task, attemptId);
+    // The config has changed since the task was offered, so it is now offered to fewer runners.
+    tx.put(kinds.runnerTask, { ...task, needs });
+    return null;
   });
+}
+
+/** Locks the task for an attempt, or renews that lock. Null if it is taken, or needed no more. */
+export async function beginTask(
+  tx: Transaction,
+  task: RunnerTask,
+  attemptId: string,
+): Promise<RunnerTaskSpec | null> {
+  if (task.dueAt !== null && task.attemptId !== attemptId) return null;
+  const begin = task.kind === "quota_hook" ? beginHook : beginTeardown;
+  const spec = await begin(tx, task.target);
+  const dueAt = spec && tx.now + spec.timeoutMs + reportingMs;
+  if (spec) tx.put(kinds.runnerTask, { ...task, attemptId, dueAt });
+  else tx.delete(kinds.runnerTask, task.id);
+  return spec;
 }
 
 export function finishRunnerTask(
@@ -67,15 +76,21 @@ export function finishRunnerTask(
     const task = await tx.get(kinds.runnerTask, id);
     if (task?.attemptId !== result.attemptId) return false;
     requireServes(serves, task.environment);
-    tx.delete(kinds.runnerTask, id);
-
-    const { kind, target } = task;
-    if (kind === "teardown") await endTeardown(tx, target, result);
-    else if (result.ok) await reopenAccount(tx, target, "hook");
-    if (!result.ok)
-      tx.afterCommit.log("warn", "A runner task failed", { kind, target, error: result.message });
+    await endTask(tx, task, result);
     return true;
   });
+}
+
+export async function endTask(
+  tx: Transaction,
+  { id, kind, target }: RunnerTask,
+  result: Omit<RunnerTaskResult, "attemptId">,
+): Promise<void> {
+  tx.delete(kinds.runnerTask, id);
+  if (kind === "teardown") await endTeardown(tx, target, result);
+  else if (result.ok) await reopenAccount(tx, target, "hook");
+  if (!result.ok)
+    tx.afterCommit.log("warn", "A runner task failed", { kind, target, error: result.message });
 }
 
 /** Offers a task whose time has come, or whose runner went silent. */

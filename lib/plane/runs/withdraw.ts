@@ -18,26 +18,28 @@ import { withStatus } from "./status.js";
 export async function withdrawClaim(
   tx: Transaction,
   claimed: ClaimedRun,
-  reason: "runner_offline" | "provider_capacity" | "workspace_busy",
+  reason: "runner_offline" | "provider_capacity" | "workspace_busy" | "pod_unavailable",
 ): Promise<void> {
   await releaseLocks(tx, claimed, false);
   await charge(tx, claimed, { runs: -1 });
   const run = await restorePending(tx, claimed);
 
   const isBusy = reason === "workspace_busy";
+  const backsOff = isBusy || reason === "pod_unavailable";
   const count = run.holdOff?.count ?? 0;
-  const until = tx.now + (isBusy ? backoffMs.handBack(count) : secondMs);
+  const until = tx.now + (backsOff ? backoffMs.handBack(count) : secondMs);
   const waitingFor = {
     runner_offline: waitQueues.runner(run.environment),
     provider_capacity: waitQueues.account(run.account),
     workspace_busy: waitQueues.folder(folderIdOf(run.place)),
+    pod_unavailable: "timer",
   }[reason];
   tx.put(kinds.run, {
     ...withStatus(tx, run, "deferred", reason),
     claim: null,
     start: null,
     stale: false,
-    holdOff: isBusy ? { reason, until, count: count + 1 } : null,
+    holdOff: backsOff ? { reason, until, count: count + 1, pod: run.claim.pod } : null,
     deferral: {
       reason,
       waitingFor,

@@ -187,9 +187,10 @@ export const kinds = {
       draining,
       shortage,
       capabilities,
+      pod,
       createdAt: since,
     }) =>
-      revoked
+      revoked || pod
         ? []
         : [
             row(rows.runner, environment, id, {

@@ -9,7 +9,7 @@ const drivers: { [K in EnvironmentKind]: (settings: Environment<K>) => Environme
   ssh: sshDriver,
   sandbox: sandboxDriver,
   plugin: pluginDriver,
-  // The whole runner is in the pod, and starts its agents directly.
+  // A whole runner is in the pod, and starts its agents directly.
   kubernetes: () => ({}),
 };
 

@@ -30,6 +30,8 @@ export interface GuardedLease {
   readonly directories: DataDirectories;
   /** Holds the scratch directories. */
   readonly folder: string;
+  /** Takes the place of the machine's own lock on a name, where other machines share the files. */
+  readonly lockName?: (name: string, checkWanted: () => void) => Promise<Release>;
   isIntact(): boolean;
   /** Fences the lease, and resolves when all of its processes have been killed. */
   close(): Promise<void>;
@@ -142,7 +144,8 @@ export class RunContext {
 
   /** Runs `work` under an exclusive machine-wide lock on `name`, and waits for that if need be. */
   async withLock<T>(name: string, work: () => Promise<T>): Promise<T> {
-    return this.holding(await lockName(this.lease.identity, name, () => this.checkMayWork()), work);
+    const lock = this.lease.lockName ?? lockName.bind(null, this.lease.identity);
+    return this.holding(await lock(name, () => this.checkMayWork()), work);
   }
 
   /** Runs `work` with sole use of another folder, or does nothing if that folder is taken. */

@@ -11,7 +11,7 @@ import { runTask } from "./runner-task.js";
 
 /** Sets up a lease's liveness socket, record and guard. No process of the lease may precede them. */
 export async function openLeaseScope(runner: RunnerServices, leaseId: string): Promise<LeaseScope> {
-  const { leases, keepAwake, log } = runner;
+  const { leases, keepAwake, lockName, log } = runner;
   const directories = createDataDirectories(runner.dataDirectory);
   const identity = await openLivenessSocket(runner.lockDirectory);
   // If no guard can be kept, the supervisor finds the lease fenced, and takes another.
@@ -50,7 +50,7 @@ export async function openLeaseScope(runner: RunnerServices, leaseId: string): P
     throw error;
   }
   const folder = leases.folderOf(leaseId);
-  const lease = { leaseId, identity, guard, directories, folder, isIntact, close };
+  const lease = { leaseId, identity, guard, directories, folder, lockName, isIntact, close };
 
   return {
     isIntact,

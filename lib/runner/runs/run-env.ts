@@ -8,7 +8,7 @@ import { adapters, homeVariables } from "../adapters/adapters.js";
 import { toolchainVariables } from "../environments/toolchains.js";
 import { Redactor, secretNamesVariable } from "../logs/redaction.js";
 import type { Env } from "../machine/programs.js";
-import { openSecrets } from "../machine/secrets.js";
+import type { Secrets } from "../machine/secrets.js";
 import { RunFailure } from "../processes/run-failure.js";
 import { agentOnAccount, enforced, keptBindings, withoutCredentials } from "./account-env.js";
 
@@ -48,15 +48,16 @@ function pick(source: NodeJS.ProcessEnv, allowed: RegExp[], redactor: Redactor):
 
 export interface BindingSources {
   readonly env: NodeJS.ProcessEnv;
+  readonly secrets: Pick<Secrets, "get" | "readValues">;
   readonly dataDirectory: string;
   readonly runnerToken: string;
 }
 
 /** Adds every stored secret, bound or not, since a run may find another's in a file. */
-export function loadRedactor({ dataDirectory, runnerToken }: BindingSources): Redactor {
+export function loadRedactor({ secrets, runnerToken }: BindingSources): Redactor {
   const redactor = new Redactor();
   redactor.add(runnerToken);
-  for (const value of openSecrets(dataDirectory).readValues()) redactor.add(value);
+  for (const value of secrets.readValues()) redactor.add(value);
   return redactor;
 }
 
@@ -125,9 +126,9 @@ export function resolveBindings(
 }
 
 function lookUpBinding(binding: Exclude<EnvBinding, string>, sources: BindingSources): string {
-  const { dataDirectory, env, runnerToken } = sources;
+  const { secrets, dataDirectory, env, runnerToken } = sources;
   if ("secret" in binding) {
-    const value = openSecrets(dataDirectory).get(binding.secret);
+    const value = secrets.get(binding.secret);
     if (value !== undefined) return value;
     const command = `wakelock secret set ${binding.secret} --data ${dataDirectory}`;
     throw new Error(

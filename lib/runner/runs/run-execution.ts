@@ -46,7 +46,7 @@ import {
 } from "./run-env.js";
 
 /** What one runner shares among all of its leases and runs. */
-export interface RunnerServices extends BindingSources {
+export interface RunnerServices extends BindingSources, Pick<GuardedLease, "lockName"> {
   readonly url: string;
   readonly fetch: ClientOptions["fetch"];
   readonly lockDirectory: string;

@@ -8,6 +8,7 @@ import type { LocalRepository } from "../git/repository.js";
 import { takeSnapshot } from "../git/snapshot.js";
 import { listEntries, moveTree, removeTree, tryLstat } from "../machine/files.js";
 import type { RunContext } from "../processes/run-context.js";
+import { hasPodLock } from "./pod-worktrees.js";
 import { type WorkspaceRecord, writeRecord } from "./record.js";
 
 /** A worktree that its repository lists, with the runner's record of it. */
@@ -47,9 +48,10 @@ export async function saveWorktree(
   return { saved: { ref, commit }, nested };
 }
 
-/** Git locks a worktree while it makes one. Any other lock means that the user wants it kept. */
+/** Git locks a worktree while it makes one. Any other lock but a pod's means that the user wants it kept. */
 export async function checkUnlocked({ data, record }: ListedWorktree): Promise<void> {
   if (!record.whole || !(await tryLstat(join(data.gitDirectory, "locked")))) return;
+  if (await hasPodLock(data.gitDirectory)) return;
   throw invalidWorkspace(
     `The worktree ${data.workTree} is locked. To let it go, run \`git worktree unlock\` on it.`,
   );

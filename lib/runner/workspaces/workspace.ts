@@ -54,7 +54,8 @@ export async function openWorkspace(
   await ensureCheckout(context, checkout, env);
   const repository = await openRepository(context, checkout.path);
   const placed = { ...spec, checkout };
-  const request = { context, repository, spec: placed, env };
+  const isInPod = environment.kind === "kubernetes" && environment.pod !== undefined;
+  const request = { context, repository, spec: placed, env, isInPod };
   const worktree = await ensureWorktree({ ...request, isConfined: isConfined(environment.kind) });
   // Until this worktree has caught up, the worktree is still the other machine's.
   if (spec.kind === "worktree" && worktree.catchUpTo === undefined) context.madeWorktree = true;

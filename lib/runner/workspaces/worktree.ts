@@ -19,6 +19,7 @@ import type { Env } from "../machine/programs.js";
 import type { RunContext } from "../processes/run-context.js";
 import { checkOut } from "./filters.js";
 import { adoptMoved, findNewPathOf } from "./moved.js";
+import { podLockArguments, pruneAbandoned } from "./pod-worktrees.js";
 import {
   blankRecord,
   isForeign,
@@ -41,6 +42,7 @@ interface WorktreeRequest {
   readonly repository: LocalRepository;
   readonly spec: WorkspaceSpec;
   readonly isConfined: boolean;
+  readonly isInPod?: boolean;
   /** The variables with which git reaches the remote. */
   readonly env: Env;
 }
@@ -144,7 +146,7 @@ async function reuse(
 }
 
 async function create(request: WorktreeRequest): Promise<OpenedWorktree> {
-  const { context, repository, spec, isConfined, env } = request;
+  const { context, repository, spec, isConfined, isInPod, env } = request;
   const { branch, path } = spec;
   if (branch !== null) await checkBranchName(repository, branch);
   const remote = await openRemote(repository, spec.strategy.baseRef, env);
@@ -158,7 +160,9 @@ async function create(request: WorktreeRequest): Promise<OpenedWorktree> {
   await repository.exclusively(async () => {
     const { args, origin } = await planBranch(request, pushed ?? base.commit);
     await writeRecord(context, { ...record, whole: false });
-    await repository.git.run(["worktree", "add", "--quiet", "--no-checkout", ...args]);
+    if (isInPod) await pruneAbandoned(repository);
+    const options = ["--quiet", "--no-checkout", ...(isInPod ? podLockArguments : [])];
+    await repository.git.run(["worktree", "add", ...options, ...args]);
     const from = pushed ? `${remote?.name}/${branch}` : base.name;
     context.log(`Made the worktree ${path} ${origin ?? `from ${from}`}`);
   });

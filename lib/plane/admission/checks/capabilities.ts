@@ -20,7 +20,9 @@ export const runnerIsCapable: WaitCheck<RunCandidate, readonly string[]> = {
     lacks.length > 0 ? waitIn(waitQueues.otherRunner(environment)) : undefined,
   waitsFor: (environment) => `a newer runner for ${environment}`,
   explain: (environment, _, lacks) => ({
-    message: `the runners of ${environment} are too old for it (they lack: ${lacks.join(", ")}). Upgrade Wakelock there, and restart them.`,
+    message: lacks.includes("pod")
+      ? `${environment} has \`pod\`, and its runners are too old for that or were started before it was set. Start a launcher in the cluster.`
+      : `the runners of ${environment} are too old for it (they lack: ${lacks.join(", ")}). Upgrade Wakelock there, and restart them.`,
     command: `wakelock runner --environment ${environment}`,
   }),
 };
