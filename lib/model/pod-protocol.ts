@@ -28,7 +28,7 @@ export const PodPlan = z.object({
   issueIdentifier: z.string().nullable(),
   workspace: WorkspaceSpec,
   /** A teardown has none. */
-  run: RunSpec.pick({ runId: true, agentId: true, agent: true }).optional(),
+  run: RunSpec.pick({ runId: true, agentId: true, agent: true, accountEnv: true }).optional(),
   merge: z
     .object({
       env: z.record(z.string(), EnvBinding),

@@ -90,7 +90,7 @@ test("bad input names its cause, and makes nothing", async () => {
   await expect(issue({ project: "nope" })).rejects.toMatchObject(refused(400, 'no project "nope"'));
   await expect(issue({ parent: "ISO-7" })).rejects.toMatchObject(refused(400, 'no issue "ISO-7"'));
   await expect(issue({ titel: "Typo" } as object)).rejects.toMatchObject(refused(400, '"titel"'));
-  await expect(client.getRun("\u0000/x")).rejects.toMatchObject({ status: 404 });
+  await expect(client.getRun("\u0000x")).rejects.toMatchObject({ status: 404 });
   const response = await app.request("/v1/issues", {
     method: "POST",
     body: "{",

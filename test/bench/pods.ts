@@ -19,7 +19,10 @@ await onBench(async (bench) => {
   mkdirSync(control);
   const agentIn = (environment: string) => scripted("", { environment, env: { CONTROL: control } });
   const product = await startDev(bench, "embedded", {
-    environments: { local: { kind: "local" }, cluster: { kind: "kubernetes", pod: podWith(control) } },
+    environments: {
+      local: { kind: "local" },
+      cluster: { kind: "kubernetes", pod: podWith(control) },
+    },
     agents: { local: agentIn("local"), cluster: agentIn("cluster") },
   });
   const { client } = product;
@@ -29,21 +32,29 @@ await onBench(async (bench) => {
   async function measure(assignee: string) {
     const askedAt = now();
     const issue = await client.createIssue({ title: "Do nothing", assignee });
-    const own = () => readMarks(join(control, "marks")).filter((mark) => mark.issue === issue.identifier);
+    const own = () =>
+      readMarks(join(control, "marks")).filter((mark) => mark.issue === issue.identifier);
     await until("the process to end", () => own().length === 2, pace);
     const findEnded = async () =>
       (await client.listRuns({ issue: issue.id })).items.find(({ status }) => isFinal(status));
     const { finishedAt } = await until("the run to end", findEnded, pace);
-    await until("its pod to go", async () => !(await kubectl("get", "jobs", "--output=name")), pace);
+    await until(
+      "its pod to go",
+      async () => !(await kubectl("get", "jobs", "--output=name")),
+      pace,
+    );
     const [first, last] = own();
     return { startMs: first!.at - askedAt, endMs: Date.parse(finishedAt!) - last!.at };
   }
 
   // The first of each is left out. The pod's is first of all, so that the pods' user owns the marks.
   const pairs = [];
-  while (pairs.length <= samples) pairs.push({ pod: await measure("cluster"), local: await measure("local") });
+  while (pairs.length <= samples)
+    pairs.push({ pod: await measure("cluster"), local: await measure("local") });
   const row = (Span: string, field: "startMs" | "endMs") => {
-    const [pod, local] = (["pod", "local"] as const).map((where) => pairs.slice(1).map((pair) => pair[where][field]));
+    const [pod, local] = (["pod", "local"] as const).map((where) =>
+      pairs.slice(1).map((pair) => pair[where][field]),
+    );
     return {
       Span,
       "Local, median ms": median(local!),

@@ -83,7 +83,11 @@ async function expose(url: string) {
     outgoing.on("close", () => sent.destroy());
   });
   await once(server.listen(0, NODE_ADDRESS), "listening");
-  return { server, cutOff, url: `http://${NODE_ADDRESS}:${(server.address() as AddressInfo).port}` };
+  return {
+    server,
+    cutOff,
+    url: `http://${NODE_ADDRESS}:${(server.address() as AddressInfo).port}`,
+  };
 }
 
 /** Resolves once the launcher of the environment `cluster` is online, with empty volumes. */
@@ -97,7 +101,12 @@ export async function deployLauncher({ url, client }: { url: string; client: Cli
     volumeFor("wakelock-work"),
     volumeFor("wakelock-launcher"),
     volumeFor("control", tmpdir()),
-    { apiVersion: "v1", kind: "PersistentVolumeClaim", metadata: { name: "control" }, spec: control },
+    {
+      apiVersion: "v1",
+      kind: "PersistentVolumeClaim",
+      metadata: { name: "control" },
+      spec: control,
+    },
     {
       apiVersion: "v1",
       kind: "Secret",

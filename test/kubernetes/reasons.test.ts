@@ -24,7 +24,10 @@ async function expectReason(reason: RegExp, mend: () => Promise<unknown>) {
       },
       180_000,
     );
-    expect(step.pod).toMatchObject({ namespace: "wakelock", reason: expect.stringMatching(reason) });
+    expect(step.pod).toMatchObject({
+      namespace: "wakelock",
+      reason: expect.stringMatching(reason),
+    });
   }
   await mend();
   expect(await wl.settled(1, issue)).toMatchObject([{ status: "succeeded", attempt: 0 }]);
@@ -74,7 +77,9 @@ test("doctor, in the launcher, finds a wrong template and a missing right", asyn
   await wl.configure({ template: { spec: { hostNetwork: true } } });
   expect(await doctor()).toMatch(/^failed: .*PodSecurity.*hostNetwork/);
   await wl.configure({ namespace: "default" });
-  expect(await doctor()).toMatch(/^failed: In the namespace default, the launcher may not create jobs/);
+  expect(await doctor()).toMatch(
+    /^failed: In the namespace default, the launcher may not create jobs/,
+  );
   await restore();
 });
 
@@ -85,7 +90,9 @@ test("the launcher may do nothing more than it needs", async () => {
     return rows.split("\n").map((row) => row.replace(/\s+/g, " ").replaceAll("[] ", ""));
   };
   const everyones = await rights("default");
-  expect((await rights("wakelock-launcher")).filter((row) => !everyones.includes(row)).sort()).toEqual([
+  expect(
+    (await rights("wakelock-launcher")).filter((row) => !everyones.includes(row)).sort(),
+  ).toEqual([
     "events [list]",
     "jobs.batch [create get list delete]",
     "pods [list]",
@@ -94,6 +101,12 @@ test("the launcher may do nothing more than it needs", async () => {
 });
 
 test("the cluster accepts the manifest of a runner whose runs share its pod", async () => {
-  const applied = await kubectl("apply", "--dry-run=server", "--warnings-as-errors", "--filename", manifest("runner"));
+  const applied = await kubectl(
+    "apply",
+    "--dry-run=server",
+    "--warnings-as-errors",
+    "--filename",
+    manifest("runner"),
+  );
   expect(applied).toContain("statefulset.apps/wakelock-runner created");
 });

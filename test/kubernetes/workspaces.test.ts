@@ -16,7 +16,10 @@ const remember = `set -e
 
 const sharedFolder = (repoUrl: string, sharedWorkspaceConcurrency: "auto" | "allow") => ({
   workspace: { repoUrl },
-  executionWorkspacePolicy: { defaultMode: "shared_workspace" as const, sharedWorkspaceConcurrency },
+  executionWorkspacePolicy: {
+    defaultMode: "shared_workspace" as const,
+    sharedWorkspaceConcurrency,
+  },
 });
 
 const wl = useCluster(
@@ -116,7 +119,10 @@ test("a pod has its own workspace, secrets and run, and its session resumes in t
     await expect(call()).rejects.toMatchObject({ status: 403 });
   }
 
-  await wl.eventually("the other's work", () => onVolume(RegExp(`work-of-${other.identifier}$`))[0]);
+  await wl.eventually(
+    "the other's work",
+    () => onVolume(RegExp(`work-of-${other.identifier}$`))[0],
+  );
   wl.release(
     { runId },
     `echo "bound: \${#KEY} \${#REGION} $UNBOUND."
@@ -138,7 +144,10 @@ test("a pod has its own workspace, secrets and run, and its session resumes in t
 });
 
 test("a child waits for its live parent's shared folder, or fails under allow", async () => {
-  const parents = [await wl.create("waiter", "waits"), await wl.create("waiter", "allows")] as const;
+  const parents = [
+    await wl.create("waiter", "waits"),
+    await wl.create("waiter", "allows"),
+  ] as const;
   const marks = [await wl.started(parents[0]), await wl.started(parents[1])] as const;
   const childOf = ({ id, project }: (typeof parents)[number]) =>
     wl.create("quick", project!, { parent: id, executionWorkspacePreference: "reuse_existing" });

@@ -35,7 +35,11 @@ test("a run shows its pod, which is not one of the environment's runners", async
   expect(environments.find(({ id }) => id === "cluster")!.runners).toHaveLength(1);
 
   await pod.finish();
-  expect(await world.run(issue)).toMatchObject({ status: "succeeded", volume: "agents/work", pod: view });
+  expect(await world.run(issue)).toMatchObject({
+    status: "succeeded",
+    volume: "agents/work",
+    pod: view,
+  });
   expect(await pod.report()).toBe("unwanted");
   expect((await pod.sync()).revoked).toBe(true);
 });
@@ -48,8 +52,18 @@ describe("a pod's token", () => {
     await world.issue();
     const other = await world.launch();
     expect(await own.sync()).toEqual({
-      ...{ revoked: false, leaseMs: 120_000, revision: expect.any(String), takesLogWithResult: true },
-      ...{ offered: [{ runId: own.runId, claimId: own.id }], assigned: [], errands: [], rings: null },
+      ...{
+        revoked: false,
+        leaseMs: 120_000,
+        revision: expect.any(String),
+        takesLogWithResult: true,
+      },
+      ...{
+        offered: [{ runId: own.runId, claimId: own.id }],
+        assigned: [],
+        errands: [],
+        rings: null,
+      },
     });
     expect((await own.api.getRunnerSetup("cluster")).paths).toEqual([]);
 
@@ -74,7 +88,10 @@ describe("a pod's token", () => {
     }
     for (const { method, path } of [...Object.values(endpoints), logEndpoint, diffEndpoint]) {
       const headers = { authorization: `Bearer ${own.token}` };
-      const reply = await world.app.request(path.replace(/\{\w+\}/, own.runId), { method, headers });
+      const reply = await world.app.request(path.replace(/\{\w+\}/, own.runId), {
+        method,
+        headers,
+      });
       expect([path, reply.status]).toEqual([path, 403]);
     }
     const wrong = createClient(world.options(own.token.replace(/b$/, "c")));
@@ -187,7 +204,9 @@ test("a pod that the cluster shows as ended keeps its folder until its lease lap
   const waiting = await world.issue({ project: "app" });
   const reason = "OOMKilled: The container run ran out of memory.";
   expect(await pod.report({ reason, isOver: true })).toBe("started");
-  expect(await pod.report({ name: null, reason: "The pod was deleted.", isOver: true })).toBe("started");
+  expect(await pod.report({ name: null, reason: "The pod was deleted.", isOver: true })).toBe(
+    "started",
+  );
   await world.advance("1m");
   expect(await world.why(issue)).toMatchObject({ reason: "pod_ended", pod: { reason } });
   expect((await world.run(waiting)).deferral!.reason).toBe("workspace_busy");
@@ -233,7 +252,10 @@ describe("a teardown", () => {
     const { world, taskId, worktree } = await offered();
     const pod = await world.register(crypto.randomUUID(), { taskId });
     expect(await pod.report({ reason: pull, isOver: true })).toBe("unwanted");
-    expect(await worktree()).toMatchObject({ state: "ready", problem: `Its pod did not start. ${pull}` });
+    expect(await worktree()).toMatchObject({
+      state: "ready",
+      problem: `Its pod did not start. ${pull}`,
+    });
     expect((await pod.sync()).revoked).toBe(true);
   });
 });

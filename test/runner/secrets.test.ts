@@ -131,7 +131,8 @@ test("claude and codex each get their own credentials and the proxy, redacted", 
   const codex = { OPENAI_API_KEY: "key-codex", OPENAI_PROJECT: "app" };
   const source = { ...proxy, ...claude, ...codex, CLAUDECODE: "1" };
   const redactor = new Redactor();
-  const envOf = (adapter: string) => adapterEnvOf(source, Agent.parse({ adapter }), redactor);
+  const envOf = (adapter: string) =>
+    adapterEnvOf(source, { agent: Agent.parse({ adapter }) }, redactor);
   expect(["claude", "codex", "process"].map(envOf)).toEqual([
     { ...proxy, ...claude },
     { ...proxy, ...codex },

@@ -11,6 +11,7 @@ vi.setConfig({ testTimeout: 600_000 });
 const { simulate, scenarioNames } = await build();
 /** This scenario is slow, and has a test file of its own. */
 const longWaitQueue = "a wait queue of 1000 is served in order";
+const conflictsInTurn = "four changes of one file are merged with three more runs";
 
 describe("the quick seeds", () => {
   it("keep every promise, and reach every state, wait and fault", async () => {
@@ -20,6 +21,8 @@ describe("the quick seeds", () => {
       expect(violation, `npm run simulate -- --seed ${seed}`).toBeUndefined();
       coverage.add(reached);
     }
+    // Few seeds have two conflicts at once.
+    coverage.add((await simulate(conflictsInTurn)).reached);
     expect(coverage.missed).toEqual([]);
   });
 

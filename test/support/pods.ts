@@ -23,7 +23,12 @@ export async function createPodWorld(config = podConfig()) {
   /** Registers a pod, as the launcher would. Its `name` tells it from a Job's second pod. */
   async function register(id: string, work: PodWork, secret = "b") {
     const token = formatToken({ kind: "wlp", id }, secret.repeat(32));
-    const request = { leaseId: launcher.leaseId, work, namespace: "agents", tokenHash: hashToken(token) };
+    const request = {
+      leaseId: launcher.leaseId,
+      work,
+      namespace: "agents",
+      tokenHash: hashToken(token),
+    };
     const { plan } = await world.runnerApi.registerPod(id, request);
     const api = createRunnerClient(world.options(token));
     const runId = "runId" in work ? work.runId : "";
@@ -60,6 +65,7 @@ export async function createPodWorld(config = podConfig()) {
     const { runId, claimId } = (await launcher.sync()).offered.at(-1)!;
     return register(claimId, { runId });
   }
-  const why = async (issue: { id: string }) => (await world.client.explainIssue(issue.id)).steps[0]!;
+  const why = async (issue: { id: string }) =>
+    (await world.client.explainIssue(issue.id)).steps[0]!;
   return Object.assign(world, { launcher, register, launch, why });
 }

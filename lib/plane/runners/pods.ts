@@ -89,12 +89,12 @@ async function loadRunPlan(
   const settings = await loadSettings(tx, run);
   if (!settings) return null;
 
-  const { agentId, agent, workspace, merge } = await loadRunSpec(tx, run);
+  const { agentId, agent, accountEnv, workspace, merge } = await loadRunSpec(tx, run);
   return {
     settings,
     issueIdentifier: run.issueIdentifier,
     workspace,
-    run: { runId, agentId, agent },
+    run: { runId, agentId, agent, accountEnv },
     merge: merge && { env: merge.env, parentPath: await loadParentPath(tx, run) },
   };
 }

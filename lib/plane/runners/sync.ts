@@ -139,7 +139,8 @@ async function renew(
     ? lookUp(config.environments, environment)
     : requireEnvironment(config, environment);
   // Only a launcher has the volume of the pods, so no other runner is offered their teardowns.
-  const hasVolume = !lookUp(config.environments, environment)?.pod || request.capabilities?.includes("pod");
+  const hasVolume =
+    !lookUp(config.environments, environment)?.pod || request.capabilities?.includes("pod");
   const site = { volume: (hasVolume && settings?.volume) || request.volume, root, realPaths };
   // A drain is never undone, so a sync that arrives late cannot undo it either.
   const draining = request.draining || (lease?.draining ?? false);

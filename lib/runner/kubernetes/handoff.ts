@@ -2,6 +2,7 @@
 import * as z from "zod";
 import type { PodPlan } from "../../model/pod-protocol.js";
 import { Redactor } from "../logs/redaction.js";
+import { agentOnAccount } from "../runs/account-env.js";
 import { adapterEnvOf, type BindingSources } from "../runs/run-env.js";
 
 const Values = z.record(z.string(), z.string());
@@ -21,9 +22,10 @@ export function boundValuesOf(
   { run, merge }: PodPlan,
   sources: Omit<BindingSources, "dataDirectory">,
 ): Pick<Handoff, "env" | "secrets"> {
-  const env = Object.entries(run ? adapterEnvOf(sources.env, run.agent, new Redactor()) : {});
+  const env = Object.entries(run ? adapterEnvOf(sources.env, run, new Redactor()) : {});
   const secrets: [string, string][] = [];
-  for (const binding of [run?.agent.env, merge?.env].flatMap((each) => Object.values(each ?? {}))) {
+  const bindings = [run && agentOnAccount(run).env, merge?.env];
+  for (const binding of bindings.flatMap((each) => Object.values(each ?? {}))) {
     if (typeof binding === "string") continue;
     const [values, name, value] =
       "secret" in binding

@@ -1,5 +1,6 @@
 import { ApiError } from "../../client/transport.js";
 import { exponentialBackoff } from "../../model/backoff.js";
+import { secondMs } from "../../model/duration.js";
 import { clipBytes } from "../../model/fields.js";
 import { limits } from "../../model/limits.js";
 import type { FinishRequest, LogChunk } from "../../model/protocol.js";
@@ -14,8 +15,8 @@ export const gatherMs = 400;
 const slowestMs = 30_000;
 const backoffMs = exponentialBackoff(gatherMs, slowestMs);
 
-/** A 429 doubles the time for which output is gathered. Each upload then takes this much off it. */
-const recoveryMs = 100;
+/** A 429 halves the rate of uploads. Each success adds this many a second back. */
+const recoveryPerSecond = 0.04;
 
 /** Past the limit, the newest lines are sent this often, and what came between is left out. */
 const sampleMs = 2_000;
@@ -90,7 +91,7 @@ export class LogUpload implements RunLog {
       this.onRefused(error);
     }
     this.failures = 0;
-    this.paceMs = Math.max(gatherMs, this.paceMs - recoveryMs);
+    this.paceMs = Math.max(gatherMs, secondMs / (secondMs / this.paceMs + recoveryPerSecond));
     this.offset += Buffer.byteLength(text);
     this.unsent = this.isRefused ? "" : this.unsent.slice(text.length);
   }

@@ -1,6 +1,6 @@
 /** Which of the runner's variables and secrets a run gets. */
 
-import type { Agent, EnvBinding } from "../../model/config.js";
+import type { EnvBinding } from "../../model/config.js";
 import { messageOf } from "../../model/fields.js";
 import type { RunSpec } from "../../model/protocol.js";
 import { urlPasswordIn } from "../../model/redact-url.js";
@@ -30,9 +30,15 @@ export function baseEnvOf(source: NodeJS.ProcessEnv, redactor: Redactor): Env {
   return pick(source, forEveryone, redactor);
 }
 
-/** The credential, proxy and config variables that the agent's CLI reads. */
-export function adapterEnvOf(source: NodeJS.ProcessEnv, agent: Agent, redactor: Redactor): Env {
-  return pick(source, adapters[agent.adapter].variables(agent, source), redactor);
+/** The variables that the agent's CLI reads. A run on an account with `env` inherits no credential. */
+export function adapterEnvOf(
+  source: NodeJS.ProcessEnv,
+  spec: Pick<RunSpec, "agent" | "accountEnv">,
+  redactor: Redactor,
+): Env {
+  const agent = agentOnAccount(spec);
+  const env = pick(source, adapters[agent.adapter].variables(agent, source), redactor);
+  return spec.accountEnv ? withoutCredentials(env) : env;
 }
 
 function pick(source: NodeJS.ProcessEnv, allowed: RegExp[], redactor: Redactor): Env {
@@ -69,9 +75,8 @@ export function resolveRunEnv(
   own: Env,
 ): Env {
   const { runId, agentId, accountEnv, wakeReason, issue } = spec;
-  const inherited = adapterEnvOf(sources.env, agentOnAccount(spec), redactor);
   const env = {
-    ...(accountEnv ? withoutCredentials(inherited) : inherited),
+    ...adapterEnvOf(sources.env, spec, redactor),
     ...resolveBindings(keptBindings(spec), sources, redactor),
     ...enforced(resolveAccountEnv(accountEnv, sources, redactor)),
   };

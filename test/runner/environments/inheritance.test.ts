@@ -151,7 +151,7 @@ describe("a cloud provider's identity", () => {
     FOUNDRY: { AZURE_CLIENT_ID: "client", AZURE_CLIENT_SECRET: "azure-secret" },
   };
   const shell = Object.assign({ AWS_SECRET_ACCESS_KEY: "admin" }, ...Object.values(identities));
-  const claude = (env = {}) => Agent.parse({ adapter: "claude", env });
+  const claude = (env = {}) => ({ agent: Agent.parse({ adapter: "claude", env }) });
 
   test.each(Object.entries(identities))("goes with the switch for %s alone", (name, identity) => {
     const on = { [`CLAUDE_CODE_USE_${name}`]: "1" };
@@ -171,7 +171,11 @@ describe("a cloud provider's identity", () => {
 
   test("that is missing, or out of a separate home's reach, is named for the log", () => {
     const gaps = (env: object, hasUserHome: boolean) =>
-      describeIdentityGaps(claude(), { CLAUDE_CODE_USE_BEDROCK: "1", ...env }, hasUserHome).join();
+      describeIdentityGaps(
+        claude().agent,
+        { CLAUDE_CODE_USE_BEDROCK: "1", ...env },
+        hasUserHome,
+      ).join();
     expect(gaps({}, true)).toContain("never inherits AWS_ACCESS_KEY_ID");
     expect(gaps({ AWS_PROFILE: "models" }, true)).toBe("");
     expect(gaps({ AWS_PROFILE: "models" }, false)).toContain("out of this run's reach");

@@ -31,21 +31,29 @@ export function createFakeCluster() {
     }
     if (name === undefined) {
       const [label, value] = searchParams.get("labelSelector")?.split("=") ?? [];
-      return reply({ items: all.filter(({ metadata }) => !label || metadata.labels[label] === value) });
+      return reply({
+        items: all.filter(({ metadata }) => !label || metadata.labels[label] === value),
+      });
     }
     if (!found) throw new ClusterError(404, "It was not found.");
     if (method === "DELETE") {
       all.splice(all.indexOf(found), 1);
       if (searchParams.has("propagationPolicy")) {
         const isOwned = (item: Item) => item.metadata.ownerReferences[0].uid === found.metadata.uid;
-        for (const kind of ["secrets", "pods"] as const) items[kind] = items[kind].filter((item) => !isOwned(item));
+        for (const kind of ["secrets", "pods"] as const)
+          items[kind] = items[kind].filter((item) => !isOwned(item));
       }
     }
     return reply(found);
   };
 
   function setPod({ metadata, spec }: Item, status: object, more = {}) {
-    const own = { name: `${metadata.name}-abcde`, uid: "pod", ownerReferences: [metadata], ...more };
+    const own = {
+      name: `${metadata.name}-abcde`,
+      uid: "pod",
+      ownerReferences: [metadata],
+      ...more,
+    };
     items.pods = [{ metadata: { ...spec.template.metadata, ...own }, status }];
   }
   return { namespace: "agents", call, items, refusals, setPod };

@@ -63,7 +63,10 @@ test("a template adds to the pod and changes its defaults, but not what Wakelock
   const { metadata, spec } = job.spec.template;
   expect(metadata.labels).toMatchObject({ team: "a", "wakelock/owner": "test" });
   expect(spec).toMatchObject({ restartPolicy: "Never", automountServiceAccountToken: false });
-  expect([spec.securityContext.runAsUser, spec.securityContext.runAsNonRoot]).toEqual([undefined, true]);
+  expect([spec.securityContext.runAsUser, spec.securityContext.runAsNonRoot]).toEqual([
+    undefined,
+    true,
+  ]);
   expect(spec.containers).toMatchObject([
     { image: "agents:1", args: expect.arrayContaining(["--pod"]), env: [{ name: "A" }, {}] },
   ]);
@@ -76,7 +79,9 @@ test.each([
   [{ template: { spec: { shareProcessNamespace: true } } }, "must be false"],
   [{ template: { containers: [] } }, "containers"],
 ])("the pod %j is refused", (pod, advice) => {
-  expect(PodSettings.safeParse({ ...podSettings, ...pod }).error!.issues[0]!.message).toContain(advice);
+  expect(PodSettings.safeParse({ ...podSettings, ...pod }).error!.issues[0]!.message).toContain(
+    advice,
+  );
 });
 
 describe("what the cluster shows", () => {
@@ -84,12 +89,28 @@ describe("what the cluster shows", () => {
   const killed = { terminated: { reason: "OOMKilled", exitCode: 137 } };
   const evicted = { type: "DisruptionTarget", status: "True", reason: "EvictionByEvictionAPI" };
   test.each([
-    [{ initContainerStatuses: container("prepare", { waiting: { reason: "PodInitializing" } }) }, null, false],
+    [
+      { initContainerStatuses: container("prepare", { waiting: { reason: "PodInitializing" } }) },
+      null,
+      false,
+    ],
     [{ initContainerStatuses: container("prepare", { terminated: { exitCode: 0 } }) }, null, false],
-    [{ initContainerStatuses: container("prepare", { waiting: { reason: "ErrImagePull" } }) }, "ErrImagePull", false],
-    [{ containerStatuses: container("run", killed) }, "OOMKilled: The container run ran out of memory.", true],
+    [
+      { initContainerStatuses: container("prepare", { waiting: { reason: "ErrImagePull" } }) },
+      "ErrImagePull",
+      false,
+    ],
+    [
+      { containerStatuses: container("run", killed) },
+      "OOMKilled: The container run ran out of memory.",
+      true,
+    ],
     [{ phase: "Running", containerStatuses: container("sidecar", killed) }, null, false],
-    [{ phase: "Failed", reason: "Evicted", message: "Low on disk." }, "Evicted: Low on disk.", true],
+    [
+      { phase: "Failed", reason: "Evicted", message: "Low on disk." },
+      "Evicted: Low on disk.",
+      true,
+    ],
     [{ phase: "Running", conditions: [evicted] }, "EvictionByEvictionAPI", true],
   ])("%j is reported as %s", async (status, reason, isOver) => {
     const cluster = createFakeCluster();
@@ -104,7 +125,8 @@ describe("what the cluster shows", () => {
 describeWith("util-linux", "a lock on the volume", () => {
   test("has one holder at a time, and a waiter can give up", async () => {
     const directory = scratchDirectory();
-    const lock = (name: string, checkWanted = () => {}) => lockOnVolume(directory, name, checkWanted);
+    const lock = (name: string, checkWanted = () => {}) =>
+      lockOnVolume(directory, name, checkWanted);
     const release = await lock("repository");
     (await lock("clone"))();
     let checks = 0;

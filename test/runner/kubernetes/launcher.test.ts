@@ -6,18 +6,25 @@ import { install, scripted } from "../../support/installation.js";
 import { podConfig } from "../../support/pods.js";
 import { createFakeCluster } from "./fake-cluster.js";
 
-const bindings = { A: { secret: "BOUND" }, B: { fromEnv: "BOUND" }, C: { fromEnv: "WAKELOCK_TOKEN" } };
+const bindings = {
+  A: { secret: "BOUND" },
+  B: { fromEnv: "BOUND" },
+  C: { fromEnv: "WAKELOCK_TOKEN" },
+};
 
 async function installWithCluster(config: ConfigInput = podConfig()) {
   const agents = { coder: scripted("", { env: bindings }) };
   const wl = await install({ config: { agents, ...config }, runner: false });
   const cluster = createFakeCluster();
   for (const name of ["BOUND", "UNBOUND"]) openSecrets(wl.data).set(name, `secret ${name}`);
-  async function start(through = cluster) {
+  async function start(through = cluster, variables = {}) {
     const { url, token, data: dataDirectory } = wl;
-    const env = { BOUND: "variable", UNBOUND: "other", WAKELOCK_TOKEN: token };
+    const env = { BOUND: "variable", UNBOUND: "other", WAKELOCK_TOKEN: token, ...variables };
     const log = { info() {}, warn() {}, error: console.error };
-    const launcher = startLauncher({ url, token, environment: "cluster", dataDirectory, env, log }, through);
+    const launcher = startLauncher(
+      { url, token, environment: "cluster", dataDirectory, env, log },
+      through,
+    );
     onTestFinished(launcher.stop);
     await launcher.ready;
     return launcher;
@@ -39,13 +46,28 @@ test("a claim gets a Job and a Secret with only what it binds, and both go with 
   expect(JSON.stringify(cluster.items.jobs)).not.toMatch(RegExp(`${token}|secret BOUND`));
 
   const unschedulable = { type: "PodScheduled", status: "False", reason: "Unschedulable" };
-  cluster.setPod(cluster.items.jobs[0], { conditions: [{ ...unschedulable, message: "No room." }] });
+  cluster.setPod(cluster.items.jobs[0], {
+    conditions: [{ ...unschedulable, message: "No room." }],
+  });
   const { runId, pod } = await whySays("Unschedulable: No room.");
   expect(pod).toMatchObject({ name: cluster.items.pods[0].metadata.name, namespace: "agents" });
 
   await wl.client.cancelRun(runId!);
   await wl.eventually("all to be deleted", () => Object.values(cluster.items).flat().length === 0);
   expect(wl.starts(issue)).toEqual([]);
+});
+
+test("a pod gets the credential of its run's account, and no other account's", async () => {
+  const key = (secret: string) => ({ env: { ANTHROPIC_API_KEY: { secret } } });
+  const { cluster, start, wl } = await installWithCluster({
+    ...podConfig(),
+    accounts: { team: key("BOUND"), metered: key("UNBOUND") },
+    agents: { coder: { adapter: "claude", account: ["team", "metered"] } },
+  });
+  await start(cluster, { CLAUDE_CODE_OAUTH_TOKEN: "inherited", HTTPS_PROXY: "http://proxy" });
+  const secret = await wl.eventually("a Secret", () => cluster.items.secrets[0]);
+  const { env, secrets } = JSON.parse(secret.stringData["handoff.json"]);
+  expect([env, secrets]).toEqual([{ HTTPS_PROXY: "http://proxy" }, { BOUND: "secret BOUND" }]);
 });
 
 test("a launcher completes the Job of one that died before it made the Secret", async () => {
@@ -59,7 +81,10 @@ test("a launcher completes the Job of one that died before it made the Secret", 
   await dying.stop();
   await start();
   const secret = await wl.eventually("a Secret", () => cluster.items.secrets[0]);
-  expect([cluster.items.jobs, secret.metadata.ownerReferences[0].uid]).toEqual([[job], job.metadata.uid]);
+  expect([cluster.items.jobs, secret.metadata.ownerReferences[0].uid]).toEqual([
+    [job],
+    job.metadata.uid,
+  ]);
 });
 
 test("a refused Secret hands the run back with the cluster's words, and leaves no Job", async () => {
@@ -76,7 +101,10 @@ test("a launcher takes no work while it cannot list its Jobs, or the config has 
   const config = podConfig();
   const settings = { ...config.settings, lease: "4s" };
   const environments = { cluster: { kind: "kubernetes" as const } };
-  const { wl, cluster, start, issue, whySays } = await installWithCluster({ settings, environments });
+  const { wl, cluster, start, issue, whySays } = await installWithCluster({
+    settings,
+    environments,
+  });
   cluster.refusals.set("GET jobs", "jobs is forbidden");
   await start();
   await whySays("has no `pod` in the config");
@@ -89,8 +117,13 @@ test("a launcher takes no work while it cannot list its Jobs, or the config has 
 
 test("outside a cluster, neither a launcher nor a pod's runner starts", async () => {
   const { wl } = await installWithCluster();
-  const env = { WAKELOCK_URL: wl.url, WAKELOCK_TOKEN: wl.token, KUBERNETES_SERVICE_HOST: undefined };
-  const run = (...args: string[]) => wl.spawn([...args, "--environment", "cluster"], { env }).finished();
+  const env = {
+    WAKELOCK_URL: wl.url,
+    WAKELOCK_TOKEN: wl.token,
+    KUBERNETES_SERVICE_HOST: undefined,
+  };
+  const run = (...args: string[]) =>
+    wl.spawn([...args, "--environment", "cluster"], { env }).finished();
   const [launcher, pod, doctor] = await Promise.all([
     run("runner"),
     run("runner", "--pod", "handoff.json"),

@@ -29,7 +29,7 @@ export const safeguards: (Mutant & { readonly breaks: string })[] = [
   {
     without: "the gate check",
     breaks: "P8",
-    edits: [[checks, "accountIsOpen, retryIsDue,", "retryIsDue,"]],
+    edits: [[checks, "accountIsOpen, nextPodIsDue,", "nextPodIsDue,"]],
   },
   {
     without: "the wake of a run that can fail over",

@@ -6,7 +6,8 @@ import { callFaults, machineFaults } from "../world/faults.js";
 /** What even the quick seeds must reach. */
 const required = Object.entries({
   run: RunStatus.options,
-  deferred: DeferralReason.options,
+  // No simulated environment has `pod`.
+  deferred: DeferralReason.exclude(["pod_unavailable"]).options,
   wake: WakeReason.options,
   fault: [...callFaults, ...machineFaults],
   gate: ["closed", "probing", "open"],

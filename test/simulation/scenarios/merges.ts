@@ -10,7 +10,7 @@ import { type Scenarios, sceneConfig, setScene } from "./scene.js";
 type Stages = NonNullable<ConfigInput["projects"]>[string];
 
 /** An issue's title is the flaw of its first commit. Its later runs merge main and mend it. */
-async function setMergeScene(world: World, stages: Stages) {
+async function setMergeScene(world: World, stages: Stages, file?: string) {
   const { repository, ledger, merges } = world;
   const tree = { ...sceneConfig.projects.tree, verify: { command: "test" }, ...stages };
   const scene = await setScene(world, { projects: { tree } });
@@ -18,7 +18,7 @@ async function setMergeScene(world: World, stages: Stages) {
     const { workspace, issue, wakeReason } = spec;
     repository.open(workspace);
     if (wakeReason === "issue_assigned")
-      repository.commitOn(workspace.branch!, { flaw: issue!.title as Flaw });
+      repository.commitOn(workspace.branch!, { file, flaw: issue!.title as Flaw });
     else repository.commitOn(workspace.branch!, { mends: true }, repository.tip(mainBranch));
     const ending = { outcome: "succeeded" } as const;
     return { forMs: 5 * secondMs, result: () => ({ ending, ...inspectWork(world, spec, true) }) };
@@ -41,6 +41,15 @@ export const mergeScenarios = {
     await rest();
     assert(issues.every((issue) => issue().status === "done"));
     assert(ledger.all("run").some(({ error }) => error?.code === "verification_failed"));
+  },
+
+  async "four changes of one file are merged with three more runs"(world) {
+    const stages = { merge: { when: "verified" } } as const;
+    const { change, rest, ledger } = await setMergeScene(world, stages, "a.ts");
+    const issues = await Promise.all([1, 2, 3, 4].map(() => change("sound")));
+    await rest();
+    assert(issues.every((issue) => issue().status === "done"));
+    assert.equal(ledger.all("run").filter(({ agent }) => agent === "ada").length, 7);
   },
 
   async "a push that lands after its merge was cancelled is found"(world) {
