@@ -14,12 +14,14 @@ export interface LogPage {
   readonly nextOffset: number;
   /** The run has ended and there is no more. */
   readonly complete: boolean;
+  /** Nothing is left of the log, which is older than `settings.logRetention`. */
+  readonly expired?: true;
 }
 
 export type Client = Calls<typeof endpoints> & {
   readLog(runId: string, offset?: number, options?: CallOptions): Promise<LogPage>;
-  /** The issue's `change` says whether the diff was cut. */
-  readDiff(issue: string, options?: CallOptions): Promise<string>;
+  /** The issue's `change` says whether the diff was cut. With `head`, no other commit's is read. */
+  readDiff(issue: string, options?: CallOptions & { readonly head?: string }): Promise<string>;
 };
 
 /** A client with one method for each call of the HTTP API. Failures throw an `ApiError`. */
@@ -32,13 +34,14 @@ export function createClientOver(client: ClientOptions, transport: typeof send):
   return {
     ...createCalls(client, endpoints, transport),
     readDiff: async (issue, options) =>
-      (await transport(client, diffEndpoint, issue, {}, options)).text,
+      (await transport(client, diffEndpoint, issue, { head: options?.head }, options)).text,
     async readLog(runId, offset = 0, options = {}) {
       const { text, headers } = await transport(client, logEndpoint, runId, { offset }, options);
       return {
         text,
         nextOffset: Number(headers.get(logHeaders.nextOffset) ?? offset),
         complete: headers.get(logHeaders.complete) === "true",
+        ...(headers.has(logHeaders.expired) && { expired: true }),
       };
     },
   };

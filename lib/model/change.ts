@@ -1,6 +1,6 @@
 /** An issue's change: the commits on its branch, and their way through verify, review and merge. */
 import * as z from "zod";
-import { LongText, open, Time } from "./fields.js";
+import { IdempotencyKey, LongText, open, Time } from "./fields.js";
 import { limits } from "./limits.js";
 
 export const CommitId = z
@@ -119,12 +119,15 @@ export const ReviewRequest = z
     verdict: ReviewVerdict,
     body: LongText.optional(),
     head: ExpectedHead.optional(),
+    idempotencyKey: IdempotencyKey.optional(),
   })
   .refine(({ verdict, body }) => verdict === "approve" || Boolean(body?.trim()), {
     path: ["body"],
     error: "must say which changes are wanted",
   });
 export type ReviewRequest = z.infer<typeof ReviewRequest>;
+
+export const DiffQuery = z.strictObject({ head: ExpectedHead.optional() });
 
 export const MergeRequest = z.strictObject({
   head: ExpectedHead.optional(),

@@ -71,16 +71,17 @@ export const endpoints = {
     method: "PATCH",
     path: "/v1/issues/{issue}",
     roles: [...operators, "run"],
-    input: issue.IssueUpdate,
+    input: issue.IssueEdit,
     reply: issue.IssueView.extend({ wakes: WakeReports, changed: Changed }),
   },
   retryIssue: {
     summary: "Clear an issue's notice, and wake the agent that failed or else the assignee",
     method: "POST",
+    idempotent: "withKey",
     path: "/v1/issues/{issue}/retry",
     roles: operators,
     input: issue.RetryRequest,
-    reply: WakeView.extend({ wakes: WakeReports }),
+    reply: WakeView.extend({ wakes: WakeReports, replayed: Replayed }),
     status: 202,
   },
   holdIssue: {
@@ -118,10 +119,11 @@ export const endpoints = {
   createReview: {
     summary: "Approve an issue's change, or request changes to it",
     method: "POST",
+    idempotent: "withKey",
     path: "/v1/issues/{issue}/reviews",
     roles: [...operators, "run"],
     input: change.ReviewRequest,
-    reply: issue.CommentView.extend({ issue: issue.IssueSummary }),
+    reply: issue.CommentView.extend({ issue: issue.IssueSummary, replayed: Replayed }),
     status: 201,
   },
   mergeIssue: {
@@ -214,7 +216,7 @@ export const endpoints = {
     method: "GET",
     path: "/v1/status",
     roles: readers,
-    input: Nothing,
+    input: operations.StatusQuery,
     reply: operations.StatusView,
   },
   listAgents: {
@@ -393,6 +395,6 @@ export const diffEndpoint = {
   method: "GET",
   path: "/v1/issues/{issue}/diff",
   roles: [...readers, "run"],
-  input: Nothing,
+  input: change.DiffQuery,
   reply: z.string(),
 } as const satisfies Endpoint;

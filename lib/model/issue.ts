@@ -92,6 +92,7 @@ export const RetryRequest = z.strictObject({
     .boolean()
     .optional()
     .describe("Drop the agent's session, so that the run starts a new one"),
+  idempotencyKey: IdempotencyKey.optional(),
 });
 export type RetryRequest = z.infer<typeof RetryRequest>;
 
@@ -159,6 +160,32 @@ export const IssueView = IssueSummary.extend({
   advice: z.string().optional(),
 });
 export type IssueView = z.infer<typeof IssueView>;
+
+/** The fields of an issue that a person edits, as a reply gives them. */
+export const EditableFields = z
+  .strictObject(IssueView.shape)
+  .pick({
+    title: true,
+    description: true,
+    project: true,
+    assignee: true,
+    status: true,
+    priority: true,
+    parent: true,
+    blockedBy: true,
+    executionWorkspacePreference: true,
+    executionWorkspaceSettings: true,
+  })
+  .extend({ model: z.string().nullable() })
+  .partial();
+export type EditableFields = z.infer<typeof EditableFields>;
+
+export const IssueEdit = IssueUpdate.extend({
+  ifUnchanged: EditableFields.optional().describe(
+    "Fields as they were last read. The request is refused if it would overwrite a later value",
+  ),
+});
+export type IssueEdit = z.infer<typeof IssueEdit>;
 
 export const CommentRequest = z.strictObject({
   body: LongText.refine((body) => body.trim() !== "", "must not be empty"),

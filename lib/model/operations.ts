@@ -79,6 +79,8 @@ export const AgentView = z.object({
   id: z.string(),
   adapter: z.string(),
   environment: z.string(),
+  /** Whether its environment keeps it from the user's files. Such a run never shares a folder. */
+  confined: z.boolean().optional(),
   /** The first of `accounts`. */
   account: z.string(),
   accounts: z.array(z.string()).default([]),
@@ -184,6 +186,11 @@ export const ScheduleView = z.object({
   skipped: z.number(),
 });
 export type ScheduleView = z.infer<typeof ScheduleView>;
+
+export const StatusQuery = z.strictObject({
+  include: z.enum(["titles"]).optional().describe("Also read each run's issue, for its title"),
+});
+export type StatusQuery = z.infer<typeof StatusQuery>;
 
 export const StatusView = PausesView.extend({
   now: Time,

@@ -101,9 +101,13 @@ export const RunView = z.object({
   kind: open(z.enum(["agent", "review", "merge"])).optional(),
   /** The merge moves nothing, and only looks for an earlier one that landed late. */
   checkOnly: z.boolean().optional(),
+  /** The branch that a merge moves, once that is known. */
+  mergeTarget: z.string().optional(),
   agent: z.string(),
   issueId: z.string().nullable(),
   issueIdentifier: z.string().nullable(),
+  /** Only in the status, with `include=titles`. */
+  issueTitle: z.string().optional(),
   project: z.string().nullable(),
   priority: open(Priority),
   status: open(RunStatus),
@@ -127,6 +131,8 @@ export const RunView = z.object({
       /** `waitingFor` in words, which complete "waits for". */
       summary: z.string().optional(),
       holderRunId: z.string().nullable(),
+      /** Only in the status: the position in the wait queue, from 1. */
+      placeInLine: z.number().optional(),
       executionWorkspaceId: z.string().nullable(),
       since: Time,
       nextCheckAt: Time,
@@ -165,4 +171,6 @@ export const logHeaders = {
   nextOffset: "wakelock-next-offset",
   /** `true` once the run has ended and this page reaches the end of its log. */
   complete: "wakelock-log-complete",
+  /** Is sent if nothing is left of a log that is older than `settings.logRetention`. */
+  expired: "wakelock-log-expired",
 } as const;

@@ -73,6 +73,10 @@ export function targetIdOf(issue: Issue, pushes: boolean): string {
   return `${(pushes && change.remoteId) || change.repositoryId}:${change.target ?? ""}`;
 }
 
+export function branchOfTarget(targetId: string | undefined): string | undefined {
+  return targetId?.slice(targetId.lastIndexOf(":") + 1) || undefined;
+}
+
 /** What must end on the issue before its merge may start, if anything must. */
 export function whatMergeAwaits(issue: Issue): "assignee" | "children" | undefined {
   const { assignee, pending, parked, unsettledChildren, unmergedChildren } = issue;

@@ -3,7 +3,12 @@ import type { Issue } from "../../model/stored/issue.js";
 import { RequestError } from "../../plane/replies/request-error.js";
 import { changeView, commentView, issueSummary } from "../../plane/replies/views.js";
 import { loadChangeDetail } from "../../plane/reports/change.js";
-import { createFeedback, createReview, mergeIssue } from "../../plane/requests/change-requests.js";
+import {
+  createFeedback,
+  createReview,
+  mergeIssue,
+  requireHead,
+} from "../../plane/requests/change-requests.js";
 import { readDiff } from "../../plane/runners/diffs.js";
 import type { RouteCall, Routes } from "../route.js";
 import { loadReadableIssue, loadReply } from "./issues.js";
@@ -20,8 +25,8 @@ export const changeRoutes = {
   },
 
   async createReview({ plane, caller, id, input }) {
-    const { comment, issue } = await createReview(plane, caller.author, id, input);
-    return { ...commentView(comment), issue: issueSummary(issue) };
+    const { comment, issue, replayed } = await createReview(plane, caller.author, id, input);
+    return { ...commentView(comment), issue: issueSummary(issue), replayed };
   },
 
   mergeIssue: async ({ plane, caller, id, input }) =>
@@ -31,8 +36,9 @@ export const changeRoutes = {
     loadReply(plane, await createFeedback(plane, id, input)),
 } satisfies Partial<Routes<typeof endpoints>>;
 
-export async function diffRoute(call: RouteCall<unknown>): Promise<Response> {
+export async function diffRoute(call: RouteCall<{ head?: string }>): Promise<Response> {
   const issue = await loadReadableIssue(call);
+  requireHead(issue, call.input.head);
   const text = await readDiff(call.plane, issue.change ?? noChange(issue));
   return new Response(text, { headers: { "content-type": "text/plain; charset=utf-8" } });
 }

@@ -74,8 +74,8 @@ export const issueRoutes = {
   updateIssue: async ({ plane, caller, id, input }) =>
     loadReply(plane, await updateIssue(plane, caller.author, id, input)),
   async retryIssue({ plane, caller, id, input }) {
-    const { wake, wakes } = await retryIssue(plane, caller.author, id, input);
-    return { ...wakeView(wake), wakes };
+    const { wake, wakes, replayed = false } = await retryIssue(plane, caller.author, id, input);
+    return { ...wakeView(wake), wakes, replayed };
   },
   holdIssue: async ({ plane, id, input }) => loadReply(plane, await setHold(plane, id, input)),
   releaseIssue: async ({ plane, id }) => loadReply(plane, await setHold(plane, id, null)),

@@ -3,9 +3,11 @@ import {
   defaultConcurrencyOf,
   defaultModeOf,
   environmentOf,
+  isConfined,
   strategyOf,
 } from "../../model/config.js";
 import type { endpoints } from "../../model/endpoints.js";
+import { lookUp } from "../../model/fields.js";
 import { QueueName } from "../../model/messages.js";
 import { redactUrl } from "../../model/redact-url.js";
 import { reopenAccount, requireAccount } from "../../plane/accounts/gates.js";
@@ -31,7 +33,7 @@ const maxDeadLetters = { listed: 100, redriven: 500 };
 const maxBodyShown = 10_000;
 
 export const operationRoutes = {
-  getStatus: ({ plane }) => readStatus(plane),
+  getStatus: ({ plane, input }) => readStatus(plane, input),
 
   async listAgents({ plane }) {
     const { config, paused } = await readCurrent(plane);
@@ -39,6 +41,9 @@ export const operationRoutes = {
       id,
       adapter: agent.adapter,
       environment: environmentOf(config, agent),
+      confined: isConfined(
+        lookUp(config.environments, environmentOf(config, agent))?.kind ?? "local",
+      ),
       account: accountListOf(config, id)[0] ?? "",
       accounts: accountListOf(config, id),
       model: agent.model ?? null,

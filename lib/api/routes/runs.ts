@@ -10,7 +10,7 @@ import { loadWait } from "../../plane/reports/explanations.js";
 import { readRuns } from "../../plane/reports/filters.js";
 import { runView } from "../../plane/reports/run-view.js";
 import { cancelRun, requireRun } from "../../plane/requests/cancel-run.js";
-import { readLog } from "../../plane/runners/logs.js";
+import { isPastLogRetention, readLog } from "../../plane/runners/logs.js";
 import { readCurrent } from "../../plane/store/installation.js";
 import { kinds } from "../../plane/store/kinds.js";
 import { acceptWake } from "../../plane/wakes/accept.js";
@@ -75,10 +75,12 @@ export async function logRoute(
 ): Promise<Response> {
   const run = await loadReadableRun(call);
   const { text, nextOffset, complete } = await readLog(call.plane, run, call.input.offset);
+  const isExpired = complete && nextOffset === 0 && (await isPastLogRetention(call.tx, run));
   const headers = {
     "content-type": "text/plain; charset=utf-8",
     [logHeaders.nextOffset]: String(nextOffset),
     [logHeaders.complete]: String(complete),
+    ...(isExpired && { [logHeaders.expired]: "true" }),
   };
   return new Response(text, { headers });
 }

@@ -140,7 +140,7 @@ export function explainIdle(issue: Issue, lastRun: Run | undefined, config: Conf
     return say("children", what, `wakelock issue list --parent ${identifier}`);
   }
   const last = lastRun?.error
-    ? ` Its last run ended as ${lastRun.status}. ${lastRun.error.message}`
+    ? ` Its last run ended as ${lastRun.status.replace("_", " ")}. ${lastRun.error.message}`
     : "";
   return say("idle", `has no run, and nothing has woken ${assignee} for it.${last}`, retry);
 }

@@ -1,6 +1,7 @@
 import { pick } from "../../model/fields.js";
 import { isMerge, type PodView, RunView } from "../../model/run.js";
 import type { Run } from "../../model/stored/run.js";
+import { branchOfTarget } from "../../rules/delivery.js";
 import { isForReview } from "../../rules/merged-wakes.js";
 import { nameInQueue } from "../../rules/wait-queues.js";
 import { waitCheckOf } from "../admission/admit.js";
@@ -17,6 +18,7 @@ export function runView(run: Run): RunView {
     ...run,
     kind: isMerge(run) ? "merge" : isForReview(run.demand) ? "review" : "agent",
     checkOnly: run.claim?.merge?.checkOnly,
+    mergeTarget: branchOfTarget(place?.targetId),
     account: run.account || null,
     model: run.model ?? null,
     failsOver: run.failsOver ?? false,

@@ -24,6 +24,8 @@ export interface WaitingRuns {
   /** The parked runs, newest first. */
   readonly parked: Run[];
   readonly truncated: boolean;
+  /** The ids of the runs in each wait queue, in order. If `truncated`, only the first ones. */
+  readonly queues: ReadonlyMap<string, readonly string[]>;
 }
 
 export async function readWaiters(
@@ -33,42 +35,56 @@ export async function readWaiters(
 ): Promise<WaitingRuns> {
   const all = lists.runsInStages("queued", "active", "delayed", "awaiting");
   const { items, nextCursor } = await readEntries(table, all, { limit: maxRunsListed });
-  const ids =
-    nextCursor === null
-      ? items.map(({ id }) => id)
-      : await readFrontIds(table, accounts, unreadable);
+  const fronts = nextCursor === null ? undefined : await readFronts(table, accounts, unreadable);
+  const ids = fronts?.ids ?? items.map(({ id }) => id);
   const runs = await readMany(table, kinds.run, [...new Set(ids)], unreadable);
+  const waiting = runs
+    .filter((run) => isPending(run.status))
+    .sort((a, b) => (rankOf(a) < rankOf(b) ? -1 : 1));
   return {
-    waiting: runs
-      .filter((run) => isPending(run.status))
-      .sort((a, b) => (rankOf(a) < rankOf(b) ? -1 : 1)),
+    waiting,
     parked: runs.filter((run) => run.awaitsRecovery).sort((a, b) => b.createdAt - a.createdAt),
     truncated: nextCursor !== null,
+    queues: fronts?.queues ?? queuesOf(waiting),
   };
 }
 
+function queuesOf(waiting: readonly Run[]): WaitingRuns["queues"] {
+  const queues = new Map<string, string[]>();
+  for (const { id, deferral } of waiting) {
+    for (const name of deferral?.lines ?? []) queues.set(name, [...(queues.get(name) ?? []), id]);
+  }
+  return queues;
+}
+
 /** Reads the ids of the first runs of each wait queue, of parked runs, and of runs in no queue. */
-async function readFrontIds(
+async function readFronts(
   table: Table,
   accounts: readonly string[],
   unreadable: Unreadable,
-): Promise<string[]> {
+): Promise<{ ids: string[] } & Pick<WaitingRuns, "queues">> {
   const idsOf = async (list: List, limit: number): Promise<string[]> =>
     (await readEntries(table, list, { limit })).items.map(({ id }) => id);
-  const fronts = async (kind: typeof rows.waiter, owners: readonly string[]): Promise<string[]> => {
+  const fronts = async (
+    kind: typeof rows.waiter,
+    owners: readonly string[],
+  ): Promise<string[][]> => {
     const limit = Math.ceil(maxRunsListed / owners.length);
     const reads = owners.map((owner) => readRows(table, kind, owner, { limit }, unreadable));
-    return (await Promise.all(reads)).flat().map(({ runId }) => runId);
+    return (await Promise.all(reads)).map((front) => front.map(({ runId }) => runId));
   };
   // Shared queues are read first, so that the many queues of single issues cannot hide them.
   const queues = (await idsOf(lists.waitQueues, maxQueues.named))
     .sort((a, b) => narrownessOf(a) - narrownessOf(b))
     .slice(0, maxQueues.read);
-  const found = await Promise.all([
+  const [waiters, ...others] = await Promise.all([
     fronts(rows.waiter, queues),
     fronts(rows.parked, accounts),
     idsOf(lists.runsInStages("delayed"), maxOutsideQueues),
     idsOf(lists.runsInStages("queued"), maxOutsideQueues),
   ]);
-  return found.flat();
+  return {
+    ids: [waiters, ...others].flat(2),
+    queues: new Map(queues.map((name, index) => [name, waiters[index] ?? []])),
+  };
 }

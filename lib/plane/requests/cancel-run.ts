@@ -25,7 +25,7 @@ export function cancelRun(plane: Plane, id: string): Promise<Run> {
     const reason = "cancelled_by_operator";
     if (isPending(run.status)) return giveUpPending(tx, run, "cancelled", cancellation(reason));
     if (run.awaitsRecovery) {
-      settleParked(tx, run, null);
+      settleParked(tx, { ...run, events: [...run.events, [tx.now, "parked", reason]] }, null);
       await forgetParked(tx, run.issueId, run.id);
       await abandonStage(tx, run);
     }

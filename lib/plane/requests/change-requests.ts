@@ -22,6 +22,7 @@ import { forbid, RequestError } from "../replies/request-error.js";
 import { giveFeedback, loadProject, requestMerge } from "../results/advance.js";
 import { applyVerdict } from "../results/review-result.js";
 import { applyTransition, type Transition } from "../runs/stages.js";
+import { derivedId } from "../store/ids.js";
 import { kinds } from "../store/kinds.js";
 import { step } from "../store/step.js";
 import type { Transaction } from "../store/transaction.js";
@@ -33,7 +34,7 @@ function conflict(code: string, message: string): RequestError {
   return new RequestError("conflict", code, message);
 }
 
-function requireHead({ change, identifier }: Issue, head: string | undefined): void {
+export function requireHead({ change, identifier }: Issue, head: string | undefined): void {
   if (head === undefined || change?.head.startsWith(head)) return;
   const now = change ? `is at ${shortId(change.head)}` : "has no change";
   throw conflict(
@@ -57,8 +58,8 @@ export function createReview(
   plane: Plane,
   author: Author,
   reference: string,
-  { verdict, body, head }: ReviewRequest,
-): Promise<{ comment: Comment; issue: Issue }> {
+  { verdict, body, head, idempotencyKey }: ReviewRequest,
+): Promise<{ comment: Comment; issue: Issue; replayed: boolean }> {
   return step(plane, async (tx) => {
     const [run, before] = await Promise.all([
       loadActingRun(tx, author),
@@ -75,6 +76,9 @@ export function createReview(
         "Only a person, or the run that was woken to review this change, may give a verdict on it.",
       );
     }
+    const aliasId = idempotencyKey && derivedId("review", before.id, run?.id ?? "", idempotencyKey);
+    const first = await tx.peek(kinds.comment, (await tx.peek(kinds.alias, aliasId))?.target);
+    if (first) return { comment: first, issue: before, replayed: true };
     if (isClosed(status))
       throw conflict("issue_terminal_status", `${identifier} is ${status}. Reopen it first.`);
     if (!before.change) throw conflict("no_change", `${identifier} has no change to review yet.`);
@@ -89,10 +93,11 @@ export function createReview(
           notice: status === "blocked" ? before.notice : null,
         };
     const { issue, comment } = appendComment(tx, attended, "review", text, author, review);
+    if (aliasId) tx.put(kinds.alias, { id: aliasId, target: comment.id });
     const transition = run
       ? { issue: { ...issue, live: issue.live && { ...issue.live, verdict } } }
       : await applyVerdict(tx, issue, verdict);
-    return { comment, issue: await applyAndLoad(tx, before, transition, author) };
+    return { comment, issue: await applyAndLoad(tx, before, transition, author), replayed: false };
   });
 }
 

@@ -15,6 +15,7 @@ import { RequestError } from "../replies/request-error.js";
 import { requestReview } from "../results/advance.js";
 import { dropSession } from "../runs/progress.js";
 import { applyTransition } from "../runs/stages.js";
+import { derivedId } from "../store/ids.js";
 import { loadCurrent } from "../store/installation.js";
 import { kinds } from "../store/kinds.js";
 import { step } from "../store/step.js";
@@ -24,6 +25,7 @@ import { notWoken, predictWake } from "./wake-reports.js";
 export interface Retried {
   readonly wake: Wake;
   readonly wakes: WakeReport[];
+  readonly replayed?: boolean;
 }
 
 /**
@@ -34,16 +36,14 @@ export function retryIssue(
   plane: Plane,
   author: Author,
   reference: string,
-  { fresh }: RetryRequest,
+  { fresh, idempotencyKey }: RetryRequest,
 ): Promise<Retried> {
-  const id = plane.uuid();
+  const minted = plane.uuid();
   return step(plane, async (tx) => {
-    const [{ config }, issue, first] = await Promise.all([
-      loadCurrent(tx),
-      requireIssue(tx, reference),
-      tx.peek(kinds.wake, id),
-    ]);
-    if (first) return { wake: first, wakes: [] };
+    const [{ config }, issue] = await Promise.all([loadCurrent(tx), requireIssue(tx, reference)]);
+    const id = idempotencyKey ? derivedId("retry", issue.id, idempotencyKey) : minted;
+    const first = await tx.peek(kinds.wake, id);
+    if (first) return { wake: first, wakes: [], replayed: idempotencyKey !== undefined };
 
     const failed = await loadFailedGuest(tx, issue);
     const mentioned = failed?.agent;

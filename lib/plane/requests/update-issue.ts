@@ -1,6 +1,12 @@
 import { isDeepStrictEqual } from "node:util";
 import { lookUp } from "../../model/fields.js";
-import { type IssueUpdate, isClosed } from "../../model/issue.js";
+import {
+  type EditableFields,
+  type IssueEdit,
+  type IssueUpdate,
+  type IssueView,
+  isClosed,
+} from "../../model/issue.js";
 import type { Author, Issue } from "../../model/stored/issue.js";
 import type { WakeReport } from "../../model/wake.js";
 import { isClosedUnmerged } from "../../rules/delivery.js";
@@ -14,7 +20,8 @@ import { resetLoopGuard } from "../issues/loop-guard.js";
 import { saveIssue } from "../issues/save.js";
 import { addWake } from "../outbox/outbox.js";
 import type { Plane } from "../ports/plane.js";
-import { forbid } from "../replies/request-error.js";
+import { forbid, RequestError } from "../replies/request-error.js";
+import { issueView } from "../replies/views.js";
 import { loadCurrent } from "../store/installation.js";
 import { kinds } from "../store/kinds.js";
 import { readPartition } from "../store/read.js";
@@ -35,7 +42,7 @@ export function updateIssue(
   plane: Plane,
   author: Author,
   reference: string,
-  request: IssueUpdate,
+  { ifUnchanged, ...request }: IssueEdit,
 ): Promise<Updated> {
   return step(plane, async (tx) => {
     const [{ config }, run, before] = await Promise.all([
@@ -46,11 +53,13 @@ export function updateIssue(
     if (run) forbid(whyNotUpdate(run, before));
 
     const base = run ? before : await resetLoopGuard(tx, before);
-    const isRedescribed =
-      request.description !== undefined &&
-      (request.description ?? "") !== (await loadDescription(tx, before));
+    const described = request.description === undefined ? "" : await loadDescription(tx, before);
+    const description = request.description ?? "";
+    const isRedescribed = description !== described;
     const edit = { config, run, before, request };
     let changed = await applyEdit(tx, base, edit);
+    if (ifUnchanged)
+      refuseOverwrite(ifUnchanged, issueView(before, described), issueView(changed, description));
     const isChanged = isRedescribed || !isDeepStrictEqual(changed, base);
     if (changed.live && request.status && (run || request.status !== before.status)) {
       changed.live = { ...changed.live, statusSet: true, wantsDone: false };
@@ -78,6 +87,20 @@ export function updateIssue(
       granted?.advice ?? (await warnOfUnmerged(tx, before, issue)) ?? adviseOnModel(issue, edit);
     return { issue, changed: isChanged, wakes, advice };
   });
+}
+
+/** A field that the edit leaves as it is cannot conflict, so a request can be sent twice. */
+function refuseOverwrite(read: EditableFields, before: IssueView, after: IssueView): void {
+  const overwritten = Object.entries(read).flatMap(([field, value]) => {
+    const current: unknown = Reflect.get(before, field);
+    const isSafe = [value, Reflect.get(after, field)].some((each) =>
+      isDeepStrictEqual(each, current),
+    );
+    return isSafe ? [] : field;
+  });
+  if (overwritten.length === 0) return;
+  const message = `${before.identifier} has been edited since it was read, in ${overwritten.join(", ")}. Nothing was saved. Look at the new values first.`;
+  throw new RequestError("conflict", "edit_conflict", message);
 }
 
 /** A run that is parked by a limit on its model need not wait once the issue has another. */

@@ -73,6 +73,11 @@ async function trimMiddle(tx: Transaction, runId: string, endOffset: number): Pr
   }
 }
 
+export async function isPastLogRetention(tx: Transaction, { start }: Run): Promise<boolean> {
+  const { logRetention } = (await loadCurrent(tx)).config.settings;
+  return start !== null && start.at + toMs(logRetention) <= tx.now;
+}
+
 /** `run` must have been read before this call, or a last chunk could be missed. */
 export async function readLog(plane: Plane, run: Run, offset: number): Promise<StoredLogPage> {
   const page = { after: sortable(offset), limit: chunksPerPage };

@@ -13,6 +13,7 @@ export const notOnHold: WaitCheck<Candidate, Issue | undefined> = {
   waitsFor: () => "a hold to be released",
   explain(_id, _candidate, held) {
     const name = held?.identifier ?? "another issue";
-    return { message: `${name} is on hold.`, command: `wakelock issue release ${name}` };
+    const reason = held?.hold?.reason ? ` (${held.hold.reason})` : "";
+    return { message: `${name} is on hold${reason}.`, command: `wakelock issue release ${name}` };
   },
 };

@@ -3,7 +3,7 @@
 import { isClosed } from "../../../model/issue.js";
 import type { Issue } from "../../../model/stored/issue.js";
 import { waitIn } from "../../../rules/decisions.js";
-import { hasUnmergedCommits, whatMergeAwaits } from "../../../rules/delivery.js";
+import { branchOfTarget, hasUnmergedCommits, whatMergeAwaits } from "../../../rules/delivery.js";
 import type { FolderFacts } from "../../../rules/folder-sharing.js";
 import { isSettled } from "../../../rules/issue-events.js";
 import { waitQueues } from "../../../rules/wait-queues.js";
@@ -42,8 +42,7 @@ export const issueIsFinished: WaitCheck<Candidate, Issue | undefined> = {
 export const targetIsFree: WaitCheck<RunCandidate, FolderFacts | undefined> = {
   ...folderIsFree,
   reason: "merge_busy",
-  waitsFor: (folderId) =>
-    `its turn to merge into ${folderId.slice(folderId.lastIndexOf(":") + 1) || "its target"}`,
+  waitsFor: (folderId) => `its turn to merge into ${branchOfTarget(folderId) ?? "its target"}`,
   explain: (_, { issue }) => ({
     message: `another merge has ${issue?.change?.target ?? "its target"}.`,
   }),
