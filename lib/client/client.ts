@@ -19,7 +19,11 @@ export interface LogPage {
 }
 
 export type Client = Calls<typeof endpoints> & {
-  readLog(runId: string, offset?: number, options?: CallOptions): Promise<LogPage>;
+  readLog(
+    runId: string,
+    offset?: number,
+    options?: CallOptions & { readonly maxBytes?: number },
+  ): Promise<LogPage>;
   /** The issue's `change` says whether the diff was cut. With `head`, no other commit's is read. */
   readDiff(issue: string, options?: CallOptions & { readonly head?: string }): Promise<string>;
 };
@@ -35,8 +39,9 @@ export function createClientOver(client: ClientOptions, transport: typeof send):
     ...createCalls(client, endpoints, transport),
     readDiff: async (issue, options) =>
       (await transport(client, diffEndpoint, issue, { head: options?.head }, options)).text,
-    async readLog(runId, offset = 0, options = {}) {
-      const { text, headers } = await transport(client, logEndpoint, runId, { offset }, options);
+    async readLog(runId, offset = 0, { maxBytes, ...options } = {}) {
+      const query = { offset, maxBytes };
+      const { text, headers } = await transport(client, logEndpoint, runId, query, options);
       return {
         text,
         nextOffset: Number(headers.get(logHeaders.nextOffset) ?? offset),

@@ -386,7 +386,11 @@ export const logEndpoint = {
   method: "GET",
   path: "/v1/runs/{id}/log",
   roles: [...readers, "run"],
-  input: z.strictObject({ offset: z.coerce.number<number>().int().min(0).default(0) }),
+  input: z.strictObject({
+    offset: z.coerce.number<number>().int().min(0).default(0),
+    // The longest character has four bytes.
+    maxBytes: z.coerce.number<number>().int().min(4).optional(),
+  }),
   reply: z.string(),
 } as const satisfies Endpoint;
 

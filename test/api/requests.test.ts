@@ -194,7 +194,7 @@ test("the OpenAPI document describes the calls, and needs no token", async () =>
   ]);
   expect(
     paths["/v1/runs/{id}/log"].get.parameters.map(({ name }: { name: string }) => name),
-  ).toEqual(["id", "offset"]);
+  ).toEqual(["id", "offset", "maxBytes"]);
 });
 
 test("a local server refuses other hosts and origins, and serves only the dashboard's own files", async () => {

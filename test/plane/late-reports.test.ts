@@ -150,11 +150,16 @@ test("a log past its limit keeps its start and its newest lines, in bounded spac
       text,
     });
   }
-  let log = "";
-  for (let offset = 0; offset < 128 * size; ) {
-    const page = await world.client.readLog(id, offset);
-    [log, offset] = [log + page.text, page.nextOffset];
+  async function readInPages(maxBytes?: number) {
+    let log = "";
+    for (let offset = 0; offset < 128 * size; ) {
+      const page = await world.client.readLog(id, offset, { maxBytes });
+      [log, offset] = [log + page.text, page.nextOffset];
+    }
+    return log;
   }
+  const log = await readInPages();
+  expect((await readInPages(300_000)) === log).toBe(true);
   expect(log.replaceAll(".", "")).toMatch(
     /^0\n1\n[\d\n]+\[wakelock\] \d+ bytes were left out\n[\d\n]+127\n$/,
   );

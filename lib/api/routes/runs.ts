@@ -74,7 +74,8 @@ export async function logRoute(
   call: RouteCall<z.output<typeof logEndpoint.input>>,
 ): Promise<Response> {
   const run = await loadReadableRun(call);
-  const { text, nextOffset, complete } = await readLog(call.plane, run, call.input.offset);
+  const { offset, maxBytes } = call.input;
+  const { text, nextOffset, complete } = await readLog(call.plane, run, offset, maxBytes);
   const isExpired = complete && nextOffset === 0 && (await isPastLogRetention(call.tx, run));
   const headers = {
     "content-type": "text/plain; charset=utf-8",

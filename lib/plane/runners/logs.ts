@@ -79,20 +79,34 @@ export async function isPastLogRetention(tx: Transaction, { start }: Run): Promi
 }
 
 /** `run` must have been read before this call, or a last chunk could be missed. */
-export async function readLog(plane: Plane, run: Run, offset: number): Promise<StoredLogPage> {
+export async function readLog(
+  plane: Plane,
+  run: Run,
+  offset: number,
+  maxBytes = Infinity,
+): Promise<StoredLogPage> {
   const page = { after: sortable(offset), limit: chunksPerPage };
   const chunks = await readPartition(plane.table, kinds.log, run.id, page);
-  const parts: Buffer[] = [];
+  let text = "";
   let nextOffset = offset;
+  let bytesRead = 0;
   for (const chunk of chunks) {
-    if (nextOffset - offset >= pageBytes) break;
-    const bytes = Buffer.from(chunk.text);
+    if (nextOffset - offset >= pageBytes) return { text, nextOffset, complete: false };
     const gap = chunk.offset - nextOffset;
-    const note = Buffer.from(gap > 0 ? `\n${omissionNote(gap)}` : "");
-    parts.push(Buffer.concat([note, bytes.subarray(Math.max(0, -gap))]));
-    nextOffset = chunk.offset + bytes.length;
+    if (gap > 0) text += `\n${omissionNote(gap)}`;
+    const rest = Buffer.from(chunk.text).subarray(Math.max(0, -gap));
+    const length = lengthThatFits(rest, maxBytes - bytesRead);
+    text += rest.toString("utf8", 0, length);
+    bytesRead += length;
+    nextOffset += Math.max(0, gap) + length;
+    if (length < rest.length) return { text, nextOffset, complete: false };
   }
-  const atEnd = parts.length === chunks.length && chunks.length < chunksPerPage;
-  const complete = atEnd && isFinal(run.status);
-  return { text: Buffer.concat(parts).toString(), nextOffset, complete };
+  return { text, nextOffset, complete: chunks.length < chunksPerPage && isFinal(run.status) };
+}
+
+/** The most bytes up to `maxBytes` that do not end inside a UTF-8 character. */
+function lengthThatFits(bytes: Buffer, maxBytes: number): number {
+  let length = Math.min(bytes.length, maxBytes);
+  while (length > 0 && ((bytes[length] ?? 0) & 0b1100_0000) === 0b1000_0000) length--;
+  return length;
 }
