@@ -15,6 +15,7 @@ import * as init from "./commands/init.js";
 import * as issue from "./commands/issue.js";
 import * as login from "./commands/login.js";
 import * as logs from "./commands/logs.js";
+import * as mcp from "./commands/mcp.js";
 import * as pause from "./commands/pause.js";
 import * as pullRequest from "./commands/pull-request.js";
 import * as run from "./commands/run.js";
@@ -32,7 +33,7 @@ import { bold, render } from "./text.js";
 /** The commands, under the headings and in the order that help shows. */
 const groups: Record<string, { register(program: CliCommand): void }[]> = {
   "Start:": [demo, init, dev, doctor],
-  "Work:": [issue, wake, logs, run],
+  "Work:": [issue, wake, logs, run, mcp],
   "Review and merge:": [change],
   "Watch and steer:": [status, why, pause, account, workspace],
   "Operate:": [login, apply, runner, secret, token, dlq, archive],

@@ -16,7 +16,7 @@ const exitsByStatus: Readonly<Record<number, ExitName>> = {
 
 /** Shows a command's error, in the API's error shape with `--json`, and returns the exit code. */
 export function reportError(thrown: unknown, json: boolean): number {
-  const { code, message, hint, exit } = explain(thrown);
+  const { code, message, hint, exit } = explainError(thrown);
   if (json) printJson({ error: { code, message, hint } });
   note(wrap([red("error: "), message]));
   if (hint) note(wrap(dim(hint)));
@@ -24,7 +24,7 @@ export function reportError(thrown: unknown, json: boolean): number {
   return exitCodes[exit];
 }
 
-function explain(thrown: unknown): CliError {
+export function explainError(thrown: unknown): CliError {
   if (thrown instanceof CliError) return thrown;
   if (!(thrown instanceof ApiError)) {
     const hint = "Set WAKELOCK_DEBUG=1 to see where it happened.";

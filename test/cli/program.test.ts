@@ -1,5 +1,5 @@
-import { execFileSync } from "node:child_process";
 import { readFileSync } from "node:fs";
+import { join } from "node:path";
 import type { Command } from "commander";
 import { expect, test } from "vitest";
 import { createProgram } from "../../lib/cli/program.js";
@@ -7,7 +7,9 @@ import { Priority } from "../../lib/model/fields.js";
 import { IssueStatus } from "../../lib/model/issue.js";
 import { Role } from "../../lib/model/operations.js";
 import { RunStatus } from "../../lib/model/run.js";
-import { programs } from "../../lib/runner/machine/package-files.js";
+import { install } from "../support/installation.js";
+import { spawnCli } from "../support/installation-process.js";
+import { scratchDirectory } from "../support/scratch.js";
 import { wakelock } from "./wakelock.js";
 
 function pathsOf(command: Command, path: string[] = []): string[][] {
@@ -51,13 +53,39 @@ test("colour is only for a terminal, and NO_COLOR turns it off there", async () 
   expect(await isColoured({ columns: 80, env: { TERM: "dumb" } })).toBe(false);
 });
 
-test("starting loads no package but commander", () => {
-  const hook = `export function load(url, context, next) {
-    if (url.includes("/node_modules/") && !url.includes("/commander/")) throw new Error(url);
+/** The packages that the built CLI imports for this command line, and what it prints. */
+async function packagesLoadedBy(args: string[], env = {}) {
+  const list = join(scratchDirectory(), "modules");
+  const hook = `import { appendFileSync } from "node:fs";
+  export function load(url, context, next) {
+    appendFileSync(${JSON.stringify(list)}, url + "\\n");
     return next(url, context);
   }`;
   const asModule = (source: string) => `data:text/javascript,${encodeURIComponent(source)}`;
   const register = `(await import("node:module")).register(${JSON.stringify(asModule(hook))})`;
-  const args = ["--import", asModule(register), programs.cli, "--version"];
-  expect(execFileSync(process.execPath, args, { encoding: "utf8" })).toMatch(/^\d+\.\d+\.\d+/);
+  const nodeOptions = `--import="${asModule(register)}"`;
+  const { stdout } = await spawnCli(args, {
+    env: { ...env, NODE_OPTIONS: nodeOptions },
+  }).finished();
+  const names = readFileSync(list, "utf8").match(/(?<=\/node_modules\/)(@[^/]+\/)?[^/]+/g);
+  return { stdout, packages: [...new Set(names)].sort() };
+}
+
+test("starting loads no package but commander", async () => {
+  expect(await packagesLoadedBy(["--version"])).toEqual({
+    stdout: expect.stringMatching(/^\d+\.\d+\.\d+/),
+    packages: ["commander"],
+  });
+});
+
+test("status loads no library of MCP, ACP, cron, Markdown, Kubernetes or AWS", async () => {
+  const measureText = "string-width strip-ansi ansi-regex emoji-regex get-east-asian-width".split(
+    " ",
+  );
+  const schedules = { nightly: { cron: "0 3 * * *", issue: { title: "Tidy up" } } };
+  const { url, token } = await install({ config: { schedules }, runner: false });
+  expect(await packagesLoadedBy(["status"], { WAKELOCK_URL: url, WAKELOCK_TOKEN: token })).toEqual({
+    stdout: expect.stringContaining("nightly"),
+    packages: [...measureText, "commander", "zod"].sort(),
+  });
 });

@@ -68,6 +68,12 @@ describe.each([
     expect(names.filter((name) => /cdk|constructs|esbuild|typescript/.test(name))).toEqual([]);
   });
 
+  test("it takes under 110 MiB of disk, with its dependencies", async () => {
+    const kibibytes = Number.parseInt(await run(installed.modules, ["du", "-sk", "."]), 10);
+    console.log(`Installed: ${(kibibytes / 1024).toFixed(1)} MiB`);
+    expect(kibibytes / 1024).toBeLessThan(110);
+  });
+
   test("the demo runs to its end with no overlap", async () => {
     const output = await outside.user(installed.bin).wakelock(outside.folder("empty"), "demo");
     expect(output).toMatch(/Overlaps: 0\./);

@@ -33,7 +33,7 @@ export async function showDiff(
 }
 
 /** A run may end between the two reads. The head that is shown must be that of the diff. */
-async function readWithDiff(
+export async function readWithDiff(
   client: Client,
   issue: string,
   before: ChangeDetailView,

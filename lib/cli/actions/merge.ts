@@ -1,9 +1,9 @@
-import { type IssueView, isClosed } from "../../model/issue.js";
+import type { IssueView } from "../../model/issue.js";
 import { shortId } from "../../model/phrases.js";
+import { isAtRest } from "../at-rest.js";
 import type { WaitOptions } from "../command.js";
 import { connect } from "../connect.js";
 import { CliError, exitCodes } from "../errors.js";
-import { wakeLatencyMs } from "../follow.js";
 import { wrap } from "../layout.js";
 import { note, print, printJson } from "../output.js";
 import { forEachIssue, issuesOrOwn } from "../several-issues.js";
@@ -85,16 +85,6 @@ async function waitForMerges(
     if (open.size > 0) await watcher.pause(hadNews);
   }
   if (!merges.every(({ issue }) => isMerged(issue))) process.exitCode ||= exitCodes.failed;
-}
-
-/** Whether nothing more will happen to the issue until a person acts. */
-function isAtRest(issue: IssueView): boolean {
-  const { status, stage, liveRunId, pendingRunIds, parkedRunIds, unsettledChildren } = issue;
-  if (stage !== null || liveRunId !== null || pendingRunIds.length > 0) return false;
-  if (isClosed(status) || status === "blocked" || status === "backlog") return true;
-  if (parkedRunIds.length > 0 || unsettledChildren > 0) return false;
-  // A recent wake may not have become a run yet.
-  return status === "in_review" || Date.now() - Date.parse(issue.updatedAt) > wakeLatencyMs;
 }
 
 function describeOutcome(issue: IssueView): Text {
