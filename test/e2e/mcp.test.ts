@@ -85,7 +85,8 @@ describe.each(stores)("on %s", (store) => {
       expect.stringContaining(head),
     ]);
 
-    expect(await mcp.refusal("merge", { issue, head: stale.head })).toContain(head.slice(0, 7));
+    for (const tool of ["get_diff", "merge"])
+      expect(await mcp.refusal(tool, { issue, head: stale.head })).toContain(head.slice(0, 7));
     await mcp.json("review", { issue, verdict: "approve", head });
     await mcp.json("merge", { issue, head });
     expect((await mcp.json("wait_for_issue", { issue })).status).toBe("done");

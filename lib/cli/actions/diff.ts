@@ -37,8 +37,11 @@ export async function readWithDiff(
   client: Client,
   issue: string,
   before: ChangeDetailView,
+  head?: string,
 ): Promise<ChangeDetailView & { diff: string }> {
-  const diff = await client.readDiff(issue);
+  const diff = await client.readDiff(issue, { head });
   const after = await client.getChange(issue);
-  return after.runId === before.runId ? { ...after, diff } : readWithDiff(client, issue, after);
+  return after.runId === before.runId
+    ? { ...after, diff }
+    : readWithDiff(client, issue, after, head);
 }

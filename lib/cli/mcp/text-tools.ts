@@ -20,9 +20,9 @@ export const getDiff = defineTool({
     offset: Offset.describe("The byte to start at"),
   }),
   annotations: { readOnlyHint: true },
-  async call({ issue: name, offset = 0 }, { client }) {
+  async call({ issue: name, head, offset = 0 }, { client }) {
     const [issue, measured] = await Promise.all([client.getIssue(name), client.getChange(name)]);
-    const change = await readWithDiff(client, name, measured);
+    const change = await readWithDiff(client, name, measured, head);
     const diff = Buffer.from(change.diff);
     if (offset > diff.length)
       throw new CliError(`offset: the diff has only ${diff.length} bytes. Start again from 0.`);
@@ -32,7 +32,7 @@ export const getDiff = defineTool({
       `The head of ${change.branch} is ${change.head}.`,
       diff.length === 0 && "The diff is empty.",
       end < diff.length &&
-        `This is cut at byte ${end} of ${diff.length}. Call again with offset ${end} for more.`,
+        `This is cut at byte ${end} of ${diff.length}. Call again with this head and offset ${end} for more.`,
       ...diffWarnings(issue, change, true),
     ];
     return [part, notes.filter(Boolean).join(" ")];
@@ -61,6 +61,7 @@ export const getLog = defineTool({
       offset === undefined &&
         start > 0 &&
         `This is cut: it starts at byte ${start}. Call again with offset 0 for the beginning.`,
+      page.expired && "The log has expired.",
       page.complete
         ? "The run has ended, and this is the end of its log."
         : `This stops at byte ${page.nextOffset}. Call again with offset ${page.nextOffset} for more.`,
