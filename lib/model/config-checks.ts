@@ -2,7 +2,8 @@
 
 import { posix } from "node:path";
 import { checkSeparateLogins } from "./account-checks.js";
-import { adapterKinds } from "./adapter-kinds.js";
+import { checkAdapterSettings } from "./adapter-checks.js";
+import { checkBudgets } from "./budget-checks.js";
 import {
   type Agent,
   type Config,
@@ -70,6 +71,7 @@ function* findings(config: Config, realPath: (path: string) => string): Findings
   for (const [name, schedule] of Object.entries(config.schedules ?? {})) {
     yield* checkSchedule(["schedules", name], schedule, config);
   }
+  yield* checkBudgets(config);
 }
 
 function* checkSchedule(path: string[], schedule: Schedule, config: Config): Findings {
@@ -135,18 +137,7 @@ function* checkAgent(path: string[], agent: Agent): Findings {
     yield* error([...path, "instructions"], message);
   }
   yield* checkEnv([...path, "env"], agent.env);
-  const { exampleCommand: example, enforces } = adapterKinds[agent.adapter];
-  const adapter = `the ${agent.adapter} adapter`;
-  if (example !== null && agent.command === undefined) {
-    yield* error(path, `${adapter} needs a command, such as command: ${example}.`);
-  }
-  const ignored = `has no effect on ${adapter}. Remove it, or pass it in args.`;
-  for (const key of ["model", "maxTurns"] as const) {
-    if (agent[key] !== undefined && !enforces[key]) yield* error([...path, key], ignored);
-  }
-  if (agent.permissions === "full" && !enforces.permissions) {
-    yield* warning([...path, "permissions"], ignored);
-  }
+  yield* checkAdapterSettings(path, agent);
 }
 
 function* checkProject(name: string, project: Project, config: Config): Findings {

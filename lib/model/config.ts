@@ -114,9 +114,27 @@ const AccountList = z
   .min(1, "must name an account. Remove it to use the default one.")
   .max(limits.accountsPerAgent, `must name at most ${limits.accountsPerAgent} accounts`);
 
+const Allow = z.strictObject({
+  commands: z
+    .array(
+      z
+        .string()
+        .regex(
+          /^ *[\w@%+=:,./-][\w@%+=:,./ -]*$/,
+          "must be a command's first words, such as npm test, with no quotes, wildcards or operators",
+        ),
+    )
+    .optional()
+    .describe("The first words of commands, such as npm test"),
+  tools: z
+    .array(z.enum(["read", "search", "edit", "delete", "move", "execute", "fetch", "other"]))
+    .optional()
+    .describe("Kinds of tool call that are allowed whatever they name"),
+});
+
 export const Agent = z.strictObject({
   adapter: nameIn(adapterKinds),
-  command: Argv.min(1).optional().describe("Required for the process adapter"),
+  command: Argv.min(1).optional().describe("Required for the acp and process adapters"),
   args: Argv.default([]).describe("Added to the adapter's own arguments"),
   environment: Name.default("local"),
   account: z
@@ -132,8 +150,16 @@ export const Agent = z.strictObject({
   isolation: z.enum(["shared", "workspace", "run"]).default("shared"),
   canDelegateTo: z.array(Name).default([]).describe("Agents that its runs may assign and mention"),
   permissions: z.enum(["edit", "full"]).default("edit"),
+  allow: Allow.optional().describe("What an acp agent may do besides what `edit` allows"),
   maxConcurrentRuns: RunLimit.default(4),
   timeout: duration("1s", "7d").default("4h"),
+  silenceTimeout: z
+    .union(
+      [z.literal("off"), duration("1s", "7d")],
+      "must be off, or a duration from 1s to 7d, such as 30m",
+    )
+    .optional()
+    .describe("How long the agent may print nothing. By default 30m for acp, and otherwise off"),
   stopGrace: duration("0s", "1h").default("10s").describe("Between SIGTERM and SIGKILL"),
   heartbeat: duration("1s").optional().describe("How often to look in the agent's inbox"),
   env: z.record(VariableName, EnvBinding).default({}),
@@ -259,10 +285,18 @@ export function environmentOf(config: Config, agent: Agent): string {
   return config.settings.forceKubernetes ?? agent.environment;
 }
 
-/** The agent's accounts, best first. By default there is one for each adapter and environment. */
+/** How long the agent may print nothing, or undefined if there is no limit. */
+export function silenceTimeoutOf({ adapter, silenceTimeout }: Agent): string | undefined {
+  const limit = silenceTimeout ?? adapterKinds[adapter].silenceTimeout;
+  return limit === "off" ? undefined : limit;
+}
+
+/** The agent's accounts, best first. By default there is one for each program and environment. */
 export function accountListOf(config: Config, name: string): string[] {
   const agent = lookUp(config.agents, name);
-  return agent ? [agent.account ?? `${agent.adapter}-${environmentOf(config, agent)}`].flat() : [];
+  if (!agent) return [];
+  const program = adapterKinds[agent.adapter].programOf?.(agent.command) ?? agent.adapter;
+  return [agent.account ?? `${program}-${environmentOf(config, agent)}`].flat();
 }
 
 /** Every account, declared or implied. */

@@ -33,7 +33,16 @@ export const RunnerSetup = z.object({
 export type RunnerSetup = z.infer<typeof RunnerSetup>;
 
 /** What a runner can do beyond protocol 1. A run is offered only to one that has all that it needs. */
-export const Capability = z.enum(["inspect", "verify", "review", "merge", "account_env", "pod"]);
+export const Capability = z.enum([
+  "inspect",
+  "verify",
+  "review",
+  "merge",
+  "account_env",
+  "pod",
+  "acp",
+  "silence_timeout",
+]);
 export type Capability = z.infer<typeof Capability>;
 
 export const SyncRequest = z.object({

@@ -28,7 +28,15 @@ export const ids = {
   secret: () => randomBytes(32).toString("hex"),
 };
 
-const capabilities: Capability[] = ["inspect", "verify", "review", "merge", "account_env"];
+const capabilities: Capability[] = [
+  "inspect",
+  "verify",
+  "review",
+  "merge",
+  "account_env",
+  "acp",
+  "silence_timeout",
+];
 
 export interface RunnerOptions
   extends Pick<ClientOptions, "url" | "token" | "fetch">,

@@ -1,4 +1,4 @@
-/** A loopback stand-in for Anthropic's Messages API and OpenAI's Responses API. */
+/** A loopback stand-in for Anthropic's Messages, OpenAI's Responses and Chat Completions, and Gemini. */
 import { randomUUID } from "node:crypto";
 import { once } from "node:events";
 import { createServer } from "node:http";
@@ -74,17 +74,79 @@ function openAiEvents(reply: Reply) {
   ];
 }
 
+/** With the tools of Gemini CLI. */
+function geminiEvents(reply: Reply) {
+  const tool = (name: string, args: object) => ({ functionCall: { name, args } });
+  const part =
+    "say" in reply
+      ? { text: reply.say }
+      : "run" in reply
+        ? tool("run_shell_command", { command: reply.run })
+        : "tool" in reply
+          ? tool(reply.tool, reply.input)
+          : tool("write_file", { file_path: reply.write, content: reply.content });
+  const tokens = reply.tokens ?? 100;
+  return [
+    {
+      candidates: [{ content: { role: "model", parts: [part] }, finishReason: "STOP" }],
+      usageMetadata: {
+        promptTokenCount: tokens,
+        candidatesTokenCount: 10,
+        totalTokenCount: tokens + 10,
+      },
+    },
+  ];
+}
+
+/** With the tools of opencode. */
+function chatEvents(reply: Reply) {
+  const tool = (name: string, input: object) => {
+    const call = { name, arguments: JSON.stringify(input) };
+    return { tool_calls: [{ index: 0, id: id("call"), type: "function", function: call }] };
+  };
+  const delta =
+    "say" in reply
+      ? { content: reply.say }
+      : "run" in reply
+        ? tool("bash", { command: reply.run })
+        : "tool" in reply
+          ? tool(reply.tool, reply.input)
+          : tool("write", { filePath: reply.write, content: reply.content });
+  const tokens = reply.tokens ?? 100;
+  const usage = { prompt_tokens: tokens, completion_tokens: 10, total_tokens: tokens + 10 };
+  const finish_reason = "say" in reply ? "stop" : "tool_calls";
+  return [
+    { choices: [{ index: 0, delta: { role: "assistant", ...delta } }] },
+    { choices: [{ index: 0, delta: {}, finish_reason }], usage },
+  ];
+}
+
+/** Each API's events, by the end of its path. */
+const apis: Record<string, (reply: Reply, model: string) => object[]> = {
+  "/v1/messages": anthropicEvents,
+  "/v1/responses": openAiEvents,
+  "/v1/chat/completions": chatEvents,
+  ":streamGenerateContent": geminiEvents,
+};
+
+const asEvent = (event: object) =>
+  `${"type" in event ? `event: ${event.type}\n` : ""}data: ${JSON.stringify(event)}\n\n`;
+
 /** Plays the steps of `script` in order, one for each request, and repeats the last. */
 export async function startProvider(...script: Step[]) {
   const requests: string[] = [];
+  const paths: string[] = [];
   const credentials: string[] = [];
   let steps = script;
   const server = createServer(async (request, response) => {
     const body = await text(request);
     const path = new URL(request.url!, "http://localhost").pathname;
-    if (path !== "/v1/messages" && path !== "/v1/responses") return response.writeHead(404).end();
+    const eventsOf = Object.entries(apis).find(([end]) => path.endsWith(end))?.[1];
+    if (!eventsOf) return response.writeHead(404).end();
+    paths.push(path);
     requests.push(body);
-    const { authorization, "x-api-key": key } = request.headers;
+    const { authorization } = request.headers;
+    const key = request.headers["x-api-key"] ?? request.headers["x-goog-api-key"];
     credentials.push([authorization?.replace("Bearer ", ""), key].filter(Boolean).join(" and "));
     const next = steps.length > 1 ? steps.shift()! : steps[0]!;
     const step = typeof next === "function" ? next(body) : next;
@@ -93,16 +155,15 @@ export async function startProvider(...script: Step[]) {
       response.writeHead(step.status, { "content-type": "application/json", ...step.headers });
       return response.end(JSON.stringify({ type: "error", error: step.error }));
     }
-    const events =
-      path === "/v1/messages" ? anthropicEvents(step, JSON.parse(body).model) : openAiEvents(step);
     response.writeHead(200, { "content-type": "text/event-stream" });
-    response.end(events.map((e) => `event: ${e.type}\ndata: ${JSON.stringify(e)}\n\n`).join(""));
+    response.end(eventsOf(step, JSON.parse(body).model).map(asEvent).join(""));
   });
   await once(server.listen(0, "127.0.0.1"), "listening");
   return {
     url: `http://127.0.0.1:${(server.address() as AddressInfo).port}`,
     /** The body of each request for a reply. */
     requests,
+    paths,
     /** What each of those requests was authorised with. */
     credentials,
     play(...next: Step[]) {

@@ -50,3 +50,12 @@ test("a config that was applied after the difference was read is not overwritten
   expect([code, stderr]).toEqual([6, expect.stringContaining("Apply it again")]);
   expect((await wl.client.listAgents()).items).toMatchObject([{ id: "theirs" }]);
 });
+
+test("apply and doctor each warn once of a budget that cannot be enforced", async () => {
+  const { wl, apply } = await prepare();
+  const coder = { adapter: "codex" as const, command: ["true"], budget: { monthlyUsd: 5 } };
+  wl.writeConfig({ agents: { coder } });
+  const doctor = await against(() => wl)(["doctor"], { cwd: wl.root });
+  for (const output of [(await apply()).stderr, doctor.stdout])
+    expect(output.match(/agents\.coder\.budget\.monthlyUsd/g)).toHaveLength(1);
+});

@@ -81,6 +81,21 @@ test("an agent CLI gives its version, or its complaint", async () => {
   ]);
 });
 
+test("a known ACP agent is asked for its version, and a launcher is not started", async () => {
+  install({ gemini: "echo 0.72.0", npx: "exit 1" });
+  const acp = (...command: string[]) => ({ adapter: "acp" as const, command });
+  const agents = {
+    a: acp("gemini", "--acp"),
+    b: acp("opencode", "acp"),
+    c: acp("npx", "opencode-ai", "acp"),
+  };
+  expect(await check({ agents })).toEqual([
+    { name: "agent a", state: "ok", message: "0.72.0" },
+    failure("agent b", /opencode was not found/, /npm install -g opencode-ai/),
+    { name: "agent c", state: "ok", message: expect.stringMatching(/npx$/) },
+  ]);
+});
+
 describeWith("bubblewrap", "doctor with the real bubblewrap", () => {
   test("makes a sandbox", async () => {
     expect(await check({ environments: { box: sandbox } })).toEqual([

@@ -3,6 +3,8 @@ import { Config, type ConfigInput } from "../../lib/model/config.js";
 import { checkConfig } from "../../lib/model/config-checks.js";
 
 const coder = { adapter: "claude" } as const;
+const codex = { adapter: "codex" } as const;
+const dollars = { monthlyUsd: 5 };
 const workspace = { cwd: "/src/app" };
 const isolated = { defaultMode: "isolated_workspace" } as const;
 const policyPath = "projects.app.executionWorkspacePolicy";
@@ -30,6 +32,8 @@ describe("a config is refused for", () => {
   test.each<Case>([
     ["an unknown environment", withAgent({ environment: "lokal" }), "agents.coder.environment", 'Did you mean "local"?'],
     ["an inherited property as a name", withAgent({ environment: "constructor" }), "agents.coder.environment", "Known: local."],
+    ["an acp agent with no command", withAgent({ adapter: "acp" }), "agents.coder", "command: [gemini, --acp]"],
+    ["allow on another adapter", withAgent({ allow: { tools: ["fetch"] } }), "agents.coder.allow", "no effect on the claude adapter"],
     ["an undeclared account", withAgent({ account: "team" }), "agents.coder.account", "Add it under accounts."],
     ["a misspelt account in a list", { accounts: { team: {} }, ...withAgent({ account: ["team", "teem"] }) }, "agents.coder.account.1", 'Did you mean "team"?'],
     ["an account that is listed twice", { accounts: { team: {} }, ...withAgent({ account: ["team", "team"] }) }, "agents.coder.account.1", "listed twice"],
@@ -68,6 +72,14 @@ describe("a config is refused for", () => {
 describe("a config is accepted with a warning for", () => {
   // biome-ignore format: a table
   test.each<Case>([
+    ["a known ACP agent without its argument", withAgent({ adapter: "acp", command: ["npx", "-y", "@google/gemini-cli@1"] }), "agents.coder.command", "Add --acp."],
+    ["dollars for Codex", withAgent({ adapter: "codex", budget: dollars }), "agents.coder.budget.monthlyUsd", "Limit it with monthlyTokens or monthlyRuns."],
+    ["dollars for Gemini CLI", withAgent({ adapter: "acp", command: ["/bin/gemini", "--acp"], budget: dollars }), "agents.coder.budget.monthlyUsd", "cannot be enforced"],
+    ["tokens for opencode", withAgent({ adapter: "acp", command: ["opencode", "acp"], budget: { monthlyTokens: 9 } }), "agents.coder.budget.monthlyTokens", "Limit it with monthlyUsd or"],
+    ["dollars for an unknown ACP agent", withAgent({ adapter: "acp", command: ["other", "--like", "opencode"], budget: dollars }), "agents.coder.budget.monthlyUsd", "only if it reports its cost"],
+    ["the installation's dollars with Codex", { settings: { budget: dollars }, agents: { coder, codex } }, "settings.budget.monthlyUsd", 'agent "codex"'],
+    ["a project's dollars with Codex", { projects: { app: { budget: dollars } }, agents: { coder, codex } }, "projects.app.budget.monthlyUsd", 'agent "codex"'],
+    ["the dollars of an account that only Codex uses", { accounts: { key: { budget: { ...dollars, monthlyRuns: 9 } } }, agents: { coder, codex, paid: { ...codex, account: "key" } } }, "accounts.key.budget.monthlyUsd", 'agent "paid"'],
     ["serialize on local", withPolicy({ sharedWorkspaceConcurrency: "serialize" }), `${policyPath}.sharedWorkspaceConcurrency`, "no effect on local and ssh"],
     ["an untrusted project on local", { agents: { coder }, projects: { app: { workspace, trust: "untrusted" } } }, "projects.app.trust", "those of coder are refused"],
     ["a branch that issues would share", withStrategy({ branchTemplate: "{{slug}}" }), `${policyPath}.workspaceStrategy.branchTemplate`, "two issues"],
@@ -106,4 +118,9 @@ test("a list of accounts gets a warning if one of them may use another's login",
     expect.stringContaining("may inherit ANTHROPIC_API_KEY"),
   ]);
   expect(warningsOf({ env: {} }, fromShell)).toEqual([]);
+});
+
+test("a shared budget need not count an agent that has a limit of its own", () => {
+  const agents = { coder, codex: { ...codex, budget: { monthlyTokens: 9 } } };
+  expect(check({ settings: { budget: dollars }, agents })).toEqual({ errors: [], warnings: [] });
 });

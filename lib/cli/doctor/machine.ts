@@ -97,7 +97,7 @@ async function checkRepository(name: string, project: Project, config: Config): 
 
 async function checkAgent(name: string, agent: Agent): Promise<Finding> {
   const { adapter, command: [command = adapter, ...args] = [] } = agent;
-  const { installCommand } = adapters[adapter];
+  const installCommand = adapters[adapter].installCommand?.(agent);
   if (command.includes("/") && !command.startsWith("/")) {
     return passed(name, `${command}, looked for in the folder of each run`);
   }

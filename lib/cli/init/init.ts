@@ -20,14 +20,15 @@ export async function init(cwd: string, options: JsonOption & { force?: boolean 
   const backup = existing === undefined ? null : await setAside(existing);
   await writeFile(file, configText(found), { flag: "wx" });
 
-  const { project, adapters, hasCommit, provisionCommand, copyFiles, tests, warnings } = found;
+  const { project, hasCommit, provisionCommand, copyFiles, tests, warnings } = found;
   const verify = tests && !tests.obstacle ? tests.command : null;
   const whyNot = tests
     ? `${tests.command} is commented out: ${tests.obstacle}`
     : "no test command was found";
   const agents = agentsOf(found);
   const create = `wakelock issue create "Say hello" --assignee ${agents[0]} --wait`;
-  const standIn = adapters.length === 0 && dim(" (a stand-in: claude and codex are not installed)");
+  const standIn =
+    found.agents.length === 0 && dim(" (a stand-in: no known agent CLI is installed)");
   printResult(options, { file, project, agents, verify, backup, warnings }, () => [
     [green("✓"), " Wrote ", bold(relative(cwd, file)), "\n\n"],
     details([

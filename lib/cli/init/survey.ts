@@ -2,6 +2,7 @@
 
 import { basename } from "node:path";
 import { parseRemoteUrl } from "../../github/urls.js";
+import { acpAgentNames, acpAgents } from "../../model/acp-agents.js";
 import { adapterKinds } from "../../model/adapter-kinds.js";
 import { Agent } from "../../model/config.js";
 import { findCheckout, tryGit } from "../config/checkout.js";
@@ -28,9 +29,23 @@ export interface Survey {
   readonly tests: TestCommand | undefined;
   /** `owner/name`, if `origin` is on GitHub. */
   readonly githubRepo: string | undefined;
-  /** The adapters that need no `command`, and whose CLI is installed. */
-  readonly adapters: readonly Agent["adapter"][];
+  /** The known agents whose CLI is installed. */
+  readonly agents: readonly KnownAgent[];
 }
+
+export interface KnownAgent extends Pick<Agent, "adapter" | "command"> {
+  /** The name of its program too. */
+  readonly name: string;
+}
+
+const knownAgents: readonly KnownAgent[] = [
+  ...Agent.shape.adapter.options
+    .filter((adapter) => adapterKinds[adapter].exampleCommand === null)
+    .map((adapter) => ({ name: adapter, adapter })),
+  ...acpAgentNames.map(
+    (name): KnownAgent => ({ name, adapter: "acp", command: [name, acpAgents[name].argument] }),
+  ),
+];
 
 const projectNameLength = 24;
 
@@ -49,9 +64,7 @@ export async function survey(cwd: string): Promise<Survey> {
     warnings: checks.filter(({ state }) => state !== "ok"),
     tests: needs && (await findTestCommand(folder, needs.lockFiles)),
     githubRepo: origin?.host === "github.com" ? origin.repo : undefined,
-    adapters: Agent.shape.adapter.options.filter(
-      (name) => adapterKinds[name].exampleCommand === null && isInstalled(name),
-    ),
+    agents: knownAgents.filter(({ name }) => isInstalled(name)),
   };
 }
 

@@ -1,17 +1,17 @@
 import { adapters } from "../../runner/adapters/adapters.js";
-import type { Survey } from "./survey.js";
+import type { KnownAgent, Survey } from "./survey.js";
 
 /** Stands in where no agent CLI is installed, so that a first run works all the same. */
 const placeholderAgent = "hello";
 
 const commentColumn = 46;
 
-export function agentsOf({ adapters }: Survey): readonly string[] {
-  return adapters.length > 0 ? adapters : [placeholderAgent];
+export function agentsOf({ agents }: Survey): readonly string[] {
+  return agents.length > 0 ? agents.map(({ name }) => name) : [placeholderAgent];
 }
 
 export function configText(survey: Survey): string {
-  const agents = survey.adapters.flatMap((adapter) => agentLines(adapter, survey));
+  const agents = survey.agents.flatMap((agent) => agentLines(agent, survey));
   const lines = [
     "# Wakelock's config. Paths are relative to this file, and `wakelock dev` reloads it on save.",
     "# Every key is in docs/config.md of the Wakelock package.",
@@ -33,11 +33,12 @@ function yamlWord(text: string): string {
   return /^[\w./-]+$/.test(text) ? text : JSON.stringify(text);
 }
 
-function agentLines(adapter: keyof typeof adapters, { tests }: Survey): string[] {
+function agentLines({ name, adapter, command }: KnownAgent, { tests }: Survey): string[] {
   const own = adapters[adapter].configLines?.(tests?.prefix) ?? [];
   return [
-    noted(`  ${adapter}:`, `assign issues to it, or mention @${adapter}`),
+    noted(`  ${name}:`, `assign issues to it, or mention @${name}`),
     `    adapter: ${adapter}`,
+    ...(command ? [`    command: [${command.join(", ")}]`] : []),
     noted("    permissions: edit", "edit | full: what it may do with nobody to ask"),
     ...own.map((line) => `    ${line}`),
     "    maxConcurrentRuns: 2",
@@ -48,12 +49,12 @@ function agentLines(adapter: keyof typeof adapters, { tests }: Survey): string[]
 
 function placeholderLines(): string[] {
   return [
-    "  # Neither claude nor codex was found. Any command can be an agent: it gets the prompt on",
+    "  # No known agent CLI was found. Any command can be an agent: it gets the prompt on",
     "  # standard input, and exit 0 is success.",
     `  ${placeholderAgent}:`,
     "    adapter: process",
     `    command: [sh, -c, 'echo "Hello from $WAKELOCK_ISSUE_IDENTIFIER in $PWD"']`,
-    noted("  # coder: { adapter: claude }", "or codex"),
+    noted("  # coder: { adapter: claude }", "or codex, or acp for Gemini CLI and others"),
   ];
 }
 

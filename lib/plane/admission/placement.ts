@@ -1,5 +1,7 @@
 /** Loads what decides where a run works. `lib/rules/placement.ts` makes the decision. */
 
+import { adapterKinds } from "../../model/adapter-kinds.js";
+import { type Config, silenceTimeoutOf } from "../../model/config.js";
 import { lookUp } from "../../model/fields.js";
 import type { Capability } from "../../model/protocol.js";
 import { isMerge } from "../../model/run.js";
@@ -97,8 +99,16 @@ export async function loadNeeds(tx: Transaction, candidate: RunCandidate): Promi
     hasStages(project) || mergesIntoOf(config, mergedProjects, issue?.project ?? null);
   if (workspace.type === "worktree" && restsOnChange) needs.push("inspect");
   if (project?.verify && agent === issue?.assignee) needs.push("verify");
-  needs.push(...accountNeeds(config, candidate.account));
+  needs.push(...accountNeeds(config, candidate.account), ...agentNeeds(config, agent));
   return isForReview(demand) ? [...needs, "review"] : needs;
+}
+
+function agentNeeds(config: Config, name: string): Capability[] {
+  const agent = lookUp(config.agents, name);
+  if (!agent) return [];
+  const { capability } = adapterKinds[agent.adapter];
+  const needs: Capability[] = capability ? [capability] : [];
+  return silenceTimeoutOf(agent) ? [...needs, "silence_timeout"] : needs;
 }
 
 async function loadNewPlacement(tx: Transaction, candidate: RunCandidate): Promise<Placing> {

@@ -1,3 +1,4 @@
+import type { Readable } from "node:stream";
 import type { Inspection } from "../../model/change.js";
 import type { Agent } from "../../model/config.js";
 import type { RunProgress, RunResult, RunSpec } from "../../model/protocol.js";
@@ -17,15 +18,15 @@ export interface Adapter {
   /** The logins that the CLI can use, which an account's `env` replaces. */
   readonly logins?: readonly Login[];
   readonly output: "json" | "text";
-  /** Set for a known CLI, which `doctor` may run with `--version`. */
-  readonly installCommand?: string;
+  /** Defined for a known CLI, which `doctor` may run with `--version`. */
+  installCommand?(agent: Agent): string | undefined;
   /** Lines of YAML for the agent that `wakelock init` writes. `testCommand` is how the tests start. */
   configLines?(testCommand: string | undefined): string[];
   /** For `doctor`: credentials in the user's shell that the agent would need and not inherit. */
   diagnose?(agent: Agent, shellEnv: NodeJS.ProcessEnv): { message: string; fix: string }[];
   /** For the run's log: why the CLI's login may fail with the variables that the run has. */
   describeLoginGaps?(agent: Agent, env: Env, hasUserHome: boolean): string[];
-  invoke(context: AdapterContext): Invocation;
+  invoke(context: AdapterContext): Invocation | Promise<Invocation>;
 }
 
 /** The variables that together say who is billed at one provider. */
@@ -73,6 +74,8 @@ export interface AdapterContext {
   readonly resultFile: string;
   /** The environment that the agent gets, before the adapter adds to it. */
   readonly env: Env;
+  /** Whether the agent has the user's own home, with the logins and settings in it. */
+  readonly hasUserHome: boolean;
   /** Folders outside the working directory that the agent must write, such as its git data. */
   readonly writablePaths: readonly string[];
   /** Set for a follow-up in the same run: the `unfinished` tasks of the start before it. */
@@ -101,11 +104,13 @@ export interface Invocation {
   readonly argv: readonly string[];
   /** Added to the run's environment. */
   readonly env: Env;
-  readonly stdin: string;
+  readonly stdin: string | Readable;
   /** Takes output as it comes. The text may be cut anywhere, and its total is unbounded. */
   onOutput(stream: "stdout" | "stderr", text: string): void;
   /** Called about once a second, to report the progress that the agent's files show. */
   poll(): void;
+  /** Asks the agent to end its turn and exit. The runner waits briefly, and then sends SIGTERM. */
+  cancel?(): void;
   /** Called once the tree is empty. `wasStopped` says that a stop or a timeout ended the agent. */
   readResult(exit: ProcessExit, wasStopped: boolean): Promise<AgentResult>;
 }

@@ -1,4 +1,5 @@
 import type { Agent } from "../../model/config.js";
+import { acpAdapter } from "./acp/acp.js";
 import type { Adapter } from "./adapter.js";
 import { claudeAdapter } from "./claude/claude.js";
 import { codexAdapter } from "./codex/codex.js";
@@ -7,6 +8,7 @@ import { processAdapter } from "./process.js";
 export const adapters: Readonly<Record<Agent["adapter"], Adapter>> = {
   claude: claudeAdapter,
   codex: codexAdapter,
+  acp: acpAdapter,
   process: processAdapter,
 };
 

@@ -2,6 +2,7 @@ import { type ChildProcess, spawn } from "node:child_process";
 import { once } from "node:events";
 import { closeSync, existsSync, openSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import type { Readable } from "node:stream";
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { messageOf } from "../../model/fields.js";
 import { unless } from "../../system/os-error.js";
@@ -17,7 +18,8 @@ export const outputStreams = ["stdout", "stderr"] as const;
 export type OutputStream = (typeof outputStreams)[number];
 
 export interface CommandOptions extends Launch {
-  readonly stdin?: string;
+  /** A stream is for a process that is talked to while it runs. */
+  readonly stdin?: string | Readable;
   onOutput(stream: OutputStream, text: string): void;
 }
 
@@ -78,15 +80,18 @@ export async function spawnMarked(
   scratchDirectory: string,
 ): Promise<ChildProcess> {
   const [shell, ...args] = markedArgv(mark, livenessSocketOf(identity), argv);
-  const input = stdin === undefined ? "ignore" : openInput(join(scratchDirectory, mark), stdin);
+  const file = typeof stdin === "string" ? openInput(join(scratchDirectory, mark), stdin) : null;
   try {
     const child = spawn(shell, args, {
       cwd,
       env: { ...env, [markVariable]: mark },
       detached: true,
-      stdio: [input, "pipe", "pipe"],
+      stdio: [file ?? (stdin ? "pipe" : "ignore"), "pipe", "pipe"],
     });
     if (child.pid === undefined) await once(child, "spawn");
+    // A write fails only if the process has closed its input. Its exit or silence then says more.
+    if (typeof stdin === "object" && child.stdin)
+      stdin.pipe(child.stdin).on("error", () => undefined);
     return child;
   } catch (cause) {
     if (!existsSync(cwd)) {
@@ -100,7 +105,7 @@ export async function spawnMarked(
       cause: hasNul ? undefined : cause,
     });
   } finally {
-    if (input !== "ignore") closeSync(input);
+    if (file !== null) closeSync(file);
   }
 }
 

@@ -1,8 +1,9 @@
 /** Starts an agent once through its adapter, and waits until its process tree is empty. */
 import { constants } from "node:fs";
 import { resolve } from "node:path";
+import { silenceTimeoutOf } from "../../model/config.js";
 import { secondMs, toMs } from "../../model/duration.js";
-import type { RunSpec } from "../../model/protocol.js";
+import type { Ending, RunSpec } from "../../model/protocol.js";
 import type { AdapterContext, AgentResult } from "../adapters/adapter.js";
 import { adapters } from "../adapters/adapters.js";
 import { isFile, type Launch } from "../machine/programs.js";
@@ -19,6 +20,8 @@ const pollMs = secondMs;
 const lingerMs = secondMs / 2;
 /** The most that a leftover process gets between SIGTERM and SIGKILL. */
 export const leftoverGraceMs = 2 * secondMs;
+/** The most that an agent gets between a request to cancel and SIGTERM. */
+const cancelGraceMs = 5 * secondMs;
 /** Shorter secrets are redacted after parsing, since one such as `true` would break the JSON. */
 const shortestSecretInJson = 8;
 
@@ -29,16 +32,19 @@ export async function runAgentProcess(
   start: Pick<AdapterContext, "spec" | "briefing" | "resultFile" | "interrupted" | "onProgress">,
 ): Promise<StartResult> {
   const { spec } = start;
-  const { context, services, writablePaths, env } = workspace;
+  const { context, services, writablePaths, env, hasUserHome } = workspace;
   const { redactor } = context;
   const adapter = adapters[spec.agent.adapter];
   const writer = context.openWriter();
-  const countdown = new Countdown(deadlineMs);
-  const invocation = adapter.invoke({
+  const stopGraceMs = toMs(spec.agent.stopGrace);
+  const silence = silenceTimeoutOf(spec.agent);
+  const countdown = new Countdown(deadlineMs, silence === undefined ? undefined : toMs(silence));
+  const invocation = await adapter.invoke({
     ...start,
     services,
     writablePaths,
     env,
+    hasUserHome,
     write: writer.write,
     redact: (text) => redactor.redact(text),
     onState: (state) => countdown.enter(state),
@@ -64,23 +70,33 @@ export async function runAgentProcess(
   const command = await context.start({
     ...launch,
     stdin: invocation.stdin,
-    onOutput: (stream, text) => pass(stream, streams[stream].push(text)),
+    onOutput(stream, text) {
+      countdown.restartSilence();
+      pass(stream, streams[stream].push(text));
+    },
   });
+  countdown.restartSilence();
   const polling = setInterval(() => guarded(() => invocation.poll()), pollMs);
   const end = await firstOf(command.exit, [context.signal, fault.signal, countdown.signal]);
   const state = countdown.stop();
   const hasFinished = end === "settled" || state === "finished";
   const wasStopped = !hasFinished && context.signal.aborted;
+  const wasSilent = !hasFinished && !wasStopped && state === "working" && countdown.signal.aborted;
 
   try {
     if (end === "settled" && (await command.tree.waitUntilEmpty(lingerMs)))
       await context.retire(command);
     else if (hasFinished) {
       context.log("The agent has finished. Ending the processes that it left running.");
-      await context.terminate(command, Math.min(toMs(spec.agent.stopGrace), leftoverGraceMs));
+      await context.terminate(command, Math.min(stopGraceMs, leftoverGraceMs));
     } else {
       if (state === "waiting" && !wasStopped)
         context.log("Time is short. Ending the background tasks.");
+      if (wasSilent) context.log(`The agent has printed nothing for ${silence}. Ending it.`);
+      if (invocation.cancel) {
+        guarded(() => invocation.cancel?.());
+        await firstOf(command.exit, [fault.signal], Math.min(stopGraceMs, cancelGraceMs));
+      }
       await context.terminate(command);
     }
   } finally {
@@ -89,7 +105,18 @@ export async function runAgentProcess(
   for (const stream of outputStreams) pass(stream, streams[stream].end());
   fault.signal.throwIfAborted();
   const exit = await command.exit;
-  return { ...(await invocation.readResult(exit, wasStopped).finally(writer.end)), exit };
+  const result = await invocation.readResult(exit, wasStopped || wasSilent).finally(writer.end);
+  if (!wasSilent || !result.wasStopped) return { ...result, exit };
+  return { ...result, ending: silenced(spec, result.ending), exit };
+}
+
+/** A provider or a connection that hangs usually recovers, so the run is retried. */
+function silenced({ agent, agentId }: RunSpec, own: Ending): Ending {
+  const message =
+    `The agent printed nothing for ${silenceTimeoutOf(agent)}, and was stopped. If its work ` +
+    `needs that long, raise agents.${agentId}.silenceTimeout.`;
+  const lastError = own.outcome === "transient" ? ` Its last error was: ${own.message}` : "";
+  return { outcome: "transient", message: message + lastError };
 }
 
 /** A missing command only makes the shell exit with 127, which an agent might do as well. */

@@ -79,6 +79,7 @@ export async function runAgent(
 }
 
 function isSameFailure(a: Ending, b: Ending): boolean {
+  if (a.outcome === "auth" && b.outcome === "auth") return true;
   if (a.outcome !== "failed" || b.outcome !== "failed") return false;
   return signatureOf(a.message) === signatureOf(b.message);
 }

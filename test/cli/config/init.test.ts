@@ -138,3 +138,12 @@ test("a config is replaced only by force, and is kept even then", async () => {
   await initWith(folder, [], { force: true });
   expect(readFileSync(join(folder, "wakelock.yaml.bak"), "utf8")).toBe("mine");
 });
+
+test("Gemini CLI and opencode become acp agents that may run the tests", async () => {
+  const { agents } = await initOn({ "package.json": scripts }, ["gemini", "opencode", "npm"]);
+  const allow = { commands: ["npm test"] };
+  expect(agents).toMatchObject({
+    gemini: { adapter: "acp", command: ["gemini", "--acp"], allow },
+    opencode: { adapter: "acp", command: ["opencode", "acp"], allow },
+  });
+});

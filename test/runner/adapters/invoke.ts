@@ -29,7 +29,10 @@ export function commentOf(body: string, isNew: boolean): CommentView & { isNew: 
   return { id: "c", issueId: "i", number: 1, kind: "comment", body, author, createdAt: at, isNew };
 }
 
-export function specOf(adapter: Cli, { agent, cwd = "/repo", ...rest }: SpecOptions = {}): RunSpec {
+export function specOf(
+  adapter: Agent["adapter"],
+  { agent, cwd = "/repo", ...rest }: SpecOptions = {},
+): RunSpec {
   return {
     runId: crypto.randomUUID(),
     claimId: crypto.randomUUID(),
@@ -75,6 +78,7 @@ export function invoke(cli: Cli, options?: SpecOptions, context?: Partial<Adapte
     resultFile: "/scratch/result.json",
     writablePaths: [],
     env: { HOME: "/nonexistent" },
+    hasUserHome: true,
     write: (text) => log.push(text),
     redact: (text) => text.replaceAll(secret, "[redacted]"),
     onState: (state) => states.push(state),

@@ -13,7 +13,7 @@ const script = `
   const ignore = () => {};
   const context = { spec, services: [], writablePaths: [], resultFile: home + "/result.json", env: { HOME: home },
     write: ignore, redact: (text) => text, onState: ignore, onProgress: ignore };
-  const invocations = Object.values(adapters).map((adapter) => adapter.invoke(context));
+  const invocations = [adapters.claude, adapters.codex, adapters.process].map((adapter) => adapter.invoke(context));
   const log = console.log.bind(console);
   log("ready");
   try { for (;;) openSync("/dev/null"); } catch {}

@@ -2,6 +2,7 @@ import { dirname } from "node:path";
 import { environmentKinds } from "../../../model/environment-kinds.js";
 import type { RunSpec } from "../../../model/protocol.js";
 import { type Adapter, type AdapterContext, type Invocation, proxyVariables } from "../adapter.js";
+import { editCommands } from "../edit-commands.js";
 import { anyOf } from "../errors/patterns.js";
 import { CliInvocation } from "../json-cli/invocation.js";
 import {
@@ -25,16 +26,12 @@ export const claudeAdapter: Adapter = {
   homeVariables: ["CLAUDE_CONFIG_DIR"],
   logins: [anthropicLogin, ...cloudLogins],
   output: "json",
-  installCommand: "npm install -g @anthropic-ai/claude-code",
+  installCommand: () => "npm install -g @anthropic-ai/claude-code",
   configLines,
   diagnose: describeWithheldKeys,
   describeLoginGaps: describeIdentityGaps,
   invoke,
 };
-
-/** What `permissions: edit` allows, besides edits and commands that Claude knows to be read-only. */
-const gitCommands = "add commit diff log merge mv restore rm show status".split(" ");
-const editCommands = ["wakelock", ...gitCommands.map((command) => `git ${command}`)];
 
 /** The first would leave the run's folder. The others schedule work for after the run has ended. */
 const unfitTools = ["EnterWorktree", "CronCreate", "ScheduleWakeup"];

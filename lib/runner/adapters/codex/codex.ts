@@ -27,7 +27,7 @@ export const codexAdapter: Adapter = {
   homeVariables: ["CODEX_HOME"],
   logins: [openAiLogin],
   output: "json",
-  installCommand: "npm install -g @openai/codex",
+  installCommand: () => "npm install -g @openai/codex",
   invoke,
 };
 

@@ -53,6 +53,7 @@ const quota = anyOf(
 const modelQuota = anyOf(
   /\b(?:opus|sonnet|haiku|fable)(?: [\d.]+)?(?: weekly| usage)? limit\b/,
   /\busage limit for .{1,80}\bswitch to another model\b/,
+  /\b(?:quota|capacity) on this model\b/,
 );
 
 /** The `modelOnly` field of a quota refusal with this message. */
@@ -69,6 +70,7 @@ const badCredential = anyOf(
     /\b(?:token|login|sign-in|credentials?|api key|(?:oauth|your) session) /,
     /(?:\w+ ){0,2}(?:expired|revoked|invalid|invalidated)\b/,
   ),
+  /\bapi key (?:is )?not valid\b/,
   /\btoken (?:could not|couldn't|cannot) be refreshed/,
   /\brefresh token (?:was |has been )?(?:already used|reused)/,
   /\bfailed to (?:authenticate|refresh (?:\w+ )?token)|\bauthentication (?:error|failed|required)/,

@@ -15,19 +15,22 @@ import { CliState, type EventReader, RecentLines } from "./state.js";
 import { Transcript } from "./transcript.js";
 
 /** A session id is later used as an argument and in a file name, so its form is checked. */
-const safeSessionId = /^\w[\w.-]{0,199}$/;
+const safeSessionId = /^\w[\w.:-]{0,199}$/;
 
-export interface CliStart extends Cli {
+export interface CliStart<Reader> extends Cli {
   readonly argv: readonly string[];
   readonly env?: Env;
-  createReader(state: CliState, transcript: Transcript): EventReader;
+  /** Its standard error is mostly noise, so only a run that does not succeed logs the end of it. */
+  readonly hasNoisyStderr?: boolean;
+  createReader(state: CliState, transcript: Transcript): Reader;
 }
 
 /** One start of a CLI that prints its events as JSON lines. */
-export class CliInvocation implements Invocation {
+export class CliInvocation<Reader extends EventReader = EventReader> implements Invocation {
   readonly argv: readonly string[];
   readonly env: Env;
   readonly stdin: string;
+  readonly reader: Reader;
 
   private readonly state = new CliState();
   private readonly stderr = new RecentLines();
@@ -36,14 +39,13 @@ export class CliInvocation implements Invocation {
     stderr: new LineSplitter((line, cut) => this.onLine(line, cut, "stderr")),
   };
   private readonly transcript: Transcript;
-  private readonly reader: EventReader;
   private agentState: AgentState = "working";
   private hasNewEvents = false;
   private stoppedFor: Ending | undefined;
 
   constructor(
     private readonly context: AdapterContext,
-    private readonly cli: CliStart,
+    private readonly cli: CliStart<Reader>,
   ) {
     this.argv = cli.argv;
     // A reset time with no zone is in the CLI's local time.
@@ -80,11 +82,13 @@ export class CliInvocation implements Invocation {
   async readResult(exit: ProcessExit, wasStopped: boolean): Promise<AgentResult> {
     this.lines.stdout.endLine();
     this.lines.stderr.endLine();
-    this.reader.readSessionFiles();
+    this.reader.readSessionFiles?.();
     const { spec, redact } = this.context;
     const { state, stderr } = this;
     const evidence = { state, stderr: stderr.lines, exit, wasStopped, redact };
     const ending = this.shorten(this.stoppedFor ?? classifyEnding(this.cli, evidence));
+    if (this.cli.hasNoisyStderr && ending.outcome !== "succeeded")
+      for (const line of stderr.lines) this.transcript.note("stderr", line);
     // A CLI may hang after a refusal. The refusal is then why the run ended, and the timeout is not.
     const parks = ending.outcome === "auth" || ending.outcome === "quota";
     const result = { ending, ...this.readProgress(), wasStopped: wasStopped && !parks };
@@ -123,8 +127,9 @@ export class CliInvocation implements Invocation {
     } else if (cut || (event === undefined && line.startsWith("{"))) {
       // A broken event may hold the agent's words, so it is never read as the CLI's own message.
       this.transcript.note(cut ? "overlong line" : "broken event", line);
+      if (cut && stream === "stdout") this.reader.onOverlongLine?.(line);
     } else if (line !== "") {
-      this.transcript.say(line);
+      if (stream === "stdout" || !this.cli.hasNoisyStderr) this.transcript.say(line);
       if (this.reader.isOwnLine?.(line) === false) return;
       const safe = this.context.redact(line);
       this.state.remarks.add(safe);

@@ -77,10 +77,12 @@ export interface EventReader {
   read(event: unknown): void;
   /** Takes a line that is not JSON, and returns whether it is the CLI's own. By default it is. */
   isOwnLine?(line: string): boolean;
+  /** Takes the start of a line of standard output whose rest was dropped. */
+  onOverlongLine?(start: string): void;
   /** This run's usage so far, and the session's running totals. */
   readUsage(): { usage: Usage; totals: Usage };
   /** Called once the CLI has exited, to learn from its files what it did not print. */
-  readSessionFiles(): void;
+  readSessionFiles?(): void;
   /** Set once the run must be stopped for a limit that the CLI cannot enforce itself. */
   readonly overLimit?: Ending | undefined;
 }
