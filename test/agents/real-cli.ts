@@ -56,3 +56,14 @@ export function quotaRefusal(cli: Cli, resetAt: number): Refusal {
     },
   };
 }
+
+/** How each model replaces whole lines of a file. `readOld` is called when the edit is made. */
+export function replaceText(cli: Cli, path: string, readOld: () => string, text: string): Step[] {
+  if (cli === "claude") {
+    const edit = () => ({ file_path: path, old_string: readOld(), new_string: text });
+    return [{ tool: "Read", input: { file_path: path } }, () => ({ tool: "Edit", input: edit() })];
+  }
+  const hunk = () => `@@\n${readOld().replace(/^/gm, "-")}\n${text.replace(/^/gm, "+")}`;
+  const patch = () => `*** Begin Patch\n*** Update File: ${path}\n${hunk()}\n*** End Patch`;
+  return [() => ({ run: `apply_patch <<'EOF'\n${patch()}\nEOF` })];
+}

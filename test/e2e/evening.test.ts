@@ -3,7 +3,7 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { type Installation, install, scripted } from "../support/installation.js";
-import { createRepository, git } from "../support/scratch.js";
+import { addRemote, createRepository, git } from "../support/scratch.js";
 
 /** `left` and `right` pass alone and fail together, and `broken` never passes. */
 const check = `if [ -e broken ]; then echo "FAIL: broken is here"; exit 1; fi
@@ -34,11 +34,7 @@ function installEvening(store: "sqlite" | "aws", push: boolean) {
       writeFileSync(join(app, "list"), "start\n");
       git(app, "add", ".");
       git(app, "commit", "-m", "Add the check");
-      if (push) {
-        git(root, "clone", "--bare", "app", "remote.git");
-        git(app, "remote", "add", "origin", join(root, "remote.git"));
-        git(app, "fetch", "origin");
-      }
+      if (push) addRemote(app, join(root, "remote.git"));
       return {
         environments: { local: { kind: "local", maxConcurrentRuns: 12 } },
         agents: { coder: coder(push ? "origin/main" : "main") },

@@ -27,3 +27,10 @@ export function createRepository(path: string) {
   git(path, "commit", "--message", "Start");
   return path;
 }
+
+/** Makes `remote` a bare copy of `repository`, and its `origin`. */
+export function addRemote(repository: string, remote: string) {
+  git(repository, "clone", "--bare", ".", remote);
+  git(repository, "remote", "add", "origin", remote);
+  git(repository, "fetch", "origin");
+}
