@@ -78,6 +78,21 @@ describe.each(clis)("the real %s", (cli) => {
     },
   );
 
+  it("resumes in the workspace's own home, though the data directory is under /tmp", async () => {
+    const { wl, provider, file } = await installWith(cli, { isolation: "workspace" });
+    provider.play(...work);
+    const issue = await file("Add a greeting");
+    await wl.settled(1, issue);
+    const useCache = cli === "codex" ? 'touch "$XDG_CACHE_HOME/file" && ' : "";
+    provider.play({ run: `${useCache}git commit --allow-empty -m French` }, { say: "Bonjour." });
+    await wl.client.createComment(issue.id, { body: "In French, please." });
+    const [, second] = await wl.settled(2, issue);
+    const log = (await wl.client.readLog(second!.id)).text;
+    expect(second, log).toMatchObject({ status: "succeeded" });
+    expect(provider.requests.at(-1)).toMatch(/git add -A.*In French, please/s);
+    expect(git(second!.cwd!, "log", "-1", "--format=%s"), log).toBe("French");
+  });
+
   it("parks on a quota error until the reset time, and then resumes its own issue", async () => {
     const { wl, provider, file, comments } = await installWith(cli);
     const resetAt = (Math.floor(Date.now() / 60_000) + 3 * 24 * 60) * 60_000 + 59_000;

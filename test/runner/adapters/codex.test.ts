@@ -37,6 +37,21 @@ describe("the command", () => {
   });
 
   it.each([
+    [[], '-c sandbox_workspace_write.writable_roots=["/scratch/cache"] --add-dir /home -'],
+    [
+      ["-c", "sandbox_workspace_write.writable_roots=[]"],
+      "--add-dir /home --add-dir /scratch/cache",
+    ],
+  ])(
+    "keeps a folder that ends with the run out of the session, with the args %j",
+    (args, words) => {
+      const writablePaths = ["/home", "/scratch/cache"];
+      const { argv } = invoke("codex", { agent: { args } }, { writablePaths }).invocation;
+      expect(argv.join(" ")).toContain(words);
+    },
+  );
+
+  it.each([
     ["sandbox", "danger-full-access"],
     ["plugin", "workspace-write"],
     ["kubernetes", "workspace-write"],

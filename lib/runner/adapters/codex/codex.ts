@@ -1,4 +1,6 @@
+import { dirname } from "node:path";
 import { environmentKinds } from "../../../model/environment-kinds.js";
+import { isWithin } from "../../machine/files.js";
 import {
   type Adapter,
   type AdapterContext,
@@ -48,8 +50,23 @@ function configure(lines: readonly string[]): string[] {
   return lines.flatMap((line) => ["-c", line]);
 }
 
-function permissionArguments({ spec, writablePaths }: AdapterContext): string[] {
-  const { agent, environment } = spec;
+/**
+ * A session remembers each `--add-dir`. If one under /tmp has gone by the time that the session is
+ * resumed, Codex's sandbox does not start. So folders that end with the run go in a setting, unless
+ * the agent's `args` would replace that setting.
+ */
+function folderArguments({ spec, writablePaths, resultFile }: AdapterContext): string[] {
+  const setting = "sandbox_workspace_write.writable_roots";
+  const isTaken = spec.agent.args.some((argument) => argument.includes(setting));
+  const ephemeral = writablePaths.filter((path) => !isTaken && isWithin(dirname(resultFile), path));
+  return [
+    ...configure(ephemeral.length > 0 ? [`${setting}=${JSON.stringify(ephemeral)}`] : []),
+    ...writablePaths.flatMap((path) => (ephemeral.includes(path) ? [] : ["--add-dir", path])),
+  ];
+}
+
+function permissionArguments(context: AdapterContext): string[] {
+  const { agent, environment } = context.spec;
   // Codex refuses a second choice of sandbox.
   const choosesOwn = agent.args.some((argument) =>
     /^(?:-s$|--sandbox\b|--dangerously-bypass-approvals|--approve-for-me)/.test(argument),
@@ -62,7 +79,7 @@ function permissionArguments({ spec, writablePaths }: AdapterContext): string[] 
   return [
     ...(choosesOwn ? [] : ["--sandbox", sandbox]),
     ...configure(editSettings),
-    ...writablePaths.flatMap((path) => ["--add-dir", path]),
+    ...folderArguments(context),
   ];
 }
 
