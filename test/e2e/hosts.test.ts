@@ -1,7 +1,7 @@
 /** Two real runners in one environment, each with a machine name and a clone of its own. */
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { install, type Mark, scripted } from "../support/installation.js";
+import { install, type Mark, scripted, onHost } from "../support/installation.js";
 import { createRepository, git } from "../support/scratch.js";
 
 const commit =
@@ -39,7 +39,7 @@ async function twoHosts() {
       };
     },
   });
-  const spawn = (host: string) => wl.spawnRunner({ host, data: join(wl.root, host) });
+  const spawn = (host: string) => wl.spawnRunner({ env: onHost(host), data: join(wl.root, host) });
   const hostOf = ({ cwd }: Mark) => cwd.slice(wl.root.length + 1).split("/")[0];
   async function start(project: string) {
     const issue = await wl.client.createIssue({ title: "Work", assignee: "coder", project });

@@ -23,12 +23,12 @@ import { type InstanceOptions, startInstance } from "../../lib/cli/dev/instance.
 import { createClient } from "../../lib/client/client.js";
 import type { ConfigInput } from "../../lib/model/config.js";
 import type { LogFields } from "../../lib/model/log.js";
-import { type CliProcess, onHost, type SpawnOptions, spawnCli } from "./installation-process.js";
+import { type CliProcess, type SpawnOptions, spawnCli } from "./installation-process.js";
 import { observe } from "./installation-waits.js";
 import { createRepository } from "./scratch.js";
 
 export { type Mark, overlaps, scripted } from "./installation-agent.js";
-export { isAlive } from "./installation-process.js";
+export { isAlive, onHost } from "./installation-process.js";
 
 /** `test:localstack` names an endpoint, and has no need to test SQLite again. */
 export const stores = process.env.WAKELOCK_TEST_AWS_ENDPOINT
@@ -89,22 +89,28 @@ export async function startInstallation(options: InstallationOptions) {
 }
 
 /** The built `wakelock dev` as a process of its own, for the current test. */
-export async function installAsProcess(options: Omit<InstallationOptions, "wrapStore">) {
+export async function installAsProcess(
+  options: Omit<InstallationOptions, "wrapStore"> & Pick<SpawnOptions, "cli">,
+) {
   const site = await prepareSite(options);
   onTestFinished(() => site.close());
   const flags = [
     ...(options.runner === false ? ["--no-runner"] : []),
     ...(site.aws ? ["--aws-endpoint", site.aws.endpoint, "--aws-name", site.aws.name] : []),
   ];
-  const first = await site.spawnDev(["--data", site.data, "--port", "0", ...flags]);
+  const first = await site.spawnDev(["--data", site.data, "--port", "0", ...flags], {
+    cli: options.cli,
+  });
   const { port } = new URL(first.url);
   return {
     ...connectTo(site, first),
     dev: first.dev,
-    /** Starts another on the same data and port, once the last has exited. */
+    /** Starts this tree's `dev` on the same data and port, once the last has exited. */
     restart: () => site.spawnDev(["--data", site.data, "--port", port, ...flags]),
   };
 }
+
+type RunnerOptions = SpawnOptions & { environment?: string; data?: string };
 
 type Site = Awaited<ReturnType<typeof prepareSite>>;
 
@@ -119,18 +125,17 @@ function connectTo(site: Site, { url, token }: { url: string; token: string }) {
     client,
     /** Runs a command against this installation, and gives its exit code and output. */
     cli: (...args: string[]) => site.spawn(args, { env }).finished(),
-    /**
-     * `wakelock runner`, once it is online. Those with the same `data` share their folders. With
-     * `host` it takes that for its machine's name, and so is on a volume of its own.
-     */
-    async spawnRunner({ environment = "local", data = site.data, host = "" } = {}) {
+    /** `wakelock runner`, once it is online. Those with the same `data` share their folders. */
+    async spawnRunner({ environment = "local", data = site.data, ...options }: RunnerOptions = {}) {
       const leases = async () =>
         (await client.getStatus()).environments
           .filter(({ id }) => id === environment)
           .flatMap(({ runners }) => runners.map(({ leaseId }) => leaseId));
       const before = await leases();
-      const args = ["runner", "--environment", environment, "--data", data];
-      const runner = site.spawn(args, { env: { ...env, ...(host && onHost(host)) } });
+      const runner = site.spawn(["runner", "--environment", environment, "--data", data], {
+        ...options,
+        env: { ...env, ...options.env },
+      });
       const isOnline = async () => (await leases()).some((lease) => !before.includes(lease));
       await runner.waitFor("the runner was online", isOnline);
       return runner;
@@ -152,9 +157,9 @@ async function prepareSite({ store, config }: InstallationOptions) {
   }
 
   /** Any command of the CLI. It is killed at the end, if it is still there. */
-  function spawn(args: string[], { cwd = root, env }: SpawnOptions = {}) {
+  function spawn(args: string[], { cli, cwd = root, env }: SpawnOptions = {}) {
     const homes = { XDG_STATE_HOME: join(root, "state"), XDG_CONFIG_HOME: join(root, "config") };
-    const child = spawnCli(args, { cwd, env: { ...homes, ...env } });
+    const child = spawnCli(args, { cli, cwd, env: { ...homes, ...env } });
     processes.push(child);
     return child;
   }

@@ -1,6 +1,6 @@
 import { BaseSequencer, type TestSpecification } from "vitest/node";
 
-const slowest = /\/(simulation|one-folder|crashes|concurrency)\.test\.ts$/;
+const slowest = /\/(simulation|one-folder|crashes|merge-crashes|concurrency)\.test\.ts$/;
 
 /** A fresh clone has no timings to go by, and a slow file that starts last leaves a core idle. */
 export class SlowFirst extends BaseSequencer {

@@ -1,13 +1,15 @@
 import { readFileSync, readlinkSync } from "node:fs";
-import { realpath, rm } from "node:fs/promises";
+import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { secondMs } from "../../model/duration.js";
 import { unless } from "../../system/os-error.js";
+import { realPathOf } from "../../system/real-path.js";
 import { isWithin, listEntries, readPlainFile, tryLstat } from "../machine/files.js";
 import type { RunContext } from "../processes/run-context.js";
 import { linesOf } from "./git.js";
 import type { GitData } from "./git-data.js";
+import type { LocalRepository } from "./repository.js";
 
 /** An editor that has git built in holds a lock for less than this. */
 const settleMs = secondMs;
@@ -17,22 +19,42 @@ const settleMs = secondMs;
  * commit` holds `index.lock` while they write the message.
  */
 export async function clearStaleLocks(context: RunContext, data: GitData): Promise<void> {
-  const locks = ["index.lock", "HEAD.lock"].map((name) => join(data.gitDirectory, name));
+  const names = ["index.lock", "HEAD.lock", "ORIG_HEAD.lock"];
+  const locks = names.map((name) => join(data.gitDirectory, name));
   const head = await readPlainFile(join(data.gitDirectory, "HEAD"));
   // An agent can write HEAD, so the name must not lead out of the refs.
   const branch = /^ref: (refs\/heads\/(?!.*\.\.).+)$/.exec(head ?? "")?.[1];
   if (branch) locks.push(join(data.commonDirectory, `${branch}.lock`));
-  for (const lock of locks) {
-    const seen = await tryLstat(lock);
-    if (!seen?.isFile()) continue;
-    await sleep(Math.min(settleMs, Math.max(0, seen.mtimeMs + settleMs - Date.now())));
-    const folder = await realpath(data.workTree);
-    if ((await listLiveGitFolders(context)).some((cwd) => isWithin(folder, cwd))) {
-      context.log(`Left ${lock} alone: git is running in this folder`);
-    } else if ((await tryLstat(lock))?.ctimeMs === seen.ctimeMs) {
-      await rm(lock, { force: true });
-      context.log(`Removed ${lock}, which a killed git left behind`);
-    }
+  for (const lock of locks) await clearIfStale(context, lock, async () => [data.workTree]);
+}
+
+/** For a ref that no folder has checked out. A git in any of the repository's folders may hold it. */
+export function clearStaleRefLock(
+  { git, checkout, commonDirectory }: LocalRepository,
+  ref: string,
+): Promise<void> {
+  return clearIfStale(git.context, join(commonDirectory, `${ref}.lock`), async () => {
+    const rows = linesOf(await git.run(["worktree", "list", "--porcelain"]));
+    return [checkout, ...rows.flatMap((row) => /^worktree (.+)/.exec(row)?.[1] ?? [])];
+  });
+}
+
+/** `listFolders` gives the folders in which a live git may be the lock's holder. */
+async function clearIfStale(
+  context: RunContext,
+  lock: string,
+  listFolders: () => Promise<string[]>,
+): Promise<void> {
+  const seen = await tryLstat(lock);
+  if (!seen?.isFile()) return;
+  await sleep(Math.min(settleMs, Math.max(0, seen.mtimeMs + settleMs - Date.now())));
+  const folders = (await listFolders()).map((folder) => realPathOf(folder));
+  const live = await listLiveGitFolders(context);
+  if (live.some((cwd) => folders.some((folder) => isWithin(folder, cwd)))) {
+    context.log(`Left ${lock} alone: git is running in this folder`);
+  } else if ((await tryLstat(lock))?.ctimeMs === seen.ctimeMs) {
+    await rm(lock, { force: true });
+    context.log(`Removed ${lock}, which a killed git left behind`);
   }
 }
 

@@ -4,6 +4,7 @@ import type { WorkspaceSpec } from "../../model/protocol.js";
 import { realPathOf } from "../../system/real-path.js";
 import { errorOutputOf } from "../git/git.js";
 import { findBranchFolder, findWorktree, type LocalRepository } from "../git/repository.js";
+import { clearStaleRefLock } from "../git/stale-locks.js";
 import { tryLstat } from "../machine/files.js";
 import { readRecord } from "../workspaces/record.js";
 import { fastForward } from "./fast-forward.js";
@@ -71,6 +72,7 @@ export class LocalTarget implements MergeTarget {
     const git = this.repository.git.with({}, ["protocol.version=2", "protocol.file.allow=always"]);
     const options = ["--no-tags", "--no-prune", "--no-recurse-submodules", "--no-write-fetch-head"];
     return this.repository.exclusively(async () => {
+      await clearStaleRefLock(this.repository, this.ref);
       // A fast-forward alone would restore commits that someone has removed from the branch.
       if ((await git.resolveCommit(this.ref)) !== oldTarget) return refusal(`${branch} has moved.`);
       const result = await git.attempt(["fetch", ...options, ".", `${commit}:${this.ref}`]);

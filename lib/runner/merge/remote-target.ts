@@ -4,6 +4,7 @@ import type { MergeCandidate } from "../../model/change.js";
 import { errorOutputOf, type GitCli, linesOf } from "../git/git.js";
 import { openRemote } from "../git/remote.js";
 import type { LocalRepository } from "../git/repository.js";
+import { clearStaleRefLock } from "../git/stale-locks.js";
 import { listEntries } from "../machine/files.js";
 import type { Env } from "../machine/programs.js";
 import type { ExecResult } from "../processes/run-context.js";
@@ -37,6 +38,8 @@ export class RemoteTarget implements MergeTarget {
       return { outcome: "transient", message: `Could not reach ${remote.name}: ${remote.problem}` };
     }
     this.remoteName = remote.name;
+    // Agents merge this ref to mend a conflict, so a killed fetch must not leave it behind for good.
+    await clearStaleRefLock(repository, `refs/remotes/${remote.name}/${branch}`);
     try {
       const commit = await remote.fetchBranch(branch);
       if (commit) return { outcome: "found", commit };

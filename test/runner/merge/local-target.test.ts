@@ -1,6 +1,7 @@
+import { spawn } from "node:child_process";
 import { existsSync, readFileSync, utimesSync } from "node:fs";
 import { join } from "node:path";
-import { describe, expect, test } from "vitest";
+import { describe, expect, onTestFinished, test } from "vitest";
 import { git } from "../../support/scratch.js";
 import { commit, write } from "../../support/site.js";
 import { createMergeRig, once } from "./rig.js";
@@ -115,6 +116,19 @@ describe("a target that is not checked out", () => {
     expect((await rig.merge()).merge).toMatchObject({ outcome: "merged", commit: rig.tip() });
     expect(rig.recorded[0].folder).toBe(null);
     expect(existsSync(join(rig.checkout, "feature.txt"))).toBe(false);
+  });
+
+  test("loses the lock that a killed git left, but not while a git runs in another worktree", async () => {
+    const rig = await createMergeRig();
+    git(rig.checkout, "switch", "-c", "mine");
+    utimesSync(write(rig.checkout, ".git/refs/heads/main.lock"), 0, 0);
+    const live = spawn("git", ["cat-file", "--batch"], { cwd: rig.worktree });
+    const exited = new Promise((resolve) => live.on("exit", resolve));
+    onTestFinished(() => void live.stdin.end());
+    expect((await rig.merge()).merge.message).toContain("main.lock");
+    live.stdin.end();
+    await exited;
+    expect((await rig.merge()).merge).toMatchObject({ outcome: "merged", commit: rig.tip() });
   });
 
   test("is refused while it is being rebased", async () => {
