@@ -15,7 +15,7 @@ jobs:
     steps:
       - uses: actions/checkout@v4
         with:
-          # The package test clones this checkout.
+          # The package test clones this checkout, and the compatibility tests build the last release.
           fetch-depth: 0
           persist-credentials: false
       - uses: actions/setup-node@v4

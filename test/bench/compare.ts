@@ -1,6 +1,6 @@
 /** The working tree beside the baseline commit and bare spawns, in one run of the bench. */
 import { setTimeout as sleep } from "node:timers/promises";
-import { baselineName, buildBaseline } from "./baseline.js";
+import { baselineName, buildBaseline } from "../support/baseline.js";
 import { bareSpawns, shell } from "./commands.js";
 import { median, printTable, verdict } from "./figures.js";
 import { countExtraForWait, countShortRun } from "./requests.js";

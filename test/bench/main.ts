@@ -2,12 +2,13 @@
 
 import { availableParallelism, cpus, loadavg, totalmem } from "node:os";
 import { measureArchive } from "./archive.js";
-import { whyNoBaseline } from "./baseline.js";
+import { whyNoBaseline } from "../support/baseline.js";
 import { measureBundles } from "./bundles.js";
 import { compareWithBaseline } from "./compare.js";
 import { measureCost } from "./cost.js";
 import { measureMemory, measureScale } from "./growth.js";
 import { measureNotifications } from "./notifications.js";
+import { measureMerges } from "./merge.js";
 import { type StoreName, stores } from "./rig.js";
 import { measureSpeed } from "./speed.js";
 
@@ -27,6 +28,7 @@ const sections: Record<string, () => unknown> = {
   compare: compareWithBaseline,
   speed: onEachStore(measureSpeed),
   scale: onEachStore(measureScale),
+  merge: onEachStore(measureMerges),
   memory: measureMemory,
   bundles: measureBundles,
   notifications: measureNotifications,
@@ -44,7 +46,8 @@ if (unknown !== undefined) {
 const names = chosen(Object.keys(sections));
 const problem = names.includes("compare") ? whyNoBaseline() : undefined;
 if (problem !== undefined) {
-  console.error(problem);
+  console.error(`The section "compare" cannot run. ${problem}`);
+  console.error("Or name other sections, as in `npm run bench -- speed`.");
   process.exit(2);
 }
 

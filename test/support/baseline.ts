@@ -1,4 +1,4 @@
-/** Builds the commit that the `compare` section measures beside the working tree. */
+/** Builds the last release, which the bench and the compatibility tests run beside this tree. */
 import { execFileSync, spawnSync } from "node:child_process";
 import { symlinkSync } from "node:fs";
 import { delimiter, join } from "node:path";
@@ -15,9 +15,8 @@ export function whyNoBaseline() {
   });
   if (status === 0) return undefined;
   return (
-    `The section "compare" builds commit ${baselineName}, which is not in this checkout's git ` +
-    "history. In a shallow clone, run `git fetch --unshallow`. Without git history, clone the " +
-    "repository, or name other sections, as in `npm run bench -- speed`."
+    `This builds commit ${baselineName}, which is not in this checkout's git history. In a ` +
+    "shallow clone, run `git fetch --unshallow`. Without git history, clone the repository."
   );
 }
 
