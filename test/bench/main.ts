@@ -1,14 +1,14 @@
 /** `npm run bench -- [SECTION...] [STORE...]`. docs/performance.md explains each figure. */
 
 import { availableParallelism, cpus, loadavg, totalmem } from "node:os";
-import { measureArchive } from "./archive.js";
 import { whyNoBaseline } from "../support/baseline.js";
+import { measureArchive } from "./archive.js";
 import { measureBundles } from "./bundles.js";
 import { compareWithBaseline } from "./compare.js";
 import { measureCost } from "./cost.js";
 import { measureMemory, measureScale } from "./growth.js";
-import { measureNotifications } from "./notifications.js";
 import { measureMerges } from "./merge.js";
+import { measureNotifications } from "./notifications.js";
 import { type StoreName, stores } from "./rig.js";
 import { measureSpeed } from "./speed.js";
 

@@ -19,12 +19,16 @@ test("the demo plays every scene with no overlap, serves its dashboard, and leav
   const [, url = "", token = ""] = await demo.printed(/stays up.*(http:.*)\/#token=(\S+)\n/);
 
   const { items } = await createClient({ url, token }).listIssues();
-  expect(items.map(({ status }) => status)).toEqual(Array(10).fill("in_review"));
+  expect(items.map(({ status }) => status).sort()).toEqual([
+    "done",
+    "done",
+    ...Array(10).fill("in_review"),
+  ]);
   demo.signal("SIGINT");
 
   const { code, output } = await demo.finished();
   expect(output).toMatch(
-    /APP-2 +waits for app\/.*APP-5 +starts in worktree.*APP-6 +waits to answer.*APP-7 +lost.*parked.*back on its own issue.*Timeline.*Overlaps: 0/s,
+    /APP-2 +waits for app\/.*APP-5 +starts in worktree.*APP-6 +waits to answer.*APP-7 +lost.*parked.*back on its own issue.*merged into main.*fails together.*merged into main.*all 3 commits.*Timeline.*Overlaps: 0/s,
   );
   expect({ code, left: leftBehind() }).toEqual({ code: 0, left: [] });
 });

@@ -1,7 +1,7 @@
 /** Two real runners in one environment, each with a machine name and a clone of its own. */
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { install, type Mark, scripted, onHost } from "../support/installation.js";
+import { install, type Mark, onHost, scripted } from "../support/installation.js";
 import { createRepository, git } from "../support/scratch.js";
 
 const commit =

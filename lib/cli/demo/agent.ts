@@ -2,8 +2,10 @@
 import { execFileSync } from "node:child_process";
 import { appendFileSync, existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { text } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 import { cues } from "./cues.js";
+import { editLibrary } from "./library.js";
 
 const stepMs = 50;
 const leastSteps = 12;
@@ -33,11 +35,17 @@ async function work(): Promise<object> {
     const resetAt = new Date(throttledUntil());
     if (resetAt.getTime() > Date.now()) return { outcome: "quota", resetAt };
   }
-  const file = `${issue}.md`;
-  appendFileSync(file, `Run ${runId} was here, woken by ${wakeReason}.\n`);
-  execFileSync("git", ["add", file]);
-  execFileSync("git", ["commit", "--quiet", "--no-verify", "--message", `Work on ${issue}`]);
-  return { outcome: "succeeded", summary: `Edited and committed ${file}.` };
+  const summary = existsSync("lib.sh")
+    ? editLibrary(await text(process.stdin), wakeReason === "verification_failed")
+    : writeNote();
+  execFileSync("git", ["add", "--all"]);
+  execFileSync("git", ["commit", "--quiet", "--no-verify", "--message", summary]);
+  return { outcome: "succeeded", summary };
+}
+
+function writeNote(): string {
+  appendFileSync(`${issue}.md`, `Run ${runId} was here, woken by ${wakeReason}.\n`);
+  return `Work on ${issue}`;
 }
 
 writeFileSync(resultFile, JSON.stringify(await work()));

@@ -3,7 +3,7 @@ import { mkdtempSync, realpathSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import type { Log } from "../../model/log.js";
-import type { RunView } from "../../model/run.js";
+import { isMerge, type RunView } from "../../model/run.js";
 import { dashboardLink } from "../dev/banner.js";
 import { type Instance, startInstance } from "../dev/instance.js";
 import { onInterrupt } from "../dev/interrupts.js";
@@ -14,7 +14,7 @@ import { createTerminalLog } from "../terminal-log.js";
 import { bold, cyan, dim, green, suggest } from "../text.js";
 import { countOverlaps } from "./marks.js";
 import { scenes } from "./scenes.js";
-import { checkoutIn, createRepository, demoConfig } from "./scratch.js";
+import { checkoutIn, createRepositories, demoConfig } from "./scratch.js";
 import { Stage } from "./stage.js";
 import { timeline } from "./timeline.js";
 
@@ -28,7 +28,7 @@ export async function demo({ dashboard }: { readonly dashboard?: boolean }): Pro
   let instance: Instance | undefined;
   let stage: Stage | undefined;
   try {
-    print(bold("Wakelock demo"), dim("  real processes, in a scratch git repository"));
+    print(bold("Wakelock demo"), dim("  real processes, in scratch git repositories"));
     instance = await openInstance(folder);
     stage = new Stage(instance, folder, interrupted.signal);
     if (dashboard) print("Watch it at ", cyan(dashboardLink(instance)));
@@ -48,7 +48,7 @@ export async function demo({ dashboard }: { readonly dashboard?: boolean }): Pro
 }
 
 function openInstance(folder: string): Promise<Instance> {
-  createRepository(folder);
+  createRepositories(folder);
   // The narrator reports lost and parked runs, so the log shows only errors.
   const log: Log = { ...createTerminalLog(), info() {}, warn() {} };
   const dataDirectory = join(folder, "data");
@@ -86,7 +86,8 @@ function conclude(stage: Stage, folder: string): void {
   const groupOf = (run: RunView): string =>
     run.cwd === checkoutIn(folder) ? `${stage.placeOf(run)}, one at a time` : "a worktree each";
   print("\n", bold("Timeline"), dim("  as the agent processes recorded it themselves"));
-  print(timeline(stage.runs, activity, groupOf), "\n");
+  const agentRuns = stage.runs.filter((run) => !isMerge(run));
+  print(timeline(agentRuns, activity, groupOf), "\n");
   const issues = new Set(stage.runs.map(({ issueId }) => issueId)).size;
   print(`${issues} issues finished, by ${activity.length} processes.`);
   if (overlaps > 0) {

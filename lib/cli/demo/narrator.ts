@@ -1,6 +1,6 @@
 /** Prints run events as the API reports them. */
 import { secondMs } from "../../model/duration.js";
-import type { RunView } from "../../model/run.js";
+import { isMerge, type RunView } from "../../model/run.js";
 import { print } from "../output.js";
 import { blue, bold, dim, green, magenta, red, type Text, yellow } from "../text.js";
 
@@ -43,7 +43,8 @@ export function createNarrator(placeOf: (run: RunView) => string): Narrator {
         say(news[0]?.at ?? Date.now(), "account", [green("▲"), "reopens, for one probe run first"]);
       }
       for (const { run, event, at } of news) {
-        const line = lineFor(run, event, runs, placeOf(run));
+        const line =
+          (isMerge(run) && mergeLineFor(run, event)) || lineFor(run, event, runs, placeOf(run));
         if (line) say(at, run.issueIdentifier ?? run.agent, line);
       }
       if (gate === "closed" && isNews(gate)) {
@@ -52,6 +53,19 @@ export function createNarrator(placeOf: (run: RunView) => string): Narrator {
     },
     act: (who, what) => say(Date.now(), who, [magenta("»"), magenta(what)]),
   };
+}
+
+/** Whether the run is a merge whose result failed the project's tests. */
+export function failsTogether(run: RunView): boolean {
+  return isMerge(run) && run.error?.code === "verification_failed";
+}
+
+function mergeLineFor(run: RunView, { status }: RunEvent): Line | undefined {
+  if (status === "running") return [blue("●"), [blue("is tested"), " together with main"]];
+  if (status === "succeeded") return [green("✓"), [green("merged"), " into main"]];
+  if (status === "failed" && failsTogether(run))
+    return [red("✗"), [red("fails"), " together with main, which stays where it is"]];
+  return undefined;
 }
 
 function lineFor(
@@ -93,6 +107,8 @@ function causeOfWait(
       return "to answer, since the issue has a live run";
     case "provider_capacity":
       return "for the account";
+    case "merge_busy":
+      return "for its turn to merge";
     case "runner_offline":
       return "for a runner";
     default:
@@ -102,6 +118,7 @@ function causeOfWait(
 
 function occasionOf({ wakeReason, retryOfRunId }: RunView): string {
   if (wakeReason === "provider_quota_exhausted_recovered") return ", back on its own issue";
+  if (wakeReason === "verification_failed") return ", with the failed tests' output";
   if (retryOfRunId !== null) return ", as a retry";
   return wakeReason === "issue_commented" ? ", to answer the comment" : "";
 }

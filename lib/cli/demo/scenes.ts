@@ -1,4 +1,6 @@
 import { secondMs } from "../../model/duration.js";
+import { clashingTitles } from "./library.js";
+import { demoNames } from "./scratch.js";
 import type { Stage } from "./stage.js";
 
 export interface Scene {
@@ -87,6 +89,25 @@ export const scenes: readonly Scene[] = [
       });
       issues.push(await stage.createIssue("Fix a typo"));
       await stage.finished(...issues);
+    },
+  },
+  {
+    title: "Two changes pass alone, and fail together",
+    promise: "The merge queue tests the merged result. The later change goes back to its agent.",
+    async play(stage) {
+      const issues: string[] = [];
+      await stage.whileAgentsWork(async () => {
+        for (const title of Object.values(clashingTitles)) {
+          const issue = await stage.createIssue(title, {
+            inWorktree: true,
+            project: demoNames.library,
+          });
+          stage.narrator.act("you", `file ${issue}: "${title}"`);
+          issues.push(issue);
+        }
+        await stage.working(...issues);
+      });
+      await stage.merged(...issues);
     },
   },
 ];

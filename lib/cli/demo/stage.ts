@@ -4,14 +4,14 @@ import { basename, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Client } from "../../client/client.js";
 import { minuteMs } from "../../model/duration.js";
-import { isFinal, type RunView } from "../../model/run.js";
+import { isFinal, isMerge, type RunView } from "../../model/run.js";
 import type { Instance } from "../dev/instance.js";
 import { CliError } from "../errors.js";
 import { cues } from "./cues.js";
 import { type ProcessActivity, readProcessActivity } from "./marks.js";
-import { createNarrator, type Narrator } from "./narrator.js";
+import { createNarrator, failsTogether, type Narrator } from "./narrator.js";
 import { type RunnerProcess, spawnRunner } from "./runner-process.js";
-import { checkoutIn, demoNames } from "./scratch.js";
+import { checkoutIn, demoNames, testEveryTip } from "./scratch.js";
 
 const pollEveryMs = 100;
 const timeoutMs = minuteMs;
@@ -41,10 +41,16 @@ export class Stage {
   }
 
   /** Returns the new issue's identifier. */
-  async createIssue(title: string, { inWorktree = false } = {}): Promise<string> {
+  async createIssue(
+    title: string,
+    {
+      inWorktree = false,
+      project = demoNames.project,
+    }: { inWorktree?: boolean; project?: string } = {},
+  ): Promise<string> {
     const issue = await this.client.createIssue({
       title,
-      project: demoNames.project,
+      project,
       assignee: demoNames.agent,
       executionWorkspaceSettings: inWorktree ? { mode: "isolated_workspace" } : undefined,
     });
@@ -97,6 +103,24 @@ export class Stage {
     await this.until("the last run to end", () => this.runs.every(isOver));
   }
 
+  /** Waits until the issues are merged, and then tests each commit that main has been at. */
+  async merged(...issues: string[]): Promise<void> {
+    await this.until(`${issues.join(" and ")} to be merged`, () =>
+      issues.every((issue) =>
+        this.runs.some(
+          (run) => run.issueIdentifier === issue && isMerge(run) && run.status === "succeeded",
+        ),
+      ),
+    );
+    const passes = testEveryTip(this.folder);
+    if (passes.includes(false))
+      throw brokenDemo("main was moved to a commit that fails its tests.");
+    this.narrator.act(
+      "you",
+      `test all ${passes.length} commits that main has been at: each passes`,
+    );
+  }
+
   /** Narrates until `condition` holds. */
   async until(what: string, condition: () => boolean | Promise<boolean>): Promise<void> {
     for (const deadline = performance.now() + timeoutMs; performance.now() < deadline; ) {
@@ -106,7 +130,8 @@ export class Stage {
       this.narrator.hear(this.runs, gate);
       if (await condition()) return;
       const crashOutput = this.runner?.crashOutput();
-      const failure = this.runs.find(({ status }) => status === "failed")?.error?.message;
+      const failure = this.runs.find((run) => run.status === "failed" && !failsTogether(run))?.error
+        ?.message;
       if (crashOutput !== undefined) throw brokenDemo(`its runner exited.\n${crashOutput}`);
       if (failure !== undefined) throw brokenDemo(failure);
       await sleep(pollEveryMs, undefined, { signal: this.signal });
