@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { Capability } from "../../../lib/model/protocol.js";
 import {
   commit,
   configWith,
@@ -76,6 +77,25 @@ test("a runner that would skip verify gets no such run, and why says to upgrade"
   expect((await world.runner.sync()).offered).toEqual([]);
   expect(await world.runner.take(offer!)).toBeNull();
   expect(await upgraded.take(offer!)).toMatchObject({ verify });
+});
+
+test.each([
+  ["inspect", 0],
+  ["review", 1],
+  ["merge", 2],
+])("a runner that lacks only %s is given the runs up to that stage", async (lacking, count) => {
+  const project = { verify, review: { agent: "reviewer" }, merge: { when: "approved" } } as const;
+  const capabilities = Capability.options.filter((each) => each !== lacking);
+  const world = await createWorld(configWith(project), { capabilities });
+  const issue = await world.issue();
+  for (let stage = 0; stage < count; stage++) {
+    const run = await world.start();
+    if (run.role === "reviewer") await run.client.createReview(issue.id, { verdict: "approve" });
+    const verification = run.verify && { passed: true, head: commit("a"), output: "" };
+    await run.finish({ change: inspection("a"), verification, worktreeMade: true });
+  }
+  expect(await world.startAll()).toEqual([]);
+  expect((await world.run(issue)).deferral?.reason).toBe("runner_outdated");
 });
 
 test("status lists questions, failures, reviews and cancelled work, in that order", async () => {

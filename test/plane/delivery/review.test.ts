@@ -105,3 +105,58 @@ test("a failed review is retried as a review", async () => {
   await world.client.retryIssue(issue.id, {});
   expect((await world.start()).role).toBe("reviewer");
 });
+
+test.each([
+  ["leaves the worktree on another branch", { change: inspection("a", { state: "off_branch" }) }],
+  ["ends without an inspection", {}],
+])("the approval of a reviewer that %s is void", async (_, result) => {
+  const { world, issue, review } = await underReview();
+  await review.client.createReview(issue.id, { verdict: "approve" });
+  await review.finish(result);
+  expect(await world.startAll()).toEqual([]);
+  expect((await world.get(issue)).notice?.code).toBe("review_void");
+});
+
+test("a person reviews if the reviewer is the assignee", async () => {
+  const world = await createDeliveryWorld({ ...project, review: { agent: "coder" } });
+  const issue = await world.changed();
+  expect(await world.startAll()).toEqual([]);
+  expect(await world.get(issue)).toMatchObject({ status: "in_review", stage: null });
+});
+
+test("a reviewer that has become the assignee gives no verdict", async () => {
+  const { world, issue, review } = await underReview();
+  await world.client.updateIssue(issue.id, { assignee: "reviewer" });
+  const verdict = review.client.createReview(issue.id, { verdict: "approve" });
+  await expect(verdict).rejects.toMatchObject({ status: 403 });
+});
+
+test("a run that was not woken to review a change gives no verdict on it", async () => {
+  const world = await createDeliveryWorld({ ...project, review: {} });
+  const issue = await world.changed();
+  await world.comment(issue, "@reviewer, what do you think?");
+  let guest = await world.start();
+  // The comment wakes the assignee too, and the two take turns on the issue.
+  if (guest.agentId === "coder") {
+    await world.work(guest, "a");
+    guest = await world.start();
+  }
+  expect(guest.agentId).toBe("reviewer");
+  const verdict = guest.client.createReview(issue.id, { verdict: "approve" });
+  await expect(verdict).rejects.toMatchObject({ status: 403 });
+});
+
+test("a reviewer gives no verdict on another issue", async () => {
+  const { world, review } = await underReview();
+  const other = await world.changed("b");
+  const verdict = review.client.createReview(other.id, { verdict: "approve" });
+  await expect(verdict).rejects.toMatchObject({ status: 403 });
+});
+
+test("`when: approved` waits for an approval in a project without `review`", async () => {
+  const world = await createDeliveryWorld({ verify, merge: { when: "approved" } });
+  const issue = await world.changed("a");
+  expect(await world.startAll()).toEqual([]);
+  await world.client.createReview(issue.id, { verdict: "approve" });
+  expect((await world.start()).merge?.head).toBe(commit("a"));
+});

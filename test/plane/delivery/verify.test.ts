@@ -155,3 +155,28 @@ test("feedback from a pull request is given once for each head, and a bounded nu
   expect(await world.startAll()).toEqual([]);
   expect((await world.get(issue)).status).toBe("blocked");
 });
+
+test("a pass ends a row of failures", async () => {
+  const world = await createDeliveryWorld({ verify: { ...verify, attempts: 2 } });
+  const issue = await world.issue();
+  await world.fail(await world.start(), "a");
+  await world.work(await world.start(), "b");
+  // Unlike a comment, this is no person's input.
+  await world.client.createFeedback(issue.id, {
+    reason: "merge_conflict",
+    head: commit("b"),
+    body: "a.ts",
+  });
+  await world.fail(await world.start(), "c");
+  expect((await world.start()).wakeReason).toBe("verification_failed");
+});
+
+test("an agent that puts its issue in the backlog gets no feedback", async () => {
+  const world = await createDeliveryWorld({ verify });
+  const issue = await world.issue();
+  const run = await world.start();
+  await run.client.updateIssue(issue.id, { status: "backlog" });
+  await world.fail(run, "a");
+  expect(await world.startAll()).toEqual([]);
+  expect((await world.get(issue)).status).toBe("backlog");
+});
