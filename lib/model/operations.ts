@@ -161,7 +161,7 @@ const EnvironmentView = z.object({
   runners: z.array(RunnerView),
 });
 
-export const AttentionKind = z.enum(["question", "failure", "review", "cancelled"]);
+export const AttentionKind = z.enum(["question", "failure", "review", "cancelled", "unassigned"]);
 export type AttentionKind = z.infer<typeof AttentionKind>;
 
 /** An issue that will not go on until a person acts. */
@@ -197,7 +197,7 @@ export const StatusView = PausesView.extend({
   /** The UTC month that `spend` covers, as `2026-01`. */
   month: z.string(),
   environments: z.array(EnvironmentView),
-  /** Questions first, then failures, changes to review and cancelled work. Oldest first in each. */
+  /** Questions first, then failures, changes to review and stalled work. Oldest first in each. */
   attention: z.array(AttentionView).default([]),
   /** More issues need a person than are listed. */
   moreAttention: z.boolean().default(false),

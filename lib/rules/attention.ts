@@ -38,6 +38,13 @@ export function attentionOf(issue: Issue): Attention | undefined {
       command: retry,
     };
   }
+  if (status === "todo" && assignee === null && issue.parentId && issue.author.runId) {
+    return {
+      kind: "unassigned",
+      text: "An agent made it and assigned nobody, so its parent waits.",
+      command: `wakelock issue update ${identifier} --assignee AGENT`,
+    };
+  }
   if (status !== "in_review") return undefined;
   const command = hasUnmergedCommits(issue)
     ? `wakelock diff ${identifier}`

@@ -16,3 +16,6 @@ export const backoffMs = {
 
 /** The delays before the first, second and third retry of a run. There is no fourth. */
 export const retryDelaysMs: readonly number[] = [0, 30 * secondMs, 2 * minuteMs];
+
+/** A merge costs no tokens, so it outwaits a longer outage of a remote or a package registry. */
+export const mergeRetryDelaysMs = [...retryDelaysMs, 10 * minuteMs, 30 * minuteMs, hourMs];

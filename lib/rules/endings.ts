@@ -1,8 +1,8 @@
 /** What becomes of a run that has ended, and of its work. */
 import type { Ending } from "../model/protocol.js";
-import type { RunError, StopReason } from "../model/run.js";
+import { isMerge, type RunError, type StopReason } from "../model/run.js";
 import type { Run } from "../model/stored/run.js";
-import { backoffMs, retryDelaysMs } from "./backoff.js";
+import { backoffMs, mergeRetryDelaysMs, retryDelaysMs } from "./backoff.js";
 import { runError } from "./decisions.js";
 
 /** A run's final status and error, and what happens `next` to its work. */
@@ -130,10 +130,11 @@ function stopped(reason: StopReason): Conclusion {
 }
 
 function retried(run: Run, status: "failed" | "lost", error: RunError): Conclusion {
-  const delayMs = retryDelaysMs[run.attempt];
+  const delaysMs = isMerge(run) ? mergeRetryDelaysMs : retryDelaysMs;
+  const delayMs = delaysMs[run.attempt];
   if (delayMs !== undefined) {
     return { next: "retry", status, error, attempt: run.attempt + 1, delayMs };
   }
-  const message = `${error.message} All ${retryDelaysMs.length} retries are used up.`;
+  const message = `${error.message} All ${delaysMs.length} retries are used up.`;
   return { next: "block", status, error: { ...error, message } };
 }

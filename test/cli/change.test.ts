@@ -200,6 +200,7 @@ test.each([
   if (code === 0) await land(second);
   const result = await merging;
   expect([result.code, result.json().items[0].merged]).toEqual([code, code === 0]);
+  expect(/add\s+--auto/.test(result.stderr)).toBe(code === 1);
 });
 
 test("merge --wait does not take an earlier merge for the one that was cancelled", async () => {

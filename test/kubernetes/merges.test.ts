@@ -24,7 +24,7 @@ const wl = useCluster(
         verify: { command: check },
         merge: { when: "verified", push: true, env: { PUSH_TOKEN: { fromEnv: "PUSH_TOKEN" } } },
       },
-      local: { workspace: { repoUrl }, merge: { when: "requested" } },
+      local: { workspace: { cwd: "/src/local", repoUrl }, merge: { when: "requested" } },
     },
   }),
   { store: "aws", env: { PUSH_TOKEN: "push-credential" } },

@@ -23,6 +23,7 @@ export interface MergeOptions extends WaitOptions {
 interface Merge {
   /** The issue as it was last seen. */
   issue: IssueView;
+  readonly requestedHead: string | undefined;
 }
 
 export async function mergeIssues(given: string[], options: MergeOptions): Promise<void> {
@@ -38,7 +39,7 @@ export async function mergeIssues(given: string[], options: MergeOptions): Promi
     const issue = await client.mergeIssue(name, { head, auto });
     if (!json && !(watch && isMerged(issue))) print(wrap(describeRequest(issue)));
     if (!json) noteAdvice(issue);
-    return { issue };
+    return { issue, requestedHead: issue.change?.head };
   });
   await watch?.(
     client,
@@ -73,7 +74,7 @@ async function waitForMerges(
       merge.issue = issue;
       if (isMerged(issue) || isAtRest(issue)) {
         open.delete(merge);
-        printOutcome(describeOutcome(issue));
+        printOutcome(describeOutcome(merge));
         continue;
       }
       const state = [coloured(issue.status), ", ", activity(issue) || "waiting"];
@@ -87,10 +88,17 @@ async function waitForMerges(
   if (!merges.every(({ issue }) => isMerged(issue))) process.exitCode ||= exitCodes.failed;
 }
 
-function describeOutcome(issue: IssueView): Text {
+function describeOutcome({ issue, requestedHead }: Merge): Text {
   const { identifier, status, notice, question } = issue;
   const name = bold(identifier);
   if (isMerged(issue)) return wrap([name, ": ", mergeResultOf(issue), "."], green("✓ "));
-  const why = notice?.message ?? question ?? suggest(`wakelock why ${identifier}`);
+  const isMended = status === "in_review" && issue.change?.head !== requestedHead;
+  const again = suggest(`wakelock merge ${identifier}`);
+  const why =
+    notice?.message ??
+    question ??
+    (isMended
+      ? ["The request does not cover its latest commit. Repeat ", again, ", or add --auto."]
+      : suggest(`wakelock why ${identifier}`));
   return wrap([name, " was not merged, and is ", coloured(status), ".\n", why], red("✗ "));
 }

@@ -105,7 +105,9 @@ async function wakeDependant(tx: Transaction, issueId: string, blockerId: string
   const id = derivedId("unblocked", issueId, ...closings);
   const agent = assigneeToWake(issue, system);
   if (agent) await addWakeOnce(tx, { id, agent, issueId, wakeReason: "issue_blockers_resolved" });
-  else tx.afterCommit.admitNextIn(waitQueues.blockers(issueId));
+  // The wake admits the assignee's own run, but not a merge or another agent's run.
+  if (!agent || Object.keys(issue.pending).some((each) => each !== agent))
+    tx.afterCommit.admitAllIn(waitQueues.blockers(issueId));
 }
 
 /** Schedules the next try before it posts, so that two deliveries of the job make one post. */

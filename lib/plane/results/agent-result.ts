@@ -24,7 +24,7 @@ export function findFeedback(
   run: ClaimedRun,
   { change, verification }: Pick<RunResult, "change" | "verification">,
 ): Feedback | undefined {
-  const isSetAside = issue.status === "blocked" || issue.status === "backlog";
+  const isSetAside = ["blocked", "backlog", "cancelled"].includes(issue.status);
   const isHandedOn = issue.assignee !== null && issue.assignee !== run.agent;
   if (run.claim.mentioned || run.stop !== null || isSetAside || isHandedOn) return undefined;
   // The runner's own words say whether the agent or the verify command left the tree unclean.

@@ -29,7 +29,7 @@ export function mergeErrorOf(result: MergeResult | undefined): RunError | undefi
     case "head_moved":
       return runError(
         "head_moved",
-        "The requested commit cannot be merged, and the branch has a later one.",
+        "The branch has moved on from the requested commit, so that was not merged.",
       );
     case "refused":
       return runError("merge_refused", result.message);
@@ -93,17 +93,19 @@ export async function concludeMerge(
   return { issue: await addNotice(tx, issue, failureNotice(issue, run, run.error)), check };
 }
 
-/** A candidate can land only while the target is at its `oldTarget`. */
+/** A refused move never lands. Any other can, for as long as the target is at its `oldTarget`. */
 function withoutDeadCandidates(
   issue: Issue,
   run: ClaimedRun,
   result: Exclude<MergeResult, { outcome: "merged" }> | undefined,
 ): Issue {
-  const { candidates = [], checksLeft } = issue.delivery ?? {};
-  const mayLand = candidates.some(({ oldTarget, runId }) =>
-    result?.outcome === "refused" ? runId !== run.id : !result || oldTarget === result.targetCommit,
+  const { candidates: all, checksLeft } = issue.delivery ?? {};
+  const isRefused = result?.outcome === "refused";
+  const candidates = isRefused ? all?.filter(({ runId }) => runId !== run.id) : all;
+  const mayLand = candidates?.some(
+    ({ oldTarget }) => !result || isRefused || oldTarget === result.targetCommit,
   );
-  return withDelivery(issue, { checksLeft: mayLand ? checksLeft : undefined });
+  return withDelivery(issue, { candidates, checksLeft: mayLand ? checksLeft : undefined });
 }
 
 async function recordMerge(

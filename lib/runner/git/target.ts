@@ -16,9 +16,10 @@ type Copy = "local" | "remote";
 
 /** An agent can write replace refs and grafts, which make a commit seem to have other contents. */
 export const trueHistory = {
-  env: { GIT_NO_REPLACE_OBJECTS: "1", GIT_GRAFT_FILE: "/dev/null" },
+  // A graft file that exists, even an empty one, makes git print a long hint before any error.
+  env: { GIT_NO_REPLACE_OBJECTS: "1", GIT_GRAFT_FILE: "/dev/null/none" },
   // In git 2.39, a repository's `core.useReplaceRefs=true` overrides the variable.
-  settings: ["core.useReplaceRefs=false", "advice.graftFileDeprecated=false"],
+  settings: ["core.useReplaceRefs=false"],
 };
 
 /** The repository's git, for questions about history. */

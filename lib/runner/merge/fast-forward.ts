@@ -1,4 +1,5 @@
 /** Moves a branch that is checked out, together with its files. It never stashes, resets or switches. */
+import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import type { MergeCandidate } from "../../model/change.js";
 import { errorOutputOf, type GitCli } from "../git/git.js";
@@ -18,6 +19,7 @@ interface FastForwardRequest {
   readonly mayBeHalfDone: boolean;
 }
 
+const blockBytes = 512;
 const listNames = ["diff", "-z", "--name-only", "--no-renames", "--ignore-submodules"];
 
 /** The caller holds the folder's lock. */
@@ -86,8 +88,8 @@ async function findFiltered(
 
 /**
  * Git writes the files, then the index, then the ref. It takes the files that a killed git wrote
- * for the user's edits, unless they are staged. Only a file that equals the candidate's is staged,
- * and only over an entry that the user has not changed, so nothing is lost.
+ * for the user's edits, unless they are staged. Only a file that equals the candidate's, or the
+ * start of it, is staged, and only over an entry that the user has not changed. So nothing is lost.
  */
 async function stageWrittenFiles(
   git: GitCli,
@@ -98,13 +100,30 @@ async function stageWrittenFiles(
   const index = { GIT_INDEX_FILE: join(git.context.scratchDirectory, "candidate-index") };
   const onCandidate = git.with(index, ["core.splitIndex=false", "diff.autoRefreshIndex=true"]);
   await onCandidate.run(["read-tree", commit]);
-  const differing = await onCandidate.list(diff);
-  const staged = await git.list([...diff, "--cached", oldTarget, "--"]);
-  const skipped = new Set([...differing, ...staged]);
+  const differing = new Set(await onCandidate.list(diff));
+  const staged = new Set(await git.list([...diff, "--cached", oldTarget, "--"]));
   const changed = await git.list([...diff, "--diff-filter=d", oldTarget, commit, "--"]);
-  const written = changed.filter((path) => !skipped.has(path));
+  const written: string[] = [];
+  for (const path of changed.filter((each) => !staged.has(each))) {
+    if (!differing.has(path) || (await completeFile(onCandidate, workTree, path)))
+      written.push(path);
+  }
   if (written.length === 0) return;
   git.context.log(`Finishing an update of ${workTree} that was cut short`);
   const stdin = written.map((path) => `${path}\0`).join("");
   await git.run(["-C", workTree, "update-index", "--add", "--replace", "-z", "--stdin"], { stdin });
+}
+
+/** A write that a full disk or a crash cut short leaves whole blocks of the file's start, or none. */
+async function completeFile(onCandidate: GitCli, workTree: string, path: string): Promise<boolean> {
+  const found = await tryLstat(join(workTree, path));
+  if (!found?.isFile() || found.size % blockBytes !== 0) return false;
+  const checkOut = ["-C", workTree, "checkout-index", "--force"];
+  const copies = join(onCandidate.context.scratchDirectory, "candidate/");
+  await onCandidate.run([...checkOut, `--prefix=${copies}`, "--", path]);
+  if (!(await tryLstat(join(copies, path)))?.isFile()) return false;
+  const [start, whole] = [await readFile(join(workTree, path)), await readFile(join(copies, path))];
+  if (!whole.subarray(0, start.length).equals(start)) return false;
+  await onCandidate.run([...checkOut, "--", path]);
+  return true;
 }

@@ -24,7 +24,8 @@ export type BuiltCandidate =
 
 export type CandidateVerification =
   | { readonly outcome: "passed" | "not_configured" }
-  | { readonly outcome: "failed"; readonly output: string };
+  | { readonly outcome: "failed"; readonly output: string }
+  | TransientFailure;
 
 /**
  * - `busy`: the target's folder is in use, and nothing was tried.
@@ -107,21 +108,29 @@ async function prepareCandidate(
   steps: MergeSteps,
   oldTarget: string,
   head: string,
-): Promise<{ outcome: "ready"; candidate: MergeCandidate } | MergeResult> {
-  /** The agent is not asked to mend a commit that its branch has left behind. */
-  async function unlessHeadMoved(failure: MergeResult): Promise<MergeResult> {
-    const tip = (await steps.readBranchTip()) ?? head;
-    return tip === head ? failure : { outcome: "head_moved", targetCommit: oldTarget };
+): Promise<{ outcome: "ready"; candidate: MergeCandidate } | MergeResult | TransientFailure> {
+  const headMoved = { outcome: "head_moved", targetCommit: oldTarget } as const;
+  const readTip = async (): Promise<string> => (await steps.readBranchTip()) ?? head;
+  /** A commit that was amended or reset away is not merged, even though it was asked for. */
+  async function isDropped(): Promise<boolean> {
+    const tip = await readTip();
+    return tip !== head && !(await steps.contains(tip, head));
   }
+  /** The agent is not asked to mend a commit that its branch has left behind. */
+  const unlessHeadMoved = async (failure: MergeResult): Promise<MergeResult> =>
+    (await readTip()) === head ? failure : headMoved;
 
+  if (await isDropped()) return headMoved;
   const built = await steps.buildCandidate(oldTarget, head);
   if (built.outcome === "refused") return built;
   if (built.outcome === "conflict") return unlessHeadMoved({ ...built, targetCommit: oldTarget });
   const verification = await steps.verify(built.commit);
+  if (verification.outcome === "transient") return verification;
   if (verification.outcome === "failed") {
     const { output } = verification;
     return unlessHeadMoved({ outcome: "verification_failed", targetCommit: oldTarget, output });
   }
+  if (await isDropped()) return headMoved;
   const verified = verification.outcome === "passed";
   return { outcome: "ready", candidate: { head, oldTarget, commit: built.commit, verified } };
 }

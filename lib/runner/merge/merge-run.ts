@@ -14,13 +14,14 @@ import type { Shortages } from "../machine/shortages.js";
 import type { RunCalls } from "../ports.js";
 import type { RunContext } from "../processes/run-context.js";
 import { isForeign, readRecord } from "../workspaces/record.js";
+import { tearDownLeftovers } from "../workspaces/teardown.js";
 import { findCheckout } from "../workspaces/workspace.js";
 import { buildCandidate } from "./candidate.js";
 import { LocalTarget } from "./local-target.js";
 import { checkGitVersion, refusal, withTrueHistory } from "./merge-git.js";
 import { type MergeOutcome, type MergeSteps, runMergeLoop } from "./merge-loop.js";
 import { RemoteTarget } from "./remote-target.js";
-import { removeLeftovers, ShortageError, verifyCandidate } from "./scratch-worktree.js";
+import { ShortageError, verifyCandidate } from "./scratch-worktree.js";
 import type { MergeTarget } from "./target.js";
 
 export interface MergeHost extends RunCalls, Pick<MergeSteps, "withoutStop"> {
@@ -53,10 +54,17 @@ export async function runMerge(
   const { repository, branch, base } = opened;
   const { git } = repository;
   const { verify, workspace } = spec;
-  await removeLeftovers(repository);
+  await tearDownLeftovers(context);
   const target = openTarget(opened, spec, merge, host);
   let folder: string | null = null;
   let inspected: InspectedBranch | undefined;
+
+  /** A remote's words tell of its own disk, and not of this machine's. */
+  function requireRoom(path: string, output = ""): void {
+    const ownWords = output.replace(/^.*\bremote\b.*$/gm, "");
+    const shortage = host.shortages.findInWorkspace(path) ?? host.shortages.findInOutput(ownWords);
+    if (shortage) throw new ShortageError(shortage);
+  }
 
   const steps: MergeSteps = {
     fetchTarget: () => target.fetch(),
@@ -84,14 +92,20 @@ export async function runMerge(
       if (reply === "busy" && folder !== waitedFor) context.log(`Waiting for runs in ${folder}`);
       return reply;
     },
-    move: (candidate) => target.move(candidate, folder),
+    async move(candidate) {
+      // On a full disk, git would leave the user's files half written.
+      if (folder !== null) requireRoom(folder);
+      return target.move(candidate, folder);
+    },
     withoutStop: host.withoutStop,
     // A stop ends the sleep early, and the loop then asks `isStopped`.
     sleep: (ms) => sleep(ms, undefined, { signal: context.signal }).catch(() => undefined),
     isStopped: () => context.signal.aborted,
   };
   try {
-    const report = reportOf(context, await runMergeLoop(steps, merge));
+    const outcome = await runMergeLoop(steps, merge);
+    if ("message" in outcome) requireRoom(folder ?? repository.checkout, outcome.message);
+    const report = reportOf(context, outcome);
     return report.merge ? { ...report, ...inspected } : report;
   } catch (error) {
     if (!(error instanceof ShortageError)) throw error;

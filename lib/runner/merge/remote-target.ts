@@ -13,6 +13,10 @@ import { refusal } from "./merge-git.js";
 import type { FetchedTarget, MergeRefusal, MoveResult } from "./merge-loop.js";
 import type { MergeTarget } from "./target.js";
 
+/** The words in which git, ssh and the common hosts deny access. Any other failure may pass. */
+const denial =
+  /denied|not (allowed|authorized)|forbidden|authentication failed|could not read (username|password)|read.only|error: 40[13]|repository not found/i;
+
 export class RemoteTarget implements MergeTarget {
   private readonly git: GitCli;
   /** Set by `fetch`, which comes before every move. */
@@ -35,7 +39,10 @@ export class RemoteTarget implements MergeTarget {
       return refusal(`merge.push is set, and ${repository.checkout} has no remote. Add one.`);
     }
     if (remote.problem !== undefined) {
-      return { outcome: "transient", message: `Could not reach ${remote.name}: ${remote.problem}` };
+      const message = `Could not reach ${remote.name}: ${remote.problem}`;
+      return denial.test(remote.problem)
+        ? refusal(`${message}\nIf it needs a credential, set merge.env.`)
+        : { outcome: "transient", message };
     }
     this.remoteName = remote.name;
     // Agents merge this ref to mend a conflict, so a killed fetch must not leave it behind for good.
@@ -70,9 +77,9 @@ export class RemoteTarget implements MergeTarget {
 
     // A push that is denied access fails as one that is cut off does. A dry run cannot have landed.
     const trial = await git.attempt([...push, "--dry-run", ...update]);
-    if (trial.exitCode !== 0) return this.refusedBy(trial);
+    if (trial.exitCode !== 0) return this.failureBeforePush(trial);
     const upload = await this.pushLfsObjects(commit);
-    if (upload && upload.exitCode !== 0) return this.refusedBy(upload);
+    if (upload && upload.exitCode !== 0) return this.failureBeforePush(upload);
 
     const result = await git.attempt([...push, ...update]);
     if (result.exitCode === 0) {
@@ -101,6 +108,12 @@ export class RemoteTarget implements MergeTarget {
       if (result.exitCode === 0) return;
       git.context.log(`Could not update ${ref}: ${errorOutputOf(result)}`);
     });
+  }
+
+  private failureBeforePush(result: ExecResult): MoveResult {
+    if (/^!\t/m.test(result.stdout) || denial.test(result.stderr)) return this.refusedBy(result);
+    const message = `Could not push to ${this.remoteName}: ${errorOutputOf(result)}`;
+    return { outcome: "transient", message };
   }
 
   private refusedBy(result: ExecResult): MergeRefusal {

@@ -5,7 +5,7 @@ import { messageOf } from "../../model/fields.js";
 import { limits } from "../../model/limits.js";
 import type { FailureCode, RunSpec, WorkspaceSpec } from "../../model/protocol.js";
 import { gitSettingsEnv } from "../environments/git-settings.js";
-import { invalidWorkspace, linesOf } from "../git/git.js";
+import { invalidWorkspace } from "../git/git.js";
 import { findWorktree, type LocalRepository } from "../git/repository.js";
 import { trueHistory } from "../git/target.js";
 import type { Env } from "../machine/programs.js";
@@ -13,7 +13,7 @@ import type { Shortages } from "../machine/shortages.js";
 import { RunFailure } from "../processes/run-failure.js";
 import { readStatus } from "../workspaces/issue-worktree.js";
 import { type PreparedWorkspace, prepareWorkspace } from "../workspaces/prepare.js";
-import { tearDownLeftovers } from "../workspaces/teardown.js";
+import { scratchPrefix } from "../workspaces/removal.js";
 import { runVerify } from "../workspaces/verify.js";
 import type { CandidateVerification, MergeSteps } from "./merge-loop.js";
 
@@ -29,16 +29,41 @@ interface ScratchRequest extends Pick<MergeSteps, "withoutStop"> {
 /** The machine was short of something, so a failure says nothing about the candidate. */
 export class ShortageError extends Error {}
 
-const namePrefix = "wakelock-merge-";
 const listedFiles = 20;
 
 /** The failures of the project's own commands, which the candidate's code may have caused. */
 const candidateFailures: readonly FailureCode[] = ["provision_failed", "service_failed"];
 
+/** A failure to provision counts against the candidate only if the target can be provisioned. */
 export async function verifyCandidate(
   request: ScratchRequest,
   commit: string,
 ): Promise<CandidateVerification> {
+  const { git } = request.repository;
+  const problem = await inScratchWorktree(request, commit, (workspace) =>
+    findProblem(request, workspace, commit),
+  );
+  if (problem === undefined) return { outcome: "passed" };
+  const shown = (text: string, characters: number): string =>
+    git.context.redactor.redact(text).slice(0, characters);
+  if (problem instanceof RunFailure) {
+    git.context.log("Preparing the target alone, to see whether the change is the cause");
+    const target = await git.run(["rev-parse", `${commit}^`]);
+    if (await inScratchWorktree(request, target, async () => undefined)) {
+      const message = `The target cannot be prepared either, without the change: ${problem.message}`;
+      return { outcome: "transient", message: shown(message, limits.errorMessageCharacters) };
+    }
+  }
+  const output = typeof problem === "string" ? problem : problem.message;
+  return { outcome: "failed", output: shown(output, limits.excerptCharacters) };
+}
+
+/** Returns the problem that `check` finds, or the failure of the project's own set-up. */
+async function inScratchWorktree(
+  request: ScratchRequest,
+  commit: string,
+  check: (workspace: PreparedWorkspace) => Promise<string | undefined>,
+): Promise<string | RunFailure | undefined> {
   const { repository, spec, shortages, withoutStop } = request;
   const { context } = repository.git;
   const workspace = scratchSpecOf(request, commit);
@@ -47,37 +72,28 @@ export async function verifyCandidate(
     ...trueHistory.env,
     ...gitSettingsEnv(trueHistory.settings, request.env),
   };
-  let problem: string | undefined = `${workspace.path} is in use.`;
+  let problem: string | RunFailure | undefined = `${workspace.path} is in use.`;
   await context.ifFolderIsFree(workspace.path, async () => {
     try {
       const prepared = await prepareWorkspace(context, { ...spec, workspace }, env);
-      problem = await findProblem(request, prepared, commit);
+      problem = await check(prepared);
     } catch (error) {
       if (!(error instanceof RunFailure && candidateFailures.includes(error.code))) throw error;
       const shortage = shortages.findInWorkspace(workspace.path);
       if (shortage) throw new ShortageError(shortage);
-      problem = error.message;
+      problem = error;
     } finally {
       await withoutStop(async () => {
         const errors = await context.unwind();
         for (const error of errors) context.log(`Could not clean up: ${messageOf(error)}`);
-        await removeSnapshots(repository);
       });
     }
   });
-  if (problem === undefined) return { outcome: "passed" };
-  const output = context.redactor.redact(problem).slice(0, limits.excerptCharacters);
-  return { outcome: "failed", output };
-}
-
-/** Removes the scratch worktrees of merges that were killed. */
-export async function removeLeftovers(repository: LocalRepository): Promise<void> {
-  await tearDownLeftovers(repository.git.context);
-  await removeSnapshots(repository);
+  return problem;
 }
 
 function scratchSpecOf({ repository, spec }: ScratchRequest, commit: string): WorkspaceSpec {
-  const id = namePrefix + spec.runId;
+  const id = scratchPrefix + spec.runId;
   return {
     id,
     kind: "ephemeral",
@@ -118,13 +134,4 @@ async function findProblem(
   if (!result.verification.passed) return result.verification.output;
   const after = await findChange();
   return after && `The verify command succeeded, but that does not count: it ${after}`;
-}
-
-/** Removing a worktree saves it to a ref, and a scratch worktree holds nobody's work. */
-async function removeSnapshots({ git, exclusively }: LocalRepository): Promise<void> {
-  const pattern = `refs/wakelock/saved/${namePrefix}*`;
-  const refs = linesOf(await git.run(["for-each-ref", "--format=%(refname)", pattern]));
-  for (const ref of refs) {
-    await exclusively(() => git.attempt(["update-ref", "--no-deref", "-d", ref]));
-  }
 }

@@ -18,6 +18,9 @@ export interface ListedWorktree {
   readonly record: WorkspaceRecord;
 }
 
+/** Begins the id of a worktree in which a merge is verified. That holds nobody's work. */
+export const scratchPrefix = "wakelock-merge-";
+
 interface SavedRef {
   readonly ref: string;
   readonly commit: string;
@@ -29,6 +32,7 @@ export async function saveWorktree(
   earlier?: SavedRef,
 ): Promise<{ saved: SavedRef | undefined; nested: readonly string[] }> {
   const { git } = repository;
+  if (spec.id.startsWith(scratchPrefix)) return { saved: undefined, nested: [] };
   await repairHead(data, spec.branch);
   const { commit, nested } = await takeSnapshot(git.context, data, earlier?.commit);
   if (commit === undefined) return { saved: earlier, nested };

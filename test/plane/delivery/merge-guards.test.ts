@@ -131,7 +131,9 @@ describe("a merge's target", () => {
     await world.advance("5m");
     await world.client.mergeIssue(issue.id, {});
     expect(await other.startAll()).toEqual([]);
-    expect(JSON.stringify(await world.client.explainIssue(issue.id))).toContain("has the commits");
+    expect(JSON.stringify(await world.client.explainIssue(issue.id))).toContain(
+      "has the issue's work",
+    );
   });
 
   test("must be the remote's in a project without a checkout", async () => {
@@ -275,4 +277,39 @@ describe("a parent", () => {
       stage: null,
     });
   });
+});
+
+test("a candidate whose move was refused is not given to the next merge", async () => {
+  const { world, issue, run } = await merging();
+  await world.record(run);
+  await run.finish({ merge: { outcome: "refused", message: "In the way." } });
+  await world.client.mergeIssue(issue.id, {});
+  expect((await world.start()).merge?.candidates).toEqual([]);
+});
+
+test("a merge outwaits an outage of an hour, and wakes no agent", async () => {
+  const { world, issue, run } = await merging();
+  let last = run;
+  for (const wait of ["1s", "30s", "2m", "10m", "30m", "1h"]) {
+    await last.finish({ ending: { outcome: "transient", message: "Could not reach origin" } });
+    await world.advance(wait);
+    last = await world.start();
+    expect(last.role).toBe("merge");
+  }
+  await world.merge(last);
+  expect((await world.get(issue)).status).toBe("done");
+});
+
+test("a merge that waits for a blocker is checked as soon as that closes", async () => {
+  const world = await createDeliveryWorld({});
+  const issue = await world.changed("a");
+  const blocker = await world.issue({ assignee: null });
+  await world.client.updateIssue(issue.id, { blockedBy: [blocker.id] });
+  await world.client.mergeIssue(issue.id, {});
+  await world.settle();
+  const waits = async () => (await world.runs({ issue: issue.id })).map((r) => r.deferral?.reason);
+  expect(await waits()).toContain("issue_dependencies_blocked");
+  await world.client.updateIssue(blocker.id, { status: "done" });
+  await world.settle();
+  expect(await waits()).not.toContain("issue_dependencies_blocked");
 });

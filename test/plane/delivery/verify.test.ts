@@ -180,3 +180,25 @@ test("an agent that puts its issue in the backlog gets no feedback", async () =>
   expect(await world.startAll()).toEqual([]);
   expect((await world.get(issue)).status).toBe("backlog");
 });
+
+test("an agent that cancels its issue is not sent back to mend it", async () => {
+  const world = await createDeliveryWorld({ verify });
+  const issue = await world.issue();
+  const run = await world.start();
+  await run.client.updateIssue(issue.id, { status: "cancelled" });
+  const verification = { passed: false, head: commit("a"), output: "failed" };
+  await run.finish({ change: inspection("a"), verification });
+  expect(await world.startAll()).toEqual([]);
+  expect((await world.get(issue)).status).toBe("cancelled");
+});
+
+test("a child that an agent leaves unassigned needs a person", async () => {
+  const world = await createDeliveryWorld({});
+  const issue = await world.issue();
+  const run = await world.start();
+  const child = await run.client.createIssue({ title: "Later", parent: issue.id });
+  const listed = async () => (await world.client.getStatus()).attention;
+  expect(await listed()).toMatchObject([{ kind: "unassigned", issue: { id: child.id } }]);
+  await world.client.updateIssue(child.id, { status: "backlog" });
+  expect(await listed()).toEqual([]);
+});

@@ -15,6 +15,7 @@ test("makes a merge commit of the pinned head, and leaves the worktree alone", a
   expect(result).toEqual({
     ending: { outcome: "succeeded" },
     merge: { outcome: "merged", head, commit: rig.tip() },
+    change: expect.objectContaining({ head: later }),
   });
   expect(git(rig.checkout, "log", "-1", "--format=%P %cn %s")).toBe(
     `${rig.start} ${head} Test Merge APP-1`,
@@ -159,3 +160,20 @@ test.each(["tag", "commit", "missing branch"])("refuses a base that is a %s", as
   expect(merge).toEqual({ outcome: "refused", message: expect.stringContaining("baseRef") });
   expect(rig.recorded).toEqual([]);
 });
+
+test.each(["before", "during"])(
+  "does not merge a commit that is amended %s verify",
+  async (when) => {
+    const rig = await createMergeRig();
+    const head = rig.head();
+    const amend = ["-C", rig.worktree, "commit", "--amend", "--message", "Amended"];
+    if (when === "before") git(rig.worktree, ...amend);
+    const verify = when === "during" ? `git ${amend.join(" ")}` : undefined;
+    const result = await rig.merge({ spec: { head }, verify });
+    expect(result).toMatchObject({
+      merge: { outcome: "head_moved" },
+      change: { head: rig.head() },
+    });
+    expect(rig.tip()).toBe(rig.start);
+  },
+);

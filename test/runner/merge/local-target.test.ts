@@ -78,6 +78,25 @@ describe("a target that is checked out", () => {
     expect(git(rig.checkout, "status", "--short")).toBe("");
   });
 
+  test("pauses at a full disk, and then completes the files that were cut short", async () => {
+    const rig = await createMergeRig();
+    commit(rig.worktree, "big.txt", "x".repeat(10_000));
+    const half = "git show APP-1-fix:big.txt | head -c 4096 >big.txt; : >feature.txt";
+    const full = "echo 'error: unable to write file: No space left on device' >&2; exit 128";
+    rig.wrapGit(`case "$*" in *" merge --ff-only"*) ${half}; ${full};; esac`);
+    expect((await rig.merge()).ending).toMatchObject({ outcome: "shortage", agentStarted: false });
+
+    rig.wrapGit("");
+    const spec = { candidates: [...rig.recorded] };
+    write(rig.checkout, "feature.txt", "y".repeat(512));
+    expect((await rig.merge({ spec })).merge.message).toContain("feature.txt");
+    expect(read(rig.checkout, "feature.txt")).toBe("y".repeat(512));
+
+    write(rig.checkout, "feature.txt", "");
+    expect((await rig.merge({ spec })).merge.outcome).toBe("merged");
+    expect(git(rig.checkout, "status", "--short")).toBe("");
+  });
+
   test("does not run a content filter on a confined agent's work", async () => {
     const rig = await createMergeRig();
     const ran = join(rig.top, "ran");

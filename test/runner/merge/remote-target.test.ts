@@ -90,3 +90,19 @@ test("uploads the files of Git LFS", async () => {
   expect((await rig.merge()).merge.outcome).toBe("merged");
   expect(readdirSync(join(rig.remote, "lfs/objects"))).toHaveLength(1);
 });
+
+test("a connection that fails before the push is an outage, and a denied fetch is not", async () => {
+  const rig = await createMergeRig({ push: true });
+  const fails = (key: string, words: string) =>
+    git(rig.checkout, "config", `remote.origin.${key}`, `echo ${words} >&2; false`);
+  fails("receivepack", "Connection reset by peer");
+  expect((await rig.merge()).ending).toMatchObject({ outcome: "transient" });
+  fails("uploadpack", "Permission denied");
+  expect((await rig.merge()).merge).toMatchObject({ outcome: "refused" });
+});
+
+test("a full disk of the remote is no shortage of the runner", async () => {
+  const rig = await createMergeRig({ push: true });
+  write(rig.remote, "hooks/pre-receive", "#!/bin/sh\necho No space left on device; false", 0o755);
+  expect((await rig.merge()).merge).toMatchObject({ outcome: "refused" });
+});

@@ -30,7 +30,12 @@ test.each([
   ["the command fails", "echo 3 tests failed; false", undefined, "3 tests failed"],
   ["the command edits a file", "echo mended >>feature.txt", undefined, "feature.txt"],
   ["the command commits", "git commit --allow-empty -m Mend", undefined, "HEAD"],
-  ["provisioning fails", "true", "echo no such package; false", "no such package"],
+  [
+    "provisioning fails",
+    "true",
+    "test ! -e feature.txt || { echo no such package; false; }",
+    "no such package",
+  ],
   ["provisioning edits a file", "git checkout .", "echo mended >>feature.txt", "feature.txt"],
 ])("does not merge if %s", async (_, verify, provisionCommand, said) => {
   const rig = await createMergeRig();
@@ -78,4 +83,20 @@ test("removes the scratch worktree that a killed merge left", async () => {
   site.abandon();
   await rig.merge({ spec: { checkOnly: true } });
   expectNoScratch(rig);
+});
+
+test("does not blame the change if the target cannot be provisioned either", async () => {
+  const rig = await createMergeRig();
+  const strategy = { provisionCommand: "echo the registry is down; false" };
+  expect(await rig.merge({ verify: "true", workspace: { strategy } })).toEqual({
+    ending: { outcome: "transient", message: expect.stringContaining("the registry is down") },
+  });
+  expectNoScratch(rig);
+});
+
+test("keeps nothing of a repository that verify makes inside the scratch worktree", async () => {
+  const rig = await createMergeRig();
+  await rig.merge({ verify: "git init -q fixture && touch fixture/file && false" });
+  expectNoScratch(rig);
+  expect(existsSync(join(rig.root, "saved"))).toBe(false);
 });

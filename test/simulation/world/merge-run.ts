@@ -55,11 +55,17 @@ export async function runMerge(spec: RunSpec, host: Host): Promise<RunResult> {
     return result;
   }
 
+  let change: RunResult["change"];
   const outcome = await runMergeLoop(
     {
       fetchTarget: () => takes(100, () => ({ outcome: "found", commit: repository.tip(target)! })),
       contains: async (tip, commit) => repository.contains(tip, commit),
-      readBranchTip: async () => repository.tip(workspace.branch!),
+      async readBranchTip() {
+        const tip = repository.tip(workspace.branch!);
+        if (tip && tip !== (change?.head ?? spec.merge?.head))
+          change = repository.inspect(workspace);
+        return tip;
+      },
       buildCandidate: (oldTarget, head) =>
         takes(100, () => {
           const files = repository.conflicts(oldTarget, head);
@@ -88,10 +94,5 @@ export async function runMerge(spec: RunSpec, host: Host): Promise<RunResult> {
   );
   stage.reach(`merge: ${outcome.outcome}`);
   if (outcome.outcome === "stopped" || outcome.outcome === "transient") return { ending: outcome };
-  const isNews =
-    spec.merge?.checkOnly === false &&
-    (spec.merge.head === null || outcome.outcome === "head_moved");
-  const change =
-    isNews && repository.tip(workspace.branch!) ? repository.inspect(workspace) : undefined;
   return { ending: { outcome: "succeeded" }, merge: outcome, change };
 }
