@@ -1,7 +1,8 @@
 import { isDeepStrictEqual } from "node:util";
 import { Agent, Environment, Project } from "../model/config.js";
 import { lookUp } from "../model/fields.js";
-import { redactUrlsIn } from "../model/redact-url.js";
+import { hiddenCredentials, redactUrlsIn } from "../model/redact-url.js";
+import { isTree, keysOfBoth, type Tree } from "../model/tree.js";
 
 export interface Change {
   /** Such as `agents.coder.model`. */
@@ -10,8 +11,6 @@ export interface Change {
   readonly before?: unknown;
   readonly after?: unknown;
 }
-
-type Tree = Readonly<Record<string, unknown>>;
 
 /** The default values of an entry in each section. The diff of a new entry omits them. */
 const entryDefaults: Readonly<Record<string, Tree>> = {
@@ -34,7 +33,7 @@ function diff(path: readonly string[], before: unknown, after: unknown): Change[
   const name = path.join(".");
   if (isTree(after) && (isTree(before) || before === undefined)) {
     const base = before ?? (path.length === 2 ? lookUp(entryDefaults, path[0] ?? null) : {}) ?? {};
-    const changes = [...new Set([...Object.keys(after), ...Object.keys(base)])].flatMap((key) =>
+    const changes = keysOfBoth(after, base).flatMap((key) =>
       diff([...path, key], lookUp(base, key), lookUp(after, key)),
     );
     if (before !== undefined) return changes;
@@ -48,9 +47,5 @@ function diff(path: readonly string[], before: unknown, after: unknown): Change[
 
 function masked(path: string, value: unknown): unknown {
   if (typeof value !== "string") return value;
-  return sensitivePath.test(path) ? "(hidden)" : redactUrlsIn(value, "(hidden)@");
-}
-
-function isTree(value: unknown): value is Tree {
-  return typeof value === "object" && value !== null && !Array.isArray(value);
+  return sensitivePath.test(path) ? "(hidden)" : redactUrlsIn(value, hiddenCredentials);
 }

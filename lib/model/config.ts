@@ -276,8 +276,16 @@ export const Config = z.strictObject({
 export type Config = z.infer<typeof Config>;
 export type ConfigInput = z.input<typeof Config>;
 
+/** `pulledRevision` is about the file itself, so it is sent beside the config and never stored. */
+export const ConfigFile = Config.extend({
+  pulledRevision: Text.optional().describe(
+    "The newest edit that `wakelock config pull` brought in",
+  ),
+});
+export type ConfigFile = z.infer<typeof ConfigFile>;
+
 export function configJsonSchema(): object {
-  return z.toJSONSchema(Config, { io: "input" });
+  return z.toJSONSchema(ConfigFile, { io: "input" });
 }
 
 /** The environment that an agent's runs go to, after `forceKubernetes`. */

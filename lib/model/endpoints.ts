@@ -7,6 +7,7 @@ import { Changed, PageQuery, page, Replayed } from "./fields.js";
 import * as issue from "./issue.js";
 import { QueueName } from "./messages.js";
 import * as operations from "./operations.js";
+import * as policy from "./policy.js";
 import { RunQuery, RunView } from "./run.js";
 import { WakeReports, WakeRequest, WakeView } from "./wake.js";
 
@@ -235,6 +236,22 @@ export const endpoints = {
     input: Nothing,
     reply: page(operations.ProjectView),
   },
+  getPolicy: {
+    summary: "Read a project's policy, with what each choice would do",
+    method: "GET",
+    path: "/v1/projects/{id}/policy",
+    roles: readers,
+    input: Nothing,
+    reply: policy.PolicyView,
+  },
+  updatePolicy: {
+    summary: "Edit a project's policy",
+    method: "PATCH",
+    path: "/v1/projects/{id}/policy",
+    roles: admins,
+    input: policy.PolicyRequest,
+    reply: policy.PolicyReply,
+  },
   pause: {
     summary: "Keep new runs from starting",
     method: "POST",
@@ -327,6 +344,14 @@ export const endpoints = {
     roles: admins,
     input: operations.ApplyRequest,
     reply: operations.ApplyReply,
+  },
+  listRevisions: {
+    summary: "List the config's revisions, newest first",
+    method: "GET",
+    path: "/v1/config/revisions",
+    roles: admins,
+    input: PageQuery,
+    reply: page(operations.RevisionView),
   },
   exportRecords: {
     summary: "Read a page of the issues, comments, finished runs, logs and spend",

@@ -5,6 +5,7 @@ import { Config, EnvironmentKind } from "./config.js";
 import { Name, open, Reference, Time, UnreadableItems } from "./fields.js";
 import { IssueSummary } from "./issue.js";
 import { QueueName } from "./messages.js";
+import { EditView, PolicySettings } from "./policy.js";
 import { RunView } from "./run.js";
 
 export const Role = z.enum(["admin", "operator", "viewer", "runner"]);
@@ -33,8 +34,13 @@ export const ApplyRequest = z.strictObject({
   config: Config,
   /** The apply is refused unless this is the current revision. Null expects no config yet. */
   ifRevision: z.string().nullish(),
-  /** Applies the config even if that strands live or pending runs. */
+  /** Applies the config even if that strands live or pending runs, or overwrites an edit. */
   force: z.boolean().optional(),
+  pulledRevision: z
+    .string()
+    .max(200)
+    .optional()
+    .describe("Edits up to this one may be overwritten"),
   dryRun: z.boolean().optional(),
   reindex: z.boolean().optional().describe("Also put every issue and run in its lists again"),
 });
@@ -44,6 +50,7 @@ export const ApplyReply = z.object({
   revision: z.string(),
   changed: z.boolean(),
   warnings: z.array(z.string()),
+  overwritten: z.array(EditView).optional().describe("The edits that `force` overwrote"),
 });
 export type ApplyReply = z.infer<typeof ApplyReply>;
 
@@ -56,7 +63,17 @@ export const ConfigView = z.object({
     .string()
     .optional()
     .describe("Why the stored config cannot be read. `config` then holds only defaults"),
+  edits: z.array(EditView).optional().describe("The edits that `apply` protects, oldest first"),
 });
+
+/** A revision that release 0.1.0 stored has no author or time, and ends the list. */
+export const RevisionView = z.object({
+  id: z.string(),
+  author: z.string().nullable(),
+  createdAt: Time.nullable(),
+  config: z.record(z.string(), z.unknown()),
+});
+export type RevisionView = z.infer<typeof RevisionView>;
 
 export const ProjectView = z.object({
   id: z.string(),
@@ -71,6 +88,8 @@ export const ProjectView = z.object({
   baseRef: z.string().nullable(),
   branchTemplate: z.string(),
   services: z.array(z.object({ name: z.string(), command: z.string() })),
+  settings: PolicySettings.default({}),
+  sharingEffect: z.string().optional().describe("What a run does if the shared folder is in use"),
   paused: z.boolean(),
 });
 export type ProjectView = z.infer<typeof ProjectView>;

@@ -18,3 +18,17 @@ export function redactUrlsIn(text: string, replacement = ""): string {
 export function urlPasswordIn(text: string): string | undefined {
   return /:\/\/[^/:@\s]*:([^/\s]+)@/.exec(text)?.[1];
 }
+
+/** What is shown in place of a URL's credentials and their `@`. */
+export const hiddenCredentials = "(hidden)@";
+
+/** Puts back the credentials that were hidden in `original`, matching URLs by host and order. */
+export function restoreUrlsIn(text: string, original: string): string {
+  const url = /(?<=:\/\/)([^/\s]*@)([\w.:-]*)/g;
+  const known = [...original.matchAll(url)];
+  return text.replace(url, (whole, credentials: string, host: string) => {
+    const index = known.findIndex((each) => each[2] === host);
+    if (credentials !== hiddenCredentials || index === -1) return whole;
+    return known.splice(index, 1)[0]?.[0] ?? whole;
+  });
+}

@@ -29,6 +29,15 @@ export function mainHolderOf(holders: readonly Holder[]): Holder | undefined {
   );
 }
 
+export type Sharing = "shares" | "waits" | "waits_unless_stale" | "fails";
+
+/** What a run does about a holder. Admission and the policy editor's words both come from here. */
+export function sharingOf(policy: Concurrency, confined: boolean): Sharing {
+  if (policy === "exclusive") return "waits";
+  if (!confined) return "shares";
+  return policy === "allow" ? "fails" : "waits_unless_stale";
+}
+
 /** Returns undefined if the run may have the folder, alone or alongside its holders. */
 export function decideFolder(run: Run, facts: FolderFacts): Wait | Failed | undefined {
   const { placement, policy, confined, holders } = facts;
@@ -37,9 +46,10 @@ export function decideFolder(run: Run, facts: FolderFacts): Wait | Failed | unde
   const wait = waitIn(waitQueues.folder(folderIdOf(placement)), ...others);
 
   if (holder) {
-    if (policy === "exclusive") return wait;
-    if (confined && policy === "allow") return cannotShare(placement, holder);
-    if (confined)
+    const sharing = sharingOf(policy, confined);
+    if (sharing === "waits") return wait;
+    if (sharing === "fails") return cannotShare(placement, holder);
+    if (sharing === "waits_unless_stale")
       return holders.some((each) => !each.stale) ? wait : behindStaleHolder(placement, holder);
     if (holder.exclusive || holders.length >= maxHolders) return wait;
   }

@@ -5,6 +5,7 @@ import {
   type Concurrency,
   type Config,
   defaultConcurrencyOf,
+  type Project,
   strategyOf,
 } from "../model/config.js";
 import { lookUp } from "../model/fields.js";
@@ -77,6 +78,10 @@ export function placementOf(run: Run, facts: PlacementFacts): Placement | Failed
   return { ...common, kind: "managed", exclusive, path };
 }
 
+export function trustAllows(project: Project, isolated: boolean, confined: boolean): boolean {
+  return project.trust === "trusted" || (isolated && confined);
+}
+
 function refusalOf({ config, workspace, confined, lineage }: PlacementFacts): Failed | undefined {
   const name = lineage[0]?.project ?? null;
   if (name === null) return undefined;
@@ -86,7 +91,7 @@ function refusalOf({ config, workspace, confined, lineage }: PlacementFacts): Fa
     return misconfigured("project_not_found", `Project ${name} is not in the config. ${fix}`);
   }
   const isolated = workspace.type === "worktree";
-  if (project.trust === "untrusted" && !(isolated && confined)) {
+  if (!trustAllows(project, isolated, confined)) {
     return misconfigured(
       "untrusted_project",
       `Project ${name} is untrusted, so it runs only in an isolated workspace on a sandbox, ` +

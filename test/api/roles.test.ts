@@ -12,6 +12,7 @@ function mayCall(role: string, { method, path }: Endpoint) {
   if (role === "admin" || path === "/v1/caller") return true;
   if (path.startsWith("/v1/runner/")) return role === "runner";
   if (/^\/v1\/(config|tokens|export|import)/.test(path)) return false;
+  if (path.endsWith("/policy") && method !== "GET") return false;
   if (role === "viewer") return method === "GET" && path !== "/v1/dead-letters";
   return role === "operator";
 }

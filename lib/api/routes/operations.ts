@@ -9,13 +9,15 @@ import {
 import type { endpoints } from "../../model/endpoints.js";
 import { lookUp } from "../../model/fields.js";
 import { QueueName } from "../../model/messages.js";
-import { redactUrl } from "../../model/redact-url.js";
+import { hiddenCredentials, redactUrl, redactUrlsIn } from "../../model/redact-url.js";
 import { reopenAccount, requireAccount } from "../../plane/accounts/gates.js";
 import { firstThatFit } from "../../plane/replies/size.js";
 import { iso, tokenView, workspaceView } from "../../plane/replies/views.js";
 import { loadAccountView, readAccounts } from "../../plane/reports/accounts.js";
+import { readEdits, readPolicy, readRevisions } from "../../plane/reports/policy.js";
 import { readStatus } from "../../plane/reports/status.js";
 import { applyConfig } from "../../plane/requests/apply-config.js";
+import { editPolicy } from "../../plane/requests/edit-policy.js";
 import { setPaused } from "../../plane/requests/pause.js";
 import { createToken, revokeToken } from "../../plane/requests/tokens.js";
 import { pruneWorktree } from "../../plane/runners/worktrees.js";
@@ -25,6 +27,8 @@ import { lists } from "../../plane/store/lists.js";
 import { readList, type Unreadable, withUnreadable } from "../../plane/store/read.js";
 import { step } from "../../plane/store/step.js";
 import { scopeOf } from "../../rules/budgets.js";
+import { sharingEffect } from "../../rules/policy/effects.js";
+import { shownSettingsOf } from "../../rules/policy/settings.js";
 import { whyNoIsolation } from "../../rules/workspace-binding.js";
 import { onePage, type Routes } from "../route.js";
 
@@ -66,11 +70,19 @@ export const operationRoutes = {
       canIsolate: whyNoIsolation(config, id) === undefined,
       baseRef: strategyOf(project).baseRef ?? null,
       branchTemplate: strategyOf(project).branchTemplate,
-      services: Object.entries(project.services).map(([name, { command }]) => ({ name, command })),
+      services: Object.entries(project.services).map(([name, { command }]) => ({
+        name,
+        command: redactUrlsIn(command, hiddenCredentials),
+      })),
+      settings: shownSettingsOf(config, id),
+      sharingEffect: sharingEffect({ config, name: id, project }, defaultConcurrencyOf(project)),
       paused: paused.includes(scopeOf.project(id)),
     }));
     return onePage(views);
   },
+
+  getPolicy: ({ plane, id }) => readPolicy(plane, id),
+  updatePolicy: ({ plane, id, input, caller }) => editPolicy(plane, id, input, caller.author.name),
 
   pause: ({ plane, input }) => setPaused(plane, input, true),
   resume: ({ plane, input }) => setPaused(plane, input, false),
@@ -120,13 +132,16 @@ export const operationRoutes = {
     return { moved: counts.reduce((sum, count) => sum + count, 0) };
   },
 
-  async getConfig({ tx }) {
+  async getConfig({ plane, tx }) {
     const { revision, config, unknownKeys, problem } = await loadReplaceable(tx);
     const ignored = unknownKeys.length > 0 ? [...unknownKeys] : undefined;
-    return { revision, config, problem, unknownKeys: ignored };
+    const edits = problem ? [] : await readEdits(plane, revision);
+    return { revision, config, problem, unknownKeys: ignored, ...(edits.length > 0 && { edits }) };
   },
-  async applyConfig({ plane, input, url }) {
-    const reply = await applyConfig(plane, input, new URL(url).origin);
+  listRevisions: ({ plane, input }) => readRevisions(plane, input),
+  async applyConfig({ plane, input, url, caller }) {
+    const context = { url: new URL(url).origin, author: caller.author.name };
+    const reply = await applyConfig(plane, input, context);
     await plane.onConfigApplied?.();
     return reply;
   },

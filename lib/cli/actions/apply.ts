@@ -1,4 +1,5 @@
 import { count, shortId } from "../../model/phrases.js";
+import { describeEdit } from "../../model/policy.js";
 import type { ApiFlags } from "../command.js";
 import { requireConfigFile } from "../config/find.js";
 import { loadConfig } from "../config/load.js";
@@ -6,7 +7,8 @@ import { type Change, diffConfigs } from "../config-diff.js";
 import { findConnection } from "../find-connection.js";
 import { print, printJson, warn } from "../output.js";
 import { createRetryingClient } from "../retrying-client.js";
-import { dim, green, joined, red, type Text, yellow } from "../text.js";
+import { joined } from "../text.js";
+import { describeChange } from "../views/config-change.js";
 
 export interface ApplyOptions extends ApiFlags {
   readonly dryRun?: boolean;
@@ -17,7 +19,7 @@ export interface ApplyOptions extends ApiFlags {
 export async function applyConfig(options: ApplyOptions): Promise<void> {
   const { dryRun = false, force, reindex } = options;
   const file = requireConfigFile(options.config);
-  const { config, warnings: ofFile } = await loadConfig(file);
+  const { config, warnings: ofFile, pulledRevision } = await loadConfig(file);
   const connection = await findConnection(options);
   const client = createRetryingClient(connection);
   const current = await client.getConfig();
@@ -34,6 +36,8 @@ export async function applyConfig(options: ApplyOptions): Promise<void> {
   const reply = await client.applyConfig({
     config,
     ifRevision: current.revision,
+    // An older API has no edits, and would refuse the field.
+    pulledRevision: current.edits && pulledRevision,
     dryRun,
     force,
     reindex,
@@ -43,6 +47,9 @@ export async function applyConfig(options: ApplyOptions): Promise<void> {
   const warnings = [...ofFile, ...ofApi];
   if (options.json) return printJson({ ...reply, warnings, changes, dryRun });
   for (const warning of warnings) warn(warning);
+  for (const edit of reply.overwritten ?? []) {
+    warn(`${dryRun ? "Would overwrite" : "Overwrote"} an edit: ${describeEdit(edit)}`);
+  }
   const { url } = connection;
   const amount = count(changes.length, "change");
   if (!reply.changed) print(`The config is applied to ${url} already. Nothing changed.`);
@@ -50,15 +57,4 @@ export async function applyConfig(options: ApplyOptions): Promise<void> {
   else print(`Applied ${amount} to ${url} as revision ${shortId(reply.revision)}.`);
   if (reindex && !dryRun)
     print("The lists are being rebuilt. Until that is done, filters are slower.");
-}
-
-function describeChange({ kind, path, before, after }: Change): Text {
-  if (kind === "removed") return red(`- ${path}`);
-  if (kind === "added") return [green(`+ ${path}: `), describeValue(after)];
-  return [yellow(`~ ${path}: `), dim(describeValue(before), " → "), describeValue(after)];
-}
-
-function describeValue(value: unknown): string {
-  if (typeof value !== "string") return JSON.stringify(value);
-  return value.includes("\n") ? `(${count(value.trimEnd().split("\n").length, "line")})` : value;
 }

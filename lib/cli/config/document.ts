@@ -52,11 +52,12 @@ const syntaxMistakes: readonly [RegExp, string][] = [
   [/: +\{\{/, unquotedTemplate],
 ];
 
+export const parseOptions = { merge: true, prettyErrors: false, uniqueKeys: false };
+
 /** JSON is parsed as YAML too, so that its problems also have line numbers. */
 export function readDocument(text: string): ConfigDocument {
   const lineCounter = new LineCounter();
-  const options = { lineCounter, merge: true, prettyErrors: false, uniqueKeys: false };
-  const document = parseDocument(text, options);
+  const document = parseDocument(text, { ...parseOptions, lineCounter });
   const lineAt = (offset = 0): number => lineCounter.linePos(offset).line;
   const lineOf = (path: readonly string[]): number => lineAt(offsetOf(document, path));
   // Only the first syntax error is reported, because it usually causes the rest.

@@ -13,6 +13,14 @@ export interface LoadedConfig {
   /** Ready to apply: its paths are absolute and its instructions are text. */
   readonly config: Config;
   readonly warnings: string[];
+  /** The config with its defaults, but with paths and instructions as the file has them. */
+  readonly written: Config;
+  readonly pulledRevision: string | undefined;
+}
+
+export interface LoadedFile extends LoadedConfig {
+  readonly path: string;
+  readonly bytes: Buffer;
 }
 
 /**
@@ -22,15 +30,24 @@ export interface LoadedConfig {
 export async function loadConfig(
   file: string,
   onRead: (path: string) => void = () => {},
-): Promise<LoadedConfig> {
+): Promise<LoadedFile> {
   const path = absolutePath(process.cwd(), file);
-  const refusal = (problems: readonly LineProblem[]): CliError =>
-    new CliError(report(path, problems).join("\n"), { code: "invalid_config" });
-
   onRead(path);
   const read = await readTextFile(path);
-  if ("problem" in read) throw refusal([{ line: read.line, message: `the file ${read.problem}` }]);
-  const { data, problems, lineOf } = readDocument(read.text);
+  if ("problem" in read) {
+    throw refusalOf(path, [{ line: read.line, message: `the file ${read.problem}` }]);
+  }
+  return { ...(await parseConfig(path, read.text, onRead)), path, bytes: read.bytes };
+}
+
+/** Reads `text` as if it were in the file at `path`. */
+export async function parseConfig(
+  path: string,
+  text: string,
+  onRead: (path: string) => void = () => {},
+): Promise<LoadedConfig> {
+  const refusal = (problems: readonly LineProblem[]): CliError => refusalOf(path, problems);
+  const { data, problems, lineOf } = readDocument(text);
   if (problems.length > 0) throw refusal(problems);
   if (data === null) {
     throw refusal([{ line: 1, message: "the file is empty. `wakelock init` writes a config." }]);
@@ -42,12 +59,17 @@ export async function loadConfig(
 
   const shape = parseShape(data);
   if (shape.config === undefined) throw refusal(shape.errors.map(locate));
-  const config = withAbsolutePaths(shape.config, dirname(path));
+  const { pulledRevision, ...written } = shape.config;
+  const config = withAbsolutePaths(written, dirname(path));
   addDefaultEnvironment(config);
   const unread = await readInstructions(config, dirname(path), onRead);
   const { errors, warnings } = checkConfig(config, realPathOf);
   if (unread.length + errors.length > 0) throw refusal([...unread, ...errors].map(locate));
-  return { config, warnings: report(path, warnings.map(locate)) };
+  return { config, warnings: report(path, warnings.map(locate)), written, pulledRevision };
+}
+
+function refusalOf(path: string, problems: readonly LineProblem[]): CliError {
+  return new CliError(report(path, problems).join("\n"), { code: "invalid_config" });
 }
 
 function report(path: string, problems: readonly LineProblem[]): string[] {

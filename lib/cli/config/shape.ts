@@ -1,29 +1,35 @@
 /** Fits a config's data to its schema, and says in plain words where it does not fit. */
 import * as z from "zod";
-import { Config } from "../../model/config.js";
+import { ConfigFile } from "../../model/config.js";
 import type { ConfigProblem } from "../../model/config-checks.js";
+import { describeIssue } from "../../model/config-issues.js";
 import { lookUp } from "../../model/fields.js";
 import { nearestName, suggestName } from "../../model/nearest.js";
+import { isSame, isTree, type Path } from "../../model/tree.js";
 import { Literal } from "./document.js";
 
 type Schema = z.core.JSONSchema.JSONSchema;
 
-const configSchema: Schema = z.toJSONSchema(Config, { io: "input" });
+const configSchema: Schema = z.toJSONSchema(ConfigFile, { io: "input" });
 
-const typeNames: Readonly<Record<string, string>> = {
-  boolean: "true or false",
-  string: "text",
-  number: "a number, without a unit or separators",
-  int: "a whole number",
-  array: "a list, such as [a, b]",
-  object: "a map of keys and values",
-  record: "a map from names to their settings",
-};
-
-export function parseShape(data: unknown): { config?: Config; errors: ConfigProblem[] } {
-  const parsed = Config.safeParse(fit(data, configSchema), { error: describe });
+export function parseShape(data: unknown): { config?: ConfigFile; errors: ConfigProblem[] } {
+  const parsed = ConfigFile.safeParse(fit(data, configSchema), { error: describeIssue });
   if (parsed.success) return { config: parsed.data, errors: [] };
   return { errors: parsed.error.issues.flatMap(problemsOf) };
+}
+
+/** The value that the key at `path` has if it is left out of its section. */
+export function defaultAt(path: Path): unknown {
+  return path.reduce<Schema | undefined>(childOf, configSchema)?.default;
+}
+
+/** A parsed value as a person would write it: without the keys that have their defaults. */
+export function withoutDefaults(path: Path, value: unknown): unknown {
+  if (!isTree(value)) return value;
+  const entries = Object.entries(value)
+    .filter(([key, child]) => !isSame(child, defaultAt([...path, key])))
+    .map(([key, child]) => [key, withoutDefaults([...path, key], child)]);
+  return Object.fromEntries(entries);
 }
 
 /** Reads `3000` as text where text is wanted, and a section with nothing under it as empty. */
@@ -72,31 +78,6 @@ function childOf(schema: Schema | undefined, key: string): Schema | undefined {
 
 function keysOf(schema: Schema | undefined): string[] {
   return Object.keys(variant(schema, "object")?.properties ?? {});
-}
-
-/** Words the errors for which the schema has no message of its own. */
-function describe(issue: z.core.$ZodRawIssue): string | undefined {
-  const choices = issue.code === "invalid_value" ? issue.values.map(String) : [];
-  const oneOf = choices.length > 0 ? ` It is one of ${choices.join(", ")}.` : "";
-  if (issue.input === undefined) return `is required.${oneOf}`;
-  if (issue.input === null) return `has no value. Give it one, or remove the line.${oneOf}`;
-  const given = JSON.stringify(issue.input).slice(0, 60);
-  switch (issue.code) {
-    case "invalid_type":
-      return `must be ${lookUp(typeNames, issue.expected) ?? issue.expected}, not ${given}.`;
-    case "invalid_value": {
-      const nearest = nearestName(String(issue.input), choices);
-      return `cannot be ${given}.${nearest ? ` Did you mean "${nearest}"?` : ""}${oneOf}`;
-    }
-    case "invalid_union":
-      return "must be the path of a file, or { text: ... }.";
-    case "too_small":
-      return issue.origin === "array" ? "must not be empty." : `must be at least ${issue.minimum}.`;
-    case "too_big":
-      return `must be at most ${issue.maximum}${issue.origin === "string" ? " characters" : ""}.`;
-    default:
-      return undefined;
-  }
 }
 
 function problemsOf(issue: z.core.$ZodIssue): ConfigProblem[] {

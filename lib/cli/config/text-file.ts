@@ -4,7 +4,8 @@ import { messageOf } from "../../model/fields.js";
 import { systemCodeOf } from "../../system/os-error.js";
 
 /** `problem` completes a sentence that starts with the file's name. */
-export type TextFile = { readonly text: string } | { readonly problem: string; line?: number };
+export type TextFile =
+  { readonly text: string; readonly bytes: Buffer } | { readonly problem: string; line?: number };
 
 const readProblems = new Map<unknown, string>([
   ["ENOENT", "does not exist."],
@@ -25,6 +26,6 @@ export async function readTextFile(path: string): Promise<TextFile> {
   }
   const text = legacyHookDecode(bytes).replace(/\r\n?/g, "\n");
   const damaged = text.split("\n").findIndex((line) => /[\0\ufffd]/.test(line));
-  if (damaged === -1) return { text };
+  if (damaged === -1) return { text, bytes };
   return { problem: "has bytes that are not UTF-8. Save it as UTF-8.", line: damaged + 1 };
 }

@@ -1,7 +1,6 @@
 import { existsSync, statSync } from "node:fs";
 import { dirname } from "node:path";
 import { isDeepStrictEqual } from "node:util";
-import type { Config } from "../../model/config.js";
 import { messageOf } from "../../model/fields.js";
 import { errorFields, type Log } from "../../model/log.js";
 import { shortId } from "../../model/phrases.js";
@@ -17,13 +16,7 @@ const checkEveryMs = 500;
 const retryAfterChecks = 6;
 
 /** Applies the config again whenever it, or a file that it reads, has changed. */
-export function watchConfig(
-  file: string,
-  first: Config,
-  instance: Instance,
-  log: Log,
-): BackgroundTask {
-  let last = first;
+export function watchConfig(file: string, instance: Instance, log: Log): BackgroundTask {
   /** Each file's fingerprint from before its last read. Empty at first, to force a reload. */
   let read = new Map<string, string>();
   let lastProblem: string | undefined;
@@ -31,23 +24,27 @@ export function watchConfig(
 
   async function reload(): Promise<void> {
     read = new Map();
-    const { config, warnings } = await loadConfig(file, (path) =>
+    const { config, warnings, pulledRevision } = await loadConfig(file, (path) =>
       read.set(path, readFingerprint(path)),
     );
-    if (!isDeepStrictEqual(config, last)) {
-      log.info("Reloaded the config.", { revision: shortId(await instance.apply(config)) });
+    // An edit from the dashboard may have replaced the file meanwhile. The next check reads that.
+    if (!isUnchanged()) return;
+    if (!isDeepStrictEqual(config, instance.lastApplied())) {
+      const revision = shortId(await instance.apply(config, pulledRevision));
+      log.info("Reloaded the config.", { revision });
       for (const warning of warnings) log.warn(warning);
     } else if (lastProblem !== undefined) {
       log.info("The config is as it was.");
     }
-    last = config;
     lastProblem = undefined;
   }
 
+  function isUnchanged(): boolean {
+    return read.size > 0 && [...read].every(([path, was]) => readFingerprint(path) === was);
+  }
+
   async function check(): Promise<void> {
-    const isUnchanged =
-      read.size > 0 && [...read].every(([path, was]) => readFingerprint(path) === was);
-    if (isUnchanged && --ticksToRetry > 0) return;
+    if (isUnchanged() && --ticksToRetry > 0) return;
     ticksToRetry = Number.POSITIVE_INFINITY;
     try {
       await reload();

@@ -16,6 +16,7 @@ import {
   createWakeHandler,
 } from "../../plane/handlers/handlers.js";
 import { sweep } from "../../plane/handlers/sweep.js";
+import type { ConfigSource } from "../../plane/ports/config-source.js";
 import { createPlane, type Plane } from "../../plane/ports/plane.js";
 import { listen } from "./listen.js";
 import { repeat } from "./repeat.js";
@@ -31,6 +32,7 @@ export interface ControlPlaneOptions {
   leaseMs(): number;
   /** Called when a config comes in through the API, before the reply goes out. */
   onConfigApplied(): Promise<void>;
+  readonly configSource?: ConfigSource;
 }
 
 export interface ControlPlane {
@@ -67,6 +69,7 @@ export async function openControlPlane(options: ControlPlaneOptions): Promise<Co
   const plane: Plane = {
     ...createPlane({ table, queue, log, notifyRunners: longPoll.notify }),
     onConfigApplied: options.onConfigApplied,
+    configSource: options.configSource,
     get sweepEveryMs() {
       const wanted = Math.round(options.leaseMs() / sweepsPerLease);
       return Math.max(secondMs, Math.min(longestSweepMs, wanted));

@@ -5,11 +5,16 @@ import { Config } from "../../model/config.js";
 import { toMs } from "../../model/duration.js";
 import { messageOf } from "../../model/fields.js";
 import { errorFields, type Log } from "../../model/log.js";
+import type { ApplyRequest } from "../../model/operations.js";
+import { isSame } from "../../model/tree.js";
 import type { Plane } from "../../plane/ports/plane.js";
-import { applyConfig } from "../../plane/requests/apply-config.js";
+import { RequestError } from "../../plane/replies/request-error.js";
+import { type ApplyContext, applyConfig } from "../../plane/requests/apply-config.js";
 import { readCurrent } from "../../plane/store/installation.js";
+import type { LoadedFile } from "../config/load.js";
 import { devConnectionFile, readConnectionFile, writeConnectionFile } from "../connection-file.js";
 import { CliError } from "../errors.js";
+import { createConfigSource, type RunningConfig } from "./config-source.js";
 import { openControlPlane } from "./control-plane.js";
 import { lockInstance } from "./instance-lock.js";
 import { retryDelayMs } from "./keep-running.js";
@@ -21,6 +26,8 @@ import { createWorkers } from "./workers.js";
 export interface InstanceOptions {
   /** If this is omitted, the stored config is kept. */
   readonly config?: Config;
+  /** The file that `config` comes from, which then gets the dashboard's edits. */
+  readonly file?: Pick<LoadedFile, "path" | "pulledRevision">;
   readonly dataDirectory: string;
   readonly port?: number;
   readonly withRunners: boolean;
@@ -37,8 +44,10 @@ export interface Instance {
   readonly token: string;
   readonly client: Client;
   readonly plane: Plane;
-  /** Applies a config and returns its revision. Throws if that would strand live runs. */
-  apply(config: Config): Promise<string>;
+  /** Returns the revision. Throws if the config would strand live runs or overwrite an edit. */
+  apply(config: Config, pulledRevision?: string): Promise<string>;
+  /** The config that the file last gave. It is undefined while an edit keeps the file out. */
+  lastApplied(): Config | undefined;
   /** Drains the runners and the GitHub bridge, and starts new ones. */
   replaceWorkers(): void;
   /** Shuts down once the live runs have ended. */
@@ -76,6 +85,13 @@ async function assemble(options: InstanceOptions, undo: Undo): Promise<Instance>
   let applied = Config.parse({});
   let following = Promise.resolve();
   let isEnding = false;
+  let fromFile: Config | undefined;
+  const running: RunningConfig = {
+    lastApplied: () => fromFile,
+    isStored: async (config) =>
+      isSame(await adaptToSeed(config, seed), await readStoredConfig(plane)),
+    applyEdit: (config, author) => apply({ config }, { author, mayOverwrite: true }),
+  };
   const control = await openControlPlane({
     store: wrapStore(store),
     isRemote: options.aws !== undefined,
@@ -83,6 +99,7 @@ async function assemble(options: InstanceOptions, undo: Undo): Promise<Instance>
     log,
     leaseMs: () => toMs(applied.settings.lease),
     onConfigApplied: () => follow(),
+    configSource: options.file && createConfigSource(options.file.path, running),
   });
   undo.push(control.close);
   const { url, fetch, plane } = control;
@@ -97,7 +114,7 @@ async function assemble(options: InstanceOptions, undo: Undo): Promise<Instance>
       .then(async () => {
         if (isEnding) return;
         applied = await adaptToSeed(await readStoredConfig(plane), seed);
-        if (seed) await applyConfig(plane, { config: applied });
+        if (seed) await applyConfig(plane, { config: applied }, { mayOverwrite: true });
         await workers.follow(applied);
       })
       .catch((error: unknown) => {
@@ -105,6 +122,14 @@ async function assemble(options: InstanceOptions, undo: Undo): Promise<Instance>
         setTimeout(follow, retryDelayMs(failures), failures + 1).unref();
       });
     return following;
+  }
+
+  async function apply(request: ApplyRequest, context?: ApplyContext): Promise<string> {
+    const config = await adaptToSeed(request.config, seed);
+    const { revision } = await applyConfig(plane, { ...request, config }, { url, ...context });
+    fromFile = request.config;
+    await follow();
+    return revision;
   }
 
   applied = await adaptToSeed(options.config ?? (await readStoredConfig(plane)), seed);
@@ -116,8 +141,16 @@ async function assemble(options: InstanceOptions, undo: Undo): Promise<Instance>
         "To keep the two apart, give each its own --aws-name.",
     );
   }
-  // Forced, because the config that an instance is started with must always take effect.
-  await applyConfig(plane, { config: applied, force: true }, url);
+  try {
+    // Forced, because runs that are left from the last start must not keep the file out.
+    const request = { config: applied, force: true, pulledRevision: options.file?.pulledRevision };
+    await applyConfig(plane, request, { url, mayOverwrite: options.file === undefined });
+    fromFile = options.config;
+  } catch (error) {
+    // The instance starts all the same, so that `config pull` and `apply --force` can reach it.
+    if (!(error instanceof RequestError && error.code === "would_overwrite_edit")) throw error;
+    log.warn("Starting with the stored config, which has an edit that the file lacks.");
+  }
   undo.push(control.startWork());
   undo.push(workers.stop);
   await follow();
@@ -138,15 +171,8 @@ async function assemble(options: InstanceOptions, undo: Undo): Promise<Instance>
     token,
     client,
     plane,
-    async apply(config) {
-      const { revision } = await applyConfig(
-        plane,
-        { config: await adaptToSeed(config, seed) },
-        url,
-      );
-      await follow();
-      return revision;
-    },
+    apply: (config, pulledRevision) => apply({ config, pulledRevision }),
+    lastApplied: running.lastApplied,
     replaceWorkers: workers.replace,
     drain: () => end("drain"),
     stop: () => end("stop"),

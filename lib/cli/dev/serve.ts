@@ -52,6 +52,7 @@ async function run(options: DevOptions, { log, onUncaught }: LongRunning): Promi
 
   const starting = startInstance({
     config: loaded?.config,
+    file: loaded,
     dataDirectory,
     port: options.port,
     withRunners: options.runner,
@@ -67,7 +68,7 @@ async function run(options: DevOptions, { log, onUncaught }: LongRunning): Promi
     onUncaught(instance.replaceWorkers);
     if (endpoint === undefined) await suggestHistory(start, instance.client);
     printBanner({ instance, file, config: loaded?.config, dataDirectory, options });
-    const watch = file && loaded ? watchConfig(file, loaded.config, instance, log) : undefined;
+    const watch = loaded && watchConfig(loaded.path, instance, log);
     await interrupts.first;
     await watch?.stop();
     await shutDown(instance, interrupts.second, log);

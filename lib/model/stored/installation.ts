@@ -15,11 +15,28 @@ export const Installation = z.object({
 });
 export type Installation = z.infer<typeof Installation>;
 
+/** An edit of a project's policy. `settings` are those that nothing has changed since. */
+const PolicyEdit = z.object({
+  revision: z.string(),
+  author: z.string(),
+  createdAt: z.number(),
+  project: z.string(),
+  settings: z.array(z.string()),
+});
+export type PolicyEdit = z.infer<typeof PolicyEdit>;
+
 /** `config` is validated separately, so that an unreadable one can still be replaced. */
 export const Revision = z.object({
   id: z.string(),
   config: z.looseObject({ directory: z.string().optional() }),
+  parent: z.string().optional(),
+  author: z.string().optional(),
+  /** Always later than the parent's, whatever the clocks say. */
+  createdAt: z.number().optional(),
+  /** The edits that are still in effect, oldest first. Each revision inherits its parent's. */
+  edits: z.array(PolicyEdit).optional(),
 });
+export type Revision = z.infer<typeof Revision>;
 
 export const Token = z.object({
   id: z.string(),

@@ -1,4 +1,5 @@
 import type { Log } from "../../model/log.js";
+import type { ConfigSource } from "./config-source.js";
 import type { NotificationQueues } from "./notifications.js";
 import type { Queue } from "./queue.js";
 import type { Table } from "./table.js";
@@ -34,6 +35,8 @@ export interface Plane {
   notifyRunners(environment: string): void;
   /** Called for each config that the API applies, before the reply is sent. */
   onConfigApplied?(): Promise<void>;
+  /** Is set under `wakelock dev`, where an edit goes to the config's file. */
+  readonly configSource?: ConfigSource;
   /** Posts JSON to the configured webhook, and throws unless it was accepted. */
   post(url: string, body: WebhookBody, secret?: string): Promise<void>;
 }

@@ -1,9 +1,11 @@
 /** Records as the API shows them. A view holds only the fields that its schema declares. */
+
 import { ChangeView } from "../../model/change.js";
 import { pick } from "../../model/fields.js";
 import { CommentView, IssueSummary, type IssueView } from "../../model/issue.js";
 import { TokenView, WorkspaceView } from "../../model/operations.js";
-import type { Token } from "../../model/stored/installation.js";
+import type { EditView } from "../../model/policy.js";
+import type { PolicyEdit, Token } from "../../model/stored/installation.js";
 import type { Comment, Issue } from "../../model/stored/issue.js";
 import type { Worktree } from "../../model/stored/resources.js";
 import type { Wake } from "../../model/stored/wake.js";
@@ -72,4 +74,8 @@ export function workspaceView(worktree: Worktree): WorkspaceView {
 
 export function tokenView(token: Token): TokenView {
   return pick(TokenView, { ...token, createdAt: iso(token.createdAt) });
+}
+
+export function editView(edit: PolicyEdit): EditView {
+  return { ...edit, createdAt: iso(edit.createdAt) };
 }

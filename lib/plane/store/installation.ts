@@ -2,7 +2,7 @@
 
 import { Config } from "../../model/config.js";
 import { describeProblems, pick } from "../../model/fields.js";
-import { Installation } from "../../model/stored/installation.js";
+import { Installation, type Revision } from "../../model/stored/installation.js";
 import { parseTolerantly } from "../../model/tolerant.js";
 import type { Plane } from "../ports/plane.js";
 import type { Table } from "../ports/table.js";
@@ -16,6 +16,8 @@ interface StoredConfig {
   /** The stored keys that this version does not know, and has left out of `config`. */
   readonly unknownKeys: readonly string[];
 }
+
+interface StoredRevision extends StoredConfig, Pick<Revision, "createdAt" | "edits"> {}
 
 export interface Current extends Installation, StoredConfig {}
 
@@ -36,12 +38,12 @@ const fresh: Installation = { id: "current", revision: null, paused: [] };
 const noConfig: StoredConfig = { config: Config.parse({}), unknownKeys: [] };
 
 /** Revisions never change, so a process may keep the few that it meets. */
-const caches = new WeakMap<Table, Map<string, StoredConfig>>();
+const caches = new WeakMap<Table, Map<string, StoredRevision>>();
 const cachedRevisions = 4;
 
-export async function readRevision(plane: Plane, revision: string | null): Promise<StoredConfig> {
+export async function readRevision(plane: Plane, revision: string | null): Promise<StoredRevision> {
   if (revision === null) return noConfig;
-  const cache = caches.get(plane.table) ?? new Map<string, StoredConfig>();
+  const cache = caches.get(plane.table) ?? new Map<string, StoredRevision>();
   caches.set(plane.table, cache);
 
   const stored = cache.get(revision) ?? (await readStoredConfig(plane, revision));
@@ -50,7 +52,7 @@ export async function readRevision(plane: Plane, revision: string | null): Promi
   return stored;
 }
 
-async function readStoredConfig(plane: Plane, revision: string): Promise<StoredConfig> {
+async function readStoredConfig(plane: Plane, revision: string): Promise<StoredRevision> {
   const record = await read(plane.table, kinds.revision, revision).catch(blameConfig);
   if (!record) throw new UnreadableConfigError(`Revision ${revision} is missing from the table.`);
   const { data: config, error, unknownKeys } = parseTolerantly(Config, record.config);
@@ -59,7 +61,7 @@ async function readStoredConfig(plane: Plane, revision: string): Promise<StoredC
     const fields = { revision, keys: unknownKeys.join(", ") };
     plane.log.warn("The stored config has keys that this version ignores", fields);
   }
-  return { config, unknownKeys };
+  return { config, unknownKeys, createdAt: record.createdAt, edits: record.edits };
 }
 
 function blameConfig(cause: unknown): never {
