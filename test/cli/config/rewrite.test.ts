@@ -115,7 +115,7 @@ test("any change to any layout gives the wanted data, and leaves other sections'
   };
   const newline = fc.constantFrom("\n", "\r\n");
   fc.assert(fc.property(small, small, layout, change, fc.boolean(), newline, check), {
-    numRuns: Number(process.env.RUNS ?? 300),
+    numRuns: 300,
     seed: 1,
   });
 });
