@@ -49,6 +49,20 @@ test("the config that the release's init writes means what it meant", async () =
   expect([verify, review, merge]).toEqual([undefined, undefined, undefined]);
 });
 
+test("the release's apply works, until it would overwrite an edit", async () => {
+  const wl = await install({ runner: false, config: { projects: { app: {} } } });
+  const env = { WAKELOCK_URL: wl.url, WAKELOCK_TOKEN: wl.token };
+  const apply = (...flags: string[]) =>
+    spawnCli(["apply", ...flags], { cli: release, cwd: wl.root, env }).finished();
+  wl.writeConfig({ projects: { app: {}, site: {} } });
+  expect(await apply()).toMatchObject({ code: 0, stdout: expect.stringContaining("Applied") });
+
+  const { revision: ifRevision } = await wl.client.getPolicy("app");
+  await wl.client.updatePolicy("app", { ifRevision, settings: { "services.web.command": "true" } });
+  expect(await apply()).toMatchObject({ code: 6, output: expect.stringContaining("an edit") });
+  expect((await apply("--force")).code).toBe(0);
+});
+
 describe.each(stores)("on %s", { timeout: 300_000 }, (store) => {
   test("this tree takes over the release's config, store and data directory", async () => {
     const config = { agents: { coder }, projects: { app: projectIn("app") } };

@@ -11,7 +11,7 @@ const installation = keyOf("installation", "current");
 
 const damages: Record<string, [(world: World) => Promise<unknown>, RegExp]> = {
   "an unknown adapter": [
-    ({ table }) => storeConfig(table, { agents: { coder: { adapter: "acp" } } }),
+    ({ table }) => storeConfig(table, { agents: { coder: { adapter: "future" } } }),
     /agents\.coder\.adapter/,
   ],
   "a revision in a newer format": [
@@ -34,14 +34,14 @@ onBothStores((open) => {
     const env = { TOKEN: { secret: "T", version: 2 } };
     await storeConfig(world.table, {
       ...baseConfig,
-      schedules: {},
+      webhooks: {},
       agents: { ...baseConfig.agents, coder: { ...baseConfig.agents.coder, memory: "8G", env } },
     });
-    const unknownKeys = ["agents.coder.env.TOKEN.version", "agents.coder.memory", "schedules"];
+    const unknownKeys = ["agents.coder.env.TOKEN.version", "agents.coder.memory", "webhooks"];
     const stored = await world.client.getConfig();
     expect(stored.unknownKeys?.sort()).toEqual(unknownKeys);
     expect(world.logs).toContainEqual(
-      expect.objectContaining({ keys: expect.stringContaining("schedules") }),
+      expect.objectContaining({ keys: expect.stringContaining("webhooks") }),
     );
     await world.issue();
     expect((await world.start()).agent.env).toEqual({ TOKEN: { secret: "T" } });
