@@ -90,7 +90,8 @@ export function createApiEndpoint(
     metricName: "Throttled",
   });
   const metrics = { serverErrors: httpApi.metricServerError(), throttles: throttles.metric() };
-  return { url: httpApi.apiEndpoint, httpApi, ...metrics };
+  // The default stage's URL ends in a slash too.
+  return { url: stage.url.replace(/\/$/, ""), httpApi, ...metrics };
 }
 
 /**

@@ -159,7 +159,8 @@ test("the access log is under /aws/vendedlogs/, with a name that no earlier stac
 });
 
 test("the stack's URL is the API's bare endpoint, with no slash at its end", () => {
-  const Value = { "Fn::GetAtt": ["WakelockHttpApi33B71A61", "ApiEndpoint"] };
+  const host = [{ Ref: "WakelockHttpApi33B71A61" }, ".execute-api.", { Ref: "AWS::Region" }, "."];
+  const Value = { "Fn::Join": ["", ["https://", ...host, { Ref: "AWS::URLSuffix" }]] };
   template.hasOutput("WakelockApiUrl", { Value });
 });
 
