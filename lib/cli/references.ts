@@ -1,14 +1,10 @@
 /** How the command line names issues and runs. */
-import { type Client, paginate } from "../client/client.js";
+import type { Client } from "../client/client.js";
+import { maxRunsSearched, searchRuns, shortIdPattern } from "../client/short-ids.js";
 import { isUuid } from "../model/fields.js";
-import { limits } from "../model/limits.js";
 import { shortId, shortIdLength } from "../model/phrases.js";
 import type { RunView } from "../model/run.js";
 import { CliError } from "./errors.js";
-
-const shortIdPattern = new RegExp(`^[0-9a-f]{${shortIdLength}}$`, "i");
-/** The API finds a run only by its whole id, so a short one is looked for among the newest. */
-const maxRunsSearched = 10_000;
 
 export function isIdentifier(text: string): boolean {
   return !isUuid(text) && /^[a-z][\w-]*-\d+$/i.test(text);
@@ -51,17 +47,12 @@ export async function findRun(client: Client, given: string | undefined): Promis
       hint: `\`wakelock run list${filter}\` has them.`,
     });
   }
-  let searched = 0;
-  for await (const run of paginate((cursor) =>
-    client.listRuns({ cursor, limit: limits.pageSize }),
-  )) {
-    if (shortId(run.id) === name) return run;
-    if (++searched === maxRunsSearched) break;
-  }
+  const found = await searchRuns(client, name);
+  if (typeof found !== "string") return found;
   throw new CliError(`No run has the short id ${name}.`, {
     exit: "notFound",
     hint:
-      searched === maxRunsSearched
+      found === "too_many"
         ? `Only the newest ${maxRunsSearched} were searched. Give the whole id.`
         : "`wakelock run list` has them.",
   });

@@ -1,11 +1,12 @@
 import type { VNode } from "preact";
-import { useCallback, useEffect, useState } from "preact/hooks";
-import { ApiError } from "../client/transport.js";
+import { useCallback, useEffect, useRef, useState } from "preact/hooks";
 import { messageOf } from "../model/fields.js";
+import { isOutage, retryMs } from "./live.js";
 import { SignIn } from "./pages/sign-in.js";
 import { Shell } from "./shell.js";
 import {
   clientFor,
+  onTokenChangedElsewhere,
   type SignedInUser,
   storedToken,
   storeToken,
@@ -17,15 +18,23 @@ type SignInState = { readonly user: SignedInUser } | { readonly problem?: string
 
 export function App(): VNode | null {
   const [state, setState] = useState<SignInState>("checking");
+  /** The token that this tab uses or is checking. Late answers about any other are ignored. */
+  const current = useRef<string | null>(null);
 
-  const signIn = useCallback(async (token: string): Promise<void> => {
+  const signIn = useCallback(async (token: string | null): Promise<void> => {
+    current.current = token;
+    if (token === null) return setState({});
     const signOut = (problem?: string): void => {
-      storeToken(null);
+      // The stored token may be a newer one, from another tab or an earlier sign-in.
+      if (storedToken() === token) storeToken(null);
+      if (current.current !== token) return;
+      current.current = null;
       setState({ problem });
     };
     try {
-      const client = clientFor(token);
+      const client = clientFor(token, signOut);
       const { name, role } = await client.getCaller();
+      if (current.current !== token) return;
       const canOperate = role === "admin" || role === "operator";
       if (!canOperate && role !== "viewer") {
         return signOut(`That is a ${role} token. Use one of role viewer, operator or admin.`);
@@ -33,23 +42,20 @@ export function App(): VNode | null {
       storeToken(token);
       setState({ user: { client, name, role, canOperate, signOut } });
     } catch (error) {
-      // Keep the stored token unless the server rejected it. The server may only be down.
-      if (error instanceof ApiError && error.status === 401) storeToken(null);
+      if (current.current !== token) return;
       setState({ problem: messageOf(error) });
+      if (isOutage(error))
+        setTimeout(() => current.current === token && signIn(token), retryMs.outage);
     }
   }, []);
 
   useEffect(() => {
-    const token = takeLinkedToken() ?? storedToken();
-    if (token) void signIn(token);
-    else setState({});
-
-    const followLink = (): void => {
+    void signIn(takeLinkedToken() ?? storedToken());
+    onTokenChangedElsewhere(signIn);
+    addEventListener("hashchange", () => {
       const linked = takeLinkedToken();
       if (linked) void signIn(linked);
-    };
-    addEventListener("hashchange", followLink);
-    return () => removeEventListener("hashchange", followLink);
+    });
   }, [signIn]);
 
   if (state === "checking") return null;

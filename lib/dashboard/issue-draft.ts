@@ -1,6 +1,6 @@
 /** The issue form's values, and their conversion to a request. */
-import { describeProblems } from "../model/fields.js";
-import { IssueUpdate, type IssueView } from "../model/issue.js";
+import * as z from "zod";
+import { type IssueSummary, IssueUpdate, type IssueView } from "../model/issue.js";
 import type { AgentView, ProjectView } from "../model/operations.js";
 
 export interface Choices {
@@ -8,22 +8,67 @@ export interface Choices {
   readonly agents: readonly AgentView[];
 }
 
-export interface Draft {
-  readonly title: string;
-  readonly description: string;
-  readonly project: string;
-  readonly assignee: string;
-  readonly status: string;
-  readonly priority: string;
-  readonly parent: string;
-  /** Separated by commas or spaces. */
-  readonly blockedBy: string;
-  /** A mode, or `reuse_existing`. */
-  readonly workspace: string;
-  readonly concurrency: string;
+export const fieldLabels = {
+  title: "Title",
+  description: "Description",
+  project: "Project",
+  assignee: "Assignee",
+  model: "Model",
+  status: "Status",
+  priority: "Priority",
+  parent: "Parent",
+  /** Its value is separated by commas or spaces. */
+  blockedBy: "Blocked by",
+  /** Its value is a mode, or `reuse_existing`. */
+  workspace: "Workspace",
+  concurrency: "Sharing",
+} as const;
+export type FieldName = keyof typeof fieldLabels;
+export type Values = Readonly<Record<FieldName, string>>;
+
+const FieldName = z.enum(Object.keys(fieldLabels) as FieldName[]);
+const SomeValues = z.partialRecord(FieldName, z.string()).default({});
+
+/** Only what the person has touched is kept. Every other field follows its default, or the issue. */
+export const IssueDraft = z.object({
+  edits: SomeValues,
+  /** For an existing issue: each field's saved value when the person began to edit it. */
+  bases: SomeValues,
+  /** For a new issue: its idempotency key, from the first try on. */
+  key: z.string().optional(),
+});
+export type IssueDraft = z.infer<typeof IssueDraft>;
+export type Edits = IssueDraft["edits"];
+
+export const emptyDraft: IssueDraft = { edits: {}, bases: {} };
+
+export function namesIn(edits: Edits): FieldName[] {
+  return FieldName.options.filter((name) => edits[name] !== undefined);
 }
 
-function defaultsOf({ projects }: Choices, name: string): Pick<Draft, "workspace" | "concurrency"> {
+/** The edits that differ from `values`. */
+export function differing(edits: Edits, values: Edits): Edits {
+  const names = namesIn(edits).filter((name) => edits[name]?.trim() !== values[name]?.trim());
+  return Object.fromEntries(names.map((name) => [name, edits[name]]));
+}
+
+/** A workspace choice belongs to its project, so it does not follow the issue to another. */
+export function withEdit(edits: Edits, name: FieldName, value: string): Edits {
+  const { workspace: _workspace, concurrency: _concurrency, ...others } = edits;
+  return { ...(name === "project" ? others : edits), [name]: value };
+}
+
+/** The edited fields that someone else has since saved with another value. */
+export function conflictsOf({ edits, bases }: IssueDraft, saved: Values): FieldName[] {
+  return namesIn(differing(edits, saved)).filter(
+    (name) => bases[name] !== undefined && bases[name] !== saved[name],
+  );
+}
+
+function defaultsOf(
+  { projects }: Choices,
+  name: string,
+): Pick<Values, "workspace" | "concurrency"> {
   const project = projects.find(({ id }) => id === name);
   return {
     workspace: project?.defaultMode ?? "shared_workspace",
@@ -31,33 +76,34 @@ function defaultsOf({ projects }: Choices, name: string): Pick<Draft, "workspace
   };
 }
 
-/** A workspace choice belongs to its project, so it does not follow the issue to another. */
-export function withProject(draft: Draft, choices: Choices, project: string): Draft {
-  return { ...draft, project, ...defaultsOf(choices, project) };
-}
-
-export function blankDraft(choices: Choices): Draft {
+/** As in the API, a child takes its parent's project and workspace unless others are chosen. */
+export function newValues(edits: Edits, choices: Choices, parent?: IssueSummary): Values {
   const only = (items: readonly { id: string }[]): string =>
     items.length === 1 ? (items[0]?.id ?? "") : "";
-  const project = only(choices.projects);
-  const texts = { title: "", description: "", parent: "", blockedBy: "" };
-  const assignee = only(choices.agents);
+  const project = edits.project ?? (parent ? (parent.project ?? "") : only(choices.projects));
+  const followsParent = project !== "" && parent?.project === project;
+  const defaults = defaultsOf(choices, project);
+  const chosen = edits.workspace === "reuse_existing" ? undefined : edits.workspace;
   return {
-    ...texts,
-    project,
-    assignee,
-    status: "todo",
-    priority: "medium",
-    ...defaultsOf(choices, project),
+    ...{ title: "", description: "", model: "", parent: "", blockedBy: "" },
+    ...{ project, assignee: only(choices.agents), status: "todo", priority: "medium" },
+    ...defaults,
+    ...edits,
+    workspace: chosen ?? (followsParent ? "reuse_existing" : defaults.workspace),
   };
 }
 
+export function editedValues(edits: Edits, choices: Choices, saved: Values): Values {
+  const { project = saved.project } = edits;
+  return { ...saved, ...(project !== saved.project && defaultsOf(choices, project)), ...edits };
+}
+
 /** `identifiers` maps the ids of the issue's parent and blockers to their identifiers. */
-export function draftOf(
+export function savedValues(
   issue: IssueView,
   identifiers: ReadonlyMap<string, string>,
   choices: Choices,
-): Draft {
+): Values {
   const { title, description, status, priority, executionWorkspaceSettings: settings } = issue;
   const preference =
     issue.executionWorkspacePreference === "inherit" ? null : issue.executionWorkspacePreference;
@@ -70,6 +116,7 @@ export function draftOf(
     priority,
     project: issue.project ?? "",
     assignee: issue.assignee ?? "",
+    model: issue.model ?? "",
     parent: issue.parent ? named(issue.parent) : "",
     blockedBy: issue.blockedBy.map(named).join(", "),
     workspace:
@@ -81,40 +128,43 @@ export function draftOf(
 }
 
 /** A choice that is the project's default is not stored, so that the issue follows the project. */
-function workspaceFields(draft: Draft, choices: Choices): Record<string, unknown> {
-  const defaults = defaultsOf(choices, draft.project);
-  const isReuse = draft.workspace === "reuse_existing";
+function workspaceFields(values: Values, choices: Choices): Record<string, unknown> {
+  const defaults = defaultsOf(choices, values.project);
+  const isReuse = values.workspace === "reuse_existing";
   return {
     executionWorkspacePreference: isReuse ? "reuse_existing" : null,
     executionWorkspaceSettings: {
-      mode: isReuse || draft.workspace === defaults.workspace ? undefined : draft.workspace,
+      mode: isReuse || values.workspace === defaults.workspace ? undefined : values.workspace,
       sharedWorkspaceConcurrency:
-        draft.concurrency === defaults.concurrency ? undefined : draft.concurrency,
+        values.concurrency === defaults.concurrency ? undefined : values.concurrency,
     },
   };
 }
 
-/**
- * The fields that differ from `before`, or all of them. Sending no others means that an edit does
- * not undo what a run has changed since the form was opened. Throws if a value is not valid.
- */
-export function requestOf(draft: Draft, choices: Choices, before?: Draft): IssueUpdate {
+/** The fields that differ from `saved`, or all of them. Throws if a value is not valid. */
+export function requestOf(values: Values, choices: Choices, saved?: Values): IssueUpdate {
   const fields = {
-    title: draft.title,
-    description: draft.description,
-    project: draft.project || null,
-    assignee: draft.assignee || null,
-    status: draft.status,
-    priority: draft.priority,
-    parent: draft.parent.trim() || null,
-    blockedBy: draft.blockedBy.split(/[\s,]+/).filter(Boolean),
+    title: values.title,
+    description: values.description,
+    project: values.project || null,
+    assignee: values.assignee || null,
+    model: values.model.trim() || null,
+    status: values.status,
+    priority: values.priority,
+    parent: values.parent.trim() || null,
+    blockedBy: values.blockedBy.split(/[\s,]+/).filter(Boolean),
   };
   const isChanged = (name: string): boolean =>
-    !before || Reflect.get(before, name) !== Reflect.get(draft, name);
+    !saved || Reflect.get(saved, name) !== Reflect.get(values, name);
   const request = IssueUpdate.safeParse({
     ...Object.fromEntries(Object.entries(fields).filter(([name]) => isChanged(name))),
-    ...(["project", "workspace", "concurrency"].some(isChanged) && workspaceFields(draft, choices)),
+    ...(["project", "workspace", "concurrency"].some(isChanged) &&
+      workspaceFields(values, choices)),
   });
-  if (!request.success) throw new Error(describeProblems(request.error));
-  return request.data;
+  if (request.success) return request.data;
+  const problems = request.error.issues.map(({ path: [name], message }) => {
+    const field = FieldName.safeParse(name).data;
+    return field ? `${fieldLabels[field]} ${message}.` : message;
+  });
+  throw new Error(problems.join(" "));
 }

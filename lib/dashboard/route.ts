@@ -7,15 +7,30 @@ export interface Route {
   readonly query: URLSearchParams;
 }
 
+export type IssueTab = "activity" | "change";
+
+function withQuery(path: string, query: Record<string, string>): string {
+  const set = Object.entries(query).filter(([, value]) => value !== "");
+  return set.length > 0 ? `${path}?${new URLSearchParams(set)}` : path;
+}
+
 export const href = {
-  issue: (reference: string) => `#/issues/${reference}`,
-  issues: (query: Record<string, string> = {}) => {
-    const set = Object.entries(query).filter(([, value]) => value !== "");
-    return set.length > 0 ? `#/issues?${new URLSearchParams(set)}` : "#/issues";
-  },
-  newIssue: "#/issues/new",
+  overview: "#/",
+  issue: (reference: string, tab?: IssueTab) =>
+    withQuery(`#/issues/${reference}`, { tab: tab ?? "" }),
+  issues: (query: Record<string, string> = {}) => withQuery("#/issues", query),
+  newIssue: (parent = "") => withQuery("#/issues/new", { parent }),
   run: (id: string) => `#/runs/${id}`,
 } as const;
+
+/** The current address without its query. */
+export function currentPage(): string {
+  return location.hash.split("?")[0] || href.overview;
+}
+
+export function isCurrentPage(link: string): boolean {
+  return link.split("?")[0] === currentPage();
+}
 
 export function useRoute(): Route {
   const [hash, setHash] = useState(location.hash);

@@ -1,16 +1,16 @@
 import type { VNode } from "preact";
-import { useEffect, useRef, useState } from "preact/hooks";
-import { FeedbackContext, feedbackOn, type ShowFeedback } from "./feedback.js";
-import { IssuePage } from "./pages/issue.js";
-import { NewIssuePage } from "./pages/issue-form.js";
+import { useCallback, useEffect, useRef, useState } from "preact/hooks";
+import { type Feedback, FeedbackContext, feedbackOn, type ShowFeedback } from "./feedback.js";
+import { IssuePage } from "./pages/issue/issue.js";
+import { NewIssuePage } from "./pages/issue/new-issue.js";
 import { IssuesPage } from "./pages/issues.js";
 import { OverviewPage } from "./pages/overview.js";
 import { ProjectsPage } from "./pages/projects.js";
 import { RunPage } from "./pages/run.js";
-import { TimelinePage } from "./pages/timeline.js";
+import { TimelinePage } from "./pages/timeline/timeline.js";
 import { Empty, Page } from "./parts/layout.js";
-import { Prose } from "./parts/words.js";
-import { type Route, useRoute } from "./route.js";
+import { Prose } from "./parts/prose.js";
+import { currentPage, type Route, useRoute } from "./route.js";
 import { useUser } from "./user.js";
 
 const sections = { "": "Overview", timeline: "Timeline", issues: "Issues", projects: "Projects" };
@@ -21,9 +21,14 @@ function pageFor({ section, id, query }: Route): VNode {
   if (section === "timeline") return <TimelinePage />;
   if (section === "projects") return <ProjectsPage />;
   if (section === "runs" && id) return <RunPage key={id} id={id} />;
-  if (section === "issues" && id === "new") return <NewIssuePage />;
+  if (section === "issues" && id === "new")
+    return <NewIssuePage parent={query.get("parent") ?? ""} />;
   if (section === "issues")
-    return id ? <IssuePage key={id} reference={id} /> : <IssuesPage query={query} />;
+    return id ? (
+      <IssuePage key={id} reference={id} tab={query.get("tab")} />
+    ) : (
+      <IssuesPage query={query} />
+    );
   return (
     <Page title="Not found">
       <Empty>There is no such page.</Empty>
@@ -37,18 +42,18 @@ export function Shell(): VNode {
   const main = useRef<HTMLElement>(null);
   const page = `${route.section}/${route.id}`;
   const shown = useRef(page);
-  const [feedback, setFeedback] = useState({ hash: "", messages: [] as string[] });
-  const showFeedback: ShowFeedback = (effect) =>
-    setFeedback({ hash: location.hash, messages: feedbackOn(effect) });
+  const [feedback, setFeedback] = useState<Feedback & { page: string }>();
+  const showFeedback: ShowFeedback = useCallback(
+    (effect, done) => setFeedback({ page: currentPage(), ...feedbackOn(effect, done) }),
+    [],
+  );
 
   // As after a real navigation, the keyboard and screen readers start at the top of the new page.
   useEffect(() => {
     if (shown.current === page) return;
     shown.current = page;
-    setFeedback((last) => (last.hash === location.hash ? last : { hash: "", messages: [] }));
-    if (!main.current?.contains(document.activeElement))
-      main.current?.focus({ preventScroll: true });
-    scrollTo(0, 0);
+    setFeedback((last) => (last?.page === currentPage() ? last : undefined));
+    main.current?.focus({ preventScroll: true });
   }, [page]);
 
   return (
@@ -77,10 +82,13 @@ export function Shell(): VNode {
         </div>
       </header>
       <main ref={main} tabIndex={-1}>
-        <div role="status">
-          {feedback.hash === location.hash && feedback.messages.length > 0 && (
-            <div class="banner warn">
-              <Prose text={feedback.messages.join("\n")} />
+        <div class="feedback" role="status">
+          {feedback?.page === currentPage() && feedback.messages.length > 0 && (
+            <div class={`banner ${feedback.isWarning ? "warn" : "good"}`}>
+              <Prose text={feedback.messages.join(" ")} />
+              <button type="button" class="quiet" onClick={() => setFeedback(undefined)}>
+                Dismiss
+              </button>
             </div>
           )}
         </div>

@@ -1,7 +1,8 @@
 /** The token, which comes from a sign-in link or the sign-in form and stays in this browser. */
 import { createContext } from "preact";
 import { useContext } from "preact/hooks";
-import { type Client, createClient } from "../client/client.js";
+import { type Client, createClientOver } from "../client/client.js";
+import { ApiError, send } from "../client/transport.js";
 
 export interface SignedInUser {
   readonly client: Client;
@@ -22,8 +23,15 @@ export function useUser(): SignedInUser {
   return user;
 }
 
-export function clientFor(token: string): Client {
-  return createClient({ url: new URL(".", location.href).href, token, timeoutMs: 15_000 });
+/** `onRejected` is called when the server refuses the token itself, in whichever call. */
+export function clientFor(token: string, onRejected: (reason: string) => void): Client {
+  const options = { url: new URL(".", location.href).href, token, timeoutMs: 15_000 };
+  return createClientOver(options, (...request) =>
+    send(...request).catch((error: unknown) => {
+      if (error instanceof ApiError && error.status === 401) onRejected(error.message);
+      throw error;
+    }),
+  );
 }
 
 /** Takes the token out of a sign-in link, so that it stays in no address bar or history. */
@@ -40,4 +48,12 @@ export function storedToken(): string | null {
 export function storeToken(token: string | null): void {
   if (token === null) localStorage.removeItem(storageKey);
   else localStorage.setItem(storageKey, token);
+}
+
+/** Calls `listener` when another tab signs in or out. */
+export function onTokenChangedElsewhere(listener: (token: string | null) => unknown): void {
+  addEventListener("storage", ({ key }) => {
+    // A null key means that the whole storage was cleared.
+    if (key === storageKey || key === null) listener(storedToken());
+  });
 }

@@ -199,6 +199,8 @@ export const ScheduleView = z.object({
   timeZone: z.string(),
   nextAt: Time.nullable(),
   lastIssueIdentifier: z.string().nullable(),
+  /** When that issue was created. */
+  lastAt: Time.nullable().default(null),
   /** The last issue's work is unfinished, so as things stand the next firing will be skipped. */
   willSkip: z.boolean(),
   /** How many firings have been skipped since the last issue was created. */

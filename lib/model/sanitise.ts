@@ -18,6 +18,11 @@ export function sanitise(text: string): string {
   return text.replace(/\r\n?/g, "\n").replace(decoration, "").replace(controlCharacters, symbolOf);
 }
 
+/** Shows every control character as a symbol, for text of which nothing may be hidden. */
+export function revealControls(text: string): string {
+  return text.replace(controlCharacters, symbolOf);
+}
+
 /** Sanitises a title or a cell, where a line break could imitate another row. */
 export function oneLine(text: string): string {
   return sanitise(text).replace(/[\n\t]+/g, " ");

@@ -1,58 +1,51 @@
 import type { VNode } from "preact";
-import { useState } from "preact/hooks";
-import { collect } from "../../client/client.js";
+import { useLayoutEffect, useState } from "preact/hooks";
 import { IssueStatus } from "../../model/issue.js";
-import { useLive } from "../live.js";
-import type { Binding } from "../parts/fields.js";
-import { names, Select } from "../parts/fields.js";
-import { Empty, LeftOut, Loaded, More, Page } from "../parts/layout.js";
+import { useChoices } from "../choices.js";
+import { type Binding, names, Select, TextField } from "../parts/fields.js";
+import { Page } from "../parts/layout.js";
+import { PagedRows } from "../parts/lists.js";
 import { IssueRow } from "../parts/rows.js";
 import { href } from "../route.js";
-import { useUser } from "../user.js";
-import { useChoices } from "./issue-form.js";
+import { useSettled } from "../settled.js";
+import { NewIssueLink } from "./issue/new-issue.js";
 
-const pageSize = 50;
+/** A search reads through the issues, so it is repeated seldom. */
+const searchEveryMs = 20_000;
 
 export function IssuesPage({ query }: { readonly query: URLSearchParams }): VNode {
-  const { canOperate } = useUser();
   const { projects = [], agents = [] } = useChoices().data ?? {};
-  const [limit, setLimit] = useState(pageSize);
   const chosen = (name: string): string => query.get(name) ?? "";
+  const [search, setSearch] = useSearchText(chosen("search"));
   const filters = {
+    search: chosen("search"),
     status: chosen("status"),
     project: chosen("project"),
     assignee: chosen("assignee"),
   };
-
-  const live = useLive(query.toString(), (client) => {
-    const status = IssueStatus.safeParse(filters.status).data;
-    // One extra issue shows whether there are more.
-    return collect((page) => client.listIssues({ ...filters, status, ...page }), limit + 1);
-  });
+  const request = {
+    ...filters,
+    search: useSettled(filters.search.trim()),
+    status: IssueStatus.safeParse(filters.status).data,
+  };
   const filter = (name: keyof typeof filters): Binding => ({
     value: filters[name],
-    onChange(value: string): void {
-      setLimit(pageSize);
-      location.hash = href.issues({ ...filters, [name]: value });
-    },
+    onChange: (value) => location.assign(href.issues({ ...filters, [name]: value })),
   });
-  const showMore = (): void => {
-    setLimit(limit * 2);
-    live.refresh();
+  const onSearch = (text: string): void => {
+    setSearch(text);
+    location.replace(href.issues({ ...filters, search: text }));
   };
 
   return (
-    <Page
-      title="Issues"
-      actions={
-        canOperate && (
-          <a class="button primary" href={href.newIssue}>
-            New issue
-          </a>
-        )
-      }
-    >
+    <Page title="Issues" actions={<NewIssueLink />}>
       <div class="filters">
+        <TextField
+          label="Search"
+          placeholder="Identifier or title"
+          value={search}
+          onChange={onSearch}
+        />
         <Select
           label="Status"
           options={[["", "Any"], ...IssueStatus.options]}
@@ -61,26 +54,28 @@ export function IssuesPage({ query }: { readonly query: URLSearchParams }): VNod
         <Select label="Project" options={names(projects, "Any")} {...filter("project")} />
         <Select label="Assignee" options={names(agents, "Any")} {...filter("assignee")} />
       </div>
-      <Loaded live={live}>
-        {({ items, unreadable }) => (
-          <div class="card">
-            <LeftOut unreadable={unreadable} />
-            {items.length === 0 && (
-              <Empty>
-                {query.size > 0
-                  ? "No issue matches these filters."
-                  : "There are no issues yet. Assign one to an agent, and it starts."}
-              </Empty>
-            )}
-            <ul class="rows">
-              {items.slice(0, limit).map((issue) => (
-                <IssueRow key={issue.id} issue={issue} />
-              ))}
-            </ul>
-            {items.length > limit && <More onClick={showMore}>Show older issues</More>}
-          </div>
-        )}
-      </Loaded>
+      <div class="card">
+        <PagedRows
+          name={JSON.stringify(request)}
+          first={50}
+          everyMs={request.search ? searchEveryMs : undefined}
+          list={(client, page) => client.listIssues({ ...request, ...page })}
+          empty={
+            query.size > 0
+              ? "No issue matches."
+              : "There are no issues yet. Assign one to an agent, and it starts."
+          }
+        >
+          {(issue) => <IssueRow key={issue.id} issue={issue} />}
+        </PagedRows>
+      </div>
     </Page>
   );
+}
+
+/** The field's text. The address follows it a moment later, and leads it after Back or a link. */
+function useSearchText(inAddress: string): [string, (text: string) => void] {
+  const [text, setText] = useState(inAddress);
+  useLayoutEffect(() => setText(inAddress), [inAddress]);
+  return [text, setText];
 }

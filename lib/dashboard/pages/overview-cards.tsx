@@ -1,6 +1,6 @@
 /** The overview's cards about the installation itself. */
 import type { VNode } from "preact";
-import type { SpendView, StatusView } from "../../model/operations.js";
+import type { AccountView, GateView, SpendView, StatusView } from "../../model/operations.js";
 import {
   compact,
   count,
@@ -11,37 +11,41 @@ import {
   scopeName,
   shortagesOf,
 } from "../../model/phrases.js";
-import { ActionButton, Card, Empty, Rows } from "../parts/layout.js";
-import { Badge, Prose } from "../parts/words.js";
+import { cliModel } from "../../model/run.js";
+import { oneLine } from "../../model/sanitise.js";
+import { labelOf } from "../labels.js";
+import { ActionButton, Card, Empty } from "../parts/layout.js";
+import { Rows } from "../parts/lists.js";
+import { Prose } from "../parts/prose.js";
+import { Badge, dayAndClock } from "../parts/words.js";
 import { href } from "../route.js";
 
-export function Gates({ accounts, refresh }: StatusView & { refresh(): void }): VNode {
-  const closedFirst = accounts.toSorted(
-    (a, b) => Number(a.state === "open") - Number(b.state === "open"),
-  );
+function stateOf({ state, spend }: AccountView): string {
+  return state === "open" && spend?.state === "blocked" ? "budget.blocked" : state;
+}
+
+export function Accounts({ accounts, refresh }: StatusView & { refresh(): unknown }): VNode {
+  const isTroubled = (account: AccountView): boolean =>
+    stateOf(account) !== "open" || account.models.some(({ state }) => state !== "open");
+  const troubledFirst = accounts.toSorted((a, b) => Number(isTroubled(b)) - Number(isTroubled(a)));
   return (
-    <Card title="Quota gates">
+    <Card title="Accounts">
       {accounts.length === 0 && <Empty>The config has no agents yet.</Empty>}
-      <Rows items={closedFirst}>
-        {({ id, state, reason, message, reopensAt, probeRunId }) => (
-          <li key={id} class="entry">
+      <Rows name="accounts" items={troubledFirst}>
+        {(account) => (
+          <li key={account.id} class="entry">
             <div class="line">
-              <strong>{id}</strong>
-              <Badge word={state} />
+              <strong>{account.id}</strong>
+              <Badge word={stateOf(account)} />
             </div>
-            {state === "closed" && (
-              <Prose text={`Closed (${gateCause(reason)}): ${message ?? ""}`} />
-            )}
-            {state === "probing" && (
-              <small>
-                {probeRunId ? <a href={href.run(probeRunId)}>One run</a> : "The next run"} goes
-                first, as a probe.
-              </small>
-            )}
-            {reopensAt && (
-              <div class="line">
-                <small>Reopens {fromNow(reopensAt)}</small>
-                <ActionButton act={(client) => client.reopenAccount(id)} onDone={refresh}>
+            <Gate {...account} />
+            {account.models.map((gate) => (
+              <Gate key={gate.model} {...gate} />
+            ))}
+            <small>{describeUse(account, accounts)}</small>
+            {[account, ...account.models].some(({ state }) => state === "closed") && (
+              <div class="actions">
+                <ActionButton act={(client) => client.reopenAccount(account.id)} onDone={refresh}>
                   Reopen now
                 </ActionButton>
               </div>
@@ -53,12 +57,85 @@ export function Gates({ accounts, refresh }: StatusView & { refresh(): void }): 
   );
 }
 
+/** Who uses the account and, while it is not available, where their runs go instead. */
+function describeUse(account: AccountView, all: AccountView[]): string {
+  const isOpen = (name: string): boolean =>
+    all.some((each) => each.id === name && stateOf(each) === "open");
+  const uses = account.agents.map(({ id, accounts }) => {
+    const place = accounts.indexOf(account.id);
+    if (stateOf(account) === "open") return place > 0 ? `${id}, after ${accounts[place - 1]}` : id;
+    const instead = accounts.find(isOpen);
+    return instead ? `${id}, now on ${instead}` : `${id}, which waits`;
+  });
+  return uses.length > 0 ? `For ${uses.join("; ")}` : "No agent uses it";
+}
+
+function Gate(gate: GateView & { readonly model?: string }): VNode | null {
+  const { state, reason, message, reopensAt, probeRunId, model } = gate;
+  if (state === "open") return null;
+  const name = model === cliModel ? "Its default model" : model ? `Model ${oneLine(model)}` : "It";
+  if (state === "probing") {
+    return (
+      <span>
+        {name} is tried by{" "}
+        {probeRunId ? <a href={href.run(probeRunId)}>one run</a> : "the next run"} first.
+      </span>
+    );
+  }
+  return (
+    <>
+      <span>
+        {name} is closed ({labelOf(gateCause(reason) ?? "refused")})
+        {reopensAt && (
+          <>
+            {" "}
+            until <time dateTime={reopensAt}>{dayAndClock(reopensAt)}</time>, {fromNow(reopensAt)}
+          </>
+        )}
+        .
+      </span>
+      {message && (
+        <div class="faint">
+          <Prose text={message} />
+        </div>
+      )}
+    </>
+  );
+}
+
+export function Schedules({ schedules }: StatusView): VNode | null {
+  if (schedules.length === 0) return null;
+  return (
+    <Card title="Schedules">
+      <Rows name="schedules" items={schedules} first={4}>
+        {({ id, nextAt, lastIssueIdentifier: last, willSkip, skipped }) => (
+          <li key={id} class="entry">
+            <div class="line">
+              <strong>{id}</strong>
+              {nextAt ? <time dateTime={nextAt}>{dayAndClock(nextAt)}</time> : "Never again"}
+            </div>
+            {last && (
+              <small>
+                Last made <a href={href.issue(last)}>{last}</a>.
+                {willSkip && " It is skipped while that is unfinished"}
+                {willSkip && (skipped > 0 ? ` (${count(skipped, "time")} so far).` : ".")}
+              </small>
+            )}
+          </li>
+        )}
+      </Rows>
+    </Card>
+  );
+}
+
 export function Runners({ environments, live }: StatusView): VNode {
   return (
     <Card title="Runners">
-      <Rows items={environments}>
+      <Rows name="runners" items={environments}>
         {({ id, kind, maxConcurrentRuns, runners }) => {
-          const used = live.filter((run) => run.environment === id).length;
+          const runs = live.filter((run) => run.environment === id);
+          const pods = runs.filter(({ pod }) => pod?.name);
+          const starting = pods.filter(({ status }) => status === "claimed").length;
           const hosts = [...new Set(runners.map((runner) => runner.host))].join(", ");
           return (
             <li key={id} class="entry">
@@ -68,7 +145,9 @@ export function Runners({ environments, live }: StatusView): VNode {
               </div>
               {runners.length > 0 ? (
                 <small>
-                  {used} of {count(maxConcurrentRuns, "slot")} · {kind} on {hosts}
+                  {runs.length} of {count(maxConcurrentRuns, "slot")} · {kind} on {oneLine(hosts)}
+                  {pods.length > 0 && ` · ${count(pods.length, "pod")}`}
+                  {starting > 0 && `, ${starting} starting`}
                 </small>
               ) : (
                 <Prose text={`Start one with \`wakelock runner --environment ${id}\`.`} />
@@ -108,13 +187,14 @@ export function Spend({ spend, month }: StatusView): VNode {
   const shown = spend.filter(
     ({ scope, runs, budget }) => scope === "installation" || runs > 0 || budget,
   );
+  const monthName = new Date(month).toLocaleDateString([], { month: "long", timeZone: "UTC" });
   const tones = new Map([
     ["warning", "warn"],
     ["blocked", "bad"],
   ]);
   return (
-    <Card title="Spend" actions={<small>{month}, UTC</small>}>
-      <Rows items={shown}>
+    <Card title="Spend" actions={<small>{monthName}, UTC</small>}>
+      <Rows name="spend" items={shown}>
         {(each) => (
           <li key={each.scope} class={`entry ${tones.get(each.state) ?? "busy"}`}>
             <div class="line">

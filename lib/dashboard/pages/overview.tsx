@@ -1,73 +1,57 @@
 import type { VNode } from "preact";
-import type { Client, ListPage } from "../../client/client.js";
-import type { IssueSummary } from "../../model/issue.js";
-import type { StatusView } from "../../model/operations.js";
+import type { AttentionView, StatusView } from "../../model/operations.js";
 import { scopeName } from "../../model/phrases.js";
+import { describeProgress } from "../change-text.js";
 import { useLive } from "../live.js";
-import { ActionButton, Card, Empty, LeftOut, Loaded, Page, Rows } from "../parts/layout.js";
-import { IssueRow, RunRow } from "../parts/rows.js";
-import { spaced } from "../parts/words.js";
+import { ActionButton, Card, Empty, LeftOut, Loaded, Page } from "../parts/layout.js";
+import { Omitted, Rows } from "../parts/lists.js";
+import { Markdown } from "../parts/markdown.js";
+import { Prose } from "../parts/prose.js";
+import { IssueRow } from "../parts/rows.js";
 import { href } from "../route.js";
-import { useUser } from "../user.js";
-import { Gates, Runners, Spend } from "./overview-cards.js";
+import { NewIssueLink } from "./issue/new-issue.js";
+import { Accounts, Runners, Schedules, Spend } from "./overview-cards.js";
+import { Merges, Running, Waiting } from "./overview-runs.js";
 
-interface Overview {
-  readonly status: StatusView;
-  readonly blocked: ListPage<IssueSummary>;
-  readonly inReview: ListPage<IssueSummary>;
-  readonly inProgress: ListPage<IssueSummary>;
-}
+const maxCharacters = 300;
 
-async function load(client: Client): Promise<Overview> {
-  const [status, blocked, inReview, inProgress] = await Promise.all([
-    client.getStatus(),
-    client.listIssues({ status: "blocked", limit: 50 }),
-    client.listIssues({ status: "in_review", limit: 50 }),
-    client.listIssues({ status: "in_progress", limit: 50 }),
-  ]);
-  return { status, blocked, inReview, inProgress };
+/** A status with many runs takes many reads, so it is polled less often. */
+function everyMs({ live, waiting, parked, attention }: StatusView): number {
+  return [live, waiting, parked, attention].flat().length > 100 ? 6_000 : 2_000;
 }
 
 export function OverviewPage(): VNode {
-  const live = useLive("overview", load);
-  const { canOperate } = useUser();
-  const canPause = live.data && !live.data.status.paused.includes("installation");
+  const live = useLive("overview", (client) => client.getStatus({ include: "titles" }), everyMs);
+  const { data, refresh } = live;
   const actions = (
     <>
-      {canPause && (
-        <ActionButton act={(client) => client.pause()} onDone={live.refresh}>
+      {data && !data.paused.includes("installation") && (
+        <ActionButton act={(client) => client.pause()} onDone={refresh}>
           Pause all
         </ActionButton>
       )}
-      {canOperate && (
-        <a class="button primary" href={href.newIssue}>
-          New issue
-        </a>
-      )}
+      <NewIssueLink />
     </>
   );
   return (
-    <Page title="Overview" actions={actions}>
+    <Page title="Overview" subtitle={data && totalsOf(data)} actions={actions}>
       <Loaded live={live}>
-        {(data) => (
+        {(status) => (
           <>
-            <Pauses scopes={data.status.paused} refresh={live.refresh} />
-            <LeftOut
-              unreadable={[data.status, data.blocked, data.inReview].flatMap(
-                (each) => each.unreadable ?? [],
-              )}
-            />
-            <Totals {...data} />
+            <Pauses scopes={status.paused} refresh={refresh} />
+            <LeftOut unreadable={status.unreadable} />
             <div class="columns">
               <div>
-                <NeedsPerson {...data} />
-                <Running {...data} />
-                <Waiting {...data} />
+                <NeedsPerson {...status} />
+                <Running {...status} />
+                <Waiting {...status} />
+                <Merges {...status} />
               </div>
               <div>
-                <Gates {...data.status} refresh={live.refresh} />
-                <Runners {...data.status} />
-                <Spend {...data.status} />
+                <Accounts {...status} refresh={refresh} />
+                <Runners {...status} />
+                <Schedules {...status} />
+                <Spend {...status} />
               </div>
             </div>
           </>
@@ -77,7 +61,24 @@ export function OverviewPage(): VNode {
   );
 }
 
-function Pauses({ scopes, refresh }: { readonly scopes: string[]; refresh(): void }): VNode {
+function totalsOf({
+  attention,
+  moreAttention,
+  live,
+  waiting,
+  parked,
+  truncated,
+}: StatusView): string {
+  const size = ({ length }: unknown[], isPartial: boolean): string =>
+    `${length.toLocaleString("en-US")}${isPartial ? "+" : ""}`;
+  return [
+    `${size(attention, moreAttention)} for a person`,
+    `${size(live, false)} running`,
+    `${size([...waiting, ...parked], truncated)} waiting`,
+  ].join(" · ");
+}
+
+function Pauses({ scopes, refresh }: { readonly scopes: string[]; refresh(): unknown }): VNode {
   const requestFor = (scope: string): Record<string, string> =>
     Object.fromEntries(scope.includes(":") ? [scope.split(":")] : []);
   return (
@@ -94,71 +95,34 @@ function Pauses({ scopes, refresh }: { readonly scopes: string[]; refresh(): voi
   );
 }
 
-function Totals({ status, blocked, inReview }: Overview): VNode {
-  const size = ({ items, nextCursor }: ListPage<IssueSummary>): string =>
-    `${items.length}${nextCursor ? "+" : ""}`;
-  const totals = [
-    ["running", "busy", `${status.live.length}`, "#/timeline"],
-    [
-      "waiting",
-      "warn",
-      `${status.waiting.length + status.parked.length}${status.truncated ? "+" : ""}`,
-      "#/timeline",
-    ],
-    ["blocked", "bad", size(blocked), href.issues({ status: "blocked" })],
-    ["in review", "review", size(inReview), href.issues({ status: "in_review" })],
-  ];
+function NeedsPerson({ attention, moreAttention }: StatusView): VNode {
+  const [first] = attention;
+  const start = first && <a href={href.issue(first.issue.identifier)}>Go through them</a>;
   return (
-    <div class="totals">
-      {totals.map(([name, tone, amount, link]) => (
-        <a key={name} class={`card ${amount === "0" ? "plain" : tone}`} href={link}>
-          <strong>{amount}</strong> {name}
-        </a>
-      ))}
-    </div>
-  );
-}
-
-function Running({ status: { live }, inProgress }: Overview): VNode {
-  const titles = new Map(inProgress.items.map((issue) => [issue.liveRunId, issue.title]));
-  return (
-    <Card title="Running">
-      {live.length === 0 && (
-        <Empty>Nothing is running. An issue that is assigned to an agent starts a run.</Empty>
+    <Card title="Needs a person" actions={start}>
+      {attention.length === 0 && !moreAttention && <Empty>Nothing needs a person.</Empty>}
+      <Rows name="attention" items={attention}>
+        {(need) => (
+          <IssueRow key={need.issue.id} issue={need.issue} state={need.kind}>
+            <Need {...need} />
+          </IssueRow>
+        )}
+      </Rows>
+      {moreAttention && (
+        <Omitted>
+          Older issues are not listed here. See all that are{" "}
+          <a href={href.issues({ status: "blocked" })}>blocked</a> or{" "}
+          <a href={href.issues({ status: "in_review" })}>in review</a>.
+        </Omitted>
       )}
-      <Rows items={live}>
-        {(run) => <RunRow key={run.id} run={run} title={titles.get(run.id)} />}
-      </Rows>
     </Card>
   );
 }
 
-function Waiting({ status }: Overview): VNode {
-  const waiting = [...status.waiting, ...status.parked];
-  const counts = new Map<string, number>();
-  for (const run of waiting) {
-    const reason = run.deferral?.reason ?? run.status;
-    counts.set(reason, (counts.get(reason) ?? 0) + 1);
-  }
-  const reasons = [...counts].map(([reason, count]) => `${count} ${spaced(reason)}`).join(" · ");
-  return (
-    <Card title="Waiting" actions={<small>{reasons}</small>}>
-      {waiting.length === 0 && <Empty>Nothing is waiting.</Empty>}
-      <Rows items={waiting}>{(run) => <RunRow key={run.id} run={run} />}</Rows>
-    </Card>
-  );
-}
-
-function NeedsPerson({ status: { attention, moreAttention } }: Overview): VNode {
-  return (
-    <Card
-      title="Needs a person"
-      actions={moreAttention && <small>There are more than these.</small>}
-    >
-      {attention.length === 0 && <Empty>Nothing needs a person.</Empty>}
-      <Rows items={attention}>
-        {(need) => <IssueRow key={need.issue.id} issue={need.issue} need={need} />}
-      </Rows>
-    </Card>
-  );
+/** The first paragraph of the cause. The issue's page has the rest. */
+function Need({ kind, text, issue: { change, stage } }: AttentionView): VNode {
+  if (kind === "review" && change) return <Prose text={describeProgress(change, stage)} />;
+  const [start = ""] = text.trim().split(kind === "question" ? "\n\n" : "\n");
+  const shown = start.length > maxCharacters ? `${start.slice(0, maxCharacters)}…` : start;
+  return kind === "question" ? <Markdown text={shown} /> : <Prose text={shown} />;
 }

@@ -1,11 +1,11 @@
 import type { ComponentChildren, VNode } from "preact";
 import { useId } from "preact/hooks";
-import { spaced } from "./words.js";
+import { labelOf } from "../labels.js";
 
 /** The props that bind a field to its state. */
 export type Binding = Pick<FieldProps, "value" | "onChange">;
 
-interface FieldProps {
+export interface FieldProps {
   readonly label: string;
   readonly value: string;
   readonly hint?: ComponentChildren;
@@ -15,7 +15,7 @@ interface FieldProps {
 /** An option is a value, or a value and its label. */
 export type Option = string | readonly [value: string, label: string];
 
-function Field({
+export function Field({
   label,
   hint,
   children,
@@ -37,8 +37,10 @@ export function Select({
   ...field
 }: FieldProps & { readonly options: readonly Option[] }): VNode {
   const pairs = options.map((option) =>
-    typeof option === "string" ? [option, spaced(option)] : option,
+    typeof option === "string" ? [option, labelOf(option)] : option,
   );
+  // A name may have left the config since it was chosen.
+  if (!pairs.some(([each]) => each === value)) pairs.push([value, value]);
   return (
     <Field {...field}>
       {(id) => (
@@ -62,14 +64,23 @@ export function names(items: readonly { id: string }[], none: string): Option[] 
 interface TextProps extends FieldProps {
   readonly required?: boolean;
   readonly secret?: boolean;
+  readonly placeholder?: string;
   /** Makes it a text area. */
   readonly rows?: number;
 }
 
-export function TextField({ value, onChange, required, secret, rows, ...field }: TextProps): VNode {
+export function TextField({
+  value,
+  onChange,
+  required,
+  secret,
+  placeholder,
+  rows,
+  ...field
+}: TextProps): VNode {
   const onInput = (event: { currentTarget: { value: string } }): void =>
     onChange(event.currentTarget.value);
-  const common = { value, required, onInput };
+  const common = { value, required, placeholder, onInput };
   return (
     <Field {...field}>
       {(id) => {

@@ -1,11 +1,11 @@
 /** Layout components that all pages share. */
 import type { ComponentChildren, VNode } from "preact";
-import { useEffect, useState } from "preact/hooks";
+import { useEffect, useRef } from "preact/hooks";
 import type { Client } from "../../client/client.js";
-import { sanitise } from "../../model/sanitise.js";
 import { type Effect, useFeedback } from "../feedback.js";
-import { type Live, useMutation } from "../live.js";
+import { type Live, newKey, useMutation } from "../live.js";
 import { useUser } from "../user.js";
+import { Prose } from "./prose.js";
 
 interface Parent {
   readonly children?: ComponentChildren;
@@ -16,14 +16,22 @@ interface Framed extends Parent {
   readonly actions?: ComponentChildren;
 }
 
-export function Page({ title, actions, children }: Framed): VNode {
+export function Page({
+  title,
+  subtitle,
+  actions,
+  children,
+}: Framed & { readonly subtitle?: ComponentChildren }): VNode {
   useEffect(() => {
     document.title = `${title} · Wakelock`;
   }, [title]);
   return (
     <>
       <div class="heading">
-        <h1>{title}</h1>
+        <div>
+          <h1>{title}</h1>
+          {subtitle && <div class="details subtitle">{subtitle}</div>}
+        </div>
         <div class="actions">{actions}</div>
       </div>
       {children}
@@ -49,9 +57,9 @@ export function Empty({ children }: Parent): VNode {
 
 export function Problem({ text }: { readonly text: string | undefined }): VNode | null {
   return text ? (
-    <p class="banner bad" role="alert">
-      {sanitise(text)}
-    </p>
+    <div class="banner bad" role="alert">
+      <Prose text={text} />
+    </div>
   ) : null;
 }
 
@@ -78,35 +86,6 @@ export function Loaded<T>({
   );
 }
 
-/** The first of many rows, and a button for more. */
-export function Rows<T>({
-  items,
-  first = 8,
-  children,
-}: {
-  readonly items: readonly T[];
-  readonly first?: number;
-  children(item: T): VNode;
-}): VNode {
-  const [shown, setShown] = useState(first);
-  return (
-    <>
-      <ul class="rows">{items.slice(0, shown).map(children)}</ul>
-      {items.length > shown && (
-        <More onClick={() => setShown(shown * 4)}>Show more ({items.length - shown} hidden)</More>
-      )}
-    </>
-  );
-}
-
-export function More({ onClick, children }: Parent & { onClick(): void }): VNode {
-  return (
-    <button type="button" class="more" onClick={onClick}>
-      {children}
-    </button>
-  );
-}
-
 /** Leaves out the facts that have no value. */
 export function Facts({ of }: { readonly of: Record<string, ComponentChildren> }): VNode {
   return (
@@ -123,26 +102,43 @@ export function Facts({ of }: { readonly of: Record<string, ComponentChildren> }
   );
 }
 
-interface ActionProps extends Parent {
-  readonly act: (client: Client) => Promise<Effect>;
-  readonly onDone: () => void;
+interface ActionProps {
+  readonly children: string;
+  /** `idempotencyKey` stays the same until a try has succeeded. */
+  readonly act: (client: Client, idempotencyKey: string) => Promise<Effect>;
+  /** The button stays busy until this has ended, so that it is not pressed for a state that is gone. */
+  readonly onDone: () => unknown;
+  /** What to say once it is done. */
+  readonly done?: string;
   /** A question to ask first. */
   readonly confirm?: string;
+  readonly primary?: boolean;
 }
 
 /** A button that changes something. A viewer does not see it. */
-export function ActionButton({ act, onDone, confirm, children }: ActionProps): VNode | null {
+export function ActionButton(props: ActionProps): VNode | null {
+  const { act, onDone, done, confirm, primary, children: label } = props;
   const action = useMutation();
   const showFeedback = useFeedback();
+  const key = useRef<string>(undefined);
+  // An error about Pause says nothing once the button has become Resume.
+  useEffect(action.clearError, [label]);
   if (!useUser().canOperate) return null;
   const onClick = (): void => {
-    if (confirm === undefined || window.confirm(confirm))
-      void action.run((client) => act(client).then(showFeedback).then(onDone));
+    if (action.busy || (confirm !== undefined && !window.confirm(confirm))) return;
+    void action.run(async (client) => {
+      key.current ??= newKey();
+      const effect = await act(client, key.current);
+      key.current = undefined;
+      await onDone();
+      showFeedback(effect, done);
+    });
   };
+  const style = confirm ? "danger" : primary ? "primary" : undefined;
   return (
     <>
-      <button type="button" class={confirm && "danger"} aria-busy={action.busy} onClick={onClick}>
-        {children}
+      <button type="button" class={style} aria-busy={action.busy} onClick={onClick}>
+        {label}
       </button>
       <Problem text={action.error} />
     </>

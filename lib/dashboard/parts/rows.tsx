@@ -1,23 +1,27 @@
 /** An issue or a run as one row of a list. */
-import type { VNode } from "preact";
+import type { ComponentChildren, VNode } from "preact";
 import type { IssueSummary } from "../../model/issue.js";
-import type { AttentionView } from "../../model/operations.js";
-import { age, awaited, runTime } from "../../model/phrases.js";
+import { age, runTime } from "../../model/phrases.js";
 import type { RunView } from "../../model/run.js";
 import { oneLine } from "../../model/sanitise.js";
-import { actorOf } from "../change-text.js";
 import { href } from "../route.js";
-import { Ago, Badge, Prose, spaced } from "./words.js";
+import { actorOf, describeRun, stateOf } from "../run-text.js";
+import { plainText } from "../terminal-text.js";
+import { Ago, Badge } from "./words.js";
 
 export function IssueRow({
   issue,
-  need,
+  state,
+  children,
 }: {
   readonly issue: IssueSummary;
-  /** Why the issue needs a person. Its kind is shown instead of the status. */
-  readonly need?: AttentionView;
+  /** Shown instead of the status. */
+  readonly state?: string;
+  /** Shown below the row. */
+  readonly children?: ComponentChildren;
 }): VNode {
-  const isWaiting = issue.liveRunId === null && issue.pendingRunIds.length > 0;
+  const status = issue.stage === "merge" ? "in_merge_queue" : issue.status;
+  const isWaiting = issue.liveRunId === null && issue.pendingRunIds.length > 0 && !issue.stage;
   return (
     <li>
       <a class="row" href={href.issue(issue.identifier)}>
@@ -29,57 +33,57 @@ export function IssueRow({
           {issue.parkedRunIds.length > 0 ? (
             <Badge word="parked" />
           ) : (
-            isWaiting && <Badge word="queued" />
+            isWaiting && <Badge word="deferred" />
           )}
-          <Badge word={need?.kind ?? issue.status} />
+          <Badge word={state ?? status} />
         </span>
         <span class="who">{issue.assignee ?? "unassigned"}</span>
         <span class="when">
           <Ago time={issue.updatedAt} />
         </span>
       </a>
-      {need && <Prose text={need.text} />}
+      {children && <div class="below">{children}</div>}
     </li>
   );
-}
-
-function describe(run: RunView): string {
-  if (run.deferral) return `Waits for ${awaited(run, folderName)}`;
-  if (run.stopRequested && !run.finishedAt) return `Stopping: ${spaced(run.stopRequested)}`;
-  if (run.checkOnly) return "Checks whether an interrupted merge landed";
-  if (run.kind === "merge" && !run.finishedAt) return "Merges the change into its target";
-  return (
-    run.error?.message ??
-    run.summary ??
-    (run.cwd ? `In ${folderName(run.cwd)}` : spaced(run.wakeReason))
-  );
-}
-
-/** The end of a path, which is the part that tells folders apart. */
-export function folderName(path: string): string {
-  return path.split("/").slice(-2).join("/");
 }
 
 interface RunRowProps {
   readonly run: RunView;
   /** Shown instead of the issue's identifier. */
   readonly name?: string;
-  /** Shown instead of the description of the run's state. */
-  readonly title?: string;
+  /** Shown below the row. */
+  readonly note?: string;
+  /** Whether to show its place in its wait queue instead of its status. */
+  readonly hasPlace?: boolean;
 }
 
-export function RunRow({ run, name, title }: RunRowProps): VNode {
+/** It shows the issue's title if the run has that, and else what the run is doing. */
+export function RunRow({ run, name, note, hasPlace }: RunRowProps): VNode {
+  const place = hasPlace && run.deferral?.placeInLine;
+  const isOver = run.finishedAt !== null && !run.awaitsRecovery;
   return (
     <li>
       <a class="row" href={href.run(run.id)}>
         <span class="id">{name ?? run.issueIdentifier ?? "no issue"}</span>
-        <span class="what">{oneLine(title ?? describe(run))}</span>
+        <span class="what">{oneLine(plainText(run.issueTitle ?? describeRun(run)))}</span>
         <span class="marks">
-          <Badge word={run.stale ? "stale" : run.status} />
+          {!isOver && run.priority !== "medium" && <Badge word={run.priority} />}
+          {place ? (
+            <span class="badge warn">{place === 1 ? "next in line" : `number ${place}`}</span>
+          ) : (
+            <Badge word={stateOf(run)} />
+          )}
         </span>
         <span class="who">{actorOf(run)}</span>
-        <span class="when">{runTime(run) ?? (run.finishedAt ? "" : age(run.createdAt))}</span>
+        <span class="when">{timeOf(run)}</span>
       </a>
+      {note && <div class="below">{oneLine(note)}</div>}
     </li>
   );
+}
+
+/** How long a run has waited or run so far, or how long ago it ended. */
+function timeOf(run: RunView): ComponentChildren {
+  if (run.finishedAt === null) return runTime(run) ?? age(run.createdAt);
+  return run.awaitsRecovery ? age(run.finishedAt) : <Ago time={run.finishedAt} />;
 }

@@ -1,27 +1,31 @@
 /** Small text components. Text from an issue or a log must go through `sanitise`. */
 import type { VNode } from "preact";
 import { ago } from "../../model/phrases.js";
-import { sanitise } from "../../model/sanitise.js";
+import { labelOf } from "../labels.js";
 
 const tones = new Map<string, string>(
   Object.entries({
-    busy: ["in_progress", "claimed", "running"],
-    good: ["done", "succeeded", "open", "online", "approved"],
+    busy: ["in_progress", "claimed", "running", "merging", "in_merge_queue"],
+    good: ["done", "succeeded", "open", "online", "approve", "passed", "merged", "verified"],
     warn: [
       "queued",
       "deferred",
       "parked",
+      "failed_over",
       "probing",
       "paused",
       "stale",
+      "stopping",
       "high",
       "on_hold",
       "draining",
       "question",
-      "changes_requested",
+      "request_changes",
+      "test_or_build",
     ],
     bad: [
       "blocked",
+      "budget.blocked",
       "failure",
       "failed",
       "timed_out",
@@ -39,12 +43,8 @@ export function toneOf(word: string): string {
   return tones.get(word) ?? "plain";
 }
 
-export function spaced(word: string): string {
-  return word.replaceAll("_", " ");
-}
-
 export function Badge({ word }: { readonly word: string }): VNode {
-  return <span class={`badge ${toneOf(word)}`}>{spaced(word)}</span>;
+  return <span class={`badge ${toneOf(word)}`}>{labelOf(word)}</span>;
 }
 
 export function Ago({ time }: { readonly time: string }): VNode {
@@ -52,16 +52,6 @@ export function Ago({ time }: { readonly time: string }): VNode {
     <time dateTime={time} title={new Date(time).toLocaleString()}>
       {ago(time)}
     </time>
-  );
-}
-
-/** Plain text, with its line breaks, and what is between backticks set as code. */
-export function Prose({ text }: { readonly text: string }): VNode {
-  const parts = sanitise(text).split(/(?<!`)`([^`\n]+)`(?!`)/);
-  return (
-    <p class="prose">
-      {parts.map((part, index) => (index % 2 ? <code key={index}>{part}</code> : part))}
-    </p>
   );
 }
 
@@ -82,4 +72,14 @@ export function clock(time: string | number, withSeconds = true): string {
     second,
     hourCycle: "h23",
   });
+}
+
+export function day(time: string | number): string {
+  return new Date(time).toLocaleDateString([], { month: "short", day: "numeric" });
+}
+
+/** The local time, after its date unless that is today. */
+export function dayAndClock(time: string | number): string {
+  const isToday = new Date(time).toDateString() === new Date().toDateString();
+  return isToday ? clock(time, false) : `${day(time)}, ${clock(time, false)}`;
 }

@@ -24,6 +24,7 @@ export async function readSchedules(
       timeZone,
       nextAt: isoOrNull(nextFiringAt({ cron, timeZone }, now())),
       lastIssueIdentifier: last?.identifier ?? null,
+      lastAt: isoOrNull(last?.createdAt),
       willSkip: last !== undefined && hasUnfinishedWork(last),
       skipped: timer?.skipped ?? 0,
     };

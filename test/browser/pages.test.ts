@@ -1,0 +1,100 @@
+/** Every page, in both themes and sizes. With `SCREENSHOTS=FOLDER` it also saves their pictures. */
+import { join } from "node:path";
+import axe from "axe-core";
+import { expect, test } from "vitest";
+import { createMorning } from "./morning.js";
+import { phone, type Tab, useBrowser } from "./tabs.js";
+
+const { openWorld } = useBrowser();
+const folder = process.env.SCREENSHOTS;
+const desktop = { viewport: { width: 1280, height: 800 } };
+
+async function save({ page }: Tab, name: string, fullPage = true) {
+  if (folder) await page.screenshot({ path: join(folder, `${name}.png`), fullPage });
+}
+
+async function show(tab: Tab, route: string, text: string) {
+  await tab.goTo(route);
+  await tab.page.getByRole("main").getByText(text).first().waitFor();
+  await expect.poll(() => tab.page.getByText("Loading…").count(), { timeout: 30_000 }).toBe(0);
+}
+
+async function check(tab: Tab, name: string) {
+  const { page } = tab;
+  await save(tab, name);
+  // The page's policy allows no script tag, but does not apply to what the browser's driver runs.
+  await page.evaluate(axe.source);
+  const { violations } = await page.evaluate<axe.AxeResults>(
+    "axe.run({ resultTypes: ['violations'] })",
+  );
+  const serious = violations
+    .filter(({ impact }) => impact === "serious" || impact === "critical")
+    .flatMap(({ id, nodes }) => nodes.slice(0, 3).map(({ html }) => `${id}: ${html}`));
+  expect.soft(serious, name).toEqual([]);
+  expect
+    .soft(await page.evaluate("document.documentElement.scrollWidth"), name)
+    .toBe(page.viewportSize()!.width);
+
+  const words = await page.evaluate<string>(
+    "[document.body.innerText, ...[...document.querySelectorAll('[title]')].map((each) => each.title)].join(' ')",
+  );
+  const rawCodes =
+    /\b[a-z]+_[a-z_]+\b|budget\.blocked|wakelock:merge|worktree:|␛|wakelock (issue|logs|merge|account)/g;
+  expect.soft(words.match(rawCodes), name).toBeNull();
+}
+
+test.for([3, 500])(
+  "with %i issues, every page is accessible, fits its window and shows no raw code",
+  { timeout: 600_000 },
+  async (issues) => {
+    const { world, review, asking, run } = await createMorning(issues);
+    const pages = [
+      ["overview", "", "Accounts"],
+      ["timeline", "timeline", "hand-off"],
+      ["issues", "issues", " ago"],
+      ["change", `issues/${review.identifier}`, "Rounds once"],
+      ["activity", `issues/${review.identifier}?tab=activity`, "Details"],
+      ["question", `issues/${asking.identifier}`, "Your answer"],
+      ["new-issue", "issues/new", "Blocked by"],
+      ["run", `runs/${run.id}`, "3 are broken"],
+      ["projects", "projects", "shop"],
+      ...(issues > 3
+        ? [
+            ["failure", "issues/SHOP-6", "did not succeed"],
+            ["waiting", "issues/SITE-3", "in line"],
+            ["parked", "issues/SHOP-8", "out of quota"],
+          ]
+        : []),
+    ];
+    // Each size has each theme in one of the two tests.
+    const [first, second] =
+      issues === 3 ? (["dark", "light"] as const) : (["light", "dark"] as const);
+    for (const [size, options] of Object.entries({
+      desktop: { ...desktop, colorScheme: first },
+      phone: { ...phone, colorScheme: second },
+    })) {
+      const tab = await openWorld(world, options);
+      await tab.goTo("");
+      await tab.field("Token").waitFor();
+      await check(tab, `${issues}-${size}-sign-in`);
+      await tab.signIn();
+      for (const [name, route, text] of pages) {
+        await show(tab, route!, text!);
+        await check(tab, `${issues}-${size}-${name}`);
+      }
+      await tab.page.close();
+    }
+  },
+);
+
+test("the pictures of the docs show a review and the timeline", async () => {
+  const { world, review } = await createMorning(12);
+  const tab = await openWorld(world, { viewport: { width: 1200, height: 960 } });
+  await tab.signIn();
+  await show(tab, `issues/${review.identifier}`, "Rounds once");
+  await tab.sees("that need a person");
+  await save(tab, "review", false);
+  await tab.page.setViewportSize({ width: 1200, height: 400 });
+  await show(tab, "timeline", "↪ SHOP-7");
+  await save(tab, "timeline");
+});
