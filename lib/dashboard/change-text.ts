@@ -45,7 +45,7 @@ export function describeProgress(change: ChangeView, stage: IssueSummary["stage"
 
 /** What a reviewer should know before trusting the diff. */
 export function warningsOn(change: ChangeDetailView): string[] {
-  const { testFilesChanged, uncommitted, uncommittedFiles, state } = change;
+  const { uncommitted, uncommittedFiles, state } = change;
   const named = uncommittedFiles.slice(0, maxFilesNamed);
   const list = `${named.join(", ")}${named.length < uncommitted ? " and others" : ""}`;
   const warnings = [
@@ -54,9 +54,6 @@ export function warningsOn(change: ChangeDetailView): string[] {
     state !== "on_branch" &&
       `Its agent left a problem: ${worktreeProblems.get(state) ?? labelOf(state)}.`,
     uncommitted > 0 && `It leaves out ${count(uncommitted, "uncommitted file")}: ${list}.`,
-    testFilesChanged > 0 &&
-      change.unmerged &&
-      `It changes ${count(testFilesChanged, "test or build file")}, which can weaken verification.`,
   ];
   return warnings.flatMap((warning) => warning || []);
 }

@@ -28,7 +28,7 @@ export interface Wait extends RunInterval {
 export interface Lane {
   readonly id: string;
   readonly kind: Grouping | "merges";
-  /** A path, an account or a target. Null for runs that are held up before they have one. */
+  /** A path, an account or a target. Null for runs that have not had one. */
   readonly name: string | null;
   /** Rows of intervals that do not overlap. A second row means concurrent runs. */
   readonly holds: Hold[][];
@@ -64,7 +64,7 @@ function waitsOf(run: RunView, next: RunView | undefined, now: number): Wait[] {
   // Only a run's latest events are kept.
   if (events[0] && events[0].status !== "queued")
     waits.unshift(interval("deferred", run.createdAt, events[0].at));
-  if (status === "parked" && finishedAt) {
+  if (status === "parked" && finishedAt && !run.failsOver) {
     // A cancel adds an event to the parked run.
     const end = awaitsRecovery ? undefined : (next?.createdAt ?? events.at(-1)?.at ?? finishedAt);
     if (end === undefined || end > finishedAt) waits.push(interval(status, finishedAt, end));
@@ -72,12 +72,18 @@ function waitsOf(run: RunView, next: RunView | undefined, now: number): Wait[] {
   return waits;
 }
 
-function placeOf(run: RunView, grouping: Grouping): Pick<Lane, "id" | "kind" | "name"> {
+/** A folder that no run has held gets no lane, or each waiting issue's worktree would have one. */
+function placeOf(
+  run: RunView,
+  grouping: Grouping,
+  heldFolders: ReadonlySet<string | null>,
+): Pick<Lane, "id" | "kind" | "name"> {
   if (run.kind === "merge") {
     const name = [run.project, run.mergeTarget].filter(Boolean).join(" → ");
     return { id: `merges ${name}`, kind: "merges", name };
   }
   if (grouping === "account") return { id: `${run.account}`, kind: grouping, name: run.account };
+  if (!heldFolders.has(run.cwd)) return { id: "", kind: grouping, name: null };
   return { id: `${run.volume}:${run.cwd}`, kind: grouping, name: run.cwd };
 }
 
@@ -92,6 +98,7 @@ export function lanesOf(
   grouping: Grouping = "folder",
 ): Lane[] {
   const byId = new Map(runs.map((run) => [run.id, run]));
+  const heldFolders = new Set(runs.flatMap((run) => (run.claimedAt ? [run.cwd] : [])));
   const refusedBy = new Map(
     runs.map((run) => [run.nextRunId, run.status === "parked" && run.account]),
   );
@@ -99,7 +106,7 @@ export function lanesOf(
   const isShown = (span: RunInterval): boolean => span.to >= from;
 
   function laneOf(first: RunView, members: RunView[]): Lane {
-    const place = placeOf(first, grouping);
+    const place = placeOf(first, grouping, heldFolders);
     const held = members
       .filter((run) => run.claimedAt)
       .map((run) => ({ run, from: timeOf(run.claimedAt), to: timeOf(run.finishedAt) }))
@@ -138,7 +145,7 @@ export function lanesOf(
 
   const groups = new Map<string, [RunView, ...RunView[]]>();
   for (const run of runs) {
-    const { id } = placeOf(run, grouping);
+    const { id } = placeOf(run, grouping, heldFolders);
     const members = groups.get(id);
     if (members) members.push(run);
     else groups.set(id, [run]);

@@ -2,6 +2,7 @@
 import { awaited } from "../model/phrases.js";
 import type { RunView } from "../model/run.js";
 import { labelOf } from "./labels.js";
+import { withoutMarkup } from "./parts/markdown.js";
 
 /** A merge is a run without an agent. */
 export function actorOf({ kind, agent }: RunView): string {
@@ -31,7 +32,8 @@ export function describeRun(run: RunView): string {
   if (run.checkOnly) return "Checks whether an interrupted merge landed";
   if (run.error) return run.error.message;
   if (run.kind === "merge") return `${run.finishedAt ? "Merged" : "Merges"} into ${target}`;
-  return run.summary ?? (run.cwd ? `In ${folderName(run.cwd)}` : labelOf(run.wakeReason));
+  if (run.summary) return withoutMarkup(run.summary);
+  return run.cwd ? `In ${folderName(run.cwd)}` : labelOf(run.wakeReason);
 }
 
 /** Where a run's pod is, and why it has not started if the cluster says. */

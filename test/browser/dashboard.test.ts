@@ -1,14 +1,12 @@
-import type { Browser, BrowserContextOptions } from "playwright-core";
-import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
+/** The dashboard of a real `wakelock dev`, with real agents' processes. */
+import type { BrowserContextOptions } from "playwright-core";
+import { expect, test } from "vitest";
 import { createRunnerClient } from "../../lib/client/runner-client.js";
 import { installAsProcess, scripted } from "../support/installation.js";
-import { launchChromium } from "./chromium.js";
+import { committer, reviewAndMerge } from "./review-path.js";
+import { useBrowser } from "./tabs.js";
 
-let browser: Browser;
-beforeAll(async () => {
-  browser = await launchChromium();
-});
-afterAll(() => browser.close());
+const browser = useBrowser();
 
 const config = {
   agents: { coder: scripted("echo working on it; hold") },
@@ -24,35 +22,24 @@ const config = {
   },
 } as const;
 
-/** Any script error, breach of the page's policy or request to another origin fails the test. */
 async function open(options: BrowserContextOptions = {}) {
   const wl = await installAsProcess({ config });
-  const context = await browser.newContext(options);
-  const page = await context.newPage();
-  const problems: string[] = [];
-  page.on("pageerror", (error) => problems.push(error.message));
-  page.on(
-    "console",
-    (line) => line.text().includes("Content Security") && problems.push(line.text()),
-  );
-  page.on(
-    "request",
-    (request) => !request.url().startsWith(wl.url) && problems.push(request.url()),
-  );
-  onTestFinished(async () => {
-    await context.close();
-    expect(problems).toEqual([]);
-  });
-
-  const sees = (text: string | RegExp) => page.getByText(text).first().waitFor();
-  const press = (name: string) => page.getByRole("button", { name, exact: true }).click();
-  async function signIn(route = "", token = wl.token) {
-    await page.goto(`${wl.url}/#token=${token}`);
-    await page.getByRole("heading", { name: "Overview" }).waitFor();
-    await page.goto(`${wl.url}/#/${route}`);
-  }
-  return { wl, page, sees, press, signIn };
+  return { wl, ...(await browser.open(wl, options)) };
 }
+
+test("a question is answered, changes are requested, and the mended change is merged", async () => {
+  const wl = await installAsProcess({
+    config: {
+      agents: { coder: committer() },
+      projects: { app: { workspace: { cwd: "app" }, verify: { command: "cat greeting.txt" } } },
+    },
+  });
+  await reviewAndMerge(await browser.open(wl), {
+    ...wl,
+    project: "app",
+    checkout: `${wl.root}/app`,
+  });
+});
 
 test("a link signs in and leaves no token in the address, and a wrong token says so", async () => {
   const { wl, page, sees, press, signIn } = await open();
@@ -80,7 +67,7 @@ test("an issue is created, seen to wait and then to run, and its run is cancelle
   await signIn();
   await page.getByRole("link", { name: "New issue" }).click();
   await page.getByLabel("Title").fill("Second");
-  await page.getByLabel("Project").selectOption("app");
+  await page.getByLabel("Project", { exact: true }).selectOption("app");
   await press("Create issue");
 
   await sees(/APP-2 waits: .*app is in use/);
@@ -96,7 +83,7 @@ test("an issue is created, seen to wait and then to run, and its run is cancelle
   expect((await wl.runs()).map(({ status }) => status)).toEqual(["succeeded", "cancelled"]);
 
   await page.getByRole("link", { name: "Timeline" }).click();
-  await page.getByTitle(/APP-2 \(coder\): workspace busy/).waitFor();
+  await page.getByTitle(/APP-2 \(coder\): folder in use/).waitFor();
   expect(await page.locator("a.hold").count()).toBe(2);
   expect(await page.locator("a.hold .hand-off").count()).toBe(1);
 });
@@ -104,7 +91,10 @@ test("an issue is created, seen to wait and then to run, and its run is cancelle
 test("the workspace choice starts as the project's, and is reset when the project changes", async () => {
   const { wl, page, sees, press, signIn } = await open();
   await signIn("issues/new");
-  const [project, workspace] = [page.getByLabel("Project"), page.getByLabel("Workspace")];
+  const [project, workspace] = [
+    page.getByLabel("Project", { exact: true }),
+    page.getByLabel("Workspace"),
+  ];
   await page.getByLabel("Title").fill("Choose");
   await page.getByLabel("Status").selectOption("backlog");
   await project.selectOption("site");
@@ -152,28 +142,42 @@ test("text from issues, comments and logs stays text", async () => {
   await page.getByRole("listitem").getByText("<b>bold</b>").waitFor();
   await sees(`${markup}<U+202E>`);
   await page.goto(`${wl.url}/#/runs/${run.id}`);
-  await sees(`red ␛]0;x␇ ${markup}`);
+  await sees(`red  ${markup}`);
   expect(await page.locator("main img, main b").count()).toBe(0);
 });
 
 test("a viewer gets no controls, and is signed out when the token is revoked", async () => {
-  const { wl, page, sees, signIn } = await open();
+  const { wl, page, sees, signIn, goTo } = await open();
   await wl.started(await wl.client.createIssue({ title: "Watched", assignee: "coder" }));
   const { id, token } = await wl.client.createToken({ name: "wall", role: "viewer" });
   await signIn("issues/WL-1", token);
   await sees("has been running");
-  expect(await page.getByRole("main").getByRole("button").count()).toBe(0);
+  const controls = page.getByRole("main").locator("button, .button, textarea, input");
+  expect(await controls.count()).toBe(0);
+  await goTo("issues/new");
+  await sees("A viewer cannot create issues");
+  expect(await controls.count()).toBe(0);
+  await goTo("issues/WL-1");
   await wl.client.revokeToken(id);
   await sees("This token is not valid here");
 });
 
-test("a lost connection is shown over the last answer", async () => {
-  const { wl, sees, signIn } = await open();
+test("a lost connection is shown over the last answer, until it is back", async () => {
+  const { wl, page, sees, signIn, newTab } = await open();
   await signIn();
   await sees("Nothing is running");
+  const reloaded = await newTab();
+  await reloaded.page.route("**/v1/caller", (route) => route.abort());
+  await reloaded.goTo("");
+  await reloaded.sees("Cannot reach");
   await wl.dev.kill();
   await sees(/Cannot reach .* may be out of date/);
   await sees("Nothing is running");
+
+  await wl.restart();
+  await reloaded.page.unrouteAll();
+  await page.getByText("Cannot reach").first().waitFor({ state: "detached" });
+  await reloaded.sees("Nothing is running");
 });
 
 test("every page fits a phone, and the keyboard reaches an issue", async () => {
@@ -186,7 +190,7 @@ test("every page fits a phone, and the keyboard reaches an issue", async () => {
   );
   await signIn();
   const pages = {
-    "": "Quota gates",
+    "": "Accounts",
     timeline: "hand-off",
     projects: "Branch name",
     "issues/new": "Blocked by",
@@ -203,7 +207,7 @@ test("every page fits a phone, and the keyboard reaches an issue", async () => {
     ]);
   }
   await page.getByRole("link", { name: /APP-1/ }).waitFor();
-  for (let stops = 0; stops < 5; stops++) await page.keyboard.press("Tab");
+  for (let stops = 0; stops < 6; stops++) await page.keyboard.press("Tab");
   await page.keyboard.press("Enter");
   await sees("Right now");
 });
@@ -218,7 +222,7 @@ test("an action says whom it woke, and a shortage is on the overview", async () 
     times: 1,
   });
   await press("Create issue");
-  await sees("Cannot reach");
+  await sees("No answer came");
   await press("Create issue");
   await sees("An earlier try had been saved already");
 

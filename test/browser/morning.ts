@@ -153,7 +153,7 @@ export async function createMorning(issues: number) {
     const kinds = [
       { project: "site" },
       { status: "backlog" },
-      { status: "in_review" },
+      { status: "in_review", assignee: null },
       { blockedBy: [review.issue.id] },
     ];
     await create(`${backlog[index % backlog.length]} (${index})`, kinds[index % kinds.length]);

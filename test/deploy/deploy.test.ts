@@ -7,6 +7,8 @@ import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { stackOutputs } from "../../lib/aws/definitions.js";
 import { readConnectionFile } from "../../lib/cli/connection-file.js";
 import { type Client, createClient } from "../../lib/client/client.js";
+import { committer, reviewAndMerge } from "../browser/review-path.js";
+import { useBrowser } from "../browser/tabs.js";
 import { type Emulators, startEmulators } from "../support/emulators.js";
 import { startMoto } from "../support/emulators-moto.js";
 import type { AwsRequest } from "../support/emulators-protocol.js";
@@ -22,6 +24,7 @@ import { permissionsNeeded } from "./permissions.js";
 const root = realpathSync(mkdtempSync(join(tmpdir(), "wakelock-deploy-")));
 const control = join(root, "control");
 const runners: CliProcess[] = [];
+const browser = useBrowser();
 
 let moto: Awaited<ReturnType<typeof startMoto>>;
 let front: Emulators;
@@ -89,8 +92,15 @@ test("a config is applied, and a runner takes an issue from wake to finish", asy
   mkdirSync(control);
   const config = {
     settings: { lease: "20s" },
-    agents: { coder: scripted("hold; echo Finished", { env: { CONTROL: control } }) },
+    agents: {
+      coder: scripted("hold; echo Finished", { env: { CONTROL: control } }),
+      greeter: committer({ env: { CONTROL: control } }),
+    },
     projects: {
+      site: {
+        workspace: { cwd: createRepository(join(root, "site")) },
+        verify: { command: "cat greeting.txt" },
+      },
       app: {
         workspace: { cwd: createRepository(join(root, "app")) },
         executionWorkspacePolicy: {
@@ -213,6 +223,19 @@ describe("a notification", () => {
     const output = runners.at(-1)!.output();
     expect(output.match(/Cannot receive notifications.*InvalidSignature/g)).toHaveLength(1);
     expect(output + JSON.stringify(lambda.logs())).not.toContain(sessionToken);
+  });
+});
+
+test("a change is reviewed and merged in the deployed dashboard, while its lists lag", async () => {
+  const { token } = await client.createToken({ name: "reviewer", role: "operator" });
+  const tab = await browser.open({ url: lambda.url, token });
+  front.lagIndexes(3_000);
+  await reviewAndMerge(tab, {
+    ...wl,
+    client,
+    project: "site",
+    agent: "greeter",
+    checkout: join(root, "site"),
   });
 });
 

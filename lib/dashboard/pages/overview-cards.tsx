@@ -42,7 +42,7 @@ export function Accounts({ accounts, refresh }: StatusView & { refresh(): unknow
             {account.models.map((gate) => (
               <Gate key={gate.model} {...gate} />
             ))}
-            <small>{describeUse(account, accounts)}</small>
+            <small>{describeUse(account, accounts).join(" · ")}</small>
             {[account, ...account.models].some(({ state }) => state === "closed") && (
               <div class="actions">
                 <ActionButton act={(client) => client.reopenAccount(account.id)} onDone={refresh}>
@@ -58,16 +58,16 @@ export function Accounts({ accounts, refresh }: StatusView & { refresh(): unknow
 }
 
 /** Who uses the account and, while it is not available, where their runs go instead. */
-function describeUse(account: AccountView, all: AccountView[]): string {
+function describeUse(account: AccountView, all: AccountView[]): string[] {
   const isOpen = (name: string): boolean =>
     all.some((each) => each.id === name && stateOf(each) === "open");
   const uses = account.agents.map(({ id, accounts }) => {
-    const place = accounts.indexOf(account.id);
-    if (stateOf(account) === "open") return place > 0 ? `${id}, after ${accounts[place - 1]}` : id;
+    const earlier = accounts[accounts.indexOf(account.id) - 1];
+    if (stateOf(account) === "open") return `${id} uses it${earlier ? ` after ${earlier}` : ""}`;
     const instead = accounts.find(isOpen);
-    return instead ? `${id}, now on ${instead}` : `${id}, which waits`;
+    return instead ? `${id} has failed over to ${instead}` : `${id} has no other account to use`;
   });
-  return uses.length > 0 ? `For ${uses.join("; ")}` : "No agent uses it";
+  return uses.length > 0 ? uses : ["No agent uses it"];
 }
 
 function Gate(gate: GateView & { readonly model?: string }): VNode | null {
@@ -183,6 +183,13 @@ function Budgets({ budget, costUsd, tokens, runs }: SpendView): VNode {
   );
 }
 
+/** The total comes first, then the scopes with a budget, each by its cost. */
+function budgetsFirst(a: SpendView, b: SpendView): number {
+  const rank = ({ scope, budget }: SpendView): number =>
+    scope === "installation" ? 0 : budget ? 1 : 2;
+  return rank(a) - rank(b) || b.costUsd - a.costUsd;
+}
+
 export function Spend({ spend, month }: StatusView): VNode {
   const shown = spend.filter(
     ({ scope, runs, budget }) => scope === "installation" || runs > 0 || budget,
@@ -194,7 +201,7 @@ export function Spend({ spend, month }: StatusView): VNode {
   ]);
   return (
     <Card title="Spend" actions={<small>{monthName}, UTC</small>}>
-      <Rows name="spend" items={shown}>
+      <Rows name="spend" items={shown.sort(budgetsFirst)} first={4}>
         {(each) => (
           <li key={each.scope} class={`entry ${tones.get(each.state) ?? "busy"}`}>
             <div class="line">

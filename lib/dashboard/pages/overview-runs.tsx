@@ -63,6 +63,7 @@ export function Merges({ live, waiting, truncated }: StatusView): VNode {
         {(run) => <RunRow key={run.id} run={run} note={describePod(run)} />}
       </Rows>
       <Queues name="merge queue" runs={queued} live={live} isPartial={truncated} />
+      {(queued.length > 0 || live.some(isMerge)) && <h3 class="subheading">Ended</h3>}
       <PagedRows
         name="merged"
         first={3}
@@ -110,7 +111,7 @@ function Queues({ name, runs, live, isPartial }: QueuesProps): VNode {
         const holder = live.find(({ id }) => id === first?.deferral?.holderRunId);
         return (
           <li key={key} class="queue">
-            <div class="line">
+            <div class="line subheading">
               <h3>{first && oneLine(headingOf(first))}</h3>
               <small>
                 {holder && first && isInSharedQueue(first) && (

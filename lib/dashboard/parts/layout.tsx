@@ -112,12 +112,20 @@ interface ActionProps {
   readonly done?: string;
   /** A question to ask first. */
   readonly confirm?: string;
-  readonly primary?: boolean;
+  /** By default, a button that asks first looks dangerous. */
+  readonly look?: "primary" | "plain" | "danger";
 }
 
 /** A button that changes something. A viewer does not see it. */
 export function ActionButton(props: ActionProps): VNode | null {
-  const { act, onDone, done, confirm, primary, children: label } = props;
+  const {
+    act,
+    onDone,
+    done,
+    confirm,
+    look = confirm ? "danger" : "plain",
+    children: label,
+  } = props;
   const action = useMutation();
   const showFeedback = useFeedback();
   const key = useRef<string>(undefined);
@@ -134,10 +142,9 @@ export function ActionButton(props: ActionProps): VNode | null {
       showFeedback(effect, done);
     });
   };
-  const style = confirm ? "danger" : primary ? "primary" : undefined;
   return (
     <>
-      <button type="button" class={style} aria-busy={action.busy} onClick={onClick}>
+      <button type="button" class={look} aria-busy={action.busy} onClick={onClick}>
         {label}
       </button>
       <Problem text={action.error} />

@@ -37,14 +37,16 @@ export function Rows<T>({
 }
 
 interface PagedProps<T> extends ListProps<T> {
-  readonly empty: string;
+  /** What to say if it has no items. Without this, an empty list and its frame are left out. */
+  readonly empty?: string;
+  frame?(list: VNode): VNode;
   readonly everyMs?: number;
   list(client: Client, page: { cursor: string | undefined; limit: number }): Promise<ListPage<T>>;
 }
 
 /** One of the API's lists, whose length is not known until its end has been read. */
-export function PagedRows<T>(props: PagedProps<T>): VNode {
-  const { name, first = 8, empty, everyMs = 2_000, list, children } = props;
+export function PagedRows<T>(props: PagedProps<T>): VNode | null {
+  const { name, first = 8, empty, everyMs = 2_000, list, frame = (rows) => rows, children } = props;
   const [, setShown] = useHistoryState(`rows of ${name}`, first);
   const live = useLive(
     name,
@@ -55,7 +57,9 @@ export function PagedRows<T>(props: PagedProps<T>): VNode {
     },
     ({ items }) => everyMs * Math.ceil((items.length + 1) / limits.pageSize),
   );
-  return (
+  const hasNothing = !live.error && !live.data?.items.length && !live.data?.unreadable;
+  if (empty === undefined && hasNothing) return null;
+  return frame(
     <Loaded live={live}>
       {({ items, shown, unreadable }) => (
         <>
@@ -74,7 +78,7 @@ export function PagedRows<T>(props: PagedProps<T>): VNode {
           )}
         </>
       )}
-    </Loaded>
+    </Loaded>,
   );
 }
 

@@ -78,3 +78,10 @@ function renderLink(url: string | number | null, children: ComponentChildren): C
     </a>
   );
 }
+
+/** The words of a text without its marks, for a place that has only one line. */
+export function withoutMarkup(text: string): string {
+  const wordsOf = ({ children, content, type }: Token): string =>
+    children?.map(wordsOf).join("") ?? (type.endsWith("break") ? " " : content);
+  return parser.parse(text, {}).map(wordsOf).filter(Boolean).join(" ");
+}

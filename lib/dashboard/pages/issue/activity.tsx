@@ -16,7 +16,7 @@ import type { Round } from "./next.js";
 
 export function Activity({ round, ...props }: IssueProps & { readonly round: Round }): VNode {
   const { issue } = props;
-  const { id, identifier, question, assignee } = issue;
+  const { id, identifier, question, assignee, unsettledChildren } = issue;
   return (
     <div class="columns">
       <div>
@@ -49,20 +49,20 @@ export function Activity({ round, ...props }: IssueProps & { readonly round: Rou
             {(run) => <RunRow key={run.id} run={run} name={shortId(run.id)} />}
           </PagedRows>
         </Card>
-        <Card
-          title="Children"
-          actions={
-            issue.unsettledChildren > 0 && <small>{issue.unsettledChildren} unfinished</small>
-          }
+        <PagedRows
+          name="children"
+          list={(client, page) => client.listIssues({ parent: id, ...page })}
+          frame={(rows) => (
+            <Card
+              title="Children"
+              actions={unsettledChildren > 0 && <small>{unsettledChildren} unsettled</small>}
+            >
+              {rows}
+            </Card>
+          )}
         >
-          <PagedRows
-            name="children"
-            list={(client, page) => client.listIssues({ parent: id, ...page })}
-            empty="It has none."
-          >
-            {(child) => <IssueRow key={child.id} issue={child} />}
-          </PagedRows>
-        </Card>
+          {(child) => <IssueRow key={child.id} issue={child} />}
+        </PagedRows>
       </div>
       <Details {...props} />
     </div>

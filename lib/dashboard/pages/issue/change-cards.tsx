@@ -23,14 +23,13 @@ export function Warnings({ change }: Props): VNode | null {
 export function ChangeFacts({ change, issue }: Props & { readonly issue: IssueView }): VNode {
   const facts = {
     Branch: <code>{oneLine(describeBranch(change))}</code>,
-    Commit: <code>{shortId(change.head)}</code>,
     Size: describeSize(change),
     Behind: change.behind > 0 && `by ${count(change.behind, "commit")}`,
     Approved: change.approved ? "Yes" : issue.stage === "review" ? "With its reviewer" : "Not yet",
     Merge: describeMerge(change, issue),
   };
   return (
-    <Card title="Change">
+    <Card title="Change" actions={<code>{shortId(change.head)}</code>}>
       <Facts of={facts} />
     </Card>
   );
@@ -59,7 +58,8 @@ export function Commits({ change: { commits, ahead } }: Props): VNode | null {
   );
 }
 
-export function Verification({ change: { verification, verified, head } }: Props): VNode {
+export function Verification({ change }: Props): VNode {
+  const { verification, verified, head, testFilesChanged } = change;
   if (!verification) {
     return (
       <Card title="Verification" actions={verified && <Badge word="passed" />}>
@@ -80,6 +80,12 @@ export function Verification({ change: { verification, verified, head } }: Props
           {isOfHead ? "on this commit" : `on ${other}, and not on this commit`}.{" "}
           <a href={href.run(runId)}>The run's log</a> has the whole output.
         </span>
+        {testFilesChanged > 0 && (
+          <small>
+            The change touches {count(testFilesChanged, "test or build file")}, and so may alter
+            what is checked.
+          </small>
+        )}
       </p>
       {output.trim() !== "" && (
         <details open={!passed}>

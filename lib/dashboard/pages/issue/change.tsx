@@ -32,7 +32,7 @@ export function ChangeTab({ round, ...props }: IssueProps & { readonly round: Ro
       {({ change, ...diff }) => (
         <>
           <Warnings change={change} />
-          <div class="columns">
+          <div class="columns change">
             <div>
               <Card title="Summary">
                 {summary ? <Markdown text={summary.body} /> : <Empty>Its agent wrote none.</Empty>}

@@ -62,15 +62,15 @@ export function IssueForm(props: Props): VNode {
         {...bind("description")}
       />
       <div class="grid">
-        <IssuePicker hint="Type a word of its title, or APP-12" {...bind("parent")} />
-        <IssuePicker multiple hint="Put a comma between several" {...bind("blockedBy")} />
-        <Select options={IssueStatus.options} {...bind("status")} />
-        <Select options={Priority.options} {...bind("priority")} />
         <Select options={names(choices.projects, "None")} {...bind("project")} />
         <Select options={names(choices.agents, "Nobody")} {...bind("assignee")} />
+        <Select options={IssueStatus.options} {...bind("status")} />
+        <Select options={Priority.options} {...bind("priority")} />
+        <IssuePicker hint="Type a word of its title, or APP-12" {...bind("parent")} />
+        <IssuePicker multiple hint="Put a comma between several" {...bind("blockedBy")} />
         <TextField
           placeholder={agent?.model ?? undefined}
-          hint="For this issue only. If empty, the agent's own."
+          hint="If empty, the agent's own"
           {...bind("model")}
         />
         <Select options={workspaces} {...bind("workspace")} />

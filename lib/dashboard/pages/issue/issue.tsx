@@ -120,7 +120,7 @@ function Actions({ issue, refresh, round, onEdit }: ActionsProps): VNode {
     <>
       {status === "in_review" && (
         <ActionButton
-          primary={!issue.change?.unmerged}
+          look={issue.change?.unmerged ? "plain" : "primary"}
           confirm={
             issue.change?.unmerged && !issue.pullRequestUrl
               ? `Mark ${identifier} done without merging its commits?`

@@ -49,7 +49,8 @@ export function Lines({ file, lines, notes }: LinesProps): VNode {
     const path = isRemoved ? file.oldPath : file.path;
     const note = { head: notes.head, path, number: number ?? 0, isRemoved, code: text, text: "" };
     const hasNote = notes.anchors.size > 0 && notes.anchors.has(anchorOf(note));
-    const numbers = [<span key="old">{oldNumber}</span>, <span key="new">{newNumber}</span>];
+    // The stylesheet shows these, so that a selection of the code does not hold them.
+    const numbers = { class: "numbers", "data-old": oldNumber, "data-new": newNumber };
     const onClick = ({ currentTarget }: { currentTarget: HTMLElement }): void => {
       if (!hasNote) notes.add?.(note);
       requestAnimationFrame(() =>
@@ -62,16 +63,14 @@ export function Lines({ file, lines, notes }: LinesProps): VNode {
           {number !== undefined && notes.add ? (
             <button
               type="button"
-              class="numbers"
+              {...numbers}
               tabIndex={index === firstNumbered ? 0 : -1}
               aria-label={`Note on ${isRemoved ? "removed " : ""}line ${number}`}
               onClick={onClick}
               onKeyDown={moveByArrow}
-            >
-              {numbers}
-            </button>
+            />
           ) : (
-            <span class="numbers">{numbers}</span>
+            <span {...numbers} />
           )}
           <span class="sign">{signs[kind]}</span>
           <span class="code">
