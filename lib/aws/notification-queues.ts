@@ -13,7 +13,7 @@ const HttpRequest = z.object({
   protocol: z.string(),
   path: z.string(),
   headers: z.object({ host: z.string(), "content-length": z.unknown() }).catchall(z.string()),
-  body: z.union([z.string(), z.instanceof(Uint8Array)]),
+  body: z.instanceof(Uint8Array),
 });
 
 export function createNotificationQueues(
@@ -60,5 +60,5 @@ export function createNotificationQueues(
 function toSignedRequest(request: unknown): SignedRequest {
   const { protocol, path, body, headers: all } = HttpRequest.parse(request);
   const { host, "content-length": _length, ...headers } = all;
-  return { url: `${protocol}//${host}${path}`, headers, body: Buffer.from(body).toString() };
+  return { url: `${protocol}//${host}${path}`, headers, body: new TextDecoder().decode(body) };
 }
