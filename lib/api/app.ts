@@ -6,6 +6,7 @@ import { runnerEndpoints } from "../model/runner-endpoints.js";
 import type { Plane } from "../plane/ports/plane.js";
 import { RequestError } from "../plane/replies/request-error.js";
 import { requireOwnWork } from "../plane/runners/pod-leases.js";
+import { requireOwnTakeover } from "../plane/runners/takeover-leases.js";
 import { prefetchCurrent } from "../plane/store/installation.js";
 import { kinds } from "../plane/store/kinds.js";
 import { withSharedReads } from "../plane/store/reader.js";
@@ -23,6 +24,7 @@ import { issueRoutes } from "./routes/issues.js";
 import { operationRoutes } from "./routes/operations.js";
 import { runnerRoutes } from "./routes/runner.js";
 import { logRoute, runRoutes } from "./routes/runs.js";
+import { takeoverRoutes } from "./routes/takeovers.js";
 
 export interface ApiOptions {
   readonly longPoll?: LongPoll;
@@ -58,6 +60,7 @@ export function createApi(plane: Plane, options: ApiOptions = {}): Hono {
     ...runnerRoutes(options.longPoll),
     ...changeRoutes,
     ...archiveRoutes,
+    ...takeoverRoutes,
     readLog: logRoute,
     readDiff: diffRoute,
   };
@@ -95,6 +98,7 @@ function mount(
     if (problem) throw new RequestError("invalid", "invalid_request", problem);
     const input = (await readInput(context, endpoint)) as never;
     if (caller.pod) requireOwnWork(caller.pod, id, input);
+    if (caller.takeover) requireOwnTakeover(caller.takeover, id, input);
     const { url, signal } = context.req.raw;
     const reply = await route({ plane, tx, caller, id, input, url, signal });
 

@@ -32,7 +32,7 @@ export async function authenticateRequest(
   }
   const caller = await authenticate(plane, token);
   if (!roles.includes(caller.role)) {
-    const others = anyOf(roles.filter((role) => role !== "run" && role !== "pod"));
+    const others = anyOf(roles.filter((role) => !["run", "pod", "takeover"].includes(role)));
     forbid(`A token of role ${caller.role} may not do this. It needs the role ${others}.`);
   }
   return caller;

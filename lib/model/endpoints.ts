@@ -9,10 +9,11 @@ import { QueueName } from "./messages.js";
 import * as operations from "./operations.js";
 import * as policy from "./policy.js";
 import { RunQuery, RunView } from "./run.js";
+import { TakeoverRequest, WorkplaceView } from "./takeover.js";
 import { WakeReports, WakeRequest, WakeView } from "./wake.js";
 
-/** A token's role, or `run` or `pod` for the token of one, which is restricted further. */
-type Audience = operations.Role | "run" | "pod";
+/** A token's role, or the run, pod or takeover that a token is for, which is restricted further. */
+type Audience = operations.Role | "run" | "pod" | "takeover";
 
 export interface Endpoint {
   readonly summary: string;
@@ -145,6 +146,24 @@ export const endpoints = {
     roles: operators,
     input: change.FeedbackRequest,
     reply: issue.IssueView.extend({ changed: Changed }),
+    status: 202,
+  },
+  getWorkplace: {
+    summary: "Say where an issue's folder is, for a takeover",
+    method: "GET",
+    path: "/v1/issues/{issue}/workplace",
+    roles: operators,
+    input: Nothing,
+    reply: WorkplaceView,
+  },
+  createTakeover: {
+    summary: "Queue a person's takeover of an issue, which lasts as long as its lease is renewed",
+    method: "POST",
+    idempotent: "always",
+    path: "/v1/issues/{issue}/takeover",
+    roles: operators,
+    input: TakeoverRequest,
+    reply: RunView,
     status: 202,
   },
   createComment: {

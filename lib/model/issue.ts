@@ -144,6 +144,8 @@ export const IssueSummary = z.object({
   question: z.string().nullable().default(null),
   hold: z.object({ reason: z.string().nullable(), since: Time }).nullable(),
   liveRunId: z.string().nullable(),
+  /** The live run is a person's takeover. */
+  isTakenOver: z.boolean().optional(),
   pendingRunIds: z.array(z.string()),
   parkedRunIds: z.array(z.string()),
   unsettledChildren: z.number(),

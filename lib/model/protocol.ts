@@ -42,6 +42,7 @@ export const Capability = z.enum([
   "pod",
   "acp",
   "silence_timeout",
+  "recount",
 ]);
 export type Capability = z.infer<typeof Capability>;
 
@@ -134,6 +135,8 @@ export const Session = z.object({
   cwd: Path,
   /** The adapter's own running totals, for a CLI that reports usage cumulatively. */
   totals: z.record(z.string().max(40), z.number()),
+  /** A person has had the session since `totals` were counted. Their turns must not be charged. */
+  needsRecount: z.boolean().optional(),
 });
 export type Session = z.infer<typeof Session>;
 
@@ -174,8 +177,9 @@ export const RunSpec = ClaimRef.extend({
   /**
    * `mentioned` may only read and comment, and `reviewer` may also give a verdict. `taskless` has no
    * issue. `merge` starts no agent, and `agent` is the one whose surroundings `verify` runs in.
+   * `takeover` gives a person the agent's session and surroundings.
    */
-  role: z.enum(["assignee", "mentioned", "taskless", "reviewer", "merge"]),
+  role: z.enum(["assignee", "mentioned", "taskless", "reviewer", "merge", "takeover"]),
   verify: z.object(Verify.shape).optional(),
   merge: MergeSpec.optional(),
   /** The project has `verify`, `review` or `merge`, so work must be committed on the issue's branch. */

@@ -9,6 +9,18 @@ export function isMerge({ agent }: { readonly agent: string }): boolean {
   return agent === mergeAgent;
 }
 
+/** A person's takeover of an issue is a run too, with this in place of an agent's name. */
+export const takeoverAgent = "wakelock:attach";
+
+export function isTakeover({ agent }: { readonly agent: string }): boolean {
+  return agent === takeoverAgent;
+}
+
+/** Only an agent's run uses an account, a budget and an agent's slot, and counts as unattended. */
+export function isAgentRun(run: { readonly agent: string }): boolean {
+  return !isMerge(run) && !isTakeover(run);
+}
+
 /** Names the gate of the model that an agent's CLI chooses when it is given none. */
 export const cliModel = "default";
 
@@ -65,6 +77,7 @@ export const StopReason = z.enum([
   "issue_assignee_changed",
   "issue_terminal_status",
   "interrupted",
+  "taken_over",
   "timeout",
 ]);
 export type StopReason = z.infer<typeof StopReason>;
@@ -98,7 +111,11 @@ export const RunQuery = PageQuery.extend({
 
 export const RunView = z.object({
   id: z.string(),
-  kind: open(z.enum(["agent", "review", "merge"])).optional(),
+  kind: open(z.enum(["agent", "review", "merge", "takeover"])).optional(),
+  /** Of a takeover: the name of the person's token, where they are, and whose session they have. */
+  takeover: z.object({ person: z.string(), host: z.string(), agent: z.string() }).optional(),
+  /** The id of the agent's own session, once the run has one. */
+  sessionId: z.string().optional(),
   /** The merge moves nothing, and only looks for an earlier one that landed late. */
   checkOnly: z.boolean().optional(),
   /** The branch that a merge moves, once that is known. */

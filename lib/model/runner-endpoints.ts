@@ -6,13 +6,14 @@ import * as protocol from "./protocol.js";
 
 const runners = ["admin", "runner"] as const;
 const runnersAndPods = [...runners, "pod"] as const;
+const leaseHolders = [...runnersAndPods, "takeover"] as const;
 
 export const runnerEndpoints = {
   getRunnerSetup: {
     summary: "What a runner must know before it syncs",
     method: "GET",
     path: "/v1/runner/environments/{id}",
-    roles: runnersAndPods,
+    roles: leaseHolders,
     input: Nothing,
     reply: protocol.RunnerSetup,
   },
@@ -28,7 +29,7 @@ export const runnerEndpoints = {
     summary: "Renew a lease, and learn what to run and what to stop",
     method: "POST",
     path: "/v1/runner/sync",
-    roles: runnersAndPods,
+    roles: leaseHolders,
     input: protocol.SyncRequest,
     reply: protocol.SyncReply,
   },
@@ -36,7 +37,7 @@ export const runnerEndpoints = {
     summary: "Give up a lease whose runs have no process left. Unreported runs are lost",
     method: "POST",
     path: "/v1/runner/leases/{id}/release",
-    roles: runnersAndPods,
+    roles: leaseHolders,
     input: Nothing,
     reply: protocol.Acknowledgement,
   },
@@ -44,7 +45,7 @@ export const runnerEndpoints = {
     summary: "Take a claimed run",
     method: "POST",
     path: "/v1/runner/runs/{id}/start",
-    roles: runnersAndPods,
+    roles: leaseHolders,
     input: protocol.StartRequest,
     reply: protocol.StartReply,
   },
@@ -52,7 +53,7 @@ export const runnerEndpoints = {
     summary: "Add to a running run's log",
     method: "POST",
     path: "/v1/runner/runs/{id}/log",
-    roles: runnersAndPods,
+    roles: leaseHolders,
     input: protocol.LogChunk,
     reply: protocol.Acknowledgement,
   },
@@ -60,7 +61,7 @@ export const runnerEndpoints = {
     summary: "Add to the diff that a run's result will describe",
     method: "POST",
     path: "/v1/runner/runs/{id}/diff",
-    roles: runnersAndPods,
+    roles: leaseHolders,
     input: protocol.LogChunk,
     reply: protocol.Acknowledgement,
   },
@@ -76,7 +77,7 @@ export const runnerEndpoints = {
     summary: "Store a running run's session and its usage so far",
     method: "POST",
     path: "/v1/runner/runs/{id}/progress",
-    roles: runnersAndPods,
+    roles: leaseHolders,
     input: protocol.ProgressRequest,
     reply: protocol.Acknowledgement,
   },
@@ -84,7 +85,7 @@ export const runnerEndpoints = {
     summary: "Report how a run ended",
     method: "POST",
     path: "/v1/runner/runs/{id}/finish",
-    roles: runnersAndPods,
+    roles: leaseHolders,
     input: protocol.FinishRequest,
     reply: protocol.Acknowledgement,
   },

@@ -1,8 +1,8 @@
 /** A token is `<kind>_<id>_<secret>`. Only its hash is stored. */
 import { createHash } from "node:crypto";
 
-/** The token of a person or a runner, of a run, and of a pod. */
-const kinds = ["wl", "wlr", "wlp"] as const;
+/** The token of a person or a runner, of a run, of a pod, and of a takeover's lease. */
+const kinds = ["wl", "wlr", "wlp", "wlt"] as const;
 
 export interface TokenRef {
   readonly kind: (typeof kinds)[number];

@@ -40,6 +40,7 @@ const lossMessages = {
 const cancellations: Record<Exclude<StopReason, "timeout"> | "merged", string> = {
   cancelled_by_operator: "An operator cancelled it.",
   interrupted: "A comment interrupted it.",
+  taken_over: "A person took over its issue.",
   issue_assignee_changed: "Its issue is not assigned to its agent.",
   issue_terminal_status: "Its issue was closed.",
   merged: "It was merged into an earlier run that had not started.",

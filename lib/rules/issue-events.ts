@@ -3,7 +3,7 @@
 import { Priority } from "../model/fields.js";
 import { isClosed } from "../model/issue.js";
 import type { StopReason } from "../model/run.js";
-import { isMerge } from "../model/run.js";
+import { isMerge, isTakeover } from "../model/run.js";
 import type { Author, Issue } from "../model/stored/issue.js";
 import { awaitsReview } from "./attention.js";
 import { sortable } from "./wait-queues.js";
@@ -34,9 +34,9 @@ export function isAssignment(before: Issue | undefined, after: Issue): boolean {
   );
 }
 
-/** Why the issue's live run has to stop, if it has. */
+/** Why the issue's live run has to stop, if it has. No change to an issue ends a person's takeover. */
 export function stopReasonOf(before: Issue, after: Issue, author: Author): StopReason | undefined {
-  if (!after.live || isOwnRun(after, author)) return undefined;
+  if (!after.live || isOwnRun(after, author) || isTakeover(after.live)) return undefined;
   if (isClosed(after.status) && !isClosed(before.status)) return "issue_terminal_status";
   if (isMerge(after.live) && before.delivery?.request && !after.delivery?.request)
     return "interrupted";

@@ -5,7 +5,11 @@ import { limits } from "../model/limits.js";
 import type { Issue } from "../model/stored/issue.js";
 import type { Run } from "../model/stored/run.js";
 
-const onlyMentioned = "This run was only mentioned, so it may read and comment but change nothing.";
+function onlyComments({ takeover }: Run): string {
+  return takeover
+    ? "Inside `wakelock attach` you may read and comment. Leave it first, or use another terminal."
+    : "This run was only mentioned, so it may read and comment but change nothing.";
+}
 
 export function whyNotRead(run: Run, project: string | null): string | undefined {
   if (project === run.project) return undefined;
@@ -15,7 +19,7 @@ export function whyNotRead(run: Run, project: string | null): string | undefined
 }
 
 export function whyNotUpdate(run: Run, issue: Issue): string | undefined {
-  if (run.claim?.mentioned) return onlyMentioned;
+  if (run.claim?.mentioned) return onlyComments(run);
   if (run.issueId !== null && [issue.id, issue.parentId].includes(run.issueId)) return undefined;
   return (
     "A run may change only its own issue and that issue's children. " +
@@ -24,7 +28,7 @@ export function whyNotUpdate(run: Run, issue: Issue): string | undefined {
 }
 
 export function whyNotCreate(run: Run): string | undefined {
-  if (run.claim?.mentioned) return onlyMentioned;
+  if (run.claim?.mentioned) return onlyComments(run);
   if (run.issuesCreated < limits.issuesPerRun) return undefined;
   return `A run may create at most ${limits.issuesPerRun} issues. List the rest in a comment.`;
 }

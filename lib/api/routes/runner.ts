@@ -8,7 +8,7 @@ import { releaseLease, requireServes, type Serves } from "../../plane/runners/le
 import { appendLog } from "../../plane/runners/logs.js";
 import { registerPod, reportPod } from "../../plane/runners/pods.js";
 import { startRun } from "../../plane/runners/start.js";
-import { readRunnerSetup, sync, syncPod } from "../../plane/runners/sync.js";
+import { readRunnerSetup, sync, syncPod, syncTakeover } from "../../plane/runners/sync.js";
 import { finishRunnerTask, takeRunnerTask } from "../../plane/runners/tasks.js";
 import type { LongPoll } from "../long-poll.js";
 import type { RouteCall, Routes } from "../route.js";
@@ -26,7 +26,7 @@ export function runnerRoutes(longPoll: LongPoll | undefined): Routes<typeof runn
   return {
     async getRunnerSetup({ plane, caller, id }) {
       const setup = await readRunnerSetup(plane, caller.serves, id);
-      return caller.pod ? { ...setup, paths: [] } : setup;
+      return caller.pod || caller.takeover ? { ...setup, paths: [] } : setup;
     },
 
     // In the protocol, the long poll is the doorbell, and `rings` counts its notifications.
@@ -40,6 +40,8 @@ export function runnerRoutes(longPoll: LongPoll | undefined): Routes<typeof runn
     async sync({ plane, caller, input }) {
       // A pod gets no notifications, since they are about the whole environment.
       if (caller.pod) return { ...(await syncPod(plane, input)), rings: null };
+      if (caller.takeover)
+        return { ...(await syncTakeover(plane, caller.takeover, input)), rings: null };
       const rings = longPoll?.notifications(input.environment) ?? null;
       return { ...(await sync(plane, caller.serves, input)), rings };
     },

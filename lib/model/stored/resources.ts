@@ -91,6 +91,8 @@ export const Lease = z.object({
       hasSynced: z.boolean(),
     })
     .optional(),
+  /** Of the lease of `wakelock attach`, which serves one run and has a token of its own. */
+  takeover: z.object({ runId: z.string(), tokenHash: z.string() }).optional(),
   revoked: z.boolean(),
   createdAt: z.number(),
   /** When the lease expires. Once it is revoked, when to retry ending its runs, or null if done. */
@@ -99,6 +101,17 @@ export const Lease = z.object({
 });
 export type Lease = z.infer<typeof Lease>;
 export type PodLease = Lease & Required<Pick<Lease, "pod">>;
+
+export type TakeoverLease = Lease & Required<Pick<Lease, "takeover">>;
+
+export function isTakeoverLease(lease: Lease | undefined): lease is TakeoverLease {
+  return lease?.takeover !== undefined;
+}
+
+/** Such a lease is not a runner of its environment. */
+export function servesOneRun({ pod, takeover }: Pick<Lease, "pod" | "takeover">): boolean {
+  return pod !== undefined || takeover !== undefined;
+}
 
 export function isPodLease(lease: Lease | undefined): lease is PodLease {
   return lease?.pod !== undefined;

@@ -76,6 +76,18 @@ export const RunStart = z.object({
 });
 export type RunStart = z.infer<typeof RunStart>;
 
+export const Takeover = z.object({
+  /** The name of the token that asked for it. */
+  person: z.string(),
+  host: z.string(),
+  /** The only lease that may start the run. */
+  leaseId: z.string(),
+  /** The agent whose session and surroundings the person gets, and the account of that session. */
+  agent: z.string(),
+  account: z.string(),
+});
+export type Takeover = z.infer<typeof Takeover>;
+
 export const Run = z.object({
   id: z.string(),
   agent: z.string(),
@@ -115,6 +127,8 @@ export const Run = z.object({
   /** The run's placement, once it has one. */
   place: Placement.nullable(),
   claim: Claim.nullable(),
+  takeover: Takeover.optional(),
+  sessionId: z.string().optional(),
   start: RunStart.nullable(),
   stop: StopReason.nullable(),
   stale: z.boolean(),
@@ -150,6 +164,11 @@ export function wasClaimed(run: Run): run is ClaimedRun {
 
 export function wasStarted(run: Run): run is StartedRun {
   return wasClaimed(run) && run.start !== null;
+}
+
+/** The agent whose session the run has. */
+export function agentOf({ agent, takeover }: Run): string {
+  return takeover?.agent ?? agent;
 }
 
 /** The piece of work that a run belongs to: its issue, or its chain of task-less runs. */

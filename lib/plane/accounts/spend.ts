@@ -2,7 +2,7 @@
 
 import type { Config } from "../../model/config.js";
 import type { SpendView } from "../../model/operations.js";
-import { isMerge, type Usage } from "../../model/run.js";
+import { isAgentRun, type Usage } from "../../model/run.js";
 import type { ClaimedRun } from "../../model/stored/run.js";
 import type { Amounts } from "../../model/stored/spend.js";
 import {
@@ -66,7 +66,7 @@ export async function charge(
   run: ClaimedRun,
   { costUsd = 0, tokens = 0, runs = 0 }: Partial<Amounts>,
 ): Promise<void> {
-  if (isMerge(run) || (costUsd === 0 && tokens === 0 && runs === 0)) return;
+  if (!isAgentRun(run) || (costUsd === 0 && tokens === 0 && runs === 0)) return;
   const { agent, project, account } = run;
   const amounts = { costUsd, tokens, runs };
   const month = monthOf(runs === 0 ? tx.now : run.claim.at);

@@ -12,7 +12,7 @@ import { loadCurrent } from "../store/installation.js";
 import { kinds } from "../store/kinds.js";
 import type { Transaction } from "../store/transaction.js";
 import type { Candidate, Check, RunCandidate, Subject, WaitCheck } from "./check.js";
-import { agentChecks, mergeChecks } from "./checks.js";
+import { agentChecks, mergeChecks, takeoverChecks } from "./checks.js";
 
 /** Returns the first objection, if any check has one. `facts` has an entry for each check. */
 function admit<C extends Candidate>(
@@ -68,6 +68,8 @@ export async function loadRunCandidate(
   run: Run,
 ): Promise<RunCandidate> {
   const { config, issue } = candidate;
+  // A takeover is placed when it is requested, since its person is at that folder.
+  if (run.takeover) return waitingCandidateOf(candidate, run);
   if (isMerge(run))
     return { ...candidate, run, environment: mergeEnvironmentOf(config, issue), account: "" };
   const agent = lookUp(config.agents, run.agent);
@@ -95,7 +97,11 @@ export function waitingCandidateOf(candidate: Candidate, run: Run): RunCandidate
 
 /** The check that a deferred run waits on. */
 export function waitCheckOf(run: Run): WaitCheck<RunCandidate> | undefined {
-  const { prechecks, resourceChecks } = isMerge(run) ? mergeChecks : agentChecks;
+  const { prechecks, resourceChecks } = run.takeover
+    ? takeoverChecks
+    : isMerge(run)
+      ? mergeChecks
+      : agentChecks;
   const check = [...prechecks, ...resourceChecks].find(
     ({ reason }) => reason === run.deferral?.reason,
   );

@@ -1,5 +1,6 @@
 /** Admission, as a table. The first check that objects decides. */
-import { isMerge } from "../../model/run.js";
+
+import { isMerge, isTakeover } from "../../model/run.js";
 import type { Candidate, Check, RunCandidate } from "./check.js";
 import { accountIsOpen } from "./checks/account.js";
 import { blockersAreClosed } from "./checks/blockers.js";
@@ -16,6 +17,7 @@ import { nextPodIsDue } from "./checks/pod.js";
 import { retryIsDue } from "./checks/retry-delay.js";
 import { runnerIsOnline } from "./checks/runner.js";
 import { agentHasRoom, environmentHasRoom } from "./checks/slots.js";
+import { issueIsFreeToTake } from "./checks/takeover.js";
 
 export interface CheckTable {
   /** These need no run and no runner. Wakes and the inbox apply an agent's too. */
@@ -57,7 +59,14 @@ export const mergeChecks: CheckTable = {
 /** A run that only looks at the target changes nothing, so no pause, hold or blocker stops it. */
 const lookChecks: CheckTable = { ...mergeChecks, prechecks: [mergeIsWanted] };
 
+/** A person needs no runner, account or slot, and no pause, hold or status keeps them out. */
+export const takeoverChecks: CheckTable = {
+  prechecks: [],
+  resourceChecks: [retryIsDue, issueIsFreeToTake, folderIsFree],
+};
+
 export function checksFor(candidate: Candidate): CheckTable {
+  if (isTakeover(candidate)) return takeoverChecks;
   if (!isMerge(candidate)) return agentChecks;
   return candidate.issue?.delivery?.request ? mergeChecks : lookChecks;
 }

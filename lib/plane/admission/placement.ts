@@ -53,6 +53,7 @@ function loadPlacing(tx: Transaction, candidate: RunCandidate): Promise<Placing>
 
 /** Returns the hosts that the run could go to now, wherever it was placed before. */
 export async function loadHosts(tx: Transaction, candidate: RunCandidate): Promise<HostChoice> {
+  if (candidate.run.takeover) return { sites: [] };
   return (await loadPlacing(tx, candidate)).hosts;
 }
 

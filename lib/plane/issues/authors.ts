@@ -1,6 +1,6 @@
 /** The authors of changes: people, agents' runs and Wakelock itself. */
 import type { Author } from "../../model/stored/issue.js";
-import type { Run } from "../../model/stored/run.js";
+import { agentOf, type Run } from "../../model/stored/run.js";
 import { RequestError } from "../replies/request-error.js";
 import { kinds } from "../store/kinds.js";
 import type { Transaction } from "../store/transaction.js";
@@ -12,7 +12,7 @@ export function person(name: string): Author {
 }
 
 export function authorOf(run: Run): Author {
-  return { type: "agent", name: run.agent, runId: run.id };
+  return { type: "agent", name: agentOf(run), runId: run.id };
 }
 
 /** Loads a run whose token is valid, or throws. The commit fails if the run or lease changes. */

@@ -6,6 +6,7 @@ import { CommentView, IssueSummary, type IssueView } from "../../model/issue.js"
 import { TokenView, WorkspaceView } from "../../model/operations.js";
 import type { EditView } from "../../model/policy.js";
 import type { PolicyEdit, Token } from "../../model/stored/installation.js";
+import { isTakeover } from "../../model/run.js";
 import type { Comment, Issue } from "../../model/stored/issue.js";
 import type { Worktree } from "../../model/stored/resources.js";
 import type { Wake } from "../../model/stored/wake.js";
@@ -34,6 +35,7 @@ export function issueSummary(issue: Issue): IssueSummary {
     executionWorkspaceSettings: issue.settings,
     hold: hold && { reason: hold.reason, since: iso(hold.since) },
     liveRunId: issue.live?.runId ?? null,
+    isTakenOver: (issue.live && isTakeover(issue.live)) || undefined,
     pendingRunIds: Object.values(issue.pending),
     parkedRunIds: Object.values(issue.parked),
     createdAt: iso(issue.createdAt),

@@ -68,6 +68,17 @@ export async function explainRun(tx: Transaction, run: Run): Promise<Explanation
   }
   if (run.stop)
     return say("stopping", "is being stopped, and keeps its locks until its processes are gone.");
+  if (run.takeover) {
+    const { person, host } = run.takeover;
+    const what = run.start
+      ? `has been attached on ${host} for ${formatDuration(tx.now - run.start.at)}`
+      : `is attaching on ${host}`;
+    return say(
+      "taken_over",
+      `is held by a person: ${person} ${what}.`,
+      `wakelock run cancel ${run.id}`,
+    );
+  }
   const pod = run.claim?.pod;
   if (pod && (run.status === "claimed" || pod.reason !== null)) return explainPod(say, run, pod);
   if (run.status === "claimed") {

@@ -11,12 +11,18 @@ export function podOf({ claim, holdOff, deferral }: Run): PodView | undefined {
   return deferral?.reason === "pod_unavailable" ? holdOff?.pod : claim?.pod;
 }
 
+function kindOf(run: Run): RunView["kind"] {
+  if (run.takeover) return "takeover";
+  return isMerge(run) ? "merge" : isForReview(run.demand) ? "review" : "agent";
+}
+
 export function runView(run: Run): RunView {
-  const { deferral, place } = run;
+  const { deferral, place, takeover } = run;
   const executionWorkspaceId = place?.workspaceId ?? null;
   return pick(RunView, {
     ...run,
-    kind: isMerge(run) ? "merge" : isForReview(run.demand) ? "review" : "agent",
+    kind: kindOf(run),
+    takeover: takeover && { person: takeover.person, host: takeover.host, agent: takeover.agent },
     checkOnly: run.claim?.merge?.checkOnly,
     mergeTarget: branchOfTarget(place?.targetId),
     account: run.account || null,

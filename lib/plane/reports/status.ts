@@ -13,7 +13,7 @@ import { readTakenSlots } from "../store/environments.js";
 import { readCurrent } from "../store/installation.js";
 import { kinds } from "../store/kinds.js";
 import { readMany, type Unreadable, withUnreadable } from "../store/read.js";
-import { readRunners } from "../store/rows.js";
+import { readRows, readRunners, rows } from "../store/rows.js";
 import { readAccounts } from "./accounts.js";
 import { readAttention } from "./attention.js";
 import { runView } from "./run-view.js";
@@ -40,7 +40,10 @@ export async function readStatus(plane: Plane, { include }: StatusQuery = {}): P
     attention,
   ] = await Promise.all([
     readWaiters(table, accountsOf(config), unreadable),
-    Promise.all(slotReads),
+    Promise.all([
+      readRows(table, rows.takeover, "all", { limit: maxRunsListed }, unreadable),
+      ...slotReads,
+    ]),
     readAccounts(plane, config, unreadable, tallyRead),
     tallyRead,
     readEnvironments(plane, config, unreadable),

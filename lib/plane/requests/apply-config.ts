@@ -5,9 +5,9 @@ import { byteLength, isUuid, lookUp } from "../../model/fields.js";
 import { limits } from "../../model/limits.js";
 import type { ApplyReply, ApplyRequest } from "../../model/operations.js";
 import { describeEdit, type EditView } from "../../model/policy.js";
-import { isFinal, isLive } from "../../model/run.js";
 import type { PolicyEdit } from "../../model/stored/installation.js";
-import type { Run } from "../../model/stored/run.js";
+import { isFinal, isLive, isMerge } from "../../model/run.js";
+import { agentOf, type Run } from "../../model/stored/run.js";
 import { allScopes, monthOf } from "../../rules/budgets.js";
 import { changedSettings, splitEdits } from "../../rules/policy/settings.js";
 import { freeParkedRuns } from "../accounts/gates.js";
@@ -177,9 +177,10 @@ async function findStranding(plane: Plane, after: Config): Promise<string | unde
 }
 
 function missingFor(run: Run, config: Config): string | undefined {
-  const { agent, project, environment } = run;
+  const { project, environment } = run;
+  const agent = agentOf(run);
   if (isFinal(run.status) && !run.awaitsRecovery) return undefined;
-  if (!lookUp(config.agents, agent)) return `agent ${agent}`;
+  if (!isMerge(run) && !lookUp(config.agents, agent)) return `agent ${agent}`;
   if (project !== null && !lookUp(config.projects, project)) return `project ${project}`;
   if (isLive(run.status) && !lookUp(config.environments, environment))
     return `environment ${environment}`;

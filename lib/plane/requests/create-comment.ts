@@ -1,7 +1,7 @@
 import type { CommentRequest } from "../../model/issue.js";
-import { isMerge } from "../../model/run.js";
+import { isMerge, isTakeover } from "../../model/run.js";
 import type { Author, Comment } from "../../model/stored/issue.js";
-import { threadOf } from "../../model/stored/run.js";
+import { agentOf, threadOf } from "../../model/stored/run.js";
 import type { WakeReport } from "../../model/wake.js";
 import { assigneeToWake, mayWake } from "../../rules/issue-events.js";
 import { mentionsIn, unknownMentionsIn } from "../../rules/mentions.js";
@@ -45,7 +45,7 @@ export function createComment(
     if (run) {
       if (found.id !== run.issueId) forbid(whyNotRead(run, found.project));
       if (interrupt) forbid("Only a person's comment may interrupt a run.");
-      for (const agent of mentioned) forbid(whyNotDelegate(config, run.agent, agent));
+      for (const agent of mentioned) forbid(whyNotDelegate(config, agentOf(run), agent));
     }
 
     const owner = run ? `${run.agent}:${threadOf(run)}` : "";
@@ -64,7 +64,7 @@ export function createComment(
     if (assignee)
       addWake(tx, { agent: assignee, issueId: issue.id, wakeReason: "issue_commented", byPerson });
     // An interrupted agent is woken even if it is not mentioned, so that its work continues.
-    const interrupted = interrupt ? issue.live : null;
+    const interrupted = interrupt && issue.live && !isTakeover(issue.live) ? issue.live : null;
     const addressed = new Set(
       interrupted && !isMerge(interrupted) ? [...mentioned, interrupted.agent] : mentioned,
     );

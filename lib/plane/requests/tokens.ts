@@ -2,7 +2,12 @@ import { randomBytes, timingSafeEqual } from "node:crypto";
 import { isUuid } from "../../model/fields.js";
 import type { Role, TokenRequest, TokenView } from "../../model/operations.js";
 import type { Author } from "../../model/stored/issue.js";
-import { isPodLease, type PodLease } from "../../model/stored/resources.js";
+import {
+  isPodLease,
+  isTakeoverLease,
+  type PodLease,
+  type TakeoverLease,
+} from "../../model/stored/resources.js";
 import type { Run } from "../../model/stored/run.js";
 import { formatToken, hashToken, parseToken } from "../../model/token.js";
 import { authorOf, person, requireActingRun } from "../issues/authors.js";
@@ -16,13 +21,15 @@ import { step } from "../store/step.js";
 import { Transaction } from "../store/transaction.js";
 
 export interface Principal {
-  readonly role: Role | "run" | "pod";
+  readonly role: Role | "run" | "pod" | "takeover";
   readonly author: Author;
   readonly serves: Serves;
   /** The caller's run, if the token is a run's own. */
   readonly run?: Run;
   /** The caller's lease, if the token is a pod's. */
   readonly pod?: PodLease;
+  /** The caller's lease, if the token is that of `wakelock attach`. */
+  readonly takeover?: TakeoverLease;
 }
 
 export async function createToken(
@@ -77,6 +84,12 @@ export async function authenticate(plane: Plane, token: string): Promise<Princip
     const lease = await tx.peek(kinds.lease, ref.id);
     if (isPodLease(lease) && matches(lease.pod.tokenHash)) {
       return { role: "pod", author: person(lease.host), serves: lease.environment, pod: lease };
+    }
+  } else if (ref?.kind === "wlt") {
+    const lease = await tx.peek(kinds.lease, ref.id);
+    if (isTakeoverLease(lease) && matches(lease.takeover.tokenHash)) {
+      const { host, environment } = lease;
+      return { role: "takeover", author: person(host), serves: environment, takeover: lease };
     }
   } else if (ref && matches((await tx.peek(kinds.run, ref.id))?.start?.tokenHash)) {
     const run = await requireActingRun(tx, ref.id);

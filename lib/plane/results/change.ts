@@ -4,7 +4,7 @@ import { toMs } from "../../model/duration.js";
 import { pick } from "../../model/fields.js";
 import { Change } from "../../model/stored/change.js";
 import type { Issue } from "../../model/stored/issue.js";
-import type { ClaimedRun } from "../../model/stored/run.js";
+import { agentOf, type ClaimedRun } from "../../model/stored/run.js";
 import { isTestOrBuildFile } from "../../rules/test-files.js";
 import { firstThatFit } from "../replies/size.js";
 import { loadCurrent } from "../store/installation.js";
@@ -33,7 +33,7 @@ export async function recordChange(
   }
   const { volume } = run.place;
   // A guest on another volume has only a copy of the branch, which may lack its latest commits.
-  if (before && run.claim.mentioned && before.volume !== volume) {
+  if (before && run.claim.mentioned && !run.takeover && before.volume !== volume) {
     return inspection.head === before.head
       ? issue
       : { ...issue, change: { ...before, outdated: true } };
@@ -43,7 +43,7 @@ export async function recordChange(
     const lists = { files: firstThatFit(files, fileListBytes), commits, uncommittedFiles };
     tx.overwrite(kinds.changeLists, { id: run.id, ...lists, expiresAt: await loadExpiry(tx) });
   }
-  const own = { agent: run.claim.merge?.agent ?? run.agent, environment: run.environment };
+  const own = { agent: run.claim.merge?.agent ?? agentOf(run), environment: run.environment };
   const { agent, environment } = run.claim.mentioned ? (before ?? own) : own;
   const testFilesChanged = files.filter(({ path }) => isTestOrBuildFile(path)).length;
   const measured = { runId: run.id, measuredAt: tx.now, outdated: false };

@@ -32,6 +32,7 @@ import { concludeWork, findFeedback } from "./agent-result.js";
 import { recordChange, recordVerification } from "./change.js";
 import { concludeMerge, mergeErrorOf } from "./merge-result.js";
 import { concludeReview } from "./review-result.js";
+import { endTakeover } from "./takeover-result.js";
 
 /** How much of a summary is kept on the run. On an issue, the whole of it is also a comment. */
 const summaryBytes = { onIssue: 200, taskless: 8_000 };
@@ -41,6 +42,9 @@ export type RunOutcome = Omit<RunResult, "ending"> & { readonly ending: AnyEndin
 export async function endRun(tx: Transaction, live: ClaimedRun, report: RunOutcome): Promise<void> {
   prefetchEnding(tx, live);
   const own = conclude(live, report.ending);
+  // A takeover waits again only for its folder. A shortage is for its person to see.
+  if (live.takeover && !(own.next === "wait" && own.reason === "workspace_busy"))
+    return recordWorktree(tx, await endTakeover(tx, live, live.takeover, report), report);
   if (own.next === "wait") {
     await recordWorktree(tx, live, report);
     const { pod } = live.claim;

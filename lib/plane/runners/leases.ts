@@ -2,12 +2,15 @@
 
 import { dayMs, hourMs } from "../../model/duration.js";
 import { limits } from "../../model/limits.js";
-import type { Lease } from "../../model/stored/resources.js";
-import { wasStarted } from "../../model/stored/run.js";
+import { isPending } from "../../model/run.js";
+import { type Lease, servesOneRun } from "../../model/stored/resources.js";
+import { wasClaimed, wasStarted } from "../../model/stored/run.js";
+import { cancellation } from "../../rules/endings.js";
 import { addAlert } from "../outbox/outbox.js";
 import type { Plane } from "../ports/plane.js";
 import { forbid } from "../replies/request-error.js";
 import { endRun } from "../results/end-run.js";
+import { endPending } from "../runs/pending.js";
 import { graceMs } from "../store/grace-periods.js";
 import { kinds } from "../store/kinds.js";
 import { readRows, rows } from "../store/rows.js";
@@ -20,8 +23,8 @@ export type Serves = string | null;
 
 /** A revoked lease is kept this long, so that a runner that slept learns what became of it. */
 const keepRevokedMs = 30 * dayMs;
-/** A pod's token lasts as long as its lease is kept, and serves only for a late report. */
-const keepRevokedPodMs = hourMs;
+/** A lease's own token lasts as long as the lease is kept, and serves only for a late report. */
+const keepWithTokenMs = hourMs;
 
 /** A renewal grants this much more than a lease, so that most syncs need not write. */
 const renewalSlack = 0.125;
@@ -55,8 +58,8 @@ export async function leaseDue(plane: Plane, id: string): Promise<void> {
     if (lease.dueAt !== null && lease.dueAt > tx.now) return false;
 
     revoke(tx, lease);
-    // The loss of a pod is that of one run, which is retried, and the launcher is still there.
-    if (lease.pod) return true;
+    // The loss of a pod or a takeover is that of one run, and the environment's runners are still there.
+    if (servesOneRun(lease)) return true;
     const { environment, host } = lease;
     const text = `The runner of ${environment} on ${host} went silent, and its lease has lapsed.`;
     await addAlert(tx, { event: "runner_offline", text, environment });
@@ -80,7 +83,7 @@ export async function releaseLease(plane: Plane, serves: Serves, id: string): Pr
 export function revoke(tx: Transaction, lease: Lease): void {
   const dueAt = tx.now + graceMs(tx.plane);
   const revoked = tx.put(kinds.lease, { ...lease, revoked: true, dueAt });
-  if (!lease.pod) tx.afterCommit.run(() => rebalance(tx.plane, revoked));
+  if (!servesOneRun(lease)) tx.afterCommit.run(() => rebalance(tx.plane, revoked));
 }
 
 /** Ends a revoked lease's runs. A start checks its lease, so no run can be added meanwhile. */
@@ -98,7 +101,17 @@ async function endLostRuns(plane: Plane, leaseId: string): Promise<void> {
   if (assigned.length === limits.concurrentRuns) return;
   await step(plane, async (tx) => {
     const lease = await tx.get(kinds.lease, leaseId);
-    const expiresAt = tx.now + (lease?.pod ? keepRevokedPodMs : keepRevokedMs);
+    if (lease?.takeover) await cancelUnstarted(tx, lease.takeover.runId);
+    const expiresAt = tx.now + (lease && servesOneRun(lease) ? keepWithTokenMs : keepRevokedMs);
     if (lease?.dueAt) tx.put(kinds.lease, { ...lease, dueAt: null, expiresAt });
   });
+}
+
+/** A takeover that has not started can start under no other lease. */
+async function cancelUnstarted(tx: Transaction, runId: string): Promise<void> {
+  const run = await tx.get(kinds.run, runId);
+  if (run && isPending(run.status))
+    await endPending(tx, run, "cancelled", cancellation("cancelled_by_operator"));
+  else if (run?.status === "claimed" && wasClaimed(run))
+    await endRun(tx, { ...run, stop: "cancelled_by_operator" }, { ending: { outcome: "stopped" } });
 }

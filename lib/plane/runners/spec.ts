@@ -5,7 +5,7 @@ import { lookUp, pick } from "../../model/fields.js";
 import { MergeSpec, RelatedIssue, RunSpec, WorkspaceSpec } from "../../model/protocol.js";
 import { oneLine } from "../../model/sanitise.js";
 import type { Comment, Issue } from "../../model/stored/issue.js";
-import type { ClaimedRun, Placement } from "../../model/stored/run.js";
+import { agentOf, type ClaimedRun, type Placement } from "../../model/stored/run.js";
 import { chargedScopesOf, remainingBudget } from "../../rules/budgets.js";
 import { hasStages, isClosedUnmerged, mergesIntoOf } from "../../rules/delivery.js";
 import { folderIdOf } from "../../rules/placement.js";
@@ -46,7 +46,8 @@ export async function loadRunSpec(tx: Transaction, run: ClaimedRun): Promise<Run
       readMany(plane.table, kinds.wake, demand.noteWakeIds),
       loadChildren(tx, run.issueId),
     ]);
-  const agentId = run.claim.merge?.agent ?? run.agent;
+  const agentId = run.claim.merge?.agent ?? agentOf(run);
+  const account = run.takeover?.account ?? run.account;
   const agent = lookUp(config.agents, agentId);
   const environment = lookUp(config.environments, run.environment);
   if (!agent || !environment) throw new Error(`Run ${run.id} was claimed under another config.`);
@@ -63,13 +64,13 @@ export async function loadRunSpec(tx: Transaction, run: ClaimedRun): Promise<Run
     // A runner of 0.1.0 can read only one account's name. A merge has no account.
     agent: {
       ...agent,
-      account: (agent.account && run.account) || undefined,
+      account: (agent.account && account) || undefined,
       model: run.model ?? agent.model,
     },
-    accountEnv: lookUp(config.accounts, run.account)?.env,
+    accountEnv: lookUp(config.accounts, account)?.env,
     environment,
     project: run.project,
-    services: lookUp(config.projects, run.project)?.services ?? {},
+    services: (!run.takeover && lookUp(config.projects, run.project)?.services) || {},
     ...(issue ? await loadRole(tx, config, run, issue) : { role: "taskless" }),
     wakeReason: demand.reasons[0],
     wakeReasons: demand.reasons,
@@ -96,10 +97,11 @@ export async function loadRunSpec(tx: Transaction, run: ClaimedRun): Promise<Run
 async function loadRole(
   tx: Transaction,
   config: Config,
-  { claim, project: name }: ClaimedRun,
+  { claim, project: name, takeover }: ClaimedRun,
   issue: Issue,
 ): Promise<Pick<RunSpec, "role" | "verify" | "merge" | "mustCommit" | "unmergedBlockers">> {
   const project = lookUp(config.projects, name);
+  if (takeover) return { role: "takeover" };
   if (claim.merge) {
     const merge = {
       ...claim.merge,

@@ -3,6 +3,7 @@ import { type Config, strategyOf } from "../../model/config.js";
 import { dayMs, minuteMs, toMs } from "../../model/duration.js";
 import { lookUp } from "../../model/fields.js";
 import type { RunSpec, StartRequest } from "../../model/protocol.js";
+import type { Lease } from "../../model/stored/resources.js";
 import {
   type ClaimedRun,
   type StartedRun,
@@ -12,6 +13,7 @@ import {
 import { gateAdmits, probeStarted } from "../../rules/gate.js";
 import { loadGatesOf } from "../accounts/gates.js";
 import type { Plane } from "../ports/plane.js";
+import { lendSession } from "../runs/progress.js";
 import { withStatus } from "../runs/status.js";
 import { withdrawClaim } from "../runs/withdraw.js";
 import { readRevision } from "../store/installation.js";
@@ -43,16 +45,24 @@ export function startRun(
 
     if (run.status === "running" && wasStarted(run)) {
       const isRepeat = run.start.leaseId === lease.id && run.start.tokenHash === request.tokenHash;
-      return isRepeat ? loadRunSpec(tx, run) : null;
+      return isRepeat ? loadSpecFor(tx, run, lease) : null;
     }
     if (run.status !== "claimed" || run.stop !== null || run.place.volume !== lease.site.volume)
       return null;
+    if (run.takeover && run.takeover.leaseId !== lease.id) return null;
     if (run.place.needs?.some((need) => !lease.capabilities?.includes(need))) return null;
     if (run.place.needs?.includes("pod") && lease.id !== run.claim.id) return null;
     const pod = lease.pod && { name: lease.host, namespace: lease.pod.namespace, reason: null };
     const started = await assign(tx, pod ? { ...run, claim: { ...run.claim, pod } } : run, request);
-    return started ? loadRunSpec(tx, started) : null;
+    return started ? loadSpecFor(tx, started, lease) : null;
   });
+}
+
+/** A runner that cannot recount a session would charge a person's turns, so it starts a new one. */
+async function loadSpecFor(tx: Transaction, run: StartedRun, lease: Lease): Promise<RunSpec> {
+  const spec = await loadRunSpec(tx, run);
+  const canRecount = lease.takeover || lease.capabilities?.includes("recount");
+  return spec.session?.needsRecount && !canRecount ? { ...spec, session: null } : spec;
 }
 
 async function assign(
@@ -78,7 +88,8 @@ async function assign(
   const started: StartedRun = {
     ...withStatus(tx, run, "running"),
     start: { leaseId, tokenHash, generation: gates[0].generation, commentsGiven, at: tx.now },
-    dueAt: tx.now + timeoutMs + timeoutBackstopMs,
+    dueAt: run.takeover ? null : tx.now + timeoutMs + timeoutBackstopMs,
+    ...(run.takeover && { sessionId: await lendSession(tx, run) }),
   };
   tx.put(kinds.run, started);
   return started;

@@ -9,6 +9,7 @@ import {
   type SyncReply,
   type SyncRequest,
 } from "../../model/protocol.js";
+import type { TakeoverLease } from "../../model/stored/resources.js";
 import { wasStarted } from "../../model/stored/run.js";
 import { folderIdOf } from "../../rules/placement.js";
 import { waitQueues } from "../../rules/wait-queues.js";
@@ -25,6 +26,7 @@ import { loadLease, renewedUntil, requireServes, type Serves } from "./leases.js
 import { type Offer, readOffers } from "./offers.js";
 import { type Renewal, readPodOffers, renewPod } from "./pod-leases.js";
 import { rebalance } from "./rebalance.js";
+import { readTakeoverOffers, renewTakeover } from "./takeover-leases.js";
 
 export async function readRunnerSetup(
   plane: Plane,
@@ -71,6 +73,16 @@ export function syncPod(plane: Plane, request: SyncRequest): Synced {
     request,
     (tx) => renewPod(tx, request),
     () => readPodOffers(plane, request),
+  );
+}
+
+export function syncTakeover(plane: Plane, lease: TakeoverLease, request: SyncRequest): Synced {
+  return syncLease(
+    plane,
+    // A person who is thinking has not gone silent.
+    { ...request, running: [] },
+    (tx) => renewTakeover(tx, lease),
+    () => readTakeoverOffers(plane, lease),
   );
 }
 
@@ -132,7 +144,7 @@ async function renew(
     loadCurrent(tx),
     loadLease(tx, serves, id),
   ]);
-  if (lease?.revoked || lease?.pod) return { config, revision };
+  if (lease?.revoked || lease?.pod || lease?.takeover) return { config, revision };
 
   // A runner whose environment has left the config keeps its lease, to finish its runs.
   const settings = lease

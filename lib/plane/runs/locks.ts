@@ -4,10 +4,10 @@ import type { Config } from "../../model/config.js";
 import { toMs } from "../../model/duration.js";
 import { lookUp, pick } from "../../model/fields.js";
 import { isClosed } from "../../model/issue.js";
-import { isFinal, isMerge } from "../../model/run.js";
+import { isAgentRun, isFinal, isMerge } from "../../model/run.js";
 import type { Issue } from "../../model/stored/issue.js";
 import { type Folder, Holder } from "../../model/stored/resources.js";
-import type { ClaimedRun, Placement, Run } from "../../model/stored/run.js";
+import { agentOf, type ClaimedRun, type Placement, type Run } from "../../model/stored/run.js";
 import { modelOf } from "../../rules/accounts.js";
 import { authorOfChange, withDelivery } from "../../rules/delivery.js";
 import { probeEnded } from "../../rules/gate.js";
@@ -28,7 +28,10 @@ import type { Transaction } from "../store/transaction.js";
 import { merged, settleParked, without } from "./pending.js";
 import { withStatus } from "./status.js";
 
-function slotsOf({ agent, environment, claim }: ClaimedRun): [queue: string, number: number][] {
+function slotsOf(run: ClaimedRun): [queue: string, number: number][] {
+  const { agent, environment, claim } = run;
+  // A person may stay for hours, and should neither wait for a slot nor keep agents from one.
+  if (run.takeover) return [];
   const inEnvironment: [string, number] = [
     waitQueues.environment(environment),
     claim.environmentSlot,
@@ -45,11 +48,11 @@ export async function takeLocks(
   place: Placement,
 ): Promise<void> {
   const { run: pending, config, issue, environment, account } = candidate;
-  const model = modelOf(config, pending.agent, issue);
+  const model = modelOf(config, agentOf(pending), issue);
   const [{ revision }, gates, agentSlots, environmentSlots] = await Promise.all([
     loadCurrent(tx),
     loadGatesOf(tx, { account, model }),
-    isMerge(pending) ? { free: [] } : loadSlots(tx, candidate, "agent"),
+    isAgentRun(pending) ? loadSlots(tx, candidate, "agent") : { free: [] },
     loadSlots(tx, candidate, "environment"),
   ]);
   // A slot is picked at random, so that concurrent claims seldom want the same one.
@@ -72,7 +75,7 @@ export async function takeLocks(
 
   if (issue) await lockIssue(tx, issue, run);
   await holdFolder(tx, run);
-  if (issue?.project && !isMerge(run)) await planWorktree(tx, run, issue.project);
+  if (issue?.project && isAgentRun(run)) await planWorktree(tx, run, issue.project);
   for (const [queue, number] of slotsOf(run)) {
     tx.put(kinds.slot, { id: `${queue}/${number}`, number, runId: run.id, volume: place.volume });
   }
@@ -120,7 +123,7 @@ async function absorbParked(tx: Transaction, run: Run, issue: Issue | undefined)
 async function lockIssue(tx: Transaction, issue: Issue, run: ClaimedRun): Promise<void> {
   const { id: runId, agent, place, environment } = run;
   const leavesFiles = !run.claim.mentioned && (place.kind === "shared" || place.kind === "managed");
-  const counted = isMerge(run) ? issue : await countRun(tx, issue, 1);
+  const counted = isAgentRun(run) ? await countRun(tx, issue, 1) : issue;
   const locked: Issue = {
     ...(run.claim.mentioned ? counted : inProgress(counted)),
     live: {
@@ -132,8 +135,7 @@ async function lockIssue(tx: Transaction, issue: Issue, run: ClaimedRun): Promis
     },
     pending: without(issue.pending, agent),
     parked: without(issue.parked, agent),
-    workspaceId: place.workspaceId,
-    followsParent: false,
+    ...(!run.takeover && { workspaceId: place.workspaceId, followsParent: false }),
   };
   await saveIssue(tx, issue, locked, system);
 }

@@ -2,14 +2,14 @@
 
 import type { RunProgress } from "../../model/protocol.js";
 import type { Memory } from "../../model/stored/issue.js";
-import { type ClaimedRun, threadOf } from "../../model/stored/run.js";
+import { agentOf, type ClaimedRun, threadOf } from "../../model/stored/run.js";
 import { monthOf } from "../../rules/budgets.js";
 import { charge, tallyIdOf } from "../accounts/spend.js";
 import { kinds } from "../store/kinds.js";
 import type { Transaction } from "../store/transaction.js";
 
 export function memoryIdOf(run: ClaimedRun): string {
-  return memoryId(threadOf(run), run.agent);
+  return memoryId(threadOf(run), agentOf(run));
 }
 
 export function memoryId(threadId: string, agent: string): string {
@@ -38,8 +38,35 @@ export async function recordProgress<T extends ClaimedRun>(
   const costUsd = Math.max(run.usage.costUsd, reported.costUsd);
   const tokens = Math.max(run.usage.tokens, reported.tokens);
   const added = { costUsd: costUsd - run.usage.costUsd, tokens: tokens - run.usage.tokens };
-  await Promise.all([charge(tx, run, added), saveMemory(tx, run, session)]);
-  return { ...run, usage: { costUsd, tokens } };
+  if (run.takeover) await recountSession(tx, run, session);
+  else await Promise.all([charge(tx, run, added), saveMemory(tx, run, session)]);
+  const isNamed = session && !run.takeover;
+  return { ...run, usage: { costUsd, tokens }, ...(isNamed && { sessionId: session.id }) };
+}
+
+/**
+ * Marks the session before a person has it, since the takeover may never report what they used.
+ * Returns the session's id.
+ */
+export async function lendSession(tx: Transaction, run: ClaimedRun): Promise<string | undefined> {
+  const memory = await tx.get(kinds.memory, memoryIdOf(run));
+  if (!memory?.session) return undefined;
+  const session = { ...memory.session, needsRecount: true };
+  tx.put(kinds.memory, { ...memory, session, sessionAt: tx.now });
+  return session.id;
+}
+
+/** A takeover reports only new totals. It cannot choose the session that the next run resumes. */
+async function recountSession(
+  tx: Transaction,
+  run: ClaimedRun,
+  reported: RunProgress["session"],
+): Promise<void> {
+  const memory = reported && (await tx.get(kinds.memory, memoryIdOf(run)));
+  if (!memory?.session || memory.session.id !== reported?.id) return;
+  if (memory.sessionAt > (run.start?.at ?? 0)) return;
+  const session = { ...memory.session, totals: reported.totals, needsRecount: undefined };
+  tx.put(kinds.memory, { ...memory, session });
 }
 
 /** Comments count as seen only after a success, so that a retry is given them again. */

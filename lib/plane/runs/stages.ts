@@ -72,7 +72,10 @@ async function queueNext(
 
 /** For a run that has ended with no successor. It ends the stage that the run was for. */
 export function withoutStageOf(issue: Issue, run: Run): Transition {
-  const isCancelled = run.error?.code === "cancelled_by_operator" || run.status === "parked";
+  const isCancelled =
+    run.error?.code === "cancelled_by_operator" ||
+    run.stop === "taken_over" ||
+    run.status === "parked";
   if (!isMerge(run)) {
     if (isForReview(run.demand)) return { issue: withDelivery(issue, { reviewHead: undefined }) };
     const isLeftOpen = isCancelled && run.agent === issue.assignee;
@@ -106,7 +109,7 @@ export async function giveUpPending(
 ): Promise<Run> {
   const ended = await endPending(tx, run, status, error);
   const issue = await tx.peek(kinds.issue, run.issueId);
-  if (issue && status === "failed") {
+  if (issue && status === "failed" && !run.takeover) {
     const { issue: left, check } = withoutStageOf(issue, ended);
     const failed = await addFailureNotice(tx, left, run.agent, failureNotice(issue, run, error));
     await applyTransition(tx, issue, { issue: failed, check }, system);

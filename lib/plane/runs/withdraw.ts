@@ -1,5 +1,5 @@
 import { secondMs } from "../../model/duration.js";
-import { isMerge } from "../../model/run.js";
+import { isAgentRun } from "../../model/run.js";
 import type { ClaimedRun } from "../../model/stored/run.js";
 import { backoffMs } from "../../rules/backoff.js";
 import { cancellation } from "../../rules/endings.js";
@@ -65,7 +65,7 @@ async function restorePending(tx: Transaction, run: ClaimedRun): Promise<Claimed
   const issue = await tx.peek(kinds.issue, run.issueId);
   if (issue) {
     const pending = { ...issue.pending, [run.agent]: run.id };
-    tx.put(kinds.issue, { ...(isMerge(run) ? issue : await countRun(tx, issue, -1)), pending });
+    tx.put(kinds.issue, { ...(isAgentRun(run) ? await countRun(tx, issue, -1) : issue), pending });
   }
   return followUp ? merged(run, followUp) : run;
 }

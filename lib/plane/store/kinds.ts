@@ -2,6 +2,7 @@
 
 import { dayMs } from "../../model/duration.js";
 import { pick } from "../../model/fields.js";
+import { isLive, takeoverAgent } from "../../model/run.js";
 import { StoredChangeLists, StoredVerification } from "../../model/stored/change.js";
 import * as installation from "../../model/stored/installation.js";
 import * as issue from "../../model/stored/issue.js";
@@ -62,6 +63,9 @@ function queuesFreedByIssue(before: issue.Issue, after: issue.Issue): string[] {
     ...(whatMergeAwaits(before) && !whatMergeAwaits(after)
       ? [waitQueues.beforeMerge(after.id)]
       : []),
+    ...(takeoverAgent in before.pending && !(takeoverAgent in after.pending) && !after.live
+      ? [waitQueues.issue(after.id)]
+      : []),
     ...(targetId !== undefined && hasTurned ? [waitQueues.conflicts(targetId)] : []),
   ];
 }
@@ -76,6 +80,11 @@ function runRows(run: Run): Row[] {
   if (!wasClaimed(run)) return [];
 
   const claim = { runId, claimId: run.claim.id };
+  if (run.takeover && isLive(run.status)) {
+    const assigned =
+      run.start && row(rows.assigned, run.start.leaseId, runId, { ...claim, stop, stale });
+    return [row(rows.takeover, "all", runId, { runId }), ...(assigned ? [assigned] : [])];
+  }
   if (run.status === "claimed" && stop === null) {
     const offer = { ...claim, volume: run.place.volume, needs: run.place.needs };
     return [row(rows.offer, run.environment, `0#${rankOf(run)}`, offer)];
@@ -187,10 +196,10 @@ export const kinds = {
       draining,
       shortage,
       capabilities,
-      pod,
       createdAt: since,
+      ...rest
     }) =>
-      revoked || pod
+      revoked || resources.servesOneRun(rest)
         ? []
         : [
             row(rows.runner, environment, id, {

@@ -46,6 +46,8 @@ export const rows = {
     "assigned",
     RunRef.extend({ claimId: z.string(), stop: StopReason.nullable(), stale: z.boolean() }),
   ),
+  /** The live takeovers, which hold no slot that `status` could find them by. */
+  takeover: rowKind("takeover", RunRef),
   /** An environment's leases that are not revoked. */
   runner: rowKind(
     "runner",

@@ -1,3 +1,4 @@
+import { isTakeover, takeoverAgent } from "../../../model/run.js";
 import type { Placement } from "../../../model/stored/run.js";
 import { waitIn } from "../../../rules/decisions.js";
 import { folderIdOf } from "../../../rules/placement.js";
@@ -15,7 +16,10 @@ export const issueIsFree: WaitCheck<RunCandidate, [Waiter | undefined, Placement
     return Promise.all([head, loadPlacement(tx, candidate)]);
   },
   decide({ run, issue }, [head, placement]) {
-    if (!issue || (!issue.live && !isAhead(head, run))) return undefined;
+    if (!issue) return undefined;
+    // A takeover goes first even before it has joined the queue.
+    const yieldsToPerson = !isTakeover(run) && takeoverAgent in issue.pending;
+    if (!issue.live && !yieldsToPerson && !isAhead(head, run)) return undefined;
     const queue = waitQueues.issue(issue.id);
     const folderId = placement && folderIdOf(placement);
     // If the live run holds this run's folder too, both come free together. The run joins both
@@ -23,9 +27,12 @@ export const issueIsFree: WaitCheck<RunCandidate, [Waiter | undefined, Placement
     const holdsFolder = folderId !== undefined && issue.live?.soleFolder === folderId;
     return holdsFolder ? waitIn(queue, waitQueues.folder(folderId)) : waitIn(queue);
   },
-  holder: ({ issue }) => ({ runId: issue?.live?.runId }),
+  holder: ({ issue }) => ({ runId: issue?.live?.runId ?? issue?.pending[takeoverAgent] }),
   waitsFor: () => "the issue's live run to end",
-  explain: (_, { agent }) => ({
-    message: `another run has the issue, and ${agent}'s comes after it.`,
+  explain: (_, { agent, issue }) => ({
+    message:
+      issue?.live && isTakeover(issue.live)
+        ? `a person holds the issue, and ${agent}'s run starts when they leave.`
+        : `another run has the issue, and ${agent}'s comes after it.`,
   }),
 };
