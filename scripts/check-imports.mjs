@@ -68,6 +68,7 @@ const subfolderOrders = {
     "runs",
     "runner",
     "kubernetes",
+    "takeover",
     "serving",
   ],
 };

@@ -65,7 +65,7 @@ function progressOf(run: RunView): Text {
       ? "the merge"
       : run.kind === "review"
         ? `${run.agent}'s review`
-        : run.agent;
+        : (run.takeover?.person ?? run.agent);
   return run.startedAt && wrap(dim(`${name}: ${what} started`, place), dim("▸ "));
 }
 

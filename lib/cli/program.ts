@@ -5,6 +5,7 @@ import { CliCommand } from "./command.js";
 import * as account from "./commands/account.js";
 import * as apply from "./commands/apply.js";
 import * as archive from "./commands/archive.js";
+import * as attach from "./commands/attach.js";
 import * as change from "./commands/change.js";
 import * as demo from "./commands/demo.js";
 import * as dev from "./commands/dev.js";
@@ -35,7 +36,7 @@ const groups: Record<string, { register(program: CliCommand): void }[]> = {
   "Start:": [demo, init, dev, doctor],
   "Work:": [issue, wake, logs, run, mcp],
   "Review and merge:": [change],
-  "Watch and steer:": [status, why, pause, account, workspace],
+  "Watch and steer:": [status, why, attach, pause, account, workspace],
   "Operate:": [login, apply, runner, secret, token, dlq, archive],
   "GitHub:": [github, pullRequest],
 };

@@ -152,7 +152,7 @@ export const endpoints = {
     summary: "Say where an issue's folder is, for a takeover",
     method: "GET",
     path: "/v1/issues/{issue}/workplace",
-    roles: operators,
+    roles: readers,
     input: Nothing,
     reply: WorkplaceView,
   },

@@ -130,6 +130,8 @@ export interface SupervisorPorts {
   readonly results: ResultStore;
   /** Without this, the runner polls a control plane that has no long poll. */
   readonly receiveNotification?: ReceiveNotification;
+  /** How often to sync while there is no run, if that is to be more often than usual. */
+  readonly idleSyncMs?: number;
   readonly log: Log;
 }
 

@@ -36,11 +36,12 @@ const capabilities: Capability[] = [
   "account_env",
   "acp",
   "silence_timeout",
+  "recount",
 ];
 
 export interface RunnerOptions
   extends Pick<ClientOptions, "url" | "token" | "fetch">,
-    Partial<Pick<RunnerServices, "secrets" | "lockName">> {
+    Partial<Pick<RunnerServices, "secrets" | "lockName" | "terminal">> {
   readonly environment: string;
   readonly dataDirectory: string;
   readonly log: Log;
@@ -52,7 +53,7 @@ export interface RunnerOptions
   readonly env?: NodeJS.ProcessEnv;
 }
 
-/** `adapt` is how a launcher and a pod differ from any other runner. */
+/** `adapt` is how a launcher, a pod and a takeover differ from any other runner. */
 export function startRunner(
   options: RunnerOptions,
   adapt = (ports: SupervisorPorts): SupervisorPorts => ports,
@@ -70,6 +71,7 @@ export function startRunner(
     secrets: options.secrets ?? openSecrets(dataDirectory),
     lockDirectory,
     lockName: options.lockName,
+    terminal: options.terminal,
     shortages: new Shortages([dataDirectory, root, lockDirectory, tmpdir()]),
     client: createRunnerClient({ url, token, fetch: options.fetch }),
     leases: new SavedLeases(join(dataDirectory, "leases", encodeURIComponent(environment)), log),

@@ -1,6 +1,6 @@
 import type { Log, LogFields } from "../../model/log.js";
 import { shortId } from "../../model/phrases.js";
-import { mergeAgent } from "../../model/run.js";
+import { mergeAgent, takeoverAgent } from "../../model/run.js";
 
 /** Statuses that last milliseconds, and runner lines that repeat the control plane's. */
 const hiddenMessages = /^Run (queued|claimed|started|ended)\b/;
@@ -17,7 +17,7 @@ export function withProgress(log: Log): Log {
       return;
     }
     const subject = String(issueIdentifier ?? "no issue").padEnd(subjectWidth);
-    const worker = agent === mergeAgent ? "merge" : agent;
+    const worker = agent === mergeAgent ? "merge" : agent === takeoverAgent ? "takeover" : agent;
     log.info(`${subject} ${worker} ${status}${reason ? `: ${reason}` : ""}`, {
       run: shortId(runId),
     });

@@ -9,6 +9,7 @@ import { coloured } from "./words.js";
 
 /** The state of the issue's runs, which its status does not show. */
 export function activity(issue: IssueSummary): Text {
+  if (issue.isTakenOver) return blue("a person holds it");
   if (issue.stage && !issue.hold && issue.parkedRunIds.length === 0)
     return issue.liveRunId ? blue(`${issue.stage} stage`) : yellow(`waiting for ${issue.stage}`);
   if (issue.liveRunId) return blue("running");

@@ -19,8 +19,9 @@ export function runWarning(run: RunView): Text {
   return run.stopRequested ? yellow("stopping") : run.stale && yellow("silent");
 }
 
-/** The run's agent. A merge has none. */
-export function workerOf({ kind, agent, checkOnly }: RunView): Text {
+/** The run's agent. A merge has none, and a takeover has a person. */
+export function workerOf({ kind, agent, checkOnly, takeover }: RunView): Text {
+  if (takeover) return [takeover.person, dim(" (a person)")];
   if (kind === "merge") return dim(checkOnly ? "(merge check)" : "(merge)");
   return [agent, kind === "review" && dim(" (review)")];
 }
@@ -56,6 +57,7 @@ export function describeRun(run: RunView): Text {
     ["Agent", [workerOf(run), run.environment && dim(` on ${run.environment}`)]],
     ["Account", deferral?.reason !== "provider_capacity" && run.account],
     ["Model", run.model],
+    ["Session", run.sessionId],
     ["Woken by", [run.wakeReason, run.wakeCount > 1 && dim(` and ${run.wakeCount - 1} more`)]],
     ["Follows", run.retryOfRunId && `run ${shortId(run.retryOfRunId)}`],
     ["Followed by", run.nextRunId && `run ${shortId(run.nextRunId)}`],

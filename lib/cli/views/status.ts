@@ -34,6 +34,8 @@ export function describeStatus(
 ): Text {
   const shown = <T>(rows: readonly T[], most: number): T[] => rows.slice(0, all ? undefined : most);
   const isIdle = status.live.length + status.waiting.length + status.parked.length === 0;
+  const takeovers = status.live.filter(({ takeover }) => takeover);
+  const working = status.live.filter(({ takeover }) => !takeover);
   const gates = status.accounts.flatMap(limitsOf);
   const listed = new Set(status.attention.map(({ issue }) => issue.id));
   const others = blocked.items.filter(({ id }) => !listed.has(id));
@@ -43,7 +45,8 @@ export function describeStatus(
       status.paused.length > 0 && pauses(status.paused),
       section("Runners", runners(status), ...shortages(status)),
       isIdle && dim("Nothing is running or waiting."),
-      status.live.length > 0 && live(status, shown(status.live, defaultRows.live)),
+      working.length > 0 && live({ ...status, live: working }, shown(working, defaultRows.live)),
+      takeovers.length > 0 && held(status, takeovers),
       status.waiting.length > 0 && waiting(status, shown),
       status.parked.length > 0 && parked(status, shown(status.parked, defaultRows.parked)),
       status.truncated && dim("There are more runs than these: `wakelock run list` has them all."),
@@ -85,7 +88,9 @@ function runners({ environments, live }: StatusView): Text {
       { cell: ({ runners }) => coloured(runnersState(runners)) },
       {
         cell: ({ id, maxConcurrentRuns, runners }) => {
-          const used = live.filter(({ environment }) => environment === id).length;
+          const used = live.filter(
+            ({ environment, takeover }) => environment === id && !takeover,
+          ).length;
           return runners.length + used > 0 && `${used} of ${count(maxConcurrentRuns, "slot")}`;
         },
       },
@@ -125,6 +130,17 @@ function live(status: StatusView, runs: readonly RunView[]): Text {
   ];
   const rest = more(status.live.length - runs.length);
   return section(`Running (${status.live.length})`, table(runs, columns, { indent }), rest);
+}
+
+function held(status: StatusView, runs: readonly RunView[]): Text {
+  const columns: Column<RunView>[] = [
+    { cell: (run) => bold(run.issueIdentifier) },
+    { cell: ({ takeover }) => `${takeover?.person} on ${takeover?.host}`, shrinkTo: 16 },
+    { cell: (run) => dim(shortId(run.id)) },
+    { cell: (run) => runTime(run, Date.parse(status.now)) ?? "starting", alignRight: true },
+    { cell: runWarning },
+  ];
+  return section(`Held by a person (${runs.length})`, table(runs, columns, { indent }));
 }
 
 function waiting(status: StatusView, shown: <T>(rows: readonly T[], most: number) => T[]): Text {

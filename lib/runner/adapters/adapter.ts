@@ -2,9 +2,11 @@ import type { Readable } from "node:stream";
 import type { Inspection } from "../../model/change.js";
 import type { Agent } from "../../model/config.js";
 import type { RunProgress, RunResult, RunSpec } from "../../model/protocol.js";
+import type { Usage } from "../../model/run.js";
 import type { Target } from "../git/target.js";
-import type { Env } from "../machine/programs.js";
+import type { Env, Launch } from "../machine/programs.js";
 import type { ProcessExit } from "../processes/command.js";
+import type { RunContext } from "../processes/run-context.js";
 
 /** Everything that is particular to one kind of agent program. */
 export interface Adapter {
@@ -27,6 +29,28 @@ export interface Adapter {
   /** For the run's log: why the CLI's login may fail with the variables that the run has. */
   describeLoginGaps?(agent: Agent, env: Env, hasUserHome: boolean): string[];
   invoke(context: AdapterContext): Invocation | Promise<Invocation>;
+  /** The command with which a person goes on with a session. Without one, they get a shell. */
+  attach?(context: AttachContext, sessionId: string): Interactive | undefined;
+  /** The running totals that the CLI has saved, from which it counts on when it is resumed. */
+  readTotals?(
+    sessionId: string,
+    agent: Agent,
+    access: CliAccess,
+  ): Promise<Partial<Usage> | undefined>;
+}
+
+export type AttachContext = Pick<
+  AdapterContext,
+  "spec" | "env" | "hasUserHome" | "writablePaths" | "resultFile"
+>;
+
+export type Interactive = Pick<Invocation, "argv" | "env">;
+
+/** The CLI's variables, and a way to run it where its runs do. */
+export interface CliAccess {
+  readonly env: Env;
+  readonly context: Pick<RunContext, "exec">;
+  launch(argv: readonly string[], extraEnv?: Env): Launch;
 }
 
 /** The variables that together say who is billed at one provider. */

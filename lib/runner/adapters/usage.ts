@@ -6,7 +6,7 @@ type Operation = (a: number, b: number) => number;
 export const noUsage: Usage = { costUsd: 0, tokens: 0 };
 
 /** The running totals that were stored with the session. They have been charged already. */
-export function storedTotals({ session }: RunSpec): Usage {
+export function storedTotals({ session }: Pick<RunSpec, "session">): Usage {
   return { costUsd: session?.totals.costUsd ?? 0, tokens: session?.totals.tokens ?? 0 };
 }
 

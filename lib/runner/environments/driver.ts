@@ -10,6 +10,8 @@ export interface EnvironmentDriver {
   launchRunner?(options: LaunchOptions): RunnerHandle;
   /** Prepares to wrap each of a run's processes. Without this, they start directly. */
   confine?(context: RunContext, confinement: Confinement): Promise<Wrapper>;
+  /** Wraps a confined command that is to run in a person's terminal. */
+  isolateTerminal?(launch: Launch): Launch;
   /** Whether a folder of the runner's machine is hidden from confined processes. */
   hides?(path: string): boolean;
   /** Confined processes cannot reach the runner's loopback interface. */

@@ -3,6 +3,7 @@ import { homedir } from "node:os";
 import { isAbsolute, join, relative } from "node:path";
 import type { Environment } from "../../model/config.js";
 import { minuteMs } from "../../model/duration.js";
+import { shellQuote } from "../../system/shell-quote.js";
 import { errorOutputOf } from "../git/git.js";
 import { isWithin } from "../machine/files.js";
 import { findProgram, isFile, type Launch, searchPathOf } from "../machine/programs.js";
@@ -45,6 +46,7 @@ export function sandboxDriver(settings: Environment<"sandbox">): EnvironmentDriv
   return {
     isOffline,
     confine: (context, confinement) => confine(context, confinement, readOnlyPaths, isOffline),
+    isolateTerminal,
     hides: (path) => ![...systemPaths, ...readOnlyPaths].some((shown) => isWithin(shown, path)),
     diagnose: (tools) => diagnose(tools, readOnlyPaths),
   };
@@ -111,6 +113,20 @@ async function confine(
     );
   }
   return wrap;
+}
+
+/**
+ * A process can type into its controlling terminal with TIOCSTI, and so into the person's own shell
+ * outside the sandbox. `script` gives it a terminal of its own.
+ */
+function isolateTerminal({ argv, cwd, env }: Launch): Launch {
+  const script = findProgram("script", { PATH: "/usr/bin:/bin" }, "/");
+  if (script === undefined)
+    throw unavailable("A terminal in a sandbox needs `script`, from util-linux. Install it.");
+  const shell = `SHELL=${env.SHELL ?? "/bin/sh"}`;
+  const command = `exec /usr/bin/env ${[shell, ...argv].map(shellQuote).join(" ")}`;
+  const flags = ["--quiet", "--return", "--command", command];
+  return { argv: [script, ...flags, "/dev/null"], cwd, env: { ...env, SHELL: "/bin/sh" } };
 }
 
 async function diagnose({ find, probe }: DiagnosticTools, extras: string[]): Promise<Diagnosis> {

@@ -64,11 +64,14 @@ export class ProcessTree {
     return true;
   }
 
-  /** Sends SIGTERM, and SIGKILL after `graceMs`. Resolves when no process is left. */
-  async terminate(graceMs: number): Promise<void> {
+  /** Sends `signals`, and SIGKILL after `graceMs`. Resolves when no process is left. */
+  async terminate(
+    graceMs: number,
+    signals: readonly NodeJS.Signals[] = ["SIGTERM"],
+  ): Promise<void> {
     const members = await this.listMembers();
     if (members.length === 0) return;
-    for (const { pid } of members) signal(pid, "SIGTERM");
+    for (const name of signals) for (const { pid } of members) signal(pid, name);
     if (!(await this.waitUntilEmpty(graceMs))) await this.kill();
   }
 

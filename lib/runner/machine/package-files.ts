@@ -7,4 +7,5 @@ export const packageRoot = dirname(createRequire(import.meta.url).resolve("wakel
 export const programs = {
   cli: join(packageRoot, "dist/lib/cli/main.js"),
   guard: join(packageRoot, "dist/lib/runner/guard/main.js"),
+  takeover: join(packageRoot, "dist/lib/runner/takeover/main.js"),
 } as const;

@@ -21,6 +21,7 @@ import {
   spawnMarked,
 } from "./command.js";
 import { firstOf } from "./first-of.js";
+import { runMarkedInTerminal, type TerminalCommand } from "./terminal.js";
 
 /** What the runs and tasks of one lease share on this machine. */
 export interface GuardedLease {
@@ -223,6 +224,14 @@ export class RunContext {
     }
     this.commands.add(command);
     return command;
+  }
+
+  /** Resolves when no process of the command is left. False if the run was stopped. */
+  runInTerminal(command: TerminalCommand): Promise<boolean> {
+    this.checkMayWork();
+    const mark = extendMark(this.mark, "command", this.commandsStarted++);
+    const { signal, treeOptions } = this;
+    return runMarkedInTerminal(command, { ...this.lease, mark, signal, treeOptions });
   }
 
   /** Ends every process that a command started. */

@@ -1,4 +1,5 @@
 /** Runs a run's agent, which may take up to three starts of its process. */
+
 import { isDeepStrictEqual } from "node:util";
 import { toMs } from "../../model/duration.js";
 import type { Ending, RunProgress, RunSpec, Session } from "../../model/protocol.js";
@@ -9,6 +10,7 @@ import { addUsage, noUsage, storedTotals } from "../adapters/usage.js";
 import type { PreparedWorkspace } from "../workspaces/prepare.js";
 import { agentOnAccount } from "./account-env.js";
 import { runAgentProcess, type StartResult } from "./agent-process.js";
+import { recount, resumableSession } from "./session.js";
 
 /** The result is that of the last start. `onProgress` gets the session, and all starts' usage. */
 export async function runAgent(
@@ -17,8 +19,8 @@ export async function runAgent(
   { resultFile, briefing }: Pick<AdapterContext, "resultFile" | "briefing">,
   onProgress: (progress: RunProgress) => void,
 ): Promise<Omit<StartResult, keyof RunProgress>> {
-  const { session: stored, agent } = spec;
-  const { context, keepsSession, cwd, env, hasUserHome } = workspace;
+  const { agent } = spec;
+  const { context, keepsSession, env, hasUserHome } = workspace;
   const deadlineMs = performance.now() + toMs(agent.timeout);
   let progress: RunProgress = {};
 
@@ -56,16 +58,17 @@ export async function runAgent(
   const gaps =
     adapters[agent.adapter].describeLoginGaps?.(agentOnAccount(spec), env, hasUserHome) ?? [];
   for (const gap of gaps) context.log(gap);
-  const mayResume = keepsSession && stored?.adapter === agent.adapter && stored.cwd === cwd;
-  let result = await start(mayResume ? stored : null);
-  if (mayResume && result.sessionRejected) {
+  let stored = resumableSession(spec, workspace);
+  if (stored?.needsRecount) stored = (await recount(spec, workspace, stored)) ?? stored;
+  let result = await start(stored);
+  if (stored && result.sessionRejected) {
     if (context.signal.aborted) return { ...result, wasStopped: true };
     context.log("The stored session cannot be resumed. Starting a fresh one.");
     const rejected = result;
     result = await start(null);
     if (!result.session && isSameFailure(rejected.ending, result.ending)) {
       context.log("The fresh session failed in the same way, so the stored one is kept.");
-      const totals = addUsage(storedTotals(spec), rejected.usage ?? noUsage);
+      const totals = addUsage(storedTotals({ session: stored }), rejected.usage ?? noUsage);
       report({ session: { ...stored, totals } });
     }
   }

@@ -16,8 +16,7 @@ import type {
   RunResult,
   RunSpec,
 } from "../../model/protocol.js";
-import { writeWholeFile } from "../../system/whole-file.js";
-import type { AdapterContext, ServiceAddress } from "../adapters/adapter.js";
+import type { AdapterContext } from "../adapters/adapter.js";
 import { inspectBranch } from "../git/inspection.js";
 import { resolveTarget } from "../git/target.js";
 import type { LogFile, LogFiles } from "../logs/log-files.js";
@@ -36,6 +35,7 @@ import { type PreparedWorkspace, prepareWorkspace } from "../workspaces/prepare.
 import { runVerify } from "../workspaces/verify.js";
 import { runAgent } from "./agent.js";
 import { leftoverGraceMs } from "./agent-process.js";
+import { writeContext } from "./context-file.js";
 import {
   type BindingSources,
   baseEnvOf,
@@ -44,6 +44,7 @@ import {
   resolveBindings,
   resolveRunEnv,
 } from "./run-env.js";
+import { runTakeover, type Terminal } from "./takeover.js";
 
 /** What one runner shares among all of its leases and runs. */
 export interface RunnerServices extends BindingSources, Pick<GuardedLease, "lockName"> {
@@ -55,6 +56,8 @@ export interface RunnerServices extends BindingSources, Pick<GuardedLease, "lock
   readonly logFiles: LogFiles;
   readonly shortages: Shortages;
   readonly keepAwake: KeepAwake;
+  /** Only the runner of a takeover has one. */
+  readonly terminal?: Terminal;
   readonly log: Log;
 }
 
@@ -163,6 +166,7 @@ export class RunExecution implements Execution {
     const workspace = await prepareWorkspace(context, spec, env, (worktree) => {
       this.worktree = worktree;
     });
+    if (this.runner.terminal) return this.takeOver(workspace, resultFile, this.runner.terminal);
     const gitEnv = { ...env, ...context.baseEnv };
     const briefing = await this.inspecting((worktree) => readBriefing(worktree, spec, gitEnv));
     this.agentStarted = true;
@@ -184,6 +188,22 @@ export class RunExecution implements Execution {
     this.findings = findings;
     this.diff = diff;
     return findings.merge ? ending : (this.stopEnding ?? ending);
+  }
+
+  private async takeOver(
+    workspace: PreparedWorkspace,
+    resultFile: string,
+    terminal: Terminal,
+  ): Promise<Ending> {
+    clearTimeout(this.timeoutTimer);
+    const { wasLeft, ...findings } = await runTakeover(
+      this.run.spec,
+      workspace,
+      resultFile,
+      terminal,
+    );
+    this.findings = findings;
+    return (!wasLeft && this.stopEnding) || { outcome: "succeeded" };
   }
 
   /** The steps in the locked and prepared workspace: the agent, `verify` and `finishCommand`. */
@@ -322,15 +342,4 @@ export class RunExecution implements Execution {
     ]);
     this.runner.log.error(message, { runId: this.run.spec.runId, ...Object.fromEntries(fields) });
   }
-}
-
-function writeContext(file: string, spec: RunSpec, services: readonly ServiceAddress[]): void {
-  const { runId, agentId, role, wakeReason, wakeReasons, notes, retryOfRunId } = spec;
-  const { issue, parent, children, workspace, concurrentHolders } = spec;
-  const comments = spec.comments.filter(({ isNew }) => isNew);
-  const run = { runId, agentId, role, wakeReason, wakeReasons, notes, retryOfRunId };
-  const issues = { issue, parent, children, comments };
-  const context = { ...run, ...issues, workspace, concurrentHolders, services };
-  // A plain write would follow a link that a confined service left, so the file is replaced.
-  writeWholeFile(file, `${JSON.stringify(context, null, 2)}\n`);
 }

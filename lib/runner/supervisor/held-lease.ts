@@ -98,7 +98,8 @@ export class HeldLease {
   }
 
   private get intervalMs(): number {
-    const longestMs = this.listener.isQuiet && this.workload.isIdle ? quietSyncMs : longestSyncMs;
+    const idleMs = this.listener.isQuiet ? quietSyncMs : this.context.ports.idleSyncMs;
+    const longestMs = (this.workload.isIdle && idleMs) || longestSyncMs;
     return Math.min(longestMs, (this.renewal?.leaseMs ?? Number.POSITIVE_INFINITY) / 4);
   }
 

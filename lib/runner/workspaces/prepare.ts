@@ -70,7 +70,9 @@ export async function prepareWorkspace(
       : undefined;
   if (worktree) onWorktree?.(worktree);
   const confined = isConfined(spec.environment.kind);
-  if (record && gitData) await provision(environment, confined, gitData, record);
+  // A person may have come to find out why provisioning fails.
+  if (record && gitData && spec.role !== "takeover")
+    await provision(environment, confined, gitData, record);
   const services = await startServices(environment, spec.services);
 
   return {

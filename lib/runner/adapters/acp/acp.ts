@@ -1,8 +1,10 @@
 /** Any agent that speaks the Agent Client Protocol on its standard input and output. */
+
 import { basename } from "node:path";
 import { acpAgentOf } from "../../../model/acp-agents.js";
 import type { Agent } from "../../../model/config.js";
 import { type Adapter, proxyVariables } from "../adapter.js";
+import { attach, readTotals } from "./attach.js";
 import { profileOf, profiles } from "./profiles.js";
 
 export const acpAdapter: Adapter = {
@@ -12,6 +14,8 @@ export const acpAdapter: Adapter = {
   output: "json",
   installCommand,
   configLines,
+  attach,
+  readTotals,
   async invoke(context) {
     // The protocol's library is loaded only when a run needs it.
     const { AcpInvocation } = await import("./invocation.js");

@@ -22,7 +22,10 @@ export class AcpInvocation implements Invocation {
   constructor(context: AdapterContext) {
     const { agent } = context.spec;
     const profile = profileOf(agent);
-    const defaults = Object.entries(profile?.defaults(context) ?? {});
+    const defaults = Object.entries({
+      ...profile?.loginDefaults(context),
+      ...profile?.runDefaults?.(context),
+    });
     this.cli = new CliInvocation(context, {
       name: nameOf(agent),
       argv: [...(agent.command ?? []), ...agent.args],

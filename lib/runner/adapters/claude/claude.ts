@@ -1,7 +1,14 @@
 import { dirname } from "node:path";
 import { environmentKinds } from "../../../model/environment-kinds.js";
 import type { RunSpec } from "../../../model/protocol.js";
-import { type Adapter, type AdapterContext, type Invocation, proxyVariables } from "../adapter.js";
+import {
+  type Adapter,
+  type AdapterContext,
+  type AttachContext,
+  type Interactive,
+  type Invocation,
+  proxyVariables,
+} from "../adapter.js";
 import { editCommands } from "../edit-commands.js";
 import { anyOf } from "../errors/patterns.js";
 import { CliInvocation } from "../json-cli/invocation.js";
@@ -12,6 +19,7 @@ import {
   describeWithheldKeys,
 } from "./cloud-identity.js";
 import { anthropicLogin, loginArguments } from "./login.js";
+import { readSavedTotals } from "./meter.js";
 import { ClaudeReader } from "./reader.js";
 
 export const claudeAdapter: Adapter = {
@@ -31,6 +39,8 @@ export const claudeAdapter: Adapter = {
   diagnose: describeWithheldKeys,
   describeLoginGaps: describeIdentityGaps,
   invoke,
+  attach,
+  readTotals: async (sessionId, _, { env }) => readSavedTotals(env, sessionId),
 };
 
 /** The first would leave the run's folder. The others schedule work for after the run has ended. */
@@ -39,13 +49,11 @@ const unfitTools = ["EnterWorktree", "CronCreate", "ScheduleWakeup"];
 /** Claude refuses a budget of zero. */
 const leastBudgetUsd = 0.0001;
 
-function permissionArguments({ spec, resultFile }: AdapterContext): string[] {
+function permissionArguments({ spec }: AttachContext): string[] {
   if (spec.agent.permissions === "full") return ["--dangerously-skip-permissions"];
   return [
     ...["--permission-mode", "acceptEdits"],
     ...["--allowedTools", editCommands.map((command) => `Bash(${command}:*)`).join(",")],
-    // This folder has the context file.
-    ...["--add-dir", dirname(resultFile)],
   ];
 }
 
@@ -57,17 +65,48 @@ function budgetUsd({ remainingBudget: { costUsd } }: RunSpec): number | undefine
   return costUsd === null ? undefined : Math.max(leastBudgetUsd, Number(costUsd.toFixed(6)));
 }
 
-function invoke(context: AdapterContext): Invocation {
-  const { spec } = context;
-  const { agent, environment } = spec;
+/** What a run and a person's session both start with. */
+function commonStart(context: AttachContext): Interactive {
+  const { agent, environment } = context.spec;
   // As root, Claude skips its checks only where it is told that something else confines it.
   const { containsRoot } = environmentKinds[environment.kind];
-  return new CliInvocation(context, {
-    name: "Claude Code",
+  return {
     argv: [
       ...(agent.command ?? ["claude"]),
       ...permissionArguments(context),
       ...["--disallowedTools", unfitTools.join(",")],
+    ],
+    env: containsRoot && agent.permissions === "full" ? { IS_SANDBOX: "1" } : {},
+  };
+}
+
+function attach(context: AttachContext, sessionId: string): Interactive {
+  const { argv, env } = commonStart(context);
+  const { model, args } = context.spec.agent;
+  return {
+    argv: [
+      ...argv,
+      ...loginArguments(context),
+      ...option("--model", model),
+      "--resume",
+      sessionId,
+      ...args,
+    ],
+    // Otherwise the session could be handed to a daemon, and write on after the takeover.
+    env: { ...env, CLAUDE_CODE_DISABLE_AGENT_VIEW: "1" },
+  };
+}
+
+function invoke(context: AdapterContext): Invocation {
+  const { spec } = context;
+  const { agent } = spec;
+  const { argv, env } = commonStart(context);
+  return new CliInvocation(context, {
+    name: "Claude Code",
+    argv: [
+      ...argv,
+      // This folder has the context file.
+      ...(agent.permissions === "full" ? [] : ["--add-dir", dirname(context.resultFile)]),
       ...["-p", "--output-format", "stream-json", "--verbose"],
       ...loginArguments(context),
       ...option("--model", agent.model),
@@ -79,7 +118,7 @@ function invoke(context: AdapterContext): Invocation {
     env: {
       // By default Claude stops its subagents 10 minutes after a turn, and still reports success.
       CLAUDE_CODE_PRINT_BG_WAIT_CEILING_MS: context.env.CLAUDE_CODE_PRINT_BG_WAIT_CEILING_MS ?? "0",
-      ...(containsRoot && agent.permissions === "full" && { IS_SANDBOX: "1" }),
+      ...env,
     },
     createReader: (state, transcript) => new ClaudeReader(context, state, transcript),
     dropsSeconds: false,

@@ -1,4 +1,4 @@
-import type { AdapterContext, Login } from "../adapter.js";
+import type { AttachContext, Login } from "../adapter.js";
 import { anyOf } from "../errors/patterns.js";
 
 /** A key, a token, or the switch that sends Claude Code to a cloud provider. */
@@ -22,7 +22,7 @@ export const anthropicLogin: Login = {
 };
 
 /** An `apiKeyHelper` in a settings file turns off an account's OAuth token, so it is overridden. */
-export function loginArguments({ spec, env }: AdapterContext): string[] {
+export function loginArguments({ spec, env }: AttachContext): string[] {
   const isEnforced = spec.accountEnv && env.CLAUDE_CODE_PROVIDER_MANAGED_BY_HOST;
   return isEnforced ? ["--settings", '{"apiKeyHelper":""}'] : [];
 }

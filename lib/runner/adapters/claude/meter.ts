@@ -1,5 +1,6 @@
 import { join } from "node:path";
 import type { Usage } from "../../../model/run.js";
+import type { Env } from "../../machine/programs.js";
 import type { AdapterContext } from "../adapter.js";
 import { listNames, readLastRecords } from "../json-cli/session-files.js";
 import { addUsage, combineUsage, noUsage, storedTotals } from "../usage.js";
@@ -47,13 +48,7 @@ export class ClaudeMeter {
 
   /** A run that was stopped printed no result, but its session's file has the totals. */
   readSessionFile(sessionId: string): void {
-    const { CLAUDE_CONFIG_DIR, HOME = "" } = this.context.env;
-    const projects = join(CLAUDE_CONFIG_DIR ?? join(HOME, ".claude"), "projects");
-    const saved = listNames(projects)
-      .flatMap((project) =>
-        readLastRecords(join(projects, project, `${sessionId}.jsonl`), CostRecord),
-      )
-      .at(-1);
+    const saved = readSavedTotals(this.context.env, sessionId);
     if (!saved || saved.tokens < (this.totals?.tokens ?? 0)) return;
     if (saved.tokens > (this.totals ?? this.before).tokens) this.recentTokens = 0;
     this.totals = saved;
@@ -68,4 +63,14 @@ export class ClaudeMeter {
     const totals = this.totals ? addUsage(this.totals, recent) : addUsage(this.before, usage);
     return { usage, totals };
   }
+}
+
+/** The totals that Claude wrote to the session's file when it last exited. */
+export function readSavedTotals(env: Env, sessionId: string): Usage | undefined {
+  const projects = join(env.CLAUDE_CONFIG_DIR ?? join(env.HOME ?? "", ".claude"), "projects");
+  return listNames(projects)
+    .flatMap((project) =>
+      readLastRecords(join(projects, project, `${sessionId}.jsonl`), CostRecord),
+    )
+    .at(-1);
 }

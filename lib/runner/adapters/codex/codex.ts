@@ -4,6 +4,8 @@ import { isWithin } from "../../machine/files.js";
 import {
   type Adapter,
   type AdapterContext,
+  type AttachContext,
+  type Interactive,
   type Invocation,
   type Login,
   proxyVariables,
@@ -11,6 +13,7 @@ import {
 import { anyOf } from "../errors/patterns.js";
 import { CliInvocation } from "../json-cli/invocation.js";
 import { CodexReader } from "./reader.js";
+import { readSavedTokens } from "./rollout.js";
 
 const openAiLogin: Login = {
   credentials: /^(OPENAI_(API_KEY|ORGANIZATION|PROJECT)|CODEX_(API_KEY|ACCESS_TOKEN))$/,
@@ -31,6 +34,11 @@ export const codexAdapter: Adapter = {
   output: "json",
   installCommand: () => "npm install -g @openai/codex",
   invoke,
+  attach,
+  async readTotals(sessionId, _, { env }) {
+    const tokens = readSavedTokens(env, sessionId);
+    return tokens > 0 ? { costUsd: 0, tokens } : undefined;
+  },
 };
 
 const settings = [
@@ -55,7 +63,7 @@ function configure(lines: readonly string[]): string[] {
  * resumed, Codex's sandbox does not start. So folders that end with the run go in a setting, unless
  * the agent's `args` would replace that setting.
  */
-function folderArguments({ spec, writablePaths, resultFile }: AdapterContext): string[] {
+function folderArguments({ spec, writablePaths, resultFile }: AttachContext): string[] {
   const setting = "sandbox_workspace_write.writable_roots";
   const isTaken = spec.agent.args.some((argument) => argument.includes(setting));
   const ephemeral = writablePaths.filter((path) => !isTaken && isWithin(dirname(resultFile), path));
@@ -65,7 +73,7 @@ function folderArguments({ spec, writablePaths, resultFile }: AdapterContext): s
   ];
 }
 
-function permissionArguments(context: AdapterContext): string[] {
+function permissionArguments(context: AttachContext): string[] {
   const { agent, environment } = context.spec;
   // Codex refuses a second choice of sandbox.
   const choosesOwn = agent.args.some((argument) =>
@@ -81,6 +89,23 @@ function permissionArguments(context: AdapterContext): string[] {
     ...configure(editSettings),
     ...folderArguments(context),
   ];
+}
+
+/** Options that an agent's `args` may have, and that `codex resume` refuses. */
+const execOnly = /^--(skip-git-repo-check|trust|ephemeral|ignore-(user-config|rules))$/;
+
+function attach(context: AttachContext, sessionId: string): Interactive {
+  const { command = ["codex"], model, args } = context.spec.agent;
+  const argv = [
+    ...[...command, "resume", sessionId],
+    // A shared daemon would run the session's commands, and go on after the takeover.
+    "--no-daemon",
+    ...configure(settings),
+    ...permissionArguments(context),
+    ...(model ? ["--model", model] : []),
+    ...args.filter((argument) => !execOnly.test(argument)),
+  ];
+  return { argv, env: {} };
 }
 
 function invoke(context: AdapterContext): Invocation {
