@@ -31,6 +31,7 @@ const labels = {
   cancelled_by_operator: "cancelled by a person",
   issue_assignee_changed: "issue reassigned",
   issue_terminal_status: "issue closed",
+  taken_over: "taken over by a person",
   provider_quota_exhausted: "out of quota",
   provider_auth_failed: "login failed",
   "heartbeat.worktree_execution_cutoff": "issue older than the cutoff",

@@ -4,8 +4,9 @@ import type { RunView } from "../model/run.js";
 import { labelOf } from "./labels.js";
 import { withoutMarkup } from "./parts/markdown.js";
 
-/** A merge is a run without an agent. */
-export function actorOf({ kind, agent }: RunView): string {
+/** A merge is a run without an agent, and a takeover is a person's. */
+export function actorOf({ kind, agent, takeover }: RunView): string {
+  if (takeover) return `${takeover.person} (a person)`;
   return kind === "merge" ? "merge queue" : agent;
 }
 
@@ -32,6 +33,7 @@ export function describeRun(run: RunView): string {
   if (run.checkOnly) return "Checks whether an interrupted merge landed";
   if (run.error) return run.error.message;
   if (run.kind === "merge") return `${run.finishedAt ? "Merged" : "Merges"} into ${target}`;
+  if (run.takeover) return `Attached on ${run.takeover.host}`;
   if (run.summary) return withoutMarkup(run.summary);
   return run.cwd ? `In ${folderName(run.cwd)}` : labelOf(run.wakeReason);
 }

@@ -133,7 +133,7 @@ export function Runners({ environments, live }: StatusView): VNode {
     <Card title="Runners">
       <Rows name="runners" items={environments}>
         {({ id, kind, maxConcurrentRuns, runners }) => {
-          const runs = live.filter((run) => run.environment === id);
+          const runs = live.filter((run) => run.environment === id && !run.takeover);
           const pods = runs.filter(({ pod }) => pod?.name);
           const starting = pods.filter(({ status }) => status === "claimed").length;
           const hosts = [...new Set(runners.map((runner) => runner.host))].join(", ");

@@ -1,5 +1,4 @@
 /** Admission, as a table. The first check that objects decides. */
-
 import { isMerge, isTakeover } from "../../model/run.js";
 import type { Candidate, Check, RunCandidate } from "./check.js";
 import { accountIsOpen } from "./checks/account.js";

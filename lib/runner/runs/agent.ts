@@ -1,5 +1,4 @@
 /** Runs a run's agent, which may take up to three starts of its process. */
-
 import { isDeepStrictEqual } from "node:util";
 import { toMs } from "../../model/duration.js";
 import type { Ending, RunProgress, RunSpec, Session } from "../../model/protocol.js";

@@ -4,11 +4,10 @@
  */
 import { messageOf } from "../../model/fields.js";
 import type { Log } from "../../model/log.js";
-import type { RunnerHandle } from "../ports.js";
 import type { FromRunner, ToRunner } from "./messages.js";
 import { startTakeoverRunner } from "./takeover-runner.js";
 
-let runner: RunnerHandle | undefined;
+let runner: ReturnType<typeof startTakeoverRunner> | undefined;
 let onExited = (): void => undefined;
 
 /** The command may have died, which `disconnect` reports. */

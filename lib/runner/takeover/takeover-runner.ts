@@ -1,4 +1,5 @@
 /** A runner that holds one lease, serves one takeover, and exits. */
+import { createRunnerClient } from "../../client/runner-client.js";
 import type { Agent } from "../../model/config.js";
 import type { Log } from "../../model/log.js";
 import type { RunSpec } from "../../model/protocol.js";
@@ -17,17 +18,30 @@ export function startTakeoverRunner(
   { leaseId, wantsShell, ...connection }: TakeoverStart,
   log: Log,
   open: Terminal["open"],
-): RunnerHandle {
+): Pick<RunnerHandle, "stop" | "done"> {
   const variables = Object.entries(process.env).filter(([name]) => terminalVariables.test(name));
   const env = Object.fromEntries(variables.map(([name, value = ""]) => [name, value]));
+  let wasHeld = false;
   const runner: RunnerHandle = startRunner(
     { ...connection, log, terminal: { wantsShell, env, open } },
-    (ports) => asTakeover(ports, leaseId, () => void runner.drain()),
+    (ports) =>
+      asTakeover(ports, leaseId, () => {
+        wasHeld = true;
+        void runner.drain();
+      }),
   );
-  return runner;
+  // The lease exists before this runner does, and a runner releases only a lease that it has held.
+  const done = runner.done.finally(async () => {
+    if (!wasHeld) await createRunnerClient(connection).releaseLease(leaseId);
+  });
+  return { stop: runner.stop, done };
 }
 
-function asTakeover(ports: SupervisorPorts, leaseId: string, leave: () => void): SupervisorPorts {
+function asTakeover(
+  ports: SupervisorPorts,
+  leaseId: string,
+  onClosed: () => void,
+): SupervisorPorts {
   const { machine, log } = ports;
   return {
     ...ports,
@@ -42,7 +56,7 @@ function asTakeover(ports: SupervisorPorts, leaseId: string, leave: () => void):
         return {
           ...scope,
           run: (spec, ...rest) => scope.run(withoutUnsetVariables(spec, log), ...rest),
-          close: () => scope.close().finally(leave),
+          close: () => scope.close().finally(onClosed),
         };
       },
     },

@@ -1,5 +1,4 @@
 /** Any agent that speaks the Agent Client Protocol on its standard input and output. */
-
 import { basename } from "node:path";
 import { acpAgentOf } from "../../../model/acp-agents.js";
 import type { Agent } from "../../../model/config.js";

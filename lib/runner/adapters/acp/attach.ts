@@ -1,5 +1,4 @@
 /** A known agent's own interface, for a person who takes over its session. */
-
 import { acpAgentOf, acpAgents } from "../../../model/acp-agents.js";
 import type { Agent } from "../../../model/config.js";
 import { minuteMs } from "../../../model/duration.js";
