@@ -9,7 +9,7 @@ import { editItem, keyOf, storeConfig } from "../support/stored-items.js";
 import { against } from "./wakelock.js";
 
 const config = { agents: { coder: scripted() } };
-const unreadable = { agents: { coder: { adapter: "acp" } } };
+const unreadable = { agents: { coder: { adapter: "newer" } } };
 
 async function prepare() {
   let table!: Table;
@@ -87,8 +87,8 @@ test("status shows a runner's shortage, and a list names what it left out", asyn
 
 test("apply shows a newer version's keys as removed, and replaces a config it cannot read", async () => {
   const { wl, table, says } = await prepare();
-  await storeConfig(table, { ...(await wl.client.getConfig()).config, schedules: {} });
-  expect(await says("apply")).toContain("- schedules Applied 1 change");
+  await storeConfig(table, { ...(await wl.client.getConfig()).config, rotas: {} });
+  expect(await says("apply")).toContain("- rotas Applied 1 change");
   await storeConfig(table, unreadable);
   expect(await says("apply --reindex")).toMatch(/Applied .*being rebuilt.*cannot be read.*adapter/);
   expect((await wl.client.listAgents()).items).toMatchObject([{ adapter: "process" }]);
