@@ -32,7 +32,7 @@ function finishOnboarding(cli: Cli, folder: string) {
 }
 
 describe.each(["claude", "codex", "gemini", "opencode"] as const)("the real %s", (cli) => {
-  it.each(["leaves", "is killed"])(
+  it.each(["leaves", "is killed", "never reports"])(
     "shares its session with a person who %s, and the next run pays for its own turn",
     async (ending) => {
       const provider = await startProvider({ say: "Pineapple." });
@@ -41,6 +41,7 @@ describe.each(["claude", "codex", "gemini", "opencode"] as const)("the real %s",
         config: {
           agents: { coder: agentFor(cli, provider.url) },
           projects: { app: { workspace: { cwd: "app" } } },
+          settings: ending === "never reports" ? { lease: "15s" } : {},
         },
       });
       const issue = await wl.client.createIssue({
@@ -76,7 +77,10 @@ describe.each(["claude", "codex", "gemini", "opencode"] as const)("the real %s",
           return code !== undefined;
         });
         expect(code).toBe(0);
-      } else process.kill(await terminal.pid(), "SIGKILL");
+      } else {
+        const runner = ending === "never reports" ? [await terminal.runnerPid()] : [];
+        for (const pid of [...runner, await terminal.pid()]) process.kill(pid, "SIGKILL");
+      }
       const [, takeover] = await wl.settled(2, issue);
       expect(takeover).toMatchObject({
         status: ending === "leaves" ? "succeeded" : "lost",
@@ -84,7 +88,7 @@ describe.each(["claude", "codex", "gemini", "opencode"] as const)("the real %s",
       });
       // Gemini CLI keeps no totals. The others would carry the person's turn into the next run.
       const { costUsd, tokens } = takeover!.usage;
-      if (cli !== "gemini")
+      if (cli !== "gemini" && ending !== "never reports")
         expect(cli === "opencode" ? costUsd * 1_000 : tokens).toBeGreaterThan(5_000);
 
       provider.play({ say: "Again." });

@@ -6,7 +6,6 @@ import { hostname } from "node:os";
 import { join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
 import type { ConfigInput } from "../../lib/model/config.js";
-import { allProcesses } from "../../lib/runner/guard/process-table.js";
 import { type Installation, install, isAlive, scripted, stores } from "../support/installation.js";
 import { onHost } from "../support/installation-process.js";
 import { git } from "../support/scratch.js";
@@ -149,11 +148,8 @@ describeWith("util-linux", "wakelock attach", () => {
   test("when its runner is killed too, the guard ends the processes", async () => {
     const site = await withFinishedRun("sqlite", { settings: { lease: "10s" } });
     const { terminal, writer } = await busyTakeover(site);
-    const pid = await terminal.pid();
-    const runner = (await allProcesses()).find(
-      ({ parent, marks }) => parent === pid && marks.length === 0,
-    );
-    for (const each of [runner!.pid, pid]) process.kill(each, "SIGKILL");
+    for (const pid of [await terminal.runnerPid(), await terminal.pid()])
+      process.kill(pid, "SIGKILL");
     await site.wl.run(site.issue, "lost");
     expect(isAlive(writer)).toBe(false);
     await expectCleanHandOver(site.wl, site.issue);

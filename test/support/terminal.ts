@@ -3,6 +3,7 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { stripVTControlCharacters } from "node:util";
 import { onTestFailed, onTestFinished } from "vitest";
+import { allProcesses } from "../../lib/runner/guard/process-table.js";
 import { programs } from "../../lib/runner/machine/package-files.js";
 import { shellQuote } from "../../lib/system/shell-quote.js";
 import { until } from "./until.js";
@@ -29,6 +30,7 @@ export function inTerminal(args: string[], cwd: string, env: Record<string, stri
     until(`the terminal to show ${pattern}`, () => pattern.exec(screen()));
   /** As closing the window does. */
   const close = () => void script.kill("SIGKILL");
+  const pid = async () => Number((await shows(/^pid (\d+)\s/))[1]);
   onTestFailed(() => console.log(screen()));
   onTestFinished(close);
   return {
@@ -36,7 +38,12 @@ export function inTerminal(args: string[], cwd: string, env: Record<string, stri
     shows,
     close,
     type: (keys: string) => void script.stdin.write(keys),
-    pid: async () => Number((await shows(/^pid (\d+)\s/))[1]),
+    pid,
+    /** The process that `wakelock attach` starts to hold its lease. */
+    async runnerPid() {
+      const [own, all] = await Promise.all([pid(), allProcesses()]);
+      return all.find(({ parent, marks }) => parent === own && marks.length === 0)!.pid;
+    },
     exitCode: async () => (await exit)[0] as number | null,
   };
 }
