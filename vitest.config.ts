@@ -6,7 +6,7 @@ import { SlowFirst } from "./test/support/slow-first.js";
 const longTests = [
   "test/cli/{archive,wait}.test.ts",
   "test/e2e/{accounts,concurrency,crashes,demo,dev-faults,endings,environments,evening}.test.ts",
-  "test/e2e/{attach,compatibility,merge-crashes}.test.ts",
+  "test/e2e/{attach,compatibility,merge-crashes,moving,schedules}.test.ts",
   "test/e2e/{hosts,mcp,acp,one-folder,queue,seed,ssh,stalled-output}.test.ts",
   "test/github/{comments,evening,proxies,pull-request,restarts}.test.ts",
   "test/plane/{late-reports,lists,quota,unreadable}.test.ts",
