@@ -40,6 +40,7 @@ const labels = {
   claimed: "starting",
   stale: "silent",
   todo: "to do",
+  unassigned: "needs an assignee",
   approve: "approved",
   request_changes: "changes requested",
 };

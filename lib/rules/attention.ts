@@ -52,8 +52,8 @@ export function attentionOf(issue: Issue): Attention | undefined {
   return { kind: "review", text: describeChange(issue), command };
 }
 
-export function describeChange({ change, delivery }: Issue): string {
-  if (!change) return "Its agent has finished.";
+export function describeChange({ change, delivery, assignee }: Issue): string {
+  if (!change) return assignee === null ? "It has no assignee." : "Its agent has finished.";
   const { ahead, filesChanged, insertions, deletions, uncommitted, head } = change;
   const size = `${count(ahead, "commit")}, ${count(filesChanged, "file")}, +${insertions} -${deletions}`;
   const facts = [

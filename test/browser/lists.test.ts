@@ -1,8 +1,9 @@
 /** A view shows all that there is, or says what it leaves out. */
 import { expect, test } from "vitest";
+import { createPodWorld } from "../support/pods.js";
 import { createWorld } from "../support/world.js";
 import { createMorning } from "./morning.js";
-import { useBrowser } from "./tabs.js";
+import { phone, useBrowser } from "./tabs.js";
 
 const { openWorld } = useBrowser();
 const failure = { ending: { outcome: "failed", code: "process_failed", message: "No." } } as const;
@@ -128,4 +129,84 @@ test("accounts, failover, schedules and merges are in the overview and the timel
     .locator(".lane", { hasText: /^metered/ })
     .getByTitle("failed over from team")
     .waitFor();
+});
+
+test("a pod is in the overview and the timeline, with the reason that it has not started", async () => {
+  const world = await createPodWorld();
+  await world.issue();
+  const running = await world.launch();
+  await running.report();
+  await running.start();
+  await world.issue();
+  await (await world.launch()).report({ name: "pod-2", reason: "No node has room" });
+  await world.advance("1m");
+  const { page, signIn, goTo, card, sees } = await openWorld(world);
+  await signIn();
+  await card("Running").getByText("Pod pod-1 in agents", { exact: true }).waitFor();
+  await card("Running").getByText("Pod pod-2 in agents: No node has room").waitFor();
+  await card("Runners").getByText("2 pods, 1 starting").waitFor();
+
+  await goTo("timeline");
+  await page.getByTitle("Pod pod-1 in agents").getByText("ISO-1 · pod", { exact: true }).waitFor();
+  await page.getByTitle("No node has room").getByText("ISO-2 · pod starting").click();
+  await card("Details").getByText("No node has room").waitFor();
+  await goTo("issues/ISO-2");
+  await sees("kubectl describe pod pod-2 --namespace agents");
+});
+
+test("the timeline gives each part of a wait its reason, and never hides the next in line", async () => {
+  const world = await createWorld();
+  await world.issue({ project: "app" });
+  await world.start();
+  await world.client.pause({ agent: "reviewer" });
+  await world.issue({ project: "app", assignee: "reviewer" });
+  await world.advance("10m");
+  await world.client.resume({ agent: "reviewer" });
+  await world.advance("5m");
+  for (let index = 0; index < 8; index++) await world.issue({ project: "app" });
+  await world.issue({ project: "app", priority: "critical" });
+  await world.advance("1m");
+  const { page, signIn, press } = await openWorld(world);
+  await signIn("timeline");
+  await page.getByTitle("APP-2 (reviewer): paused, 10m").waitFor();
+  await page.getByTitle("APP-2 (reviewer): folder in use, 6m").waitFor();
+  // Its bar is too short to hold its name.
+  expect(await page.locator(".waits > .label-before").first().innerText()).toBe(
+    "APP-11 · folder in use",
+  );
+  await press("Show more (5 waits hidden)");
+  await page.getByTitle("APP-10 (coder)").waitFor();
+});
+
+test("a child that an agent left unassigned needs a person, until it is assigned", async () => {
+  const world = await createWorld();
+  const parent = await world.issue();
+  const run = await world.start();
+  await run.client.createIssue({ title: "Forgotten", parent: parent.id, assignee: null });
+  await run.finish();
+  const { signIn, card, follow, press, field, sees, goTo } = await openWorld(world);
+  await signIn();
+  await card("Needs a person").getByText("its parent waits").waitFor();
+  await follow(/Forgotten needs an assignee/);
+  await press("Edit");
+  await field("Assignee").selectOption("coder");
+  await press("Save");
+  await sees("Woke coder.");
+  await goTo("");
+  await sees("Nothing needs a person.");
+});
+
+test("on a phone, an issue's status and what it waits for come before its comments", async () => {
+  const world = await createWorld();
+  const issue = await world.issue({ status: "backlog" });
+  for (let index = 0; index < 25; index++) await world.comment(issue, `Remark ${index}`);
+  const { page, signIn, card, sees, press } = await openWorld(world, phone);
+  await signIn(`issues/${issue.identifier}`);
+  await sees("Remark 24");
+  for (const part of [page.getByText("backlog", { exact: true }), card("Right now")]) {
+    const { y, height } = (await part.boundingBox())!;
+    expect(y + height).toBeLessThan(phone.viewport.height);
+  }
+  await press("Show 5 earlier");
+  await sees("Remark 0");
 });

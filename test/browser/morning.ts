@@ -52,7 +52,7 @@ const backlog = [
   "Paginate the order history",
 ];
 
-const config = {
+export const config = {
   accounts: { team: {}, metered: { env: {}, budget: { monthlyUsd: 100 } } },
   environments: { local: { kind: "local", maxConcurrentRuns: 8 } },
   agents: {

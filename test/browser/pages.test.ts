@@ -2,7 +2,9 @@
 import { join } from "node:path";
 import axe from "axe-core";
 import { expect, test } from "vitest";
-import { createMorning } from "./morning.js";
+import { commit, inspection } from "../support/delivery.js";
+import { config, createMorning } from "./morning.js";
+import { deliver, patchOf } from "./patches.js";
 import { phone, type Tab, useBrowser } from "./tabs.js";
 
 const { openWorld } = useBrowser();
@@ -87,12 +89,81 @@ test.for([3, 500])(
   },
 );
 
+test.for(["light", "dark"] as const)(
+  "in the %s theme, so do open forms, refusals, a failed verification and a spent budget",
+  async (colorScheme) => {
+    const { world, review } = await createMorning(3);
+    const row = (cell: string) => `|${` ${cell} |`.repeat(20)}`;
+    const description = `${row("Column")}\n${row("-")}\n${row("cell")}\n\n> [A link](https://example.com)`;
+    await world.client.updateIssue(review.id, { description });
+    await world.client.createReview(review.id, { verdict: "request_changes", body: "Add a test." });
+    const output = `${"a long line ".repeat(30)}\n`.repeat(8);
+    const failed = await world.start();
+    await failed.finish({
+      change: inspection("later"),
+      verification: { passed: false, head: commit("later"), output },
+    });
+    const patch = patchOf(
+      { "old/name.ts": "one\n" },
+      { [`${"deep/".repeat(20)}name.ts`]: "two\n" },
+    );
+    const mending = await world.start();
+    const tab = await openWorld(world, { ...phone, colorScheme });
+    const { field, press, sees, page } = tab;
+    await tab.signIn(`issues/${review.identifier}?tab=change`);
+    await sees("a long line");
+    const { height } = (await page.locator(".output").boundingBox())!;
+    expect(height).toBeLessThan(phone.viewport.height / 2);
+    await check(tab, `states-${colorScheme}-verification`);
+
+    await deliver(world, mending, { head: "mended", patch });
+    await press("Show the latest");
+    await press("Note on line 1");
+    await press("Request changes");
+    await sees("Say what should change");
+    await check(tab, `states-${colorScheme}-note`);
+
+    await tab.follow("Activity");
+    const lastCell = page.getByRole("cell", { name: "cell" }).last();
+    await lastCell.waitFor();
+    await page.locator(".table:visible").press("ArrowRight");
+    await expect
+      .poll(() => page.evaluate("document.activeElement.scrollLeft"), { timeout: 30_000 })
+      .toBeGreaterThan(0);
+    await check(tab, `states-${colorScheme}-table`);
+
+    await press("Edit");
+    await field("Title").fill("Mine");
+    await world.client.updateIssue(review.id, { title: "Theirs" });
+    await sees("While you were editing");
+    await field("Blocked by").fill("carts");
+    await page.getByRole("option", { name: /SHOP-2/ }).waitFor();
+    await check(tab, `states-${colorScheme}-edit`);
+
+    const settings = { budget: { monthlyRuns: 1 } };
+    await world.client.applyConfig({ config: { ...config, settings } });
+    const late = await world.issue({ project: "shop" });
+    await world.settle();
+    for (const [name, route, text] of [
+      ["overview", "", "budget used up"],
+      ["timeline", "timeline", "budget used up"],
+      ["issue", `issues/${late.identifier}`, "Right now"],
+      ["run", `runs/${(await world.run(late)).id}`, "budget used up"],
+      ["failed-run", `runs/${failed.id}`, "Events"],
+      ["missing", "issues/SHOP-99", "There is no issue"],
+    ] as const) {
+      await show(tab, route, text);
+      await check(tab, `states-${colorScheme}-${name}`);
+    }
+  },
+);
+
 test("the pictures of the docs show a review and the timeline", async () => {
   const { world, review } = await createMorning(12);
-  const tab = await openWorld(world, { viewport: { width: 1200, height: 960 } });
+  const tab = await openWorld(world, { viewport: { width: 1200, height: 1018 } });
   await tab.signIn();
   await show(tab, `issues/${review.identifier}`, "Rounds once");
-  await tab.sees("that need a person");
+  await tab.sees("for a person");
   await save(tab, "review", false);
   await tab.page.setViewportSize({ width: 1200, height: 400 });
   await show(tab, "timeline", "↪ SHOP-7");

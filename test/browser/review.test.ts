@@ -26,7 +26,7 @@ test("each verdict opens the next issue, and a double click gives only one", asy
   const { world, issues, reviews, page, follow, sees, isOn, button, press, field, card } =
     await openChanges(titles);
   await follow("Go through them");
-  await sees("1 of 3 that need a person");
+  await sees("1 of 3 for a person");
   await press("Approve");
   await sees(/Approved ISO-1 at \w{8}\. It is not merged yet\./);
 

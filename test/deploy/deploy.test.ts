@@ -3,7 +3,7 @@ import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from "nod
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { SendMessageCommand } from "@aws-sdk/client-sqs";
-import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { stackOutputs } from "../../lib/aws/definitions.js";
 import { readConnectionFile } from "../../lib/cli/connection-file.js";
 import { type Client, createClient } from "../../lib/client/client.js";
@@ -227,9 +227,13 @@ describe("a notification", () => {
 });
 
 test("a change is reviewed and merged in the deployed dashboard, while its lists lag", async () => {
+  // The earlier tests' issues would fill the first rows of what needs a person.
+  for (const { id } of (await client.listIssues({ status: "in_review" })).items)
+    await client.updateIssue(id, { status: "done" });
   const { token } = await client.createToken({ name: "reviewer", role: "operator" });
   const tab = await browser.open({ url: lambda.url, token });
-  front.lagIndexes(3_000);
+  const lag = front.lagLists();
+  onTestFinished(lag.stop);
   await reviewAndMerge(tab, {
     ...wl,
     client,
@@ -237,6 +241,7 @@ test("a change is reviewed and merged in the deployed dashboard, while its lists
     agent: "greeter",
     checkout: join(root, "site"),
   });
+  expect(lag.staleAnswers()).toBeGreaterThan(0);
 });
 
 test("the log is JSON with ids to search by, and holds no fault", () => {

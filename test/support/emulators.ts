@@ -6,6 +6,7 @@ import type { AddressInfo } from "node:net";
 import { json } from "node:stream/consumers";
 import { createDynamoEmulator } from "./emulators-dynamo.js";
 import { canMeet, type FaultName, type Forward, faults, type Outcome } from "./emulators-faults.js";
+import { createListLag } from "./emulators-lag.js";
 import type { Answer, AwsInput, AwsRequest } from "./emulators-protocol.js";
 import { createSqsEmulator } from "./emulators-sqs.js";
 
@@ -34,6 +35,7 @@ export async function startEmulators({ upstream }: { upstream?: string } = {}) {
   const injections = new Set<Injection & { hits: number }>();
   const observers = new Set<(exchange: Exchange) => void>();
   let delayFor: ((request: AwsRequest) => Promise<void> | undefined) | undefined;
+  let lag: ReturnType<typeof createListLag> | undefined;
 
   function emulate({ service, action }: AwsRequest, input: AwsInput, hungUp: AbortSignal) {
     return service === "sqs" ? sqs.answer(action, input, hungUp) : dynamo.answer(action, input);
@@ -59,9 +61,12 @@ export async function startEmulators({ upstream }: { upstream?: string } = {}) {
     response.on("close", () => hangUp.abort("closed"));
     const request = await readRequest(incoming);
     await delayFor?.(request);
-    const outcome = await decide(request, (input) =>
-      upstream ? relay(upstream, incoming, input) : emulate(request, input, hangUp.signal),
-    );
+    const outcome = await decide(request, async (input) => {
+      const answer = await (upstream
+        ? relay(upstream, incoming, input)
+        : emulate(request, input, hangUp.signal));
+      return lag?.apply(request, answer) ?? answer;
+    });
     if (outcome === "drop") response.destroy();
     if (typeof outcome === "string") return;
     response.writeHead(outcome.status, { "content-type": "application/x-amz-json-1.0" });
@@ -92,6 +97,14 @@ export async function startEmulators({ upstream }: { upstream?: string } = {}) {
     /** Holds each request back until the promise that `wait` returns for it has resolved. */
     delay(wait: typeof delayFor) {
       delayFor = wait;
+    },
+    /** Makes every list lag, until `stop`. */
+    lagLists() {
+      lag = createListLag();
+      const stop = () => {
+        lag = undefined;
+      };
+      return { staleAnswers: lag.staleAnswers, stop };
     },
     /** Calls `observer` for every request from now on. Gives the way to stop. */
     observe,

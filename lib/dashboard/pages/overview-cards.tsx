@@ -112,7 +112,7 @@ export function Schedules({ schedules }: StatusView): VNode | null {
           <li key={id} class="entry">
             <div class="line">
               <strong>{id}</strong>
-              {nextAt ? <time dateTime={nextAt}>{dayAndClock(nextAt)}</time> : "Never again"}
+              {nextAt ? <time dateTime={nextAt}>next {dayAndClock(nextAt)}</time> : "Never again"}
             </div>
             {last && (
               <small>

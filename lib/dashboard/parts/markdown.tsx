@@ -10,9 +10,7 @@ const parser = new MarkdownIt({ html: false, linkify: true, breaks: true });
 parser.linkify.set({ fuzzyLink: false });
 parser.validateLink = (url) => /^(https?:\/\/|mailto:)/i.test(url);
 
-const containers = new Set(
-  "p blockquote ul ol li em strong s table thead tbody tr th td".split(" "),
-);
+const containers = new Set("p blockquote ul ol li em strong s thead tbody tr th td".split(" "));
 
 export function Markdown({ text }: { readonly text: string }): VNode {
   const nodes = useMemo(() => renderTokens(parser.parse(plainText(text), {})), [text]);
@@ -42,6 +40,14 @@ function renderContainer(token: Token, children: ComponentChildren[]): Component
   if (type === "link_open") return renderLink(token.attrGet("href"), children);
   // The text is inside a card, whose own heading is of level 2.
   if (type === "heading_open") return <h3>{children}</h3>;
+  if (type === "table_open") {
+    return (
+      // biome-ignore lint/a11y/noNoninteractiveTabindex: the keyboard must be able to scroll it
+      <div class="table" tabIndex={0}>
+        <table>{children}</table>
+      </div>
+    );
+  }
   if (hidden || !containers.has(tag)) return children;
   return h(tag, { start: token.attrGet("start") ?? undefined }, children);
 }

@@ -20,6 +20,7 @@ const tones = new Map<string, string>(
       "on_hold",
       "draining",
       "question",
+      "unassigned",
       "request_changes",
       "test_or_build",
     ],

@@ -90,7 +90,10 @@ export function Verification({ change }: Props): VNode {
       {output.trim() !== "" && (
         <details open={!passed}>
           <summary>Output</summary>
-          <pre class="output">{plainText(output)}</pre>
+          {/* biome-ignore lint/a11y/noNoninteractiveTabindex: the keyboard must be able to scroll it */}
+          <pre class="output tail" tabIndex={0}>
+            {plainText(output)}
+          </pre>
         </details>
       )}
     </Card>

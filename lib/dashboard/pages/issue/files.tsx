@@ -129,6 +129,7 @@ function File({ file, notes, isEager, startsOpen, isTestOrBuild }: FileProps): V
   return (
     <details class="file" open={isOpen} onToggle={(event) => setOpen(event.currentTarget.open)}>
       <summary>
+        <Counts {...file} />
         <span class="path">
           {revealControls(oldPath === path ? path : `${oldPath} → ${path}`).replaceAll("\n", "␊")}
         </span>
@@ -137,7 +138,6 @@ function File({ file, notes, isEager, startsOpen, isTestOrBuild }: FileProps): V
         ))}
         {isTestOrBuild && <Badge word="test_or_build" />}
         {!isOpen && lines.length > longFileLines && <Badge word="long, so folded" />}
-        <Counts {...file} />
       </summary>
       {isOpen &&
         starts.map((start) => {

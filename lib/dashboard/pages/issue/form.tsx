@@ -73,6 +73,8 @@ export function IssueForm(props: Props): VNode {
           hint="If empty, the agent's own"
           {...bind("model")}
         />
+      </div>
+      <div class="grid wide">
         <Select options={workspaces} {...bind("workspace")} />
         {values.workspace !== "isolated_workspace" && (
           <Select

@@ -33,7 +33,7 @@ export function useRound(issue: IssueView | undefined): Round {
         <nav class="round" aria-label="Issues that need a person">
           <span>
             {index + 1} of {issues.length}
-            {data?.moreAttention && " or more"} that need a person
+            {data?.moreAttention && "+"} for a person
           </span>
           <a href={link}>
             {next ? `Next: ${next.identifier} ${oneLine(next.title)}` : "Back to Overview"}

@@ -1,4 +1,4 @@
-import type { VNode } from "preact";
+import type { ComponentChildren, VNode } from "preact";
 import { useState } from "preact/hooks";
 import { formatDuration } from "../../../model/duration.js";
 import type { AccountView, ScheduleView } from "../../../model/operations.js";
@@ -11,6 +11,10 @@ import { href } from "../../route.js";
 import { actorOf, describePod, folderName, stateOf } from "../../run-text.js";
 
 const firstWaitRows = 5;
+/** In percent of the track. A narrower bar has its label before it, if there is this much room. */
+const labelWidth = 18;
+/** The same for a label as short as an identifier, on a wide screen. */
+const shortLabel = { characters: 10, width: 8 };
 
 export interface Range {
   readonly from: number;
@@ -64,18 +68,18 @@ export function LaneRow(
         {grid}
         {lane.holds.map((row, index) => (
           <div key={index} class="holds">
-            {row.map((hold) => (
-              <HoldBar key={hold.run.id} hold={hold} range={range} />
+            {row.map((hold, at) => (
+              <HoldBar key={hold.run.id} {...{ hold, range }} previous={row[at - 1]} />
             ))}
           </div>
         ))}
         {lane.waits.slice(0, shown).map((row, index) => (
           <div key={index} class="waits">
-            {row.map((wait) => (
+            {row.map((wait, at) => (
               <WaitBar
                 key={`${wait.run.id} ${wait.from} ${wait.reason}`}
-                wait={wait}
-                range={range}
+                {...{ wait, range }}
+                previous={row[at - 1]}
               />
             ))}
           </div>
@@ -90,7 +94,44 @@ export function LaneRow(
   );
 }
 
-function HoldBar({ hold, range }: { readonly hold: Hold; readonly range: Range }): VNode {
+interface BarPlace {
+  readonly range: Range;
+  /** The bar before it in its row. */
+  readonly previous: Range | undefined;
+}
+
+interface BarProps extends BarPlace {
+  readonly span: RunInterval;
+  readonly look: string;
+  readonly label: string;
+  readonly title: string;
+  readonly children?: ComponentChildren;
+}
+
+function Bar({ span, range, previous, look, label, title, children }: BarProps): VNode {
+  const room = { from: previous?.to ?? range.from, to: span.from };
+  const widthOf = ({ from, to }: Range): number => percent(to, range) - percent(from, range);
+  const fitsIfWide = label.length <= shortLabel.characters && widthOf(span) >= shortLabel.width;
+  return (
+    <>
+      {widthOf(span) < labelWidth && widthOf(room) >= labelWidth && (
+        <span
+          class={`label-before ${fitsIfWide ? "narrow-only" : ""}`}
+          style={placeOf(room, range)}
+          aria-hidden="true"
+        >
+          {label}
+        </span>
+      )}
+      <a class={look} style={placeOf(span, range)} href={href.run(span.run.id)} title={title}>
+        {children}
+        <span>{label}</span>
+      </a>
+    </>
+  );
+}
+
+function HoldBar({ hold, range, previous }: BarPlace & { readonly hold: Hold }): VNode {
   const { run, isHandOff, failedOverFrom } = hold;
   const title = [
     titleOf(hold, labelOf(stateOf(run))),
@@ -100,36 +141,31 @@ function HoldBar({ hold, range }: { readonly hold: Hold; readonly range: Range }
   ];
   const started = run.startedAt ? Date.parse(run.startedAt) : hold.to;
   const visible = { from: Math.max(hold.from, range.from), to: hold.to };
+  const pod = run.pod ? (run.startedAt ? " · pod" : " · pod starting") : "";
   return (
-    <a
-      class={`hold ${toneOf(run.status)}`}
-      style={placeOf(hold, range)}
-      href={href.run(run.id)}
+    <Bar
+      {...{ range, previous }}
+      span={hold}
+      look={`hold ${toneOf(run.status)}`}
+      label={`${failedOverFrom ? "↪ " : ""}${nameOf(hold)}${pod}`}
       title={oneLine(title.filter(Boolean).join(". "))}
     >
       {isHandOff && <i class="hand-off" />}
       {run.pod && <i class="pod-start" style={{ width: `${percent(started, visible)}%` }} />}
-      <span>
-        {failedOverFrom && "↪ "}
-        {nameOf(hold)}
-        {run.pod && (run.startedAt ? " · pod" : " · pod starting")}
-      </span>
-    </a>
+    </Bar>
   );
 }
 
-function WaitBar({ wait, range }: { readonly wait: Wait; readonly range: Range }): VNode {
+function WaitBar({ wait, ...place }: BarPlace & { readonly wait: Wait }): VNode {
+  const reason = labelOf(wait.reason);
   return (
-    <a
-      class={wait.reason === "parked" ? "wait parked" : "wait"}
-      style={placeOf(wait, range)}
-      href={href.run(wait.run.id)}
-      title={titleOf(wait, labelOf(wait.reason))}
-    >
-      <span>
-        {nameOf(wait)} · {labelOf(wait.reason)}
-      </span>
-    </a>
+    <Bar
+      {...place}
+      span={wait}
+      look={wait.reason === "parked" ? "wait parked" : "wait"}
+      label={`${nameOf(wait)} · ${reason}`}
+      title={titleOf(wait, reason)}
+    />
   );
 }
 

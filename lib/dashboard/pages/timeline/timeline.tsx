@@ -53,7 +53,7 @@ export function TimelinePage(): VNode {
     void live.refresh();
   };
   const actions = (
-    <>
+    <div class="view-choices">
       <Select
         label="Lanes"
         options={[
@@ -64,7 +64,7 @@ export function TimelinePage(): VNode {
         onChange={setGrouping}
       />
       <Select label="Range" options={ranges} value={choice} onChange={setChoice} />
-    </>
+    </div>
   );
   return (
     <Page title="Timeline" actions={actions}>
