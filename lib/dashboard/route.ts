@@ -20,6 +20,7 @@ export const href = {
     withQuery(`#/issues/${reference}`, { tab: tab ?? "" }),
   issues: (query: Record<string, string> = {}) => withQuery("#/issues", query),
   newIssue: (parent = "") => withQuery("#/issues/new", { parent }),
+  project: (id: string) => `#/projects/${id}`,
   run: (id: string) => `#/runs/${id}`,
 } as const;
 

@@ -5,7 +5,8 @@ import { IssuePage } from "./pages/issue/issue.js";
 import { NewIssuePage } from "./pages/issue/new-issue.js";
 import { IssuesPage } from "./pages/issues.js";
 import { OverviewPage } from "./pages/overview.js";
-import { ProjectsPage } from "./pages/projects.js";
+import { ProjectPage } from "./pages/project/project.js";
+import { ProjectsPage } from "./pages/project/projects.js";
 import { RunPage } from "./pages/run.js";
 import { TimelinePage } from "./pages/timeline/timeline.js";
 import { Empty, Page } from "./parts/layout.js";
@@ -19,7 +20,7 @@ const themeKey = "wakelock.theme";
 function pageFor({ section, id, query }: Route): VNode {
   if (section === "") return <OverviewPage />;
   if (section === "timeline") return <TimelinePage />;
-  if (section === "projects") return <ProjectsPage />;
+  if (section === "projects") return id ? <ProjectPage key={id} id={id} /> : <ProjectsPage />;
   if (section === "runs" && id) return <RunPage key={id} id={id} />;
   if (section === "issues" && id === "new")
     return <NewIssuePage parent={query.get("parent") ?? ""} />;

@@ -60,6 +60,7 @@ test.for([3, 500])(
       ["new-issue", "issues/new", "Blocked by"],
       ["run", `runs/${run.id}`, "3 are broken"],
       ["projects", "projects", "shop"],
+      ["policy", "projects/shop", "Sharing policy"],
       ...(issues > 3
         ? [
             ["failure", "issues/SHOP-6", "did not succeed"],

@@ -7,6 +7,7 @@ import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vit
 import { stackOutputs } from "../../lib/aws/definitions.js";
 import { readConnectionFile } from "../../lib/cli/connection-file.js";
 import { type Client, createClient } from "../../lib/client/client.js";
+import { editAndObey, refuseThenPull } from "../browser/policy-path.js";
 import { committer, reviewAndMerge } from "../browser/review-path.js";
 import { useBrowser } from "../browser/tabs.js";
 import { type Emulators, startEmulators } from "../support/emulators.js";
@@ -242,6 +243,15 @@ test("a change is reviewed and merged in the deployed dashboard, while its lists
     checkout: join(root, "site"),
   });
   expect(lag.staleAnswers()).toBeGreaterThan(0);
+});
+
+test("a policy is edited in the deployed dashboard, and `apply` needs a pull first", async () => {
+  const { token } = await client.createToken({ name: "grace", role: "admin" });
+  const tab = await browser.open({ url: lambda.url, token });
+  const cli = (...args: string[]) => spawn(args).finished();
+  const site = { ...wl, client, cli, project: "site", file: join(root, "wakelock.yaml") };
+  await editAndObey(tab, site);
+  await refuseThenPull(tab, site, "grace");
 });
 
 test("the log is JSON with ids to search by, and holds no fault", () => {

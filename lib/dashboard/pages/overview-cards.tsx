@@ -163,7 +163,7 @@ export function Runners({ environments, live }: StatusView): VNode {
   );
 }
 
-function Budgets({ budget, costUsd, tokens, runs }: SpendView): VNode {
+export function Budgets({ budget, costUsd, tokens, runs }: SpendView): VNode {
   const meters = [
     [costUsd, budget?.monthlyUsd, dollars],
     [tokens, budget?.monthlyTokens, (amount: number) => `${compact(amount)} tokens`],

@@ -45,14 +45,23 @@ export function choicesOf(subject: Subject): PolicyView["choices"] {
 export function effectsOf(subject: Subject): Record<string, string | undefined> {
   const { config, name, project } = subject;
   const { verify, review, merge } = project;
-  const { baseRef, branchTemplate, worktreeParentDir } = strategyOf(project);
+  const { baseRef, branchTemplate, worktreeParentDir, finishCommand, teardownCommand } =
+    strategyOf(project);
   const branch = exampleBranch(branchTemplate, name, Object.keys(config.agents)[0]);
   const kept = "Existing worktrees stay as they are.";
+  const moved =
+    "Open issues that set no mode of their own move there at their next run, without the work that they have done so far.";
+  const commands = [
+    ...(finishCommand ? [settingKeys.finishCommand] : []),
+    ...(teardownCommand ? [settingKeys.teardownCommand] : []),
+    ...Object.keys(project.services).map((service) => `services.${service}.command`),
+  ];
   const confinement = byEnvironment(config, (confined) =>
     confined ? "it is confined as the agent is." : "it can do whatever the runner's user can.",
   );
   return {
-    [settingKeys.defaultMode]: modeEffect(subject, defaultModeOf(config, project)),
+    ...Object.fromEntries(commands.map((key) => [key, confinement])),
+    [settingKeys.defaultMode]: `${modeEffect(subject, defaultModeOf(config, project))} ${moved}`,
     [settingKeys.sharing]: sharingEffect(subject, defaultConcurrencyOf(project)),
     [settingKeys.baseRef]: `New branches start from ${baseRef ?? "the remote's default branch, or else HEAD"}.`,
     [settingKeys.branchTemplate]: `New branches are named like ${branch}. ${kept}`,
