@@ -1,48 +1,17 @@
 /** Every page, in both themes and sizes. With `SCREENSHOTS=FOLDER` it also saves their pictures. */
-import { join } from "node:path";
-import axe from "axe-core";
 import { expect, test } from "vitest";
 import { commit, inspection } from "../support/delivery.js";
 import { config, createMorning } from "./morning.js";
+import { check, desktop, save } from "./page-checks.js";
 import { deliver, patchOf } from "./patches.js";
 import { phone, type Tab, useBrowser } from "./tabs.js";
 
 const { openWorld } = useBrowser();
-const folder = process.env.SCREENSHOTS;
-const desktop = { viewport: { width: 1280, height: 800 } };
-
-async function save({ page }: Tab, name: string, fullPage = true) {
-  if (folder) await page.screenshot({ path: join(folder, `${name}.png`), fullPage });
-}
 
 async function show(tab: Tab, route: string, text: string) {
   await tab.goTo(route);
   await tab.page.getByRole("main").getByText(text).first().waitFor();
   await expect.poll(() => tab.page.getByText("Loading…").count(), { timeout: 30_000 }).toBe(0);
-}
-
-async function check(tab: Tab, name: string) {
-  const { page } = tab;
-  await save(tab, name);
-  // The page's policy allows no script tag, but does not apply to what the browser's driver runs.
-  await page.evaluate(axe.source);
-  const { violations } = await page.evaluate<axe.AxeResults>(
-    "axe.run({ resultTypes: ['violations'] })",
-  );
-  const serious = violations
-    .filter(({ impact }) => impact === "serious" || impact === "critical")
-    .flatMap(({ id, nodes }) => nodes.slice(0, 3).map(({ html }) => `${id}: ${html}`));
-  expect.soft(serious, name).toEqual([]);
-  expect
-    .soft(await page.evaluate("document.documentElement.scrollWidth"), name)
-    .toBe(page.viewportSize()!.width);
-
-  const words = await page.evaluate<string>(
-    "[document.body.innerText, ...[...document.querySelectorAll('[title]')].map((each) => each.title)].join(' ')",
-  );
-  const rawCodes =
-    /\b[a-z]+_[a-z_]+\b|budget\.blocked|wakelock:merge|worktree:|␛|wakelock (issue|logs|merge|account)/g;
-  expect.soft(words.match(rawCodes), name).toBeNull();
 }
 
 test.for([3, 500])(

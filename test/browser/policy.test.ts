@@ -4,13 +4,14 @@ import { join } from "node:path";
 import type { BrowserContextOptions } from "playwright-core";
 import { describe, expect, test } from "vitest";
 import { settingKeys as keys } from "../../lib/model/policy.js";
+import { Capability } from "../../lib/model/protocol.js";
 import { install, installAsProcess, scripted } from "../support/installation.js";
 import { agent, createWorld } from "../support/world.js";
 import { check, desktop } from "./page-checks.js";
 import { editAndObey, previewAndSave, refuseThenPull } from "./policy-path.js";
 import { phone, useBrowser } from "./tabs.js";
 
-const { open, openWorld } = useBrowser();
+const { open, openPlane, openWorld } = useBrowser();
 
 const yaml = `# Our agents
 agents:
@@ -75,7 +76,7 @@ test("elsewhere an edit is a revision, which a stale apply cannot overwrite and 
   const { file, read } = writeYaml(wl);
   expect(await wl.cli("apply")).toMatchObject({ code: 0 });
   const { token } = await wl.client.createToken({ name: "ada", role: "admin" });
-  const tab = await open({ url: wl.url, token });
+  const tab = await openPlane({ plane: wl.plane, token });
   await editAndObey(tab, { ...wl, project: "app" });
   await refuseThenPull(tab, { cli: wl.cli, file }, "ada");
   const { revision } = await wl.client.getPolicy("app");
@@ -103,7 +104,7 @@ const config = {
 };
 
 async function openShop(options: BrowserContextOptions = {}) {
-  const world = await createWorld(config);
+  const world = await createWorld(config, { capabilities: Capability.options });
   const { client } = world;
   const tab = await openWorld(world, options);
   const [saves, replies] = [[] as object[], [] as Promise<string>[]];

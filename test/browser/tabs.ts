@@ -86,17 +86,24 @@ export function useBrowser() {
     return { ...tab, url: site.url, context, newTab, signIn };
   }
 
-  /** Serves a `World`, in which the test plays the runner, and sets the page's clock to its own. */
-  async function openWorld(world: World, options: BrowserContextOptions = {}) {
-    const { fetch } = createApi(world.plane, { dashboardDirectory });
+  /** Serves the built dashboard for a control plane in this process. */
+  async function openPlane(
+    { plane, token }: Pick<World, "plane" | "token">,
+    options: BrowserContextOptions = {},
+  ) {
+    const { fetch } = createApi(plane, { dashboardDirectory });
     const server = serve({ fetch, hostname: "127.0.0.1", port: 0 });
     await once(server, "listening");
     onTestFinished(() => void server.close());
-    const url = `http://127.0.0.1:${server.address().port}`;
-    const tab = await open({ url, token: world.token }, options);
+    return open({ url: `http://127.0.0.1:${server.address().port}`, token }, options);
+  }
+
+  /** Opens a `World`, in which the test plays the runner, and sets the page's clock to its own. */
+  async function openWorld(world: World, options: BrowserContextOptions = {}) {
+    const tab = await openPlane(world, options);
     await tab.context.clock.setFixedTime(world.now());
     return tab;
   }
 
-  return { open, openWorld };
+  return { open, openPlane, openWorld };
 }
