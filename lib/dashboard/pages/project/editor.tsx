@@ -1,6 +1,6 @@
 /** Editing a policy in two steps: the form, and then the diff of a dry run, which can be saved. */
 import type { VNode } from "preact";
-import { useEffect, useRef, useState } from "preact/hooks";
+import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { Client } from "../../../client/client.js";
 import { ApiError } from "../../../client/transport.js";
 import { messageOf } from "../../../model/fields.js";
@@ -55,8 +55,9 @@ export function PolicyEditor({ policy, refresh }: Props): VNode {
   const editing = { draft, saved };
   const unsaved = Object.keys(patchOf(editing)).length > 0;
 
+  // The focus leaves the button as the step changes, so a second Enter does not press Save.
   const step = useRef(checked);
-  useEffect(() => {
+  useLayoutEffect(() => {
     if (step.current === checked) return;
     step.current = checked;
     scrollTo(0, 0);
@@ -138,8 +139,7 @@ export function PolicyEditor({ policy, refresh }: Props): VNode {
               <button type="button" onClick={leave}>
                 {checked ? "Back" : "Discard"}
               </button>
-              {/* The key keeps the focus, and so a second Enter, from passing to Save. */}
-              <button key={!checked} type="submit" class="primary" aria-busy={action.busy}>
+              <button type="submit" class="primary" aria-busy={action.busy}>
                 {checked ? "Save" : "Preview changes"}
               </button>
             </div>
