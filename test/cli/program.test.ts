@@ -67,7 +67,8 @@ async function packagesLoadedBy(args: string[], env = {}) {
   const { stdout } = await spawnCli(args, {
     env: { ...env, NODE_OPTIONS: nodeOptions },
   }).finished();
-  const names = readFileSync(list, "utf8").match(/(?<=\/node_modules\/)(@[^/]+\/)?[^/]+/g);
+  const installedOrBundled = /(?<=\/node_modules\/)(@[^/]+\/)?[^/]+|mcp\/sdk\.js/g;
+  const names = readFileSync(list, "utf8").match(installedOrBundled);
   return { stdout, packages: [...new Set(names)].sort() };
 }
 

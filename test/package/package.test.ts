@@ -1,8 +1,10 @@
 import { existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { pathToFileURL } from "node:url";
+import { Client } from "@modelcontextprotocol/sdk/client/index.js";
+import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
 import { Ajv2020 } from "ajv/dist/2020.js";
-import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { parse } from "yaml";
 import { createRepository, git } from "../support/scratch.js";
 import { createOutside, npm, run } from "./outside.js";
@@ -88,6 +90,18 @@ describe.each([
     const issue = await user.wakelock(repository, "issue", "show", "APP-1", "--json");
     expect(JSON.parse(issue).status).toBe("in_review");
     expect(await user.wakelock(repository, "doctor")).toContain("All is well.");
+  });
+
+  test("mcp, whose SDK is bundled, answers a tool call", async () => {
+    const user = outside.user(installed.bin);
+    const cwd = await newRepository(user);
+    await user.startDev(cwd);
+    const client = new Client({ name: "test", version: "1" });
+    onTestFinished(() => client.close());
+    const server = { command: "wakelock", args: ["mcp"], cwd, env: user.env };
+    await client.connect(new StdioClientTransport(server));
+    const { content } = await client.callTool({ name: "list_agents", arguments: {} });
+    expect(content).toEqual([{ type: "text", text: expect.stringContaining("hello") }]);
   });
 
   test("dev serves the dashboard", async () => {

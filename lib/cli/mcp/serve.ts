@@ -1,10 +1,9 @@
-import { McpServer } from "@modelcontextprotocol/server";
-import { serveStdio } from "@modelcontextprotocol/server/stdio";
 import type { Client } from "../../client/client.js";
 import type { ConnectionOptions } from "../command.js";
 import { connect } from "../connect.js";
 import { note, warn } from "../output.js";
 import { explainError } from "../report-error.js";
+import { McpServer, serveStdio } from "./sdk.js";
 import { tools } from "./tools.js";
 
 const instructions = [
