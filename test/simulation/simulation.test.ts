@@ -2,7 +2,8 @@ import { describe, expect, it, vi } from "vitest";
 import { build } from "./build.js";
 import { mergeSafeguards } from "./mutants/merging.js";
 import { catchMutant, quickSeeds } from "./mutants/mutant.js";
-import { safeguards } from "./mutants/safeguards.js";
+import { protocolRules } from "./mutants/protocol.js";
+import { finerSafeguards, safeguards } from "./mutants/safeguards.js";
 import { Coverage } from "./report/coverage.js";
 
 // These tests only compute, so on a loaded machine they are slow and not stuck.
@@ -49,6 +50,13 @@ describe("under the virtual clock", () => {
     expect((await simulate(name)).violation).toBeUndefined();
   });
 });
+
+it.each([...finerSafeguards, ...protocolRules])(
+  "the mutant without $without, which only `--mutants` plays, still builds",
+  async ({ edits }) => {
+    await expect(build(edits)).resolves.toHaveProperty("simulate");
+  },
+);
 
 it("refuses a mutant whose piece of source is gone", async () => {
   const edit = ["lib/plane/admission/admit.ts", "no such code", ""] as const;

@@ -51,12 +51,21 @@ export const protocolRules: Mutant[] = [
     edits: [
       [
         effects,
-        "if (!this.fronts.has(queue))",
-        `(this.early ??= {})[queue] = readRows(this.plane.table, rows.waiter, queue, { limit: 1 });
-        if (!this.fronts.has(queue))`,
+        "admitNextIn(queue: string): void {",
+        `admitNextIn(queue: string): void {
+        (this.early ??= {})[queue] = readRows(this.plane.table, rows.waiter, queue, { limit: 1 });`,
       ],
-      [effects, "await readRows(table, rows.waiter, name, { limit })", "await this.early[name]"],
+      [
+        effects,
+        "await readRows(table, rows.waiter, name, { limit })",
+        "await (this.early?.[name] ?? readRows(table, rows.waiter, name, { limit }))",
+      ],
     ],
+  },
+  {
+    without: "waiting for every account of a list",
+    scenario: "a run that has no account available takes whichever reopens first",
+    edits: [["lib/plane/admission/checks/account.ts", ", ...others.map(({ queue }) => queue)", ""]],
   },
   {
     without: "notifying the next run on leaving a wait queue",
@@ -142,7 +151,7 @@ export const protocolRules: Mutant[] = [
         "const silentForMs = silences.get(claimId);",
         `const silentForMs = silences.get(claimId);
         if (silentForMs === undefined) await step(plane, async (tx) => {
-          const { endRun } = await import("../runs/end.js");
+          const { endRun } = await import("../results/end-run.js");
           const run = await tx.get(kinds.run, runId);
           await endRun(tx, run, { ending: { outcome: "lost", cause: "revoked" } });
         });`,
@@ -155,9 +164,9 @@ export const protocolRules: Mutant[] = [
     edits: [
       [
         leases,
-        "revoke(tx, lease); const",
-        `await step(plane, async (blind) => blind.overwrite(kinds.lease, { ...lease, revoked: true }));
-        const`,
+        "return false; revoke(tx, lease);",
+        `return false;
+        await step(plane, async (blind) => blind.overwrite(kinds.lease, { ...lease, revoked: true }));`,
       ],
     ],
   },

@@ -77,10 +77,6 @@ export const finerSafeguards: Mutant[] = [
     edits: [["lib/plane/runners/start.ts", "!gateAdmits(gate, run.id)", "false"]],
   },
   {
-    without: "waiting for every account of a list",
-    edits: [["lib/plane/admission/checks/account.ts", ", ...others.map(({ queue }) => queue)", ""]],
-  },
-  {
     without: "the gate of a model",
     edits: [["lib/plane/accounts/gates.ts", "limit ? [own, limit] : [own]", "[own]"]],
   },

@@ -1,6 +1,7 @@
 /** Hand-offs. Where no fault is planned, a run that is left to a timer fails the scenario. */
 import assert from "node:assert";
-import { minuteMs, secondMs } from "../../../lib/model/duration.js";
+import { hourMs, minuteMs, secondMs } from "../../../lib/model/duration.js";
+import { succeedsAfter } from "../world/cast.js";
 import type { World } from "../world/world.js";
 import { claimMessageFor, putting, type Scenarios, setScene } from "./scene.js";
 
@@ -90,6 +91,28 @@ export const waitQueueScenarios = {
     }
     await victim.reaches("succeeded", 15 * minuteMs);
     assert(time.now - victim.run().createdAt > 10 * minuteMs, "It was never starved.");
+  },
+
+  async "a run that has no account available takes whichever reopens first"(world) {
+    const { client, time, work, until, waiting } = await setScene(world, {
+      accounts: { first: {}, second: {} },
+      agents: { ada: { adapter: "claude", account: ["first", "second"] } },
+    });
+    const ending = { outcome: "quota", resetAt: time.now + hourMs, message: "Limit." } as const;
+    world.cast.agent = () => ({ forMs: secondMs, result: () => ({ ending }) });
+    const refused = await work(1);
+    await until("both accounts have refused it", minuteMs, () => {
+      return refused.statuses().filter((status) => status === "parked").length === 2;
+    });
+    await client.updateIssue(refused.id, { status: "cancelled" });
+    world.cast.agent = () => succeedsAfter(secondMs);
+    const waiter = await waiting(1);
+    await until("the retry message is far off", 15 * minuteMs, () => {
+      return waiter.run().deferral!.nextCheckAt > time.now + minuteMs;
+    });
+    await client.reopenAccount("second");
+    await waiter.reaches("succeeded");
+    await client.reopenAccount("first");
   },
 
   "a wait queue of 10 is served in order": (world) => drainWaitQueue(world, 10),
