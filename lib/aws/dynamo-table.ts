@@ -98,7 +98,8 @@ export function createDynamoTable(dynamo: DynamoDBClient, TableName: string): Ta
         Key: { pk, sk },
         UpdateExpression: "ADD n :by",
         ExpressionAttributeValues: { ":by": by },
-        ReturnValues: "UPDATED_NEW",
+        // With UPDATED_NEW, moto leaves out a counter that has not changed.
+        ReturnValues: "ALL_NEW",
       });
       return StoredCounter.parse((await client.send(command)).Attributes).n;
     },
