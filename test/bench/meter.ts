@@ -58,6 +58,9 @@ function indexWrites(before: AwsInput, after: AwsInput) {
   return changed.filter(Boolean).length;
 }
 
+/** Making and describing a table costs nothing. */
+const setUpActions = /^(Create|Describe|Update)(Table|TimeToLive)$/;
+
 export function createMeter() {
   /** A copy of the table, since a write is billed by the larger of the old item and the new. */
   const items = new Map<string, AwsInput>();
@@ -76,6 +79,7 @@ export function createMeter() {
   }
 
   function addDynamo({ action, input, output }: Exchange) {
+    if (setUpActions.test(action)) return;
     const succeeded = output.__type === undefined;
     usage[action === "TransactWriteItems" ? "transactions" : "plainRequests"] += 1;
     if (action === "GetItem") usage.readUnits += unitsOf(bytesOf(output.Item), "read");
