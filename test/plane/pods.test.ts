@@ -74,6 +74,7 @@ describe("a pod's token", () => {
       () => api.startRun(other.runId, start),
       () => api.finishRun(other.runId, { ...theirs, ending: { outcome: "succeeded" } }),
       () => api.appendLog(other.runId, { leaseId: own.id, offset: 0, text: "x" }),
+      () => api.startRun(own.runId, start),
       () => api.releaseLease(other.id),
       () => api.releaseLease(world.launcher.leaseId),
       () => api.takeErrand("quota_hook:team", { leaseId: own.id, attemptId: own.id }),
@@ -111,6 +112,28 @@ describe("a pod's token", () => {
     expect((await pod.sync()).assigned).toHaveLength(1);
   });
 
+  test("cannot free the folder, since a Job's second pod has it too", async () => {
+    const world = await createPodWorld();
+    const issue = await world.issue({ project: "app" });
+    const pod = await world.launch();
+    await pod.start();
+    const waiting = await world.issue({ project: "app" });
+    await pod.api.releaseLease(pod.id);
+    await world.advance("1m");
+    expect((await world.run(issue)).status).toBe("running");
+    expect((await world.run(waiting)).deferral!.reason).toBe("workspace_busy");
+  });
+
+  test("cannot take its environment's notifications", async () => {
+    const signed = { url: "queue", headers: {}, body: "" };
+    const notificationQueues = { count: 2, send: async () => {}, signReceive: async () => signed };
+    const world = await createPodWorld(podConfig(), { notificationQueues });
+    await world.issue();
+    const pod = await world.launch();
+    expect((await world.launcher.sync()).notifications).toEqual(signed);
+    expect(await pod.sync()).not.toHaveProperty("notifications");
+  });
+
   test("is told if its image is too old for the run", async () => {
     const world = await createPodWorld();
     await world.issue();
@@ -146,6 +169,16 @@ describe("a pod that does not start", () => {
     await next.start();
     await next.finish();
     expect(await world.runs()).toMatchObject([{ status: "succeeded", attempt: 0 }]);
+  });
+
+  test("gives its reason even if it released its lease as it exited", async () => {
+    const world = await createPodWorld();
+    const issue = await world.issue();
+    const pod = await world.launch();
+    await pod.api.releaseLease(pod.id);
+    const reason = "Error: The image is too old.";
+    await pod.report({ reason, isOver: true });
+    expect(await world.why(issue)).toMatchObject({ reason: "pod_unavailable", pod: { reason } });
   });
 
   test("is tried again less and less often", async () => {
@@ -246,6 +279,22 @@ describe("a teardown", () => {
     expect(await pod.report({ isOver: true })).toBe("started");
     await pod.api.finishErrand(taskId, { attemptId: pod.id, ok: true });
     expect([(await worktree()).state, await pod.report()]).toEqual(["removed", "unwanted"]);
+  });
+
+  test("is its pod's for one attempt", async () => {
+    const { world, taskId } = await offered();
+    const pod = await world.register(crypto.randomUUID(), { taskId });
+    const take = (attemptId: string) => pod.api.takeErrand(taskId, { leaseId: pod.id, attemptId });
+    await pod.sync();
+    await expect(take(crypto.randomUUID())).rejects.toMatchObject(forbidden);
+    await pod.api.finishErrand(taskId, { attemptId: pod.id, ok: false, message: "Busy." });
+    for (let minutes = 0; (await world.launcher.sync()).errands.length === 0; minutes++) {
+      expect(minutes).toBeLessThan(120);
+      await world.advance("1m");
+      await pod.sync();
+    }
+    expect((await pod.sync()).revoked).toBe(false);
+    expect((await take(pod.id)).spec).toBeNull();
   });
 
   test("whose pod does not start says why, and is closed to that pod", async () => {

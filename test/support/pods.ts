@@ -16,8 +16,11 @@ export function podConfig(pod = {}, environment = {}): ConfigInput {
   };
 }
 
-export async function createPodWorld(config = podConfig()) {
-  const world = await createWorld(config);
+export async function createPodWorld(
+  config = podConfig(),
+  options: Parameters<typeof createWorld>[1] = {},
+) {
+  const world = await createWorld(config, options);
   const launcher = await world.connect("cluster", "agents/work", [...Capability.options]);
 
   /** Registers a pod, as the launcher would. Its `name` tells it from a Job's second pod. */

@@ -46,7 +46,10 @@ export function runnerRoutes(longPoll: LongPoll | undefined): Routes<typeof runn
       return { ...(await sync(plane, caller.serves, input)), rings };
     },
 
-    releaseLease: reportRoute(releaseLease),
+    // A Job's second pod has the first one's token, so a pod's lease is left for its launcher to end.
+    releaseLease: async ({ plane, caller, id }) => ({
+      accepted: Boolean(caller.pod) || (await releaseLease(plane, caller.serves, id)),
+    }),
     startRun: async ({ plane, caller, id, input }) => ({
       spec: await startRun(plane, caller.serves, id, input),
     }),
