@@ -60,7 +60,8 @@ test.each([{ draining: true }, { shortage: "The disk is full." }])(
 );
 
 test.each([
-  { runners: 12, volumes: 1, sent: [[0, 1]] },
+  { runners: 10, volumes: 1, sent: [[0, 1]] },
+  { runners: 11, volumes: 1, sent: [] },
   { runners: 3, volumes: 2, sent: [[0, 3]] },
   { runners: 10, volumes: 10, sent: [[0, 10]] },
   { runners: 11, volumes: 11, sent: [] },

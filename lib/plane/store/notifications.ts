@@ -21,11 +21,11 @@ export function notificationQueueOf(
 
 /**
  * Work is for one volume, and SQS picks the runner that gets a message. So runners on several
- * volumes need a copy each. Too many would all sync for every run, and they get none.
+ * volumes need a copy each. Too many would all sync for every run, so they poll and get none.
  */
 function copiesFor(runners: readonly RunnerRow[]): number {
-  if (new Set(runners.map(({ site }) => site.volume)).size <= 1) return 1;
-  return runners.length <= queueLimits.batchSize ? runners.length : 0;
+  if (runners.length > queueLimits.batchSize) return 0;
+  return new Set(runners.map(({ site }) => site.volume)).size > 1 ? runners.length : 1;
 }
 
 /** Whether the environment has too many runners to notify. It reads only enough of them to tell. */
