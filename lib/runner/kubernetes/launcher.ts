@@ -8,16 +8,16 @@ import { secondMs } from "../../model/duration.js";
 import { messageOf } from "../../model/fields.js";
 import type { PodWork } from "../../model/pod-protocol.js";
 import type { PodSettings } from "../../model/pod-settings.js";
-import type { SyncReply, SyncRequest } from "../../model/protocol.js";
+import type { SyncReply } from "../../model/protocol.js";
 import { pause } from "../../system/pause.js";
 import { resolveDataDirectories } from "../machine/data-directories.js";
 import { openSecrets } from "../machine/secrets.js";
 import type { RunnerHandle, SupervisorPorts } from "../ports.js";
 import { type RunnerOptions, startRunner } from "../runner.js";
 import { type Cluster, findCluster } from "./cluster.js";
-import { Jobs } from "./jobs.js";
+import { Jobs, type Synced } from "./jobs.js";
 import { describe } from "./observe.js";
-import { pathInPod, podRoot } from "./volumes.js";
+import { pathInPod, podRoot, volumeNameOf } from "./volumes.js";
 
 const observeEveryMs = secondMs;
 const restRatio = 5;
@@ -66,10 +66,6 @@ class Launcher {
     });
   }
 
-  private get namespace(): string {
-    return this.settings?.namespace ?? this.cluster.namespace;
-  }
-
   adapt(ports: SupervisorPorts): SupervisorPorts {
     const { client, machine, environment } = ports;
     return {
@@ -80,7 +76,7 @@ class Launcher {
           const { host, capabilities = [] } = machine.describe([]);
           return {
             host,
-            volume: `${this.namespace}/${this.settings?.volumeClaim ?? ""}`,
+            volume: volumeNameOf(this.settings, this.cluster.namespace),
             root: podRoot,
             realPaths: Object.fromEntries(paths.map((path) => [path, pathInPod(path)])),
             capabilities: [...capabilities, "pod"],
@@ -106,7 +102,7 @@ class Launcher {
 
   async follow(signal: AbortSignal): Promise<void> {
     while (!signal.aborted) {
-      const { namespace } = this;
+      const namespace = this.settings?.namespace ?? this.cluster.namespace;
       const ending = [...this.teardowns].filter(([, { isLaunched }]) => isLaunched);
       const startedAtMs = performance.now();
       try {
@@ -116,6 +112,7 @@ class Launcher {
           if (!reports.has(podId)) this.teardowns.delete(taskId);
         }
         await this.jobs.reconcile(namespace, reports, this.leaseMs);
+        await this.jobs.reconcileOthers(namespace, this.leaseMs);
       } catch (error) {
         this.setProblem(
           describe({ message: `The launcher cannot read its Jobs: ${messageOf(error)}.` }),
@@ -128,24 +125,20 @@ class Launcher {
   }
 
   /** Launches the runs and teardowns of a reply, and returns the rest for the supervisor. */
-  private takeWork(
-    { leaseId }: Pick<SyncRequest, "leaseId">,
-    reply: SyncReply,
-    uuid: () => string,
-  ): SyncReply {
+  private takeWork(synced: Synced, reply: SyncReply, uuid: () => string): SyncReply {
     this.leaseMs = reply.leaseMs;
     const known = this.claims;
     this.claims = new Set(reply.offered.map(({ claimId }) => claimId));
     for (const { runId, claimId } of reply.offered) {
       if (known.has(claimId)) continue;
-      void this.launch(leaseId, claimId, { runId }).then((ok) => ok || this.claims.delete(claimId));
+      void this.launch(synced, claimId, { runId }).then((ok) => ok || this.claims.delete(claimId));
     }
     const isTeardown = (taskId: string): boolean => taskId.startsWith("teardown:");
     for (const taskId of reply.errands.filter(isTeardown)) {
       if (this.teardowns.has(taskId) || this.teardowns.size >= maxTeardowns) continue;
       const teardown = { podId: uuid(), isLaunched: false };
       this.teardowns.set(taskId, teardown);
-      void this.launch(leaseId, teardown.podId, { taskId }).then(() => {
+      void this.launch(synced, teardown.podId, { taskId }).then(() => {
         teardown.isLaunched = true;
       });
     }
@@ -153,9 +146,9 @@ class Launcher {
   }
 
   /** Returns false if the control plane did not answer. The next sync offers the work again. */
-  private async launch(leaseId: string, podId: string, work: PodWork): Promise<boolean> {
+  private async launch(synced: Synced, podId: string, work: PodWork): Promise<boolean> {
     try {
-      await this.jobs.launch(leaseId, podId, work);
+      await this.jobs.launch(synced, podId, work);
       return true;
     } catch (error) {
       this.options.log.warn("Could not launch a pod", { ...work, error: messageOf(error) });

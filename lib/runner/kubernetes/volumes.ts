@@ -8,6 +8,7 @@
  */
 import { posix } from "node:path";
 import type { PodPlan } from "../../model/pod-protocol.js";
+import type { PodSettings } from "../../model/pod-settings.js";
 import { planHome } from "../environments/home.js";
 import { folderId } from "../machine/data-directories.js";
 
@@ -19,6 +20,11 @@ export const podRoot = join(podDataDirectory, "work");
 export interface VolumeFolder {
   readonly subPath: string;
   readonly mountPath: string;
+}
+
+/** The name by which the control plane tells this volume's folders from another's. */
+export function volumeNameOf(settings: PodSettings | undefined, defaultNamespace: string): string {
+  return `${settings?.namespace ?? defaultNamespace}/${settings?.volumeClaim ?? ""}`;
 }
 
 /** Where a path that the config names is in a pod. Outside the root, it would not be kept. */

@@ -115,6 +115,23 @@ test("a launcher takes no work while it cannot list its Jobs, or the config has 
   expect(wl.starts(issue)).toEqual([]);
 });
 
+test("after a change of namespace, the Job in the old one goes and the run gets a new one", async () => {
+  const config = podConfig();
+  const settings = { ...config.settings, lease: "4s" };
+  const { wl, cluster, start } = await installWithCluster({ ...config, settings });
+  const other = createFakeCluster();
+  await start({
+    ...cluster,
+    call: (method, path, body) =>
+      (path.includes("/namespaces/other/") ? other : cluster).call(method, path, body),
+  });
+  await wl.eventually("a Secret", () => cluster.items.secrets[0]);
+  await wl.apply({ ...podConfig({ namespace: "other" }), settings, agents: { coder: scripted() } });
+  await wl.eventually("a Secret in the new namespace", () => other.items.secrets[0]);
+  await wl.eventually("the old one to be empty", () => cluster.items.jobs.length === 0);
+  expect(cluster.items.secrets).toEqual([]);
+});
+
 test("outside a cluster, neither a launcher nor a pod's runner starts", async () => {
   const { wl } = await installWithCluster();
   const env = {
