@@ -19,5 +19,9 @@ export type ImportRequest = z.infer<typeof ImportRequest>;
 export const ImportReply = z.object({
   /** How many records of each type were new. The others are left as they are. */
   added: z.record(z.string(), z.number()),
+  newer: z
+    .array(z.string())
+    .optional()
+    .describe("In a dry run, the issues that are here in an older state than the one given"),
 });
 export type ImportReply = z.infer<typeof ImportReply>;

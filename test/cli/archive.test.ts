@@ -99,7 +99,9 @@ test("an import that was interrupted can be repeated, and a whole one again chan
   expect((await cli(target, ["import", file])).code).toBe(0);
   expect(await exported(target)).toEqual(await exported(world));
   for (const each of [target, world])
-    expect((await cli(each, ["import", file, "--json"])).json().added).toEqual({});
+    expect((await cli(each, ["import", file, "--json"])).json()).toEqual(
+      expect.objectContaining({ added: {}, newer: [] }),
+    );
 });
 
 test("a newer export leaves an issue that is here as it is, and able to take comments", async () => {
@@ -108,7 +110,12 @@ test("a newer export leaves an issue that is here as it is, and able to take com
   await cli(target, ["import", file]);
   await world.comment(talked, "Later, in the source");
   await cli(world, ["export", file]);
-  expect((await cli(target, ["import", file])).stdout).toContain("already here: 4 issues");
+  const warning = expect.stringContaining(`1 issue imported before: ${talked.identifier}.`);
+  expect((await cli(target, ["import", file, "--dry-run"])).stderr).toEqual(warning);
+  expect(await cli(target, ["import", file])).toMatchObject({
+    stdout: expect.stringContaining("already here: 4 issues"),
+    stderr: warning,
+  });
   expect(await target.client.createComment(talked.id, { body: "Here" })).toMatchObject({
     number: 46,
   });

@@ -17,6 +17,8 @@ import { type Counts, createProgress, describeCounts } from "./progress.js";
 /** A record has at most 400 KiB, so a request that is cut here stays within its limit. */
 const batchBytes = limits.requestBytes / 2;
 
+const maxNamed = 5;
+
 type ChildCounts = Required<Pick<Issue, "unsettledChildren" | "unmergedChildren">>;
 
 interface Survey {
@@ -36,16 +38,19 @@ export async function importFrom(
   const size = await requireExport(file);
   const client = await connect(options);
   const survey: Survey = { counts: {}, parents: new Map(), needs: new Set(), unfinished: 0 };
+  const newer: string[] = [];
   for await (const batch of readBatches(file, size, "Checked")) {
     for (const entry of batch) addToSurvey(survey, entry);
     const entries = batch.filter(({ type }) => type === "issue");
-    if (entries.length > 0) await client.importRecords({ entries, dryRun: true });
+    if (entries.length === 0) continue;
+    newer.push(...((await client.importRecords({ entries, dryRun: true })).newer ?? []));
   }
   const { counts, unfinished } = survey;
   await warnOfNeeds(client, survey);
+  if (newer.length > 0) warnOfNewer(newer);
   if (options.dryRun) {
     const describe = (): string => `${file} can be imported. It has ${describeCounts(counts)}.`;
-    return printResult(options, { file, counts, added: {} }, describe);
+    return printResult(options, { file, counts, added: {}, newer }, describe);
   }
 
   const added: Counts = {};
@@ -59,7 +64,7 @@ export async function importFrom(
       added[type] = (added[type] ?? 0) + number;
   }
   const known = (counts.issue ?? 0) - (added.issue ?? 0);
-  printResult(options, { file, counts, added }, () => [
+  printResult(options, { file, counts, added, newer }, () => [
     `Imported ${describeCounts(added)}.`,
     known > 0 && ` Left alone, as already here: ${count(known, "issue")}.`,
   ]);
@@ -113,6 +118,15 @@ function withChildCounts(entry: Archived, { parents }: Survey): Archived {
         children?.unmergedChildren || (record.unmergedChildren === undefined ? undefined : 0),
     },
   };
+}
+
+function warnOfNewer(identifiers: readonly string[]): void {
+  const named = identifiers.slice(0, maxNamed).join(", ");
+  const more = identifiers.length > maxNamed ? ", and more" : "";
+  warn(
+    `The file has later changes or comments on ${count(identifiers.length, "issue")} imported before: ${named}${more}. ` +
+      "Those are left out. To get them, import into an empty installation.",
+  );
 }
 
 async function warnOfNeeds(client: Client, { needs }: Survey): Promise<void> {

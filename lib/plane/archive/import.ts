@@ -29,9 +29,17 @@ export async function importEntries(plane: Plane, request: ImportRequest): Promi
     return atRest(entry);
   });
   const issues = entries.filter((entry) => entry.type === "issue");
-  await refuseClashes(new Transaction(plane), issues);
+  const reader = new Transaction(plane);
+  await refuseClashes(reader, issues);
   const added: ImportReply["added"] = {};
-  if (request.dryRun) return { added };
+  if (request.dryRun)
+    return {
+      added,
+      newer: await findNewer(
+        reader,
+        issues.map(({ record }) => record),
+      ),
+    };
 
   const identifiers = issues.map(({ record }) => record.identifier);
   await reserveIdentifiers(plane.table, identifiers);
@@ -78,6 +86,16 @@ async function refuseClashes(tx: Transaction, entries: readonly Archived[]): Pro
   const more = clashes.length > maxClashesNamed ? ", and more" : "";
   const fix = "Import into an installation that has no issues of its own in these projects.";
   throw new RequestError("conflict", "identifier_clash", `${named}${more}. ${fix}`);
+}
+
+async function findNewer(tx: Transaction, issues: readonly Issue[]): Promise<string[]> {
+  const found = issues.map(async ({ id, identifier, updatedAt, commentCount }) => {
+    const here = await tx.peekUnlessDamaged(kinds.issue, id);
+    return here && (updatedAt > here.updatedAt || commentCount > here.commentCount)
+      ? identifier
+      : [];
+  });
+  return (await Promise.all(found)).flat();
 }
 
 /** Returns the entries that were new. */
