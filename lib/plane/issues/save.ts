@@ -2,6 +2,7 @@
 
 import { toMs } from "../../model/duration.js";
 import { isClosed } from "../../model/issue.js";
+import { shortId } from "../../model/phrases.js";
 import type { Author, Issue } from "../../model/stored/issue.js";
 import { awaitsReview, describeChange } from "../../rules/attention.js";
 import { hasUnmergedCommits, stageOf, withoutStaleStages } from "../../rules/delivery.js";
@@ -11,6 +12,8 @@ import { addEvent, addOutboxJob, addWake, requestStop } from "../outbox/outbox.j
 import { loadCurrent } from "../store/installation.js";
 import { kinds } from "../store/kinds.js";
 import type { Transaction } from "../store/transaction.js";
+import { system } from "./authors.js";
+import { appendComment } from "./comments.js";
 
 export interface Saved {
   readonly issue: Issue;
@@ -27,7 +30,7 @@ export async function saveIssue(
 ): Promise<Saved> {
   const closedAt = isClosed(changed.status) ? (changed.closedAt ?? tx.now) : null;
   const issue = tx.put(kinds.issue, {
-    ...withoutStaleStages(before, changed),
+    ...withoutStaleStages(before, noteDroppedMerge(tx, changed)),
     dormant: undefined,
     closedAt,
     updatedAt: tx.now,
@@ -54,6 +57,17 @@ export async function saveIssue(
   const left = worktreeInUse(before);
   if (left !== undefined && left !== worktreeInUse(issue)) await scheduleRemoval(tx, left);
   return { issue, woke };
+}
+
+/** Whoever asked for a merge must learn that a new commit has ended the request. */
+function noteDroppedMerge(tx: Transaction, issue: Issue): Issue {
+  const { change, delivery, identifier } = issue;
+  const requested = delivery?.request?.head;
+  if (!requested || !change || requested === change.head) return issue;
+  const text =
+    `${shortId(requested)} was not merged, because ${change.branch} moved to ${shortId(change.head)} first. ` +
+    `To merge the new head: \`wakelock merge ${identifier}\`.`;
+  return appendComment(tx, issue, "notice", text, system).issue;
 }
 
 async function updateParents(

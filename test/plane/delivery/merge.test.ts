@@ -72,6 +72,11 @@ test("a pending run of the assignee goes first, and its new commit needs a new r
   await world.work(await world.start(), "b");
   expect(await world.startAll()).toEqual([]);
   expect(await world.get(issue)).toMatchObject({ status: "in_review", stage: null });
+  const [from, to] = ["a", "b"].map((name) => commit(name).slice(0, 8));
+  const { items } = await world.client.listComments(issue.id);
+  expect(items.filter(({ kind }) => kind === "notice")).toMatchObject([
+    { body: expect.stringMatching(`^${from} was not merged, .* moved to ${to}`) },
+  ]);
 });
 
 test("a comment that comes during a merge still gets its run", async () => {
