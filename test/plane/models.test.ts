@@ -94,7 +94,10 @@ describe("a limit on one model", () => {
     const live = await world.issue();
     const running = await world.start();
     const issues = [live, await limitedIssue(world), await world.issue()];
-    for (const { id } of issues) await world.client.updateIssue(id, { model: "sonnet" });
+    const replies = [];
+    for (const { id } of issues)
+      replies.push(await world.client.updateIssue(id, { model: "sonnet" }));
+    expect(replies[1]).toMatchObject({ wakes: [{ agent: "coder", woken: true }] });
     await running.finish(refusal(world));
     for (const issue of issues)
       expect(await world.run(issue)).toMatchObject({ status: "claimed", model: "sonnet" });

@@ -77,12 +77,14 @@ export function updateIssue(
       if (agent !== woke) tx.afterCommit.requestAdmission(runId);
     }
     if (changed.parentId !== before.parentId) await leaveHolds(tx, before);
-    if (changed.model !== before.model) await wakeForModel(tx, saved.issue);
+    const unparked =
+      changed.model === before.model ? undefined : await wakeForModel(tx, saved.issue);
     if (changed.priority !== before.priority) await movePendingRuns(tx, changed);
 
     const { issue } = saved;
     const cause = { issue, author, wakeReason: "issue_assigned" } as const;
-    const wakes = woke || !setsAside(request) ? await reportAssignee(tx, woke, cause) : [];
+    const isReported = woke || !setsAside(request);
+    const wakes = isReported ? await reportAssignee(tx, woke ?? unparked, cause) : [];
     const advice =
       granted?.advice ?? (await warnOfUnmerged(tx, before, issue)) ?? adviseOnModel(issue, edit);
     return { issue, changed: isChanged, wakes, advice };
@@ -107,9 +109,11 @@ function refuseOverwrite(read: EditableFields, before: IssueView, after: IssueVi
 async function wakeForModel(
   tx: Transaction,
   { id: issueId, assignee, parked }: Issue,
-): Promise<void> {
+): Promise<string | undefined> {
   const id = lookUp(parked, assignee);
-  if (id && assignee) await wakeParked(tx, { id, agent: assignee, issueId });
+  if (!id || !assignee) return undefined;
+  await wakeParked(tx, { id, agent: assignee, issueId });
+  return assignee;
 }
 
 async function warnOfUnmerged(
