@@ -26,7 +26,10 @@ export function createConfigSource(path: string, running: RunningConfig): Config
 
   return {
     name,
-    lastApplied: running.lastApplied,
+    async readIfRunning() {
+      const config = running.lastApplied();
+      return config && (await running.isStored(config)) ? config : undefined;
+    },
     resolvePaths: (config) => withAbsolutePaths(config, dirname(path)),
     async prepare(before, after) {
       const file = await loadConfig(path).catch((error: unknown) => {

@@ -3,8 +3,8 @@ import type { Config } from "../../model/config.js";
 /** The file that the running config comes from. Its methods throw a `RequestError` to refuse. */
 export interface ConfigSource {
   readonly name: string;
-  /** The config as the file last gave it. A seeded copy runs an adapted one. */
-  lastApplied(): Config | undefined;
+  /** The file's config, unless `apply` has replaced it. A seeded copy runs an adapted one. */
+  readIfRunning(): Promise<Config | undefined>;
   /** Makes a config's paths absolute, as reading it from the file would. */
   resolvePaths(config: Config): Config;
   /** Works out the file's new text. It refuses if the file is not the running config. */

@@ -18,7 +18,7 @@ const maxRevisionsListed = 10;
 
 export async function readPolicy(plane: Plane, id: string): Promise<PolicyView> {
   const current = await readCurrent(plane);
-  const config = plane.configSource?.lastApplied() ?? current.config;
+  const config = (await plane.configSource?.readIfRunning()) ?? current.config;
   const name = requireName("project", config.projects, id, "not_found");
   const edits = await readEdits(plane, current.revision);
   return {

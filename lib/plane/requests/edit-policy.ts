@@ -26,7 +26,7 @@ export async function editPolicy(
 ): Promise<PolicyReply> {
   const { configSource: source } = plane;
   const current = await readCurrent(plane);
-  const before = source?.lastApplied() ?? current.config;
+  const before = (await source?.readIfRunning()) ?? current.config;
   const name = requireName("project", before.projects, project, "not_found");
   const revision = current.revision ?? "";
   const unchanged = { revision, changed: false, changes: [], errors: [], warnings: [], notes: [] };

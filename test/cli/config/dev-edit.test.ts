@@ -181,9 +181,10 @@ test("a file that is saved between its reading and its writing is left alone", a
   expect(readFileSync(path, "utf8")).toBe(withVerify);
 });
 
-test("an edit does not replace a config that was applied from elsewhere", async () => {
+test("a config that was applied from elsewhere is shown, and an edit does not replace it", async () => {
   const dev = await start(folderWith());
-  await dev.client.applyConfig({ config: { projects: { web: {} } } });
+  await dev.client.applyConfig({ config: { projects: { web: { verify: { command: "make" } } } } });
+  expect((await dev.settings("web"))[keys.verifyCommand]).toBe("make");
   await expect(dev.edit(verify)).rejects.toMatchObject({ code: "config_file_changed" });
 });
 
