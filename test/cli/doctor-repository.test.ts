@@ -69,6 +69,14 @@ test("committed hooks need nothing, and an entry of copyFiles that copies nothin
   expect(await findings(project(cwd, { copyFiles: [".evn"] }))).toEqual(matching(/^\.evn, of/));
 });
 
+test("a baseRef that the checkout does not know is named", async () => {
+  const cwd = repositoryWith({ "a.txt": "" });
+  git(cwd, "update-ref", "refs/remotes/origin/release/2", "HEAD");
+  for (const baseRef of ["HEAD", "release/2", "origin/release/2"])
+    expect(await findings(project(cwd, { baseRef }))).toEqual([]);
+  expect(await findings(project(cwd, { baseRef: "mian" }))).toEqual(matching(/baseRef, mian,/));
+});
+
 test("Git LFS and git-crypt are named while they are missing, not set up or locked", async () => {
   const cwd = repositoryWith({
     ".gitattributes": "*.bin filter=lfs -text\n# *.old filter=git-crypt-old\n",

@@ -24,7 +24,7 @@ export async function checkWorktrees(
   name: string,
   checkout: string,
   needs: RepositoryNeeds,
-  strategy: Pick<WorkspaceStrategy, "provisionCommand" | "copyFiles">,
+  strategy: Pick<WorkspaceStrategy, "provisionCommand" | "copyFiles" | "baseRef">,
 ): Promise<Finding[]> {
   const { provisionCommand = "", copyFiles = [] } = strategy;
   const matches = await Promise.all(copyFiles.map((pattern) => listIgnored(checkout, pattern)));
@@ -35,6 +35,7 @@ export async function checkWorktrees(
   const unmatched = copyFiles.filter((_, index) => matches[index]?.length === 0);
   const filters = await Promise.all(needs.filters.map((each) => checkFilter(name, checkout, each)));
   return [
+    ...(await checkBaseRef(name, checkout, strategy.baseRef)),
     ...needs.lockFiles.flatMap((lockFile) => checkLockFile(name, lockFile, setup)),
     ...checkSubmodules(name, needs, setup),
     ...checkEnvFiles(name, needs, setup),
@@ -48,6 +49,22 @@ export async function checkWorktrees(
       ),
     ),
   ];
+}
+
+/** It is only a warning, since a runner fetches the ref and the remote may have it. */
+async function checkBaseRef(
+  name: string,
+  checkout: string,
+  ref: string | undefined,
+): Promise<Finding[]> {
+  if (ref === undefined) return [];
+  const [commit, fetched] = await Promise.all([
+    tryGit(checkout, "rev-parse", "--verify", "--end-of-options", `${ref}^{commit}`),
+    tryGit(checkout, "for-each-ref", `refs/remotes/*/${ref}`),
+  ]);
+  if (commit || fetched) return [];
+  const message = `Its baseRef, ${ref}, is no branch, tag or commit that the checkout knows.`;
+  return [warned(name, message, "Correct it, or run `git fetch` if only the remote has it.")];
 }
 
 async function readScripts(checkout: string, command: string): Promise<string> {
