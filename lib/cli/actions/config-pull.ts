@@ -162,7 +162,8 @@ function createFile(path: string, { config, edits }: Installed): Pull {
     ? `${JSON.stringify(brief, null, 2)}\n`
     : stringify(brief, { lineWidth: 0 });
   return {
-    changes: diffConfigs({}, isTree(brief) ? brief : {}),
+    // The file leaves out the defaults, which the diff would list with no value.
+    changes: diffConfigs({}, isTree(brief) ? brief : {}).filter(({ after }) => after !== undefined),
     unapplied: [],
     conflicts: [],
     notes: [

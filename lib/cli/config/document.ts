@@ -50,6 +50,7 @@ const syntaxMistakes: readonly [RegExp, string][] = [
   [/(^|\s)\/[/*]/, "A comment starts with #, not with a slash."],
   [/\u00a0/, "This line has a no-break space. Use plain spaces."],
   [/: +\{\{/, unquotedTemplate],
+  [/: +(@|\*\S* +[^\s#])/, "A value that starts with @ or * must be in quotes."],
 ];
 
 export const parseOptions = { merge: true, prettyErrors: false, uniqueKeys: false };

@@ -72,6 +72,8 @@ describe("the error gives the line and the cause of", () => {
     ["a tab", "agents:\n\tcoder: {}", 2, "tab"],
     ["curly quotes", agent("model: “opus”"), 4, "curly quotes"],
     ["a no-break space", "settings:\n  lease:\u00a02m\n  staleAfter: 1h", 2, "no-break space"],
+    ["an unquoted @daily", "schedules:\n  a:\n    cron: @daily", 3, "must be in quotes"],
+    ["an unquoted cron", "schedules:\n  a:\n    cron: */5 * * * *", 3, "must be in quotes"],
     ["an unquoted template", agent("model: {{slug}}-x"), 4, "must be in quotes"],
     ["an unknown alias", agent("env: *shared"), 4, "No &shared"],
     ["Latin-1", Buffer.from("agents:\n# Café", "latin1"), 2, "not UTF-8"],

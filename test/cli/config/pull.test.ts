@@ -168,7 +168,9 @@ test("with no file, a pull writes one that applies without a change", async () =
   await edit({ [keys.baseRef]: "next" });
   const fresh = checkout("fresh", null);
   // The installation's own file is in a folder above, and would be found first.
-  expect((await fresh.pull("--config", fresh.file, "--dry-run")).stdout).not.toContain("s3cret");
+  const { stdout } = await fresh.pull("--config", fresh.file, "--dry-run");
+  expect(stdout).not.toContain("s3cret");
+  expect(stdout).not.toMatch(/: ?$/m);
   expect(existsSync(fresh.file)).toBe(false);
   await fresh.pull("--config", fresh.file);
   expect(statSync(fresh.file).mode & 0o777).toBe(0o600);
