@@ -132,6 +132,9 @@ test("an expired login closes the gate, says why at once, and keeps the work", a
     notice: { code: "provider_auth_failed" },
   });
   expect(world.posts).toMatchObject([{ event: "login_failed", account: "team" }]);
+  expect((await world.client.explainIssue(issue.id)).steps[0]!.message).toContain(
+    "(OAuth token has expired)",
+  );
   await reopen(world);
   expect((await world.start()).issue).toMatchObject({ id: issue.id, notice: null });
 });

@@ -56,7 +56,7 @@ export function explainGate(gate: Gate | undefined, now: number): Advice {
   const name = gateName(account, model);
   if (gate.state === "probing") return { message: `${name} is being probed by one run first.` };
   const causes = {
-    provider_auth_failed: "could not log in",
+    provider_auth_failed: `could not log in (${gate.message})`,
     provider_refused: `was closed when several issues failed with the same error (${gate.message})`,
   };
   const cause = lookUp(causes, gate.reason) ?? "is out of quota";
