@@ -37,8 +37,9 @@ function diff(path: readonly string[], before: unknown, after: unknown): Change[
       diff([...path, key], lookUp(base, key), lookUp(after, key)),
     );
     if (before !== undefined) return changes;
-    if (changes.length === 0) return [{ path: name, kind: "added", after: {} }];
-    return changes.map((change) => ({ path: change.path, kind: "added", after: change.after }));
+    const given = changes.filter(({ kind }) => kind !== "removed");
+    if (given.length === 0) return [{ path: name, kind: "added", after: {} }];
+    return given.map((change) => ({ path: change.path, kind: "added", after: change.after }));
   }
   if (after === undefined) return [{ path: name, kind: "removed" }];
   const kind = before === undefined ? "added" : "changed";

@@ -17,6 +17,13 @@ test("a new entry shows only what it sets, and one that went is one change", () 
   ]);
 });
 
+test("a default that a new entry leaves out is no change, and the entry is still listed", () => {
+  expect(diffConfigs({}, { projects: { web: {}, api: { prefix: "API" } } })).toEqual([
+    { path: "projects.web", kind: "added", after: {} },
+    { path: "projects.api.prefix", kind: "added", after: "API" },
+  ]);
+});
+
 test("writing out a default is no change", () => {
   expect(diff({}, { settings: { lease: "2m" } })).toEqual([]);
 });

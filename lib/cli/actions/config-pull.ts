@@ -162,8 +162,7 @@ function createFile(path: string, { config, edits }: Installed): Pull {
     ? `${JSON.stringify(brief, null, 2)}\n`
     : stringify(brief, { lineWidth: 0 });
   return {
-    // The file leaves out the defaults, which the diff would list with no value.
-    changes: diffConfigs({}, isTree(brief) ? brief : {}).filter(({ after }) => after !== undefined),
+    changes: diffConfigs({}, isTree(brief) ? brief : {}),
     unapplied: [],
     conflicts: [],
     notes: [
