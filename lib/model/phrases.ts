@@ -4,6 +4,7 @@ import { lookUp } from "./fields.js";
 import { cliModel, type RunView } from "./run.js";
 
 export const shortIdLength = 8;
+const maxNamed = 5;
 
 export function shortId(id: string): string {
   return id.slice(0, shortIdLength);
@@ -16,6 +17,12 @@ export function count(amount: number, noun: string): string {
 /** Joins words as `a, b or c`. */
 export function anyOf(words: readonly string[]): string {
   return new Intl.ListFormat("en-GB", { type: "disjunction" }).format(words);
+}
+
+/** Lists the first five items, and says if there are more. */
+export function firstFew(items: readonly string[]): string {
+  const named = items.slice(0, maxNamed).join(", ");
+  return items.length > maxNamed ? `${named}, and more` : named;
 }
 
 export function dollars(amount: number): string {

@@ -2,7 +2,7 @@
 import type { Client } from "../../client/client.js";
 import { isClosed } from "../../model/issue.js";
 import { limits } from "../../model/limits.js";
-import { count } from "../../model/phrases.js";
+import { count, firstFew } from "../../model/phrases.js";
 import type { Archived } from "../../model/stored/archive.js";
 import type { Issue } from "../../model/stored/issue.js";
 import { hasUnmergedCommits } from "../../rules/delivery.js";
@@ -16,8 +16,6 @@ import { type Counts, createProgress, describeCounts } from "./progress.js";
 
 /** A record has at most 400 KiB, so a request that is cut here stays within its limit. */
 const batchBytes = limits.requestBytes / 2;
-
-const maxNamed = 5;
 
 type ChildCounts = Required<Pick<Issue, "unsettledChildren" | "unmergedChildren">>;
 
@@ -121,10 +119,8 @@ function withChildCounts(entry: Archived, { parents }: Survey): Archived {
 }
 
 function warnOfNewer(identifiers: readonly string[]): void {
-  const named = identifiers.slice(0, maxNamed).join(", ");
-  const more = identifiers.length > maxNamed ? ", and more" : "";
   warn(
-    `The file has later changes or comments on ${count(identifiers.length, "issue")} imported before: ${named}${more}. ` +
+    `The file has later changes or comments on ${count(identifiers.length, "issue")} imported before: ${firstFew(identifiers)}. ` +
       "Those are left out. To get them, import into an empty installation.",
   );
 }

@@ -1,5 +1,6 @@
 /** Adds exported records. Those that are here already are left alone, so a call can be repeated. */
 import type { ImportReply, ImportRequest } from "../../model/archive.js";
+import { firstFew } from "../../model/phrases.js";
 import { isFinal } from "../../model/run.js";
 import { type Archived, parseEntry } from "../../model/stored/archive.js";
 import type { Issue } from "../../model/stored/issue.js";
@@ -18,7 +19,6 @@ import { Transaction } from "../store/transaction.js";
 
 /** An issue takes up to six of a commit's 50 actions, with its alias and rows. Others take one. */
 const perCommit = { issues: 8, others: 40 };
-const maxClashesNamed = 5;
 
 export async function importEntries(plane: Plane, request: ImportRequest): Promise<ImportReply> {
   const entries = request.entries.map((given, index) => {
@@ -32,16 +32,10 @@ export async function importEntries(plane: Plane, request: ImportRequest): Promi
   const reader = new Transaction(plane);
   await refuseClashes(reader, issues);
   const added: ImportReply["added"] = {};
-  if (request.dryRun)
-    return {
-      added,
-      newer: await findNewer(
-        reader,
-        issues.map(({ record }) => record),
-      ),
-    };
+  const records = issues.map(({ record }) => record);
+  if (request.dryRun) return { added, newer: await findNewer(reader, records) };
 
-  const identifiers = issues.map(({ record }) => record.identifier);
+  const identifiers = records.map(({ identifier }) => identifier);
   await reserveIdentifiers(plane.table, identifiers);
   // Comments need their issue. An issue is not stored without its description.
   const descriptions = entries.filter(({ type }) => type === "description");
@@ -82,10 +76,8 @@ async function refuseClashes(tx: Transaction, entries: readonly Archived[]): Pro
   });
   const clashes = (await Promise.all(checks)).flat();
   if (clashes.length === 0) return;
-  const named = clashes.slice(0, maxClashesNamed).join(", ");
-  const more = clashes.length > maxClashesNamed ? ", and more" : "";
   const fix = "Import into an installation that has no issues of its own in these projects.";
-  throw new RequestError("conflict", "identifier_clash", `${named}${more}. ${fix}`);
+  throw new RequestError("conflict", "identifier_clash", `${firstFew(clashes)}. ${fix}`);
 }
 
 async function findNewer(tx: Transaction, issues: readonly Issue[]): Promise<string[]> {
