@@ -19,19 +19,22 @@ export function notificationQueueOf(
   return index >= 0 && index < (notificationQueues?.count ?? 0) ? index : undefined;
 }
 
+/** More runners than this would all sync for every run, so they poll instead. */
+const maxNotified = queueLimits.batchSize;
+
 /**
  * Work is for one volume, and SQS picks the runner that gets a message. So runners on several
- * volumes need a copy each. Too many would all sync for every run, so they poll and get none.
+ * volumes need a copy each.
  */
 function copiesFor(runners: readonly RunnerRow[]): number {
-  if (runners.length > queueLimits.batchSize) return 0;
+  if (runners.length > maxNotified) return 0;
   return new Set(runners.map(({ site }) => site.volume)).size > 1 ? runners.length : 1;
 }
 
 /** Whether the environment has too many runners to notify. It reads only enough of them to tell. */
 export async function readIsCrowded({ table }: Plane, environment: string): Promise<boolean> {
-  const page = { limit: queueLimits.batchSize + 1 };
-  return copiesFor(await readRows(table, rows.runner, environment, page)) === 0;
+  const runners = await readRows(table, rows.runner, environment, { limit: maxNotified + 1 });
+  return runners.length > maxNotified;
 }
 
 /** A failure must not fail the sync, which renews a lease. */
