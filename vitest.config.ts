@@ -9,7 +9,7 @@ const longTests = [
   "test/e2e/{attach,compatibility,merge-crashes,moving,schedules}.test.ts",
   "test/e2e/{hosts,mcp,acp,one-folder,queue,seed,ssh,stalled-output}.test.ts",
   "test/github/{comments,evening,proxies,pull-request,restarts}.test.ts",
-  "test/plane/{late-reports,lists,quota,unreadable}.test.ts",
+  "test/plane/{late-reports,lists,quota,recovery-scope,unreadable}.test.ts",
   "test/runner/{logs,survivors,trouble}.test.ts",
   "test/runner/workspaces/{filters,repair,teardown,worktree}.test.ts",
   "test/simulation/long-wait-queue.test.ts",
