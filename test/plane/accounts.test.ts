@@ -1,9 +1,9 @@
 import { expect, test } from "vitest";
+import { refusal, reopen } from "../support/quota.js";
 import { agent, createWorld, type World } from "../support/world.js";
 
 function quotaForDays(world: World) {
-  const resetAt = world.now() + 6 * 86_400_000;
-  return { ending: { outcome: "quota", resetAt, message: "Usage limit reached" } } as const;
+  return refusal(world.now() + 6 * 86_400_000);
 }
 
 function changeAccount(world: World) {
@@ -17,8 +17,7 @@ test("the status lists a parked run until it is resumed", async () => {
   await run.finish(quotaForDays(world));
   expect(await world.client.getStatus()).toMatchObject({ parked: [{ id: run.id }], waiting: [] });
 
-  await world.client.reopenAccount("team");
-  await world.settle();
+  await reopen(world);
   expect((await world.client.getStatus()).parked).toEqual([]);
 });
 

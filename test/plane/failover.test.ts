@@ -1,6 +1,7 @@
 import { describe, expect, test } from "vitest";
 import type { ConfigInput } from "../../lib/model/config.js";
 import { Capability } from "../../lib/model/protocol.js";
+import { refusal } from "../support/quota.js";
 import { agent, createWorld, type World } from "../support/world.js";
 
 const env = { ANTHROPIC_API_KEY: { secret: "API_KEY" } };
@@ -16,15 +17,14 @@ function capped(budget: object) {
   return { accounts: { team: {}, metered: { env, budget } } };
 }
 
-function refusal(world: World, hours = 3) {
-  const resetAt = world.now() + hours * 3_600_000;
-  return { ending: { outcome: "quota", resetAt, message: "Usage limit reached" } } as const;
+function quotaForHours(world: World, hours = 3) {
+  return refusal(world.now() + hours * 3_600_000);
 }
 
 /** Returns an issue whose run was refused by `team`. */
 async function refusedIssue(world: World) {
   const issue = await world.issue();
-  await (await world.start()).finish(refusal(world));
+  await (await world.start()).finish(quotaForHours(world));
   return issue;
 }
 
@@ -38,7 +38,7 @@ test("a refused run goes on at once on the next account, with its issue and sess
   expect(first).toMatchObject({ agent: { account: "team" } });
   expect(first.accountEnv).toBeUndefined();
   const session = { id: "s1", adapter: "process", cwd: first.workspace.path, totals: {} };
-  await first.finish({ ...refusal(world), session });
+  await first.finish({ ...quotaForHours(world), session });
 
   const next = await world.start();
   expect(next).toMatchObject({ issue: { id: issue.id }, session, accountEnv: env });
@@ -73,7 +73,7 @@ test("a run that was claimed before its account closed starts on the next", asyn
   await world.issue();
   const first = await world.start();
   const issue = await world.issue();
-  await first.finish(refusal(world));
+  await first.finish(quotaForHours(world));
   await world.startAll();
   await world.startAll();
   expect(await world.runs({ issue: issue.id })).toMatchObject([
@@ -102,7 +102,7 @@ test.each(["team", "metered"])(
   async (account) => {
     const world = await twoAccounts(webhook);
     const issue = await refusedIssue(world);
-    await (await world.start()).finish(refusal(world, 5));
+    await (await world.start()).finish(quotaForHours(world, 5));
     const other = await world.issue();
     expect((await world.run(issue)).deferral).toMatchObject({
       reason: "provider_capacity",
@@ -136,7 +136,7 @@ test("a run can wait for the longest list, change its rank and be claimed", asyn
   const accounts = Object.fromEntries(account.map((name) => [name, { env }]));
   const world = await twoAccounts({ accounts, agents: { coder: agent({ account }) } });
   const issue = await world.issue();
-  for (const _ of account) await (await world.start()).finish(refusal(world));
+  for (const _ of account) await (await world.start()).finish(quotaForHours(world));
   await world.client.updateIssue(issue.id, { priority: "high" });
   await world.client.reopenAccount("h");
   expect(await world.run(issue)).toMatchObject({
@@ -150,7 +150,10 @@ describe("an account's budget", () => {
   test("is charged for its own runs alone, and the API shows it", async () => {
     const world = await twoAccounts(capped({ monthlyUsd: 10 }));
     await world.issue();
-    await (await world.start()).finish({ ...refusal(world), usage: { costUsd: 30, tokens: 1 } });
+    await (await world.start()).finish({
+      ...quotaForHours(world),
+      usage: { costUsd: 30, tokens: 1 },
+    });
     const next = await world.start();
     expect(next.remainingBudget.costUsd).toBe(10);
     await next.finish({ usage: { costUsd: 8.5, tokens: 2 } });
@@ -235,7 +238,7 @@ describe("a runner of 0.1.0", () => {
     const issue = await world.issue();
     const first = await world.start();
     expect(first.agent.account).toBe("team");
-    await first.finish(refusal(world));
+    await first.finish(quotaForHours(world));
     expect(await why(world, issue)).toMatchObject({
       reason: "runner_outdated",
       message: expect.stringContaining("account_env"),
